@@ -1,0 +1,69 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars]
+  settings:
+    errcheck:
+      # These return the error that a test expected, only for those who want a closer look.
+      exclude-functions: [github.com/farecap/farecap/internal/testkit.Refused]
+    staticcheck:
+      # ST1005 wants errors in lower case; ours are sentences that users read.
+      checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]
+    # Imports point down the table in docs/architecture.md, and only billing imports stripe-go.
+    depguard:
+      rules:
+        web:
+          files: ["**/web/**", "!$test"]
+          deny: [&demo { pkg: github.com/farecap/farecap/demo }]
+        handlers:
+          files: ["**/handlers/**", "!$test"]
+          deny: [*demo, &web { pkg: github.com/farecap/farecap/web }]
+        views:
+          files: ["**/views/**", "!$test"]
+          deny: [*demo, *web, &handlers { pkg: github.com/farecap/farecap/handlers }]
+        reports:
+          files: ["**/reports/**", "!$test"]
+          deny: [*demo, *web, *handlers, &views { pkg: github.com/farecap/farecap/views }]
+        workflows:
+          files: ["**/workflows/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, &reports { pkg: github.com/farecap/farecap/reports }]
+        billing:
+          files: ["**/billing/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, &workflows { pkg: github.com/farecap/farecap/workflows }]
+        alerts:
+          files: ["**/alerts/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, &billing { pkg: github.com/farecap/farecap/billing }]
+        gateway:
+          files: ["**/gateway/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, &alerts { pkg: github.com/farecap/farecap/alerts }]
+        tenants:
+          files: ["**/tenants/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, &gateway { pkg: github.com/farecap/farecap/gateway }]
+        catalog:
+          files: ["**/catalog/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, &tenants { pkg: github.com/farecap/farecap/tenants }]
+        auth:
+          files: ["**/auth/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, &catalog { pkg: github.com/farecap/farecap/catalog }]
+        ledger:
+          files: ["**/ledger/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, &auth { pkg: github.com/farecap/farecap/auth }]
+        jobs:
+          files: ["**/jobs/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, &ledger { pkg: github.com/farecap/farecap/ledger }]
+        models:
+          files: ["**/models/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, *ledger, &jobs { pkg: github.com/farecap/farecap/jobs }]
+        budget:
+          files: ["**/budget/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, *ledger, *jobs, &models { pkg: github.com/farecap/farecap/models }]
+        stripe:
+          files: ["!**/billing/**", "!$test"]
+          deny: [{ pkg: github.com/stripe/stripe-go }]
+  exclusions:
+    generated: strict
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,143 @@
+package budget
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The sizes that a policy may have.
+const (
+	MostIterations   = 20
+	MostRoutes       = 200
+	MostRouteModels  = 10
+	MostToolCosts    = 1000
+	mostNameBytes    = 200
+	mostCacheSeconds = 366 * 24 * 60 * 60
+)
+
+// FieldError is a fault in one field of a policy, such as "max_usd_per_run" or "routes.condense".
+type FieldError struct{ Field, Problem string }
+
+func (e *FieldError) Error() string { return e.Field + " " + e.Problem }
+
+func fault(field, format string, args ...any) error {
+	return &FieldError{field, fmt.Sprintf(format, args...)}
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Validate checks that no limit is negative or absurdly large.
+func (l *Limits) Validate() error {
+	for _, limit := range l.List() {
+		if _, err := limit.Measure.Parse(limit.Measure.Format(limit.Max)); err != nil {
+			return fault(limit.Name, "%v", err)
+		}
+	}
+	return nil
+}
+
+// Validate checks that the policy makes sense by itself.
+func (p *Policy) Validate() error {
+	switch {
+	case len(p.Routes) > MostRoutes:
+		return fault("routes", "may have at most %d routes", MostRoutes)
+	case len(p.ToolCosts) > MostToolCosts:
+		return fault("tool_costs", "may list at most %d tools", MostToolCosts)
+	case p.OnExceeded != "" && !slices.Contains(exceededOrder, p.OnExceeded):
+		return fault("on_exceeded", "must be pause, escalate or stop")
+	case p.OnStuck != "" && !slices.Contains(stuckOrder, p.OnStuck):
+		return fault("on_stuck", "must be alert or enforce")
+	}
+	errs := []error{
+		p.Limits.Validate(),
+		inRange("max_iterations", p.MaxIterations, 1, MostIterations),
+		inRange("max_output_tokens", p.MaxOutputTokens, 1, MaxCount),
+		inRange("min_output_tokens", p.MinOutputTokens, 0, MaxCount),
+	}
+	for _, task := range slices.Sorted(maps.Keys(p.Routes)) {
+		errs = append(errs, p.Routes[task].validate(task))
+	}
+	for _, tool := range slices.Sorted(maps.Keys(p.ToolCosts)) {
+		if tool == "" || len(tool) > mostNameBytes || strings.Contains(strings.TrimSuffix(tool, "*"), "*") {
+			errs = append(errs, fault("tool_costs."+tool, "must be a tool's name, or a prefix that ends in *"))
+		}
+	}
+	return firstError(errs...)
+}
+
+func (r Route) validate(task string) error {
+	field := "routes." + task
+	switch {
+	case task == "" || len(task) > mostNameBytes:
+		return fault("routes", "need task names of 1 to %d bytes", mostNameBytes)
+	case len(r.Models) == 0 || len(r.Models) > MostRouteModels || slices.Contains(r.Models, ""):
+		return fault(field+".models", "must name 1 to %d models", MostRouteModels)
+	}
+	return firstError(
+		inRange(field+".max_output_tokens", r.MaxOutputTokens, 1, MaxCount),
+		inRange(field+".min_output_tokens", r.MinOutputTokens, 0, MaxCount),
+		inRange(field+".cache_ttl_seconds", &r.CacheTTLSeconds, 0, mostCacheSeconds),
+	)
+}
+
+func inRange(field string, value *int64, least, most int64) error {
+	if value != nil && (*value < least || *value > most) {
+		return fault(field, "must be from %d to %s", least, Grouped(most))
+	}
+	return nil
+}
+
+// Within checks that no limit is looser than its ceiling, and names the first that is.
+func (l *Limits) Within(ceiling Limits) error {
+	for _, limit := range l.List() {
+		if most, set := ceiling.Get(limit.Kind); set && limit.Max > most {
+			return overCeiling(limit.Name, limit.Measure.Words(most))
+		}
+	}
+	return nil
+}
+
+func overCeiling(field, ceiling string) error {
+	return fault(field, "is over the plan's ceiling of %s", ceiling)
+}
+
+// Within checks that a tenant's own policy only tightens its plan's.
+func (p *Policy) Within(plan Policy) error {
+	errs := []error{
+		p.Limits.Within(plan.Limits),
+		atMost("max_iterations", p.MaxIterations, plan.MaxIterations),
+		atMost("max_output_tokens", p.MaxOutputTokens, plan.MaxOutputTokens),
+		asStrict("on_exceeded", exceededOrder, p.OnExceeded, plan.OnExceeded),
+		asStrict("on_stuck", stuckOrder, p.OnStuck, plan.OnStuck),
+		p.ToolCosts.within(plan.ToolCosts),
+	}
+	for _, task := range slices.Sorted(maps.Keys(p.Routes)) {
+		if plan.Routes[task].Locked {
+			errs = append(errs, fault("routes."+task, "is locked by the plan"))
+		}
+	}
+	return firstError(errs...)
+}
+
+func atMost(field string, value, ceiling *int64) error {
+	if value != nil && ceiling != nil && *value > *ceiling {
+		return overCeiling(field, Grouped(*ceiling))
+	}
+	return nil
+}
+
+func asStrict[T ~string](field string, order []T, own, plan T) error {
+	if own != "" && stricter(order, own, plan) != own {
+		return fault(field, "is looser than the plan's, which is %s", plan)
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package budget
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+	"golang.org/x/text/unicode/norm"
+)
+
+// scale describes a fixed-point type: its decimal places, and the largest value that may be typed.
+type scale struct {
+	places  int32
+	most    int64
+	example string
+	roundUp bool
+}
+
+const longestNumber = 64
+
+var (
+	plainNumber   = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+	eitherComma   = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
+	commaGroups   = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
+	decimalComma  = regexp.MustCompile(`^(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+$`)
+	spacedGroups  = regexp.MustCompile(`^[1-9]\d{0,2}([ '’]\d{3})+([.,]\d*)?$`)
+	groupSpacers  = strings.NewReplacer(" ", "", "'", "", "’", "")
+	commaToPoint  = strings.NewReplacer(".", "", ",", ".")
+	errNoNegative = errors.New("must not be negative")
+)
+
+// parse reads a number as people type it. signs lists the symbols that may stand around it.
+func (s scale) parse(text, signs string) (int64, error) {
+	if len(text) > longestNumber {
+		return 0, fmt.Errorf("is too long for a number such as %s", s.example)
+	}
+	plain, err := s.normalize(strings.Trim(norm.NFKC.String(text), signs+" \t\r\n"))
+	if err != nil {
+		return 0, err
+	}
+	value, err := decimal.NewFromString(plain)
+	if err != nil {
+		return 0, fmt.Errorf("must be a number such as %s", s.example)
+	}
+	if value.GreaterThan(decimal.NewFromInt(s.most)) {
+		return 0, fmt.Errorf("must be at most %s", Grouped(s.most))
+	}
+	shifted := value.Shift(s.places)
+	whole := shifted.Round(0)
+	if s.roundUp {
+		whole = shifted.Round(6).Ceil() // Rounding first sheds the noise of a binary float.
+	}
+	if s.places == 0 && !shifted.IsInteger() {
+		return 0, errors.New("must be a whole number")
+	}
+	if whole.IsZero() && !value.IsZero() {
+		return 0, fmt.Errorf("must be 0, or at least %s", s.format(1))
+	}
+	return whole.IntPart(), nil
+}
+
+// normalize turns the usual ways to group digits and mark decimals into plain notation.
+func (s scale) normalize(text string) (string, error) {
+	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "−") {
+		return "", errNoNegative
+	}
+	switch {
+	case spacedGroups.MatchString(text):
+		text = strings.Replace(groupSpacers.Replace(text), ",", ".", 1)
+	case s.places > 0 && eitherComma.MatchString(text):
+		point := decimal.RequireFromString(commaToPoint.Replace(text))
+		return "", fmt.Errorf("could mean %s or %s: type the one that you mean", point, strings.Replace(text, ",", "", 1))
+	case commaGroups.MatchString(text):
+		text = strings.ReplaceAll(text, ",", "")
+	case decimalComma.MatchString(text):
+		text = commaToPoint.Replace(text)
+	}
+	if !plainNumber.MatchString(text) {
+		return "", fmt.Errorf("must be a number such as %s", s.example)
+	}
+	return text, nil
+}
+
+// format writes the exact value, without trailing zeros.
+func (s scale) format(value int64) string {
+	digits, negative := strings.CutPrefix(strconv.FormatInt(value, 10), "-")
+	if missing := int(s.places) + 1 - len(digits); missing > 0 {
+		digits = strings.Repeat("0", missing) + digits
+	}
+	point := len(digits) - int(s.places)
+	text := digits[:point]
+	if fraction := strings.TrimRight(digits[point:], "0"); fraction != "" {
+		text += "." + fraction
+	}
+	if negative {
+		return "-" + text
+	}
+	return text
+}
+
+// unmarshal reads a JSON string or number into a fixed-point value.
+func unmarshal[T ~int64](into *T, data []byte, parse func(string) (T, error)) error {
+	if string(data) == "null" {
+		return nil
+	}
+	value, err := parse(strings.Trim(string(data), `"`))
+	if err != nil {
+		return fmt.Errorf("%.70s %w", data, err)
+	}
+	*into = value
+	return nil
+}
+
+// Grouped writes a whole number with commas between thousands.
+func Grouped(n int64) string {
+	return group(strconv.FormatInt(n, 10))
+}
+
+func group(whole string) string {
+	digits, negative := strings.CutPrefix(whole, "-")
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}

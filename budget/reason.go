@@ -1,0 +1,71 @@
+package budget
+
+import "fmt"
+
+// StuckLimit names the rule against stuck runs in a Reason, where other reasons name a limit.
+const StuckLimit = "on_stuck"
+
+// Reason says which limit stood in the way. Its numbers are in the fixed-point unit of that
+// limit's measure.
+type Reason struct {
+	Limit  string `json:"limit"`
+	Max    int64  `json:"max"`
+	Used   int64  `json:"used"`
+	Needed int64  `json:"needed"`
+	Model  string `json:"model,omitzero"`
+	Tool   string `json:"tool,omitzero"`
+}
+
+// Measure gives the measure of the reason's numbers.
+func (r *Reason) Measure() Measure {
+	if kind := KindNamed(r.Limit); kind != nil {
+		return kind.Measure
+	}
+	return ToolCalls
+}
+
+// Left is what the limit had unspent.
+func (r *Reason) Left() int64 { return max(r.Max-r.Used, 0) }
+
+// IsViolation reports whether refusing for this reason applies the policy's on_exceeded.
+// A refusal for money, turns, tokens, time or runs affects that call alone.
+func (r *Reason) IsViolation() bool {
+	measure := r.Measure()
+	return measure == ToolCalls || measure == Risk || measure == Irreversible
+}
+
+// String names the limit, its value, what is used and what was needed.
+func (r *Reason) String() string {
+	words := r.Measure().Words
+	switch {
+	case r.Limit == StuckLimit:
+		return fmt.Sprintf("the run is stuck repeating %s, and %s is enforce", r.Tool, r.Limit)
+	case r.Measure() == Seconds:
+		return fmt.Sprintf("%s is %s, and the run began %s ago", r.Limit, words(r.Max), words(r.Used))
+	}
+	return fmt.Sprintf("%s is %s, with %s used, and %s needed %s",
+		r.Limit, words(r.Max), words(r.Used), r.subject(), words(r.Needed))
+}
+
+// Shortfall tells it in plain words: "demo-large needed up to $0.0063, and $0.003 was left".
+func (r *Reason) Shortfall() string {
+	measure := r.Measure()
+	switch {
+	case r.Limit == StuckLimit || measure == Seconds:
+		return r.String()
+	case measure == Charge:
+		return fmt.Sprintf("%s needed up to %s, and %s was left", r.subject(), measure.Words(r.Needed), measure.Words(r.Left()))
+	}
+	return fmt.Sprintf("%s needed %s, with %s of %s left",
+		r.subject(), measure.Words(r.Needed), measure.Format(r.Left()), measure.Format(r.Max))
+}
+
+func (r *Reason) subject() string {
+	switch {
+	case r.Tool != "":
+		return r.Tool
+	case r.Model != "":
+		return r.Model
+	}
+	return "the call"
+}

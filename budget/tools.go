@@ -1,0 +1,88 @@
+package budget
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// ToolCost is what one call of a tool uses.
+type ToolCost struct {
+	// Weight is in risk units. Nil means one.
+	Weight       *Units `json:"cost_weight,omitempty"`
+	Irreversible bool   `json:"irreversible,omitzero"`
+}
+
+// Units is the tool's weight.
+func (c ToolCost) Units() Units { return valueOr(c.Weight, Unit) }
+
+// ToolCosts maps a tool's name, or a prefix that ends in *, to its cost.
+type ToolCosts map[string]ToolCost
+
+// Of finds a tool's cost by its name, else by the longest prefix, and reports whether it is listed.
+func (t ToolCosts) Of(tool string) (cost ToolCost, listed bool) {
+	if cost, listed = t[tool]; listed {
+		return cost, true
+	}
+	longest := -1
+	for pattern, candidate := range t {
+		if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix && len(prefix) > longest && strings.HasPrefix(tool, prefix) {
+			cost, longest = candidate, len(prefix)
+		}
+	}
+	return cost, longest >= 0
+}
+
+// Needs is what one call of a tool asks for.
+func (t ToolCosts) Needs(tool string) Amounts {
+	cost, _ := t.Of(tool)
+	needs := Amounts{ToolCalls: 1, Risk: cost.Units()}
+	if cost.Irreversible {
+		needs.Irreversible = 1
+	}
+	return needs
+}
+
+// heavierOf gives every tool the heavier of its two costs, where both tables cover it.
+func (t ToolCosts) heavierOf(other ToolCosts) ToolCosts {
+	merged := ToolCosts{}
+	for _, table := range [...]ToolCosts{t, other} {
+		for pattern, cost := range table {
+			for _, side := range [...]ToolCosts{t, other} {
+				if rival, listed := side.Of(pattern); listed {
+					cost = ToolCost{new(max(cost.Units(), rival.Units())), cost.Irreversible || rival.Irreversible}
+				}
+			}
+			merged[pattern] = cost
+		}
+	}
+	return merged
+}
+
+func (t ToolCosts) within(plan ToolCosts) error {
+	for _, pattern := range slices.Sorted(maps.Keys(t)) {
+		own := t[pattern]
+		floor, listed := plan.Of(pattern)
+		switch {
+		case listed && own.Units() < floor.Units():
+			return fault("tool_costs."+pattern, "is lighter than the plan's weight of %s", floor.Units())
+		case floor.Irreversible && !own.Irreversible:
+			return fault("tool_costs."+pattern, "is irreversible in the plan, and must stay so")
+		}
+	}
+	return nil
+}
+
+// MayRefuseTools reports whether any rule could refuse a tool call. If none could, tool calls need
+// not be held back from the caller.
+func MayRefuseTools(limits []Limit, onStuck OnStuck) bool {
+	return onStuck == Enforce || slices.ContainsFunc(limits, func(limit Limit) bool {
+		return limit.Measure == ToolCalls || limit.Measure == Risk || limit.Measure == Irreversible || limit.Measure == Seconds
+	})
+}
+
+// LastTurn reports whether a call that is about to be held is the last one that its run may make.
+func LastTurn(limits []Limit, totals *Totals) bool {
+	turns, set := Find(limits, TurnsPerRun)
+	return set && turns.Unspent(totals)-totals[PerRun].Held.Turns <= 1
+}
