@@ -1,0 +1,64 @@
+// Package testkit has what tests in many packages need: a real database, a clock, and sample rows.
+package testkit
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// PostgresVariable names a PostgreSQL server on loopback. When it is set, tests use that in place of SQLite.
+const PostgresVariable = "FARECAP_TEST_POSTGRES"
+
+// Database makes an empty database that lasts as long as the test. Open it as often as you like.
+func Database(t testing.TB) store.Config {
+	t.Helper()
+	config := store.Config{Dir: t.TempDir()}
+	server := os.Getenv(PostgresVariable)
+	if server == "" {
+		return config
+	}
+	name := "test_" + strings.ToLower(rand.Text())
+	execute(t, server, "CREATE DATABASE "+name)
+	t.Cleanup(func() { execute(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	address, err := url.Parse(server)
+	Must(t, err)
+	address.Path = name
+	config.URL = address.String()
+	return config
+}
+
+func execute(t testing.TB, server, statement string) {
+	t.Helper()
+	ctx := context.Background() // The test's own has ended by the time that it cleans up.
+	conn, err := pgx.Connect(ctx, server)
+	Must(t, err)
+	_, err = conn.Exec(ctx, statement)
+	Must(t, err)
+	Must(t, conn.Close(ctx))
+}
+
+// Store opens a new database. A nil clock is the system's.
+func Store(t testing.TB, clock models.Clock) *store.Store {
+	t.Helper()
+	config := Database(t)
+	config.Clock = clock
+	return Open(t, config)
+}
+
+// Open opens a database until the test ends.
+func Open(t testing.TB, config store.Config) *store.Store {
+	t.Helper()
+	opened, err := store.Open(t.Context(), config)
+	Must(t, err)
+	t.Cleanup(func() { Must(t, opened.Close()) })
+	return opened
+}

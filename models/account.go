@@ -1,0 +1,76 @@
+package models
+
+import "github.com/farecap/farecap/budget"
+
+// Account is a tenant's running totals. Every commit for the tenant locks this row first.
+type Account struct {
+	TenantID int64 `gorm:"primaryKey;autoIncrement:false"`
+	// Version rises with every commit, so that a node can tell whether what it remembers is current.
+	Version int64
+	// Seq is the number of the tenant's latest entry, and LastAt the latest time of any of its rows.
+	Seq    int64
+	LastAt Time
+
+	Calls       int64
+	Cost        budget.Money
+	Charge      budget.Money
+	Unconfirmed budget.Money
+	// Owed is before credits. OwedOffline is the part of it that the offline models ran up.
+	Owed        budget.Money
+	OwedOffline budget.Money
+	Credited    budget.Money
+
+	Day   Day    `gorm:"embedded;embeddedPrefix:day_"`
+	Month Period `gorm:"embedded;embeddedPrefix:month_"`
+	// Prior is the period before Month, for calls that were out as it ended.
+	Prior Period `gorm:"embedded;embeddedPrefix:prior_"`
+}
+
+// Span is a stored budget.Window.
+type Span struct{ Start, End Time }
+
+// SpanOf converts a window.
+func SpanOf(window budget.Window) Span { return Span{At(window.Start), At(window.End)} }
+
+// Contains reports whether an instant is in the span.
+func (s Span) Contains(at Time) bool { return s.Start <= at && at < s.End }
+
+// Day is what a tenant has used in its latest day. Used is charge and unconfirmed together.
+type Day struct {
+	Span
+	Used         budget.Money
+	ToolCalls    int64
+	Risk         budget.Units
+	Irreversible int64
+	Runs         int64
+}
+
+// Amounts gives the day's figures as the rules take them.
+func (d Day) Amounts() budget.Amounts {
+	return budget.Amounts{Charge: d.Used, ToolCalls: d.ToolCalls, Risk: d.Risk, Irreversible: d.Irreversible, Runs: d.Runs}
+}
+
+// Period is what a tenant has used in one billing period.
+type Period struct {
+	Span
+	Used budget.Money
+	// Covered is how much of the included usage has gone. The offline models' share is kept apart,
+	// so that it can never push real usage onto an invoice.
+	Covered        budget.Money
+	CoveredOffline budget.Money
+}
+
+// Rollup sums a tenant's entries of one task and model in one slot of time. A slot never straddles
+// a UTC day, nor the tenant's own day or period, so each of those is a whole number of slots.
+type Rollup struct {
+	TenantID int64  `gorm:"primaryKey;autoIncrement:false"`
+	Slot     Time   `gorm:"primaryKey;autoIncrement:false"`
+	Task     string `gorm:"primaryKey"`
+	Model    string `gorm:"primaryKey"`
+	// These bound the entries that were summed, for a range that cuts through the slot.
+	FirstAt, LastAt   Time
+	FirstSeq, LastSeq int64
+
+	Runs, Calls, CacheHits int64
+	Sums
+}

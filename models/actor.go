@@ -1,0 +1,111 @@
+package models
+
+import "slices"
+
+// ActorKind is the kind of credential behind an Actor.
+type ActorKind string
+
+// The kinds of actor. System is Farecap itself: its jobs and its commands.
+const (
+	System     ActorKind = "system"
+	Admin      ActorKind = "admin"
+	Member     ActorKind = "member"
+	AdminKey   ActorKind = "admin_key"
+	ServiceKey ActorKind = "service_key"
+	TenantKey  ActorKind = "tenant_key"
+	RunKey     ActorKind = "run_key"
+	PortalKey  ActorKind = "portal_key"
+)
+
+// Power is something that a plan's members_may can grant.
+type Power string
+
+// The powers.
+const (
+	MayCaps      Power = "caps"
+	MayRoutes    Power = "routes"
+	MayWorkflows Power = "workflows"
+	MayKeys      Power = "keys"
+)
+
+// Actor is whoever asks for an operation. The zero Actor is nobody, and may do nothing.
+type Actor struct {
+	Kind ActorKind
+	// ID is the person's or the key's, and Name is how the audit log calls them.
+	ID   int64
+	Name string
+	// TenantID confines a member or a key to one tenant, and Run a run key to one run.
+	TenantID      int64
+	Run           string
+	ReadOnly      bool
+	CreateTenants bool
+}
+
+// Farecap is the actor for work that nobody in particular asked for.
+var Farecap = Actor{Kind: System, Name: "Farecap"}
+
+// IsAdmin reports whether the actor manages everything, and sees cost and markup.
+func (a Actor) IsAdmin() bool { return a.Kind == Admin || a.Kind == AdminKey || a.Kind == System }
+
+// Spends reports whether the actor is a key that can call models.
+func (a Actor) Spends() bool { return a.Kind == ServiceKey || a.Kind == TenantKey || a.Kind == RunKey }
+
+// RequireAdmin refuses all but admins.
+func (a Actor) RequireAdmin() error {
+	if !a.IsAdmin() {
+		return Errorf(Forbidden, "Only an admin may do that.")
+	}
+	return nil
+}
+
+// Reach refuses an actor that is confined to another tenant, as if there were no such tenant.
+func (a Actor) Reach(tenantID int64) error {
+	switch {
+	case a.IsAdmin(), a.Kind == ServiceKey, a.Kind == PortalKey && a.TenantID == 0:
+		return nil
+	case a.TenantID != tenantID || a.TenantID == 0:
+		return Errorf(NotFound, "There is no such tenant.")
+	}
+	return nil
+}
+
+// Read refuses an actor that may not read the whole of a tenant.
+func (a Actor) Read(tenantID int64) error {
+	if a.Kind == PortalKey {
+		return Errorf(Forbidden, "A portal key only makes sign-in links.")
+	}
+	if err := a.Reach(tenantID); err != nil {
+		return err
+	}
+	if a.Kind == RunKey {
+		return Errorf(Forbidden, "A run key may only spend in, and read, its own run.")
+	}
+	return nil
+}
+
+// ReadRun refuses an actor that may not read one run.
+func (a Actor) ReadRun(tenantID int64, run string) error {
+	switch {
+	case a.Kind != RunKey:
+		return a.Read(tenantID)
+	case a.TenantID != tenantID || a.Run != run:
+		return Errorf(NotFound, "There is no such run.")
+	}
+	return nil
+}
+
+// May refuses all but admins, and the tenant's members whose plan grants the power.
+func (a Actor) May(power Power, terms *Terms) error {
+	if err := a.Read(terms.Tenant.ID); err != nil || a.IsAdmin() {
+		return err
+	}
+	switch {
+	case a.Kind != Member:
+		return Errorf(Forbidden, "A key that can spend may not do that. Use an admin key, or sign in.")
+	case a.ReadOnly:
+		return Errorf(Forbidden, "Your access is read-only.")
+	case !slices.Contains(terms.Plan.MembersMay, power):
+		return Errorf(Forbidden, "Your plan doesn't let members change %s. Ask an admin.", power)
+	}
+	return nil
+}

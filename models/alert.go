@@ -1,0 +1,41 @@
+package models
+
+// AlertType is what an alert is about. It is also the type of its webhook.
+type AlertType string
+
+// The types of alert.
+const (
+	LimitNear     AlertType = "limit.near"
+	LimitReached  AlertType = "limit.reached"
+	RunStuck      AlertType = "run.stuck"
+	CallOverrun   AlertType = "call.overrun"
+	DigestReady   AlertType = "digest.ready"
+	DigestReview  AlertType = "digest.needs_review"
+	SyncFailed    AlertType = "sync.failed"
+	BillingNeeded AlertType = "billing.needs_attention"
+)
+
+// AdminsOnly reports whether alerts of this type are kept from members: they concern cost or Stripe.
+func (t AlertType) AdminsOnly() bool {
+	return t == CallOverrun || t == SyncFailed || t == BillingNeeded
+}
+
+// Alert is stored in the transaction that caused it, and sent later.
+type Alert struct {
+	ID int64 `gorm:"primaryKey"`
+	// TenantID is 0 for an alert about the whole installation.
+	TenantID int64
+	Type     AlertType
+	// Once names the limit and window, or whatever else the alert must fire only once for.
+	Once      string
+	Run       string
+	LimitName string
+	Critical  bool
+	Message   string
+	At        Time
+	// Dispatched is set once its deliveries have been queued.
+	Dispatched bool
+	// SeenByAdmin and SeenByTenant are set when it is dismissed in the panel.
+	SeenByAdmin  bool
+	SeenByTenant bool
+}

@@ -1,0 +1,121 @@
+package models
+
+import (
+	"database/sql/driver"
+
+	"github.com/farecap/farecap/budget"
+)
+
+// EntryKind is what an entry is for.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	CallEntry EntryKind = "call"
+	// ChargeEntry is spend outside the gateway.
+	ChargeEntry EntryKind = "charge"
+	// CreditEntry comes off what Stripe gets. It never refills a cap.
+	CreditEntry EntryKind = "credit"
+	// ReleaseEntry gives an unconfirmed amount back to the caps.
+	ReleaseEntry EntryKind = "release"
+)
+
+// Entry is one ledger row of money. It is never edited or deleted.
+type Entry struct {
+	TenantID int64 `gorm:"primaryKey;autoIncrement:false"`
+	// Seq numbers a tenant's entries from 1, without gaps, in the order that they were committed.
+	Seq int64 `gorm:"primaryKey;autoIncrement:false"`
+	// RunID is 0 for a credit that names no run.
+	RunID  int64
+	HoldID int64
+	// Ref makes a repeat of the same charge, credit or release count once.
+	Ref string
+	// At is when the hold was granted, which fixes the entry's day and period. Slot is its Rollup's.
+	At    Time
+	Slot  Time
+	Kind  EntryKind
+	Task  string
+	Model string
+	Flags Flags
+	Sums
+	Detail Detail
+}
+
+// Sums are the figures of an entry that add up.
+type Sums struct {
+	InputTokens  int64
+	OutputTokens int64
+	Cost         budget.Money
+	Charge       budget.Money
+	// Unconfirmed is negative in a correction or a release.
+	Unconfirmed budget.Money
+	// Covered is the part of Charge that included usage paid for, and Owed the part to be billed.
+	Covered  budget.Money
+	Owed     budget.Money
+	Credited budget.Money
+	// Saved and SavedCost are the charge and the cost that a cache hit avoided.
+	Saved     budget.Money
+	SavedCost budget.Money
+}
+
+// Add adds other to s.
+func (s *Sums) Add(other Sums) {
+	s.InputTokens += other.InputTokens
+	s.OutputTokens += other.OutputTokens
+	s.Cost += other.Cost
+	s.Charge += other.Charge
+	s.Unconfirmed += other.Unconfirmed
+	s.Covered += other.Covered
+	s.Owed += other.Owed
+	s.Credited += other.Credited
+	s.Saved += other.Saved
+	s.SavedCost += other.SavedCost
+}
+
+// IsCall reports whether the entry counts as a model call. A correction is part of an earlier one.
+func (e *Entry) IsCall() bool { return e.Kind == CallEntry && !e.Flags.Has(Correction) }
+
+// IsTurn reports whether the entry used one of its run's turns. A failed call gives its turn back.
+func (e *Entry) IsTurn() bool { return e.IsCall() && !e.Flags.Has(CallFailed) }
+
+// Asked is what a call asked for: enough to explain its decision, and to decide it again.
+type Asked struct {
+	// Protocol is empty for a workflow's call, which any model can serve.
+	Protocol string `json:"protocol,omitzero"`
+	// Model is the request's own model field.
+	Model   string       `json:"model,omitzero"`
+	Output  int64        `json:"output,omitzero"`
+	NoLimit bool         `json:"no_limit,omitzero"`
+	Bound   budget.Bound `json:"bound,omitzero"`
+	// Counted says that the bound was tightened by counting.
+	Counted bool `json:"counted,omitzero"`
+}
+
+// Detail says how an entry or an event came about. Passes, Reported and Markup reveal cost:
+// they are for admins alone.
+type Detail struct {
+	Asked Asked `json:"asked,omitzero"`
+	// OutputLimit and Held are what the decision gave the call.
+	OutputLimit int64        `json:"output_limit,omitzero"`
+	Held        budget.Money `json:"held,omitzero"`
+	WaitedMS    int64        `json:"waited_ms,omitzero"`
+	// Reason is why it was refused, downgraded or trimmed, or would have been.
+	Reason *budget.Reason `json:"reason,omitzero"`
+	// WouldUse is the model that enforcing would have switched to.
+	WouldUse string        `json:"would_use,omitzero"`
+	Passes   []budget.Pass `json:"passes,omitzero"`
+	// Reported is a cost that the provider named itself, and that was booked in place of Passes'.
+	Reported *budget.Money  `json:"reported,omitzero"`
+	Markup   budget.Percent `json:"markup,omitzero"`
+	// Limits are those that a person or a key gave a run.
+	Limits budget.Limits `json:"limits,omitzero"`
+	// By names who asked, and Note is a sentence that the tenant may read.
+	By   string `json:"by,omitzero"`
+	Note string `json:"note,omitzero"`
+}
+
+// Value implements driver.Valuer.
+func (d Detail) Value() (driver.Value, error) { return toColumn(&d) }
+
+// Scan implements sql.Scanner.
+func (d *Detail) Scan(column any) error { return fromColumn(d, column) }

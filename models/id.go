@@ -1,0 +1,16 @@
+package models
+
+// The ids of runs, holds and events rise with time: microseconds since 2020, then the node's number.
+// So inserts land at the end of an index, and a range of ids is a range of dates.
+const (
+	idEpoch  = 1_577_836_800_000_000
+	nodeBits = 10
+)
+
+// FirstID is the lowest id that any node can give at an instant.
+func FirstID(at Time) int64 { return int64(max(at-idEpoch, 0)) << nodeBits }
+
+// NextID gives a node's next id, above the last that it gave.
+func NextID(last, node int64, at Time) int64 {
+	return max(FirstID(at), (last>>nodeBits+1)<<nodeBits) | node%(1<<nodeBits)
+}

@@ -1,0 +1,91 @@
+package models
+
+import (
+	"database/sql/driver"
+
+	"github.com/farecap/farecap/budget"
+)
+
+// RunStatus is where a run stands.
+type RunStatus string
+
+// The statuses of a run.
+const (
+	Running  RunStatus = "running"
+	Paused   RunStatus = "paused"
+	Stopped  RunStatus = "stopped"
+	Finished RunStatus = "finished"
+	Failed   RunStatus = "failed"
+)
+
+// NoCap is a Run's Cap when no dollar cap applies to it.
+const NoCap budget.Money = -1
+
+// Run is one job, with its own caps and its own bill. Only the ledger writes it.
+type Run struct {
+	ID       int64 `gorm:"primaryKey;autoIncrement:false"`
+	TenantID int64
+	// Name is the run's id as users know it, unique per tenant.
+	Name       string
+	UserLabel  string
+	WorkflowID int64
+	Status     RunStatus
+	// Idle marks a finished run that nobody finished. It opens again on its next call.
+	Idle bool
+	// Flags has every flag of the run's entries, and those of its events.
+	Flags   Flags
+	Started Time
+	LastAt  Time
+	// Cap is the run's dollar cap as of its latest decision.
+	Cap          budget.Money
+	Charge       budget.Money
+	Cost         budget.Money
+	Unconfirmed  budget.Money
+	Saved        budget.Money
+	Calls        int64
+	CacheHits    int64
+	Turns        int64
+	Tokens       int64
+	ToolCalls    int64
+	Risk         budget.Units
+	Irreversible int64
+	State        RunState
+}
+
+// RunState is what few runs have, kept in one column.
+type RunState struct {
+	// Granted are limits that a person set above the policy's. Lowered tighten whatever else applies.
+	Granted budget.Limits `json:"granted,omitzero"`
+	Lowered budget.Limits `json:"lowered,omitzero"`
+	// Violation is why a rule paused or stopped the run, and ViolatedIn the hold whose reply did it.
+	Violation  *budget.Reason `json:"violation,omitzero"`
+	ViolatedIn int64          `json:"violated_in,omitzero"`
+	// ClosingOwed lets one more request go out, with tools off, after a violation.
+	ClosingOwed bool          `json:"closing_owed,omitzero"`
+	Recent      budget.Recent `json:"recent,omitzero"`
+}
+
+func (s *RunState) hasLimits() bool {
+	return s.Granted != budget.Limits{} || s.Lowered != budget.Limits{}
+}
+
+// Value implements driver.Valuer.
+func (s RunState) Value() (driver.Value, error) {
+	if !s.hasLimits() && s.Violation == nil && s.Recent == nil {
+		return "{}", nil
+	}
+	return toColumn(&s)
+}
+
+// Scan implements sql.Scanner.
+func (s *RunState) Scan(column any) error { return fromColumn(s, column) }
+
+// Used is what the run has used of its limits at an instant.
+func (r *Run) Used(at Time) budget.Amounts {
+	const second = 1_000_000
+	return budget.Amounts{
+		Charge: r.Charge + r.Unconfirmed, Turns: r.Turns, Tokens: r.Tokens,
+		ToolCalls: r.ToolCalls, Risk: r.Risk, Irreversible: r.Irreversible,
+		Seconds: (int64(max(at-r.Started, 0)) + second - 1) / second,
+	}
+}

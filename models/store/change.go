@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/farecap/farecap/models"
+)
+
+// Edit describes a Change, for the audit log and for whoever must hear of it.
+type Edit struct {
+	// Action is such as "plan.save", and Subject names the thing.
+	Action, Subject string
+	TenantID        int64
+	// Refresh says that the edit outdates what a Cache may hold: a key, a policy, a model. Such edits
+	// also run one at a time, on all nodes together.
+	Refresh bool
+	// Signal, if set, is published after the commit.
+	Signal Topic
+}
+
+// Audit is one line of the audit log.
+type Audit struct {
+	ID              int64 `gorm:"primaryKey"`
+	At              models.Time
+	Actor           string
+	ActorKind       models.ActorKind
+	TenantID        int64
+	Action, Subject string
+}
+
+// Change is the one path for an edit. It runs do in a transaction, writes the audit row, and signals
+// after the commit. The caller has checked that the actor may do it.
+func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do func(tx *gorm.DB) error) error {
+	var generation int64
+	err := s.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		if edit.Refresh {
+			const bump = "UPDATE installation SET generation = generation + 1 RETURNING generation"
+			if err := tx.Raw(bump).Scan(&generation).Error; err != nil {
+				return err
+			}
+		}
+		if err := do(tx); err != nil {
+			return err
+		}
+		return tx.Create(&Audit{
+			At: s.Clock.Now(), Actor: actor.Name, ActorKind: actor.Kind, TenantID: edit.TenantID,
+			Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.LongestName),
+		}).Error
+	})
+	if err != nil {
+		return err
+	}
+	if edit.Refresh {
+		s.Saw(generation)
+		s.signals.forward(signal{Refreshed, 0})
+	}
+	if edit.Signal != "" {
+		s.Publish(edit.Signal, edit.TenantID)
+	}
+	return nil
+}
+
+// Put inserts a row that has no id yet. Otherwise it saves the row if its version is still the
+// stored one, and bumps it. To catch a stale form, set the row's version to the form's first.
+func Put(tx *gorm.DB, row interface{ Row() *models.Versioned }) error {
+	versioned := row.Row()
+	read := versioned.Version
+	versioned.Version++
+	var result *gorm.DB
+	if versioned.ID == 0 {
+		result = tx.Create(row)
+	} else {
+		result = tx.Model(row).Where("version = ?", read).Select("*").Updates(row)
+	}
+	switch {
+	case errors.Is(result.Error, gorm.ErrDuplicatedKey):
+		return models.Errorf(models.Conflict, "That name is taken. Choose another.")
+	case result.Error == nil && result.RowsAffected == 0:
+		return models.Errorf(models.Conflict, "Someone else changed this since you opened it. Reload to see their change, then make yours again.")
+	}
+	return result.Error
+}
+
+// Raise stores alerts in the transaction that caused them, but for any that has fired before.
+// Publish Alerted after the commit.
+func Raise(tx *gorm.DB, alerts ...models.Alert) error {
+	const perStatement = 500
+	return tx.Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(alerts, perStatement).Error
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// SecretFile holds the encryption secret, in the data folder, when none is given.
+const SecretFile = "secret"
+
+// Vault encrypts the secrets that Farecap must be able to read back: providers', Stripe's, webhooks'.
+type Vault struct{ aead cipher.AEAD }
+
+// NewVault derives a key from a secret.
+func NewVault(secret string) (*Vault, error) {
+	key, err := hkdf.Key(sha256.New, []byte(secret), nil, "farecap vault", 32)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	aead, err := cipher.NewGCMWithRandomNonce(block)
+	return &Vault{aead}, err
+}
+
+// Seal encrypts a secret for a text column. Nothing stays nothing.
+func (v *Vault) Seal(secret string) string {
+	if secret == "" {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString(v.aead.Seal(nil, nil, []byte(secret), nil))
+}
+
+// Open decrypts what Seal made.
+func (v *Vault) Open(sealed string) (string, error) {
+	if sealed == "" {
+		return "", nil
+	}
+	raw, err := base64.StdEncoding.DecodeString(sealed)
+	if err == nil {
+		raw, err = v.aead.Open(nil, nil, raw, nil)
+	}
+	if err != nil {
+		return "", fmt.Errorf("decrypt a stored secret: %w", err)
+	}
+	return string(raw), nil
+}
+
+// openVault refuses a secret that is not the one that this database was made with.
+func (s *Store) openVault(ctx context.Context) error {
+	secret, err := s.secret()
+	if err != nil {
+		return err
+	}
+	if s.Vault, err = NewVault(secret); err != nil {
+		return err
+	}
+	db := s.Write.WithContext(ctx)
+	if err = db.Exec("UPDATE installation SET secret_check = ? WHERE secret_check = ''", s.Vault.Seal("farecap")).Error; err != nil {
+		return err
+	}
+	var check string
+	if err = db.Raw("SELECT secret_check FROM installation").Scan(&check).Error; err != nil {
+		return err
+	}
+	if _, err = s.Vault.Open(check); err != nil {
+		return errors.New("this database was made with another secret: set FARECAP_SECRET to that one, the same on every node")
+	}
+	return nil
+}
+
+func (s *Store) secret() (string, error) {
+	if s.config.Secret != "" {
+		return s.config.Secret, nil
+	}
+	path := filepath.Join(s.config.Dir, SecretFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		if err = writeNewSecret(path); err == nil {
+			text, err = os.ReadFile(path)
+		}
+	}
+	return strings.TrimSpace(string(text)), err
+}
+
+// writeNewSecret links a finished file into place, so that two starts at once agree on one secret.
+func writeNewSecret(path string) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), SecretFile)
+	if err != nil {
+		return err
+	}
+	_, err = draft.WriteString(rand.Text() + rand.Text() + "\n")
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		if err = os.Link(draft.Name(), path); errors.Is(err, os.ErrExist) {
+			err = nil
+		}
+	}
+	return errors.Join(err, os.Remove(draft.Name()))
+}

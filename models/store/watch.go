@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	// pollEvery catches edits that no signal announced: a command's on SQLite, or a lost NOTIFY.
+	pollEvery = 500 * time.Millisecond
+	// notifyGap lets a busy node's signals gather into one NOTIFY.
+	notifyGap = 20 * time.Millisecond
+	// signalsPerNotice keeps a payload under PostgreSQL's 8,000 bytes.
+	signalsPerNotice = 100
+	notifyChannel    = "farecap"
+)
+
+type notice struct {
+	From    string   `json:"from"`
+	Signals []signal `json:"signals"`
+}
+
+func (s *Store) watch(ctx context.Context) {
+	ctx, s.stop = context.WithCancel(ctx)
+	s.repeat(ctx, pollEvery, s.refresh)
+	if !s.Postgres {
+		return
+	}
+	self := rand.Text()
+	s.signals.outbox, s.signals.pending = map[signal]struct{}{}, make(chan struct{}, 1)
+	s.repeat(ctx, notifyGap, func(ctx context.Context) error { return s.notify(ctx, self) })
+	s.repeat(ctx, pollEvery, func(ctx context.Context) error { return s.listen(ctx, self) })
+}
+
+func (s *Store) repeat(ctx context.Context, gap time.Duration, work func(context.Context) error) {
+	s.background.Go(func() {
+		for ctx.Err() == nil {
+			if err := work(ctx); err != nil && ctx.Err() == nil {
+				slog.Debug("watching the database", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(gap):
+			}
+		}
+	})
+}
+
+func (s *Store) notify(ctx context.Context, self string) error {
+	hub := &s.signals
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-hub.pending:
+	}
+	hub.outboxMu.Lock()
+	gathered := slices.Collect(maps.Keys(hub.outbox))
+	clear(hub.outbox)
+	hub.outboxMu.Unlock()
+	for chunk := range slices.Chunk(gathered, signalsPerNotice) {
+		payload, err := json.Marshal(notice{self, chunk})
+		if err != nil {
+			return err
+		}
+		if err = s.Write.WithContext(ctx).Exec("SELECT pg_notify(?, ?)", notifyChannel, string(payload)).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) listen(ctx context.Context, self string) error {
+	conn, err := pgx.Connect(ctx, s.config.URL)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	if _, err = conn.Exec(ctx, "LISTEN "+notifyChannel); err != nil {
+		return err
+	}
+	for {
+		received, err := conn.WaitForNotification(ctx)
+		if err != nil {
+			return err
+		}
+		var heard notice
+		if json.Unmarshal([]byte(received.Payload), &heard) != nil || heard.From == self {
+			continue
+		}
+		for _, sent := range heard.Signals {
+			if sent.Topic != Refreshed {
+				s.signals.deliver(sent)
+			} else if err = s.refresh(ctx); err != nil {
+				return err
+			}
+		}
+	}
+}

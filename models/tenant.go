@@ -1,0 +1,141 @@
+package models
+
+import (
+	"slices"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+)
+
+// Versioned is embedded in every row that people edit, so that two edits can't overwrite each other.
+type Versioned struct {
+	ID      int64 `gorm:"primaryKey"`
+	Version int64
+}
+
+// Row gives the embedded id and version.
+func (v *Versioned) Row() *Versioned { return v }
+
+// DefaultPlan names the plan that every installation starts with.
+const DefaultPlan = "default"
+
+// Plan is a fee, a markup, included usage, and the policy that is its tenants' default and ceiling.
+type Plan struct {
+	Versioned
+	Name       string
+	MonthlyFee budget.Money
+	Markup     budget.Percent
+	Included   budget.Money
+	BillUsage  bool
+	// AllowedModels is nil when all are allowed.
+	AllowedModels []string `gorm:"serializer:json"`
+	MembersMay    []Power  `gorm:"serializer:json"`
+	ObserveOnly   bool
+	// UnboundedCall is held for a request that has no bound. Zero refuses such requests.
+	UnboundedCall budget.Money
+	Policy        budget.Policy `gorm:"serializer:json"`
+}
+
+// Allows reports whether the plan's tenants may use a model.
+func (p *Plan) Allows(model string) bool {
+	return p.AllowedModels == nil || slices.Contains(p.AllowedModels, model)
+}
+
+// Tenant is one customer of the company that runs Farecap.
+type Tenant struct {
+	Versioned
+	// Slug is the tenant's id in URLs, headers and files.
+	Slug     string
+	Name     string
+	PlanID   int64
+	TimeZone string
+	// PeriodStart is the start of any one billing period. StripeAnchor, from the linked
+	// subscription, takes its place.
+	PeriodStart    Time
+	StripeAnchor   Time
+	StripeCustomer string
+	BillFrom       Time
+	Suspended      bool
+	Policy         budget.Policy `gorm:"serializer:json"`
+	TopUp          TopUp         `gorm:"serializer:json"`
+	Created        Time
+	Closed         Time
+}
+
+// TopUp is what an admin has added to a tenant's day and month caps, until its period ends.
+type TopUp struct {
+	Day   budget.Money `json:"day,omitzero"`
+	Month budget.Money `json:"month,omitzero"`
+	Until Time         `json:"until,omitzero"`
+}
+
+// Terms are all that decides a tenant's calls. They are shared and cached: never change them.
+type Terms struct {
+	Tenant Tenant
+	Plan   Plan
+	// Policy is the policy in force.
+	Policy   budget.Policy
+	Calendar budget.Calendar
+	// Halted is the switch that stops every tenant.
+	Halted bool
+	limits []budget.Limit
+}
+
+// NewTerms works out a tenant's terms.
+func NewTerms(tenant Tenant, plan Plan, defaultRoutes map[string]budget.Route, halted bool) (*Terms, error) {
+	zone, err := time.LoadLocation(tenant.TimeZone)
+	if err != nil {
+		return nil, err
+	}
+	terms := &Terms{
+		Tenant: tenant, Plan: plan, Halted: halted,
+		Policy:   budget.InForce(defaultRoutes, plan.Policy, tenant.Policy),
+		Calendar: budget.Calendar{Zone: zone},
+	}
+	switch {
+	case tenant.StripeAnchor != 0:
+		terms.Calendar.Anchor = tenant.StripeAnchor.Time()
+	case tenant.PeriodStart != 0:
+		terms.Calendar.Anchor = tenant.PeriodStart.Time().In(zone)
+	}
+	terms.limits = terms.Policy.List()
+	return terms, nil
+}
+
+// Limits gives the limits in force at an instant: the policy's, with any top-up, and with the
+// run's own if one is given.
+func (t *Terms) Limits(at Time, run *Run) []budget.Limit {
+	toppedUp := at < t.Tenant.TopUp.Until
+	if !toppedUp && (run == nil || !run.State.hasLimits()) {
+		return t.limits
+	}
+	limits := t.Policy.Limits
+	if toppedUp {
+		limits.MaxUSDPerDay = raised(limits.MaxUSDPerDay, t.Tenant.TopUp.Day)
+		limits.MaxUSDPerMonth = raised(limits.MaxUSDPerMonth, t.Tenant.TopUp.Month)
+	}
+	if run != nil {
+		limits = limits.Replaced(run.State.Granted).Tightened(run.State.Lowered)
+	}
+	return limits.List()
+}
+
+func raised(limit *budget.Money, by budget.Money) *budget.Money {
+	if limit == nil {
+		return nil
+	}
+	return new(*limit + by)
+}
+
+// Blocked gives the error for a tenant that may not spend at all, or nil.
+func (t *Terms) Blocked() error {
+	switch {
+	case t.Halted:
+		return Errorf(TenantSuspended, "An admin has halted all calls. They go through again once the halt is lifted.")
+	case t.Tenant.Closed != 0:
+		return Errorf(TenantSuspended, "This tenant is closed.")
+	case t.Tenant.Suspended:
+		return Errorf(TenantSuspended, "This tenant is suspended. Ask an admin to lift the suspension.")
+	}
+	return nil
+}
