@@ -1,0 +1,4 @@
+// Package wire speaks the providers' protocols. It scans a request once, applies one edit to it, and
+// reads any reply as frames, so that an unstreamed reply is the simple case of a streamed one.
+// It does no I/O of its own and knows nothing of tenants or the ledger.
+package wire

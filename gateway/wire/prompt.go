@@ -1,0 +1,59 @@
+package wire
+
+// Prompt is a request in no protocol: what a workflow sends, and what an offline model reads.
+type Prompt struct {
+	System   string
+	Messages []Message
+	Tools    []Tool
+	// ToolsOff keeps the tools in the prompt, but asks for a text answer.
+	ToolsOff bool
+	// MaxOutput is the output limit to ask for. Zero names none.
+	MaxOutput int64
+}
+
+// Role says who a message is from.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// Message is one turn. An assistant's may call tools, and the user's next one carries their results,
+// which come before its text.
+type Message struct {
+	Role    Role         `json:"role"`
+	Text    string       `json:"text,omitzero"`
+	Calls   []ToolCall   `json:"calls,omitzero"`
+	Results []ToolResult `json:"results,omitzero"`
+}
+
+// Tool is something that a model may call.
+type Tool struct {
+	Name, Description string
+	// Schema is the JSON Schema of its arguments. Empty means any object.
+	Schema string
+}
+
+// ToolCall is a model's request to run a tool. Arguments is JSON text, as the model wrote it.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+// ToolResult answers the ToolCall with that ID.
+type ToolResult struct {
+	ID     string `json:"id"`
+	Text   string `json:"text"`
+	Failed bool   `json:"failed,omitzero"`
+}
+
+// Answer is a reply in no protocol.
+type Answer struct {
+	Text  string
+	Calls []ToolCall
+	// Cut says that the output limit ended it.
+	Cut bool
+}
