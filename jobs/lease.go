@@ -1,0 +1,85 @@
+package jobs
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	leaseLength = 30 * time.Second
+	renewEvery  = leaseLength / 6
+	// A failed job waits firstRetry, then twice as long each time, up to 2^mostDoublings times that.
+	firstRetry    = 2 * time.Second
+	mostDoublings = 9
+
+	leased = "kind = ? AND key = ? AND lease = ?"
+)
+
+// claim leases up to most due jobs. It reads first, so that an idle server never takes the write lock.
+func (q *Queue) claim(ctx context.Context, kind Kind, most int) (claimed []Job, err error) {
+	const free = "kind = ? AND due <= ? AND leased_until <= ?"
+	now := q.store.Clock.Now()
+	var keys []string
+	err = q.store.Read.WithContext(ctx).Table("jobs").Where(free, kind, now, now).Order("due").Limit(most).Pluck("key", &keys).Error
+	if err != nil || len(keys) == 0 {
+		return nil, err
+	}
+	const take = "UPDATE jobs SET lease = ?, leased_until = ? WHERE " + free + " AND key IN ? RETURNING kind, key, due, failures, version, lease"
+	// A claim that was cancelled halfway would leave jobs leased to nobody.
+	db := q.store.Write.WithContext(context.WithoutCancel(ctx))
+	err = db.Raw(take, rand.Text(), now.Add(leaseLength), kind, now, now, keys).Scan(&claimed).Error
+	return claimed, err
+}
+
+// keep renews a lease until ctx ends, and returns early once the lease is lost or may have run out.
+func (q *Queue) keep(ctx context.Context, job Job) {
+	for renewed := time.Now(); time.Since(renewed) < leaseLength-2*renewEvery; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(renewEvery):
+		}
+		attempt, cancel := context.WithTimeout(ctx, renewEvery)
+		result := q.store.Write.WithContext(attempt).Exec("UPDATE jobs SET leased_until = ? WHERE "+leased,
+			q.store.Clock.Now().Add(leaseLength), job.Kind, job.Key, job.Lease)
+		cancel()
+		switch {
+		case result.Error != nil:
+			slog.Debug("renewing a job's lease", "kind", job.Kind, "error", result.Error)
+		case result.RowsAffected == 0:
+			return
+		default:
+			renewed = time.Now()
+		}
+	}
+}
+
+// release ends a lease and sets when the job is next due, unless a Put has set that meanwhile.
+func (q *Queue) release(ctx context.Context, job Job, next time.Time) error {
+	return q.store.Write.WithContext(context.WithoutCancel(ctx)).Transaction(func(tx *gorm.DB) error {
+		unchanged := tx.Table("jobs").Where(leased+" AND version = ?", job.Kind, job.Key, job.Lease, job.Version)
+		if next.IsZero() {
+			unchanged = unchanged.Delete(&Job{})
+		} else {
+			unchanged = unchanged.Select("due", "failures").Updates(Job{Due: models.At(next), Failures: job.Failures})
+		}
+		if unchanged.Error != nil {
+			return unchanged.Error
+		}
+		return tx.Exec("UPDATE jobs SET lease = '', leased_until = 0 WHERE "+leased, job.Kind, job.Key, job.Lease).Error
+	})
+}
+
+// endOldLeases is for SQLite, where the only server that can have held a lease is this one's last life.
+func (q *Queue) endOldLeases(ctx context.Context) error {
+	if q.store.Postgres {
+		return nil
+	}
+	return q.store.Write.WithContext(ctx).Exec("UPDATE jobs SET lease = '', leased_until = 0 WHERE lease <> ''").Error
+}
