@@ -1,0 +1,119 @@
+package source
+
+import (
+	"slices"
+
+	"github.com/farecap/farecap/internal/prose"
+)
+
+const longestPassage = 2000
+
+// Change is a new item, a removed one, or a changed passage.
+type Change struct {
+	Under string `json:"under,omitzero"`
+	prose.Revision
+}
+
+// edit is a Change as lines: removed gave way to after[from:to].
+type edit struct {
+	removed  []Line
+	from, to int
+}
+
+// Diff is how a source differs from its last reading.
+type Diff struct {
+	after []Line
+	edits []edit
+}
+
+// Compare finds the differences between two readings, in linear time.
+func Compare(before, after []Line) Diff {
+	m, diff := match(before, after), Diff{after: after}
+	// Each matched line, and the start, is followed by a gap in each reading. The one replaced the other.
+	gap := func(origin, from int) {
+		end, to := origin, from
+		for end < len(before) && !m.taken[end] {
+			end++
+		}
+		for to < len(after) && m.origin[to] == unmatched {
+			to++
+		}
+		diff.replace(before[origin:end], from, to)
+		for at := origin; at < end; at++ {
+			m.taken[at] = true
+		}
+	}
+	gap(0, 0)
+	for at, origin := range m.origin {
+		if origin == unmatched {
+			continue
+		}
+		if before[origin].Text != after[at].Text {
+			diff.edits = append(diff.edits, edit{before[origin : origin+1], at, at + 1})
+		}
+		gap(origin+1, at+1)
+	}
+	for at := range before { // What is left followed an entry that has dropped off its feed.
+		gap(at, len(after))
+	}
+	return diff
+}
+
+// replace cuts both sides into passages, and pairs them in order.
+func (d *Diff) replace(removed []Line, from, to int) {
+	for len(removed) > 0 || from < to {
+		old, added := passageLength(removed), passageLength(d.after[from:to])
+		if old > 0 && added > 0 && removed[0].Entry != d.after[from].Entry {
+			added = 0
+		}
+		d.edits = append(d.edits, edit{removed[:old], from, from + added})
+		removed, from = removed[old:], from+added
+	}
+}
+
+// passageLength counts the lines of the first item, as far as they fit a passage. A lone heading stays
+// with the section that follows it.
+func passageLength(lines []Line) int {
+	size := 0
+	for at, line := range lines {
+		size += len(line.Text)
+		subsection := at == 1 && line.Under != lines[0].Under && line.Entry == ""
+		if at > 0 && (size > longestPassage || line.Opens && !subsection) {
+			return at
+		}
+	}
+	return len(lines)
+}
+
+func (d Diff) change(e edit) Change {
+	added := d.after[e.from:e.to]
+	change := Change{Revision: prose.Revision{Old: textOf(e.removed), New: textOf(added)}}
+	if len(added) > 0 {
+		change.Under = added[0].Under
+	} else {
+		change.Under = e.removed[0].Under
+	}
+	return change
+}
+
+// Changes lists the differences in the order of the source.
+func (d Diff) Changes() []Change {
+	changes := make([]Change, len(d.edits))
+	for at, e := range d.edits {
+		changes[at] = d.change(e)
+	}
+	return changes
+}
+
+// Baseline gives the lines to compare the next reading with: this one's, with every change that was
+// not reported undone, so that it is still new then.
+func (d Diff) Baseline(reported func(Change) bool) []Line {
+	var lines []Line
+	done := 0
+	for _, e := range d.edits {
+		if !reported(d.change(e)) {
+			lines, done = append(append(lines, d.after[done:e.from]...), e.removed...), e.to
+		}
+	}
+	return slices.Concat(lines, d.after[done:])
+}
