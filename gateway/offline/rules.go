@@ -1,0 +1,51 @@
+package offline
+
+import (
+	"strings"
+
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/prose"
+)
+
+// Answer is what an offline model says. Both models follow the same rules, and differ only in price.
+func Answer(model, task string, prompt wire.Prompt) wire.Answer {
+	if len(prompt.Tools) > 0 {
+		return act(prompt)
+	}
+	asked := userTexts(prompt)
+	first, last := asked[0], asked[len(asked)-1]
+	switch task {
+	case "condense":
+		return wire.Answer{Text: condense(last)}
+	case "classify":
+		return wire.Answer{Text: classify(last)}
+	case "digest_draft":
+		return wire.Answer{Text: draft(first)}
+	case "critique":
+		return wire.Answer{Text: critique(last)}
+	}
+	return wire.Answer{Text: "This is " + model + ", an offline model that answers by rules. In short, you wrote: " + gist(last)}
+}
+
+// userTexts is never empty.
+func userTexts(prompt wire.Prompt) (texts []string) {
+	for _, message := range prompt.Messages {
+		if text, _, _ := strings.Cut(message.Text, "[Budget] "); message.Role == wire.User && strings.TrimSpace(text) != "" {
+			texts = append(texts, text)
+		}
+	}
+	if texts == nil {
+		return []string{prompt.System}
+	}
+	return texts
+}
+
+// gist reads only the opening of a text, as a request may be many megabytes long.
+func gist(text string) string {
+	const longestRead = 16 << 10
+	opening, _ := prose.Cut(text, longestRead)
+	if told := prose.Gist(opening); told != "" {
+		return told
+	}
+	return "(nothing)"
+}
