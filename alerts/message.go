@@ -1,0 +1,73 @@
+package alerts
+
+import (
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/farecap/farecap/models"
+)
+
+// TestType is the type of the message that "send a test" sends.
+const TestType models.AlertType = "webhook.test"
+
+type standardMessage struct {
+	Type      models.AlertType `json:"type"`
+	Timestamp string           `json:"timestamp"`
+	Data      messageData      `json:"data"`
+}
+
+type messageData struct {
+	Tenant    string `json:"tenant"`
+	Run       string `json:"run"`
+	LimitName string `json:"limit_name,omitzero"`
+	Critical  bool   `json:"critical"`
+	Message   string `json:"message"`
+}
+
+type slackMessage struct {
+	Text string `json:"text"`
+}
+
+// slackEscapes keep a run's name from becoming a link or an @channel.
+var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+func bodyOf(format Format, notice *Notice) string {
+	if format != Slack {
+		return encode(standardMessage{notice.Type, notice.At.Time().Format(time.RFC3339), messageData{
+			notice.TenantSlug, notice.Run, notice.LimitName, notice.Critical, notice.Message,
+		}})
+	}
+	heading := "*" + Title(notice.Type) + "*"
+	if notice.Critical {
+		heading = ":rotating_light: " + heading
+	}
+	for _, part := range []string{notice.TenantName, notice.Run} {
+		if part != "" {
+			heading += " · " + part
+		}
+	}
+	return encode(slackMessage{slackEscapes.Replace(heading + "\n" + notice.Message)})
+}
+
+func encode[T standardMessage | slackMessage](message T) string {
+	body, _ := json.Marshal(message, jsontext.AllowInvalidUTF8(true)) // Only invalid text could fail.
+	return string(body)
+}
+
+var titles = map[models.AlertType]string{
+	models.LimitNear:     "Near a limit",
+	models.LimitReached:  "Limit reached",
+	models.RunStuck:      "Run stuck",
+	models.DigestReady:   "Digest ready",
+	models.DigestReview:  "Digest needs review",
+	models.CallOverrun:   "Call overran its hold",
+	models.SyncFailed:    "Stripe sync failed",
+	models.BillingNeeded: "Billing needs attention",
+	TestType:             "Test",
+}
+
+// Title names a type of alert for people.
+func Title(kind models.AlertType) string { return titles[kind] }

@@ -1,0 +1,163 @@
+package alerts
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+const mostWebhooks = 20
+
+// Format is the shape of a webhook's body. Both are signed.
+type Format string
+
+// The formats.
+const (
+	Standard Format = "standard"
+	Slack    Format = "slack"
+)
+
+// Webhook is an address that alerts are sent to.
+type Webhook struct {
+	models.Versioned
+	// TenantID is 0 for an admin's, which hears of every tenant.
+	TenantID int64
+	Name     string
+	// Format, left empty, follows from the address.
+	Format Format
+	// Events is empty for all.
+	Events []models.AlertType `gorm:"serializer:json"`
+	// The address is sealed too, as Slack's is all that it takes to post.
+	URL, Secret             string `gorm:"-"`
+	SealedURL, SealedSecret string
+}
+
+func (w *Webhook) wants(alert *models.Alert) bool {
+	return (w.TenantID == 0 || w.TenantID == alert.TenantID && !alert.Type.AdminsOnly()) &&
+		(len(w.Events) == 0 || slices.Contains(w.Events, alert.Type))
+}
+
+func (w *Webhook) unseal(vault *store.Vault) (err error) {
+	if w.URL, err = vault.Open(w.SealedURL); err == nil {
+		w.Secret, err = vault.Open(w.SealedSecret)
+	}
+	return err
+}
+
+func (w *Webhook) check() (err error) {
+	if w.URL, err = publicnet.CleanURL(w.URL); err != nil {
+		return models.Invalid("url", "%s", err)
+	}
+	switch {
+	case w.Format == "" && strings.HasPrefix(w.URL, "https://hooks.slack.com/"):
+		w.Format = Slack
+	case w.Format == "":
+		w.Format = Standard
+	case w.Format != Standard && w.Format != Slack:
+		return models.Invalid("format", "must be standard or slack")
+	}
+	known := TypesFor(w.TenantID)
+	for _, event := range w.Events {
+		if !slices.Contains(known, event) {
+			return models.Invalid("events", "may list only %v", known)
+		}
+	}
+	w.Events = slices.Compact(slices.Sorted(slices.Values(w.Events)))
+	return models.CheckID("name", w.Name)
+}
+
+// MayManage refuses an actor that may not see and change an owner's webhooks. The owner is a tenant, or
+// nil for the installation. Alerts are about caps and workflows, so a member needs either power.
+func MayManage(actor models.Actor, owner *models.Terms) error {
+	if owner == nil {
+		return actor.RequireAdmin()
+	}
+	if actor.May(models.MayWorkflows, owner) == nil {
+		return nil
+	}
+	return actor.May(models.MayCaps, owner)
+}
+
+func idOf(owner *models.Terms) int64 {
+	if owner == nil {
+		return 0
+	}
+	return owner.Tenant.ID
+}
+
+// Webhooks lists an owner's webhooks by name.
+func (s *Service) Webhooks(ctx context.Context, actor models.Actor, owner *models.Terms) (hooks []Webhook, err error) {
+	if err = MayManage(actor, owner); err != nil {
+		return nil, err
+	}
+	err = s.store.Read.WithContext(ctx).Where("tenant_id = ?", idOf(owner)).Order("name").Find(&hooks).Error
+	for at := 0; at < len(hooks) && err == nil; at++ {
+		err = hooks[at].unseal(s.store.Vault)
+	}
+	return hooks, err
+}
+
+// Webhook finds one by name.
+func (s *Service) Webhook(ctx context.Context, actor models.Actor, owner *models.Terms, name string) (Webhook, error) {
+	if err := MayManage(actor, owner); err != nil {
+		return Webhook{}, err
+	}
+	hook, err := store.First[Webhook](s.store.Read.WithContext(ctx).Where("tenant_id = ? AND name = ?", idOf(owner), models.Storable(name, len(name))), "webhook")
+	if err == nil {
+		err = hook.unseal(s.store.Vault)
+	}
+	return hook, err
+}
+
+// SaveWebhook applies edit to the webhook of that name, or to a new one, which gets a secret.
+func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *models.Terms, name string, edit func(*Webhook)) (Webhook, error) {
+	if err := MayManage(actor, owner); err != nil {
+		return Webhook{}, err
+	}
+	hook, err := s.Webhook(ctx, actor, owner, name)
+	if models.Is(err, models.NotFound) {
+		hook = Webhook{TenantID: idOf(owner), Name: name, Secret: newSecret()}
+	} else if err != nil {
+		return hook, err
+	}
+	edit(&hook)
+	if err = hook.check(); err != nil {
+		return hook, err
+	}
+	hook.SealedURL, hook.SealedSecret = s.store.Vault.Seal(hook.URL), s.store.Vault.Seal(hook.Secret)
+	err = s.store.Change(ctx, actor, store.Edit{Action: "webhook.save", Subject: name, TenantID: hook.TenantID}, func(tx *gorm.DB) error {
+		var others int64
+		if err := tx.Model(&Webhook{}).Where("tenant_id = ? AND name <> ?", hook.TenantID, name).Count(&others).Error; err != nil {
+			return err
+		}
+		if others >= mostWebhooks {
+			return models.Errorf(models.Conflict, "There may be at most %d webhooks. Delete one first.", mostWebhooks)
+		}
+		return store.Put(tx, &hook)
+	})
+	return hook, err
+}
+
+func newSecret() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // It never fails.
+	return "whsec_" + base64.StdEncoding.EncodeToString(key)
+}
+
+// DeleteWebhook removes a webhook, with its log and whatever had not reached it yet.
+func (s *Service) DeleteWebhook(ctx context.Context, actor models.Actor, owner *models.Terms, name string) error {
+	hook, err := s.Webhook(ctx, actor, owner, name)
+	if err != nil {
+		return err
+	}
+	edit := store.Edit{Action: "webhook.delete", Subject: name, TenantID: hook.TenantID}
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return tx.Delete(&hook).Error })
+}
