@@ -1,0 +1,161 @@
+package billing
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"reflect"
+	"time"
+
+	"github.com/stripe/stripe-go/v76"
+	stripeclient "github.com/stripe/stripe-go/v76/client"
+
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	// patience is how long one customer, or one request from a person, is tried for.
+	patience       = 10 * time.Second
+	requestTimeout = 6 * time.Second
+	mostTries      = 6
+	firstBackoff   = 200 * time.Millisecond
+	largestAnswer  = 16 << 20
+	pageSize       = 100
+	longestMessage = 300
+)
+
+// client makes the requests, under one key. Its methods fail with errors that are fit for users.
+type client struct {
+	api   *stripeclient.API
+	live  bool
+	sleep func(context.Context, time.Duration) error
+}
+
+func (s *Service) client(ctx context.Context) (*client, error) {
+	key, err := s.secret(ctx, s.config.Key, savedKey)
+	switch {
+	case err != nil:
+		return nil, err
+	case key == "":
+		return nil, errNoKey
+	}
+	return s.newClient(key), nil
+}
+
+func (s *Service) newClient(key string) *client {
+	config := &stripe.BackendConfig{
+		HTTPClient: &http.Client{
+			Timeout: requestTimeout, Transport: transport{s},
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		MaxNetworkRetries: new(int64(0)), // Its own retries ignore the context, and skip rate limits.
+		EnableTelemetry:   new(false),
+		LeveledLogger:     &stripe.LeveledLogger{Level: stripe.LevelNull},
+	}
+	if s.config.URL != "" {
+		config.URL = new(s.config.URL)
+	}
+	return &client{api: stripeclient.New(key, stripe.NewBackendsWithConfig(config)), live: isLive(key), sleep: s.sleep}
+}
+
+// transport paces requests, bounds answers, and drops the header in which stripe-go sends `uname -a`.
+type transport struct{ service *Service }
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := t.service.sleep(request.Context(), t.service.pace.Reserve().Delay()); err != nil {
+		return nil, err
+	}
+	request = request.Clone(request.Context())
+	request.Header.Del("X-Stripe-Client-User-Agent")
+	response, err := t.service.config.Transport.RoundTrip(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, largestAnswer)
+	}
+	return response, err
+}
+
+// retry calls try until it works, Stripe refuses it for good, or tries or time run out.
+func (c *client) retry(ctx context.Context, try func() error) error {
+	for tries, backoff := 1, firstBackoff; ; tries, backoff = tries+1, 2*backoff {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if tries == mostTries || !mayPass(err) || c.sleep(ctx, backoff/2+rand.N(backoff/2)) != nil {
+			return explain(err)
+		}
+	}
+}
+
+// statusOf gives the HTTP status of an error that Stripe itself sent, and 0 for any other.
+func statusOf(err error) int {
+	if answer, ok := errors.AsType[*stripe.Error](err); ok {
+		return answer.HTTPStatusCode
+	}
+	return 0
+}
+
+// mayPass reports whether the same request could work later.
+func mayPass(err error) bool {
+	if _, explained := errors.AsType[*models.Error](err); explained {
+		return false
+	}
+	status := statusOf(err)
+	return status < http.StatusBadRequest || status >= http.StatusInternalServerError ||
+		status == http.StatusConflict || status == http.StatusTooManyRequests
+}
+
+func refusesKey(err error) bool {
+	return statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
+}
+
+// explain never repeats what Stripe says of a key, which quotes part of it.
+func explain(err error) error {
+	if known, ok := errors.AsType[*models.Error](err); ok {
+		return known
+	}
+	failed := &models.Error{Code: models.ProviderUnreachable, Cause: err}
+	answer, fromStripe := errors.AsType[*stripe.Error](err)
+	network, fromNetwork := errors.AsType[*url.Error](err)
+	switch {
+	case refusesKey(err):
+		answer.Msg = ""
+		failed.Message = "Stripe refused the key. Check that it is current, and may use meters, prices, customers, subscriptions and invoices."
+	case fromStripe:
+		failed.Message = "Stripe answered “" + models.Storable(answer.Msg, longestMessage) + "” (" + http.StatusText(answer.HTTPStatusCode) + ")."
+	case fromNetwork:
+		failed.Message = "Stripe could not be reached: " + models.Storable(network.Err.Error(), longestMessage) + "."
+	default:
+		failed.Message = "The answer was not one of Stripe's. Check --stripe-url and any proxy."
+	}
+	return failed
+}
+
+func listing(ctx context.Context) stripe.ListParams {
+	return stripe.ListParams{Context: ctx, Limit: new(int64(pageSize))}
+}
+
+var errNotAList = errors.New("the answer is not a list")
+
+// all reads every page of a list.
+func all[T any](ctx context.Context, c *client, list func() *stripe.Iter) (items []*T, err error) {
+	err = c.retry(ctx, func() error {
+		items = nil
+		pages := list()
+		for pages.Next() {
+			items = append(items, pages.Current().(*T))
+		}
+		if pages.Err() == nil && !hasData(pages.List()) {
+			return errNotAList
+		}
+		return pages.Err()
+	})
+	return items, err
+}
+
+// hasData tells an empty list from a proxy's "{}", which stripe-go also takes for one.
+func hasData(page stripe.ListContainer) bool {
+	return !reflect.ValueOf(page).Elem().FieldByName("Data").IsNil()
+}

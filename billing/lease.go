@@ -1,0 +1,142 @@
+package billing
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// A lease is short and renewed often, so that a sync after a crash waits seconds for it, not minutes.
+const (
+	leaseLength  = 4 * time.Second
+	leaseRenewal = time.Second
+	leasePoll    = 50 * time.Millisecond
+)
+
+var errBusy = models.Errorf(models.Conflict, "Another sync is working on this customer. Try again in a moment.")
+
+// customer is what Farecap knows of a Stripe customer, in one mode. Tenants that share a customer
+// share this row, and so its lease, its minutes and its summaries.
+type customer struct {
+	ID     string      `gorm:"primaryKey"`
+	Live   bool        `gorm:"primaryKey"`
+	Period models.Span `gorm:"embedded;embeddedPrefix:period_"`
+	Misfit Misfit
+	// Failure is why the last visit ended early.
+	Failure string
+	// Difference is what Stripe has counted beyond what the batches explain, in the minutes from DifferenceAt.
+	Difference   budget.Money
+	DifferenceAt models.Time
+	// CheckedFrom is where summaries are compared from, and InvoicedTo where invoices have been read to.
+	CheckedFrom, InvoicedTo models.Time
+	// ClaimAt is when new batches are next made, and Due when the next visit is, for any reason.
+	Visited, ClaimAt, Due models.Time
+}
+
+func (customer) TableName() string { return "stripe_customers" }
+
+// lease is the sole right to work on a customer, among all processes and nodes.
+type lease struct {
+	*Service
+	customer customer
+	token    string
+}
+
+// withLease waits for a customer's lease until ctx ends, and keeps it while do runs.
+func (s *Service) withLease(ctx context.Context, id string, live bool, do func(*lease) error) error {
+	l := &lease{Service: s, token: rand.Text()}
+	if err := l.take(ctx, id, live); err != nil {
+		return err
+	}
+	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
+		for sleep(renewing, leaseRenewal) == nil {
+			_ = l.renew(s.store.Write.WithContext(renewing)) // A lost lease fails the next commit.
+		}
+	})
+	defer func() {
+		stop()
+		renewer.Wait()
+		l.row(s.store.Write).Update("lease_until", 0) // If this fails, the lease runs out by itself.
+	}()
+	return do(l)
+}
+
+func (l *lease) take(ctx context.Context, id string, live bool) error {
+	const query = `INSERT INTO stripe_customers (id, live, lease, lease_until) VALUES (?, ?, ?, ?)
+		ON CONFLICT (id, live) DO UPDATE SET lease = excluded.lease, lease_until = excluded.lease_until
+		WHERE stripe_customers.lease_until <= ? RETURNING *`
+	for {
+		now := l.now()
+		taken := l.store.Write.WithContext(context.WithoutCancel(ctx)).Raw(query, id, live, l.token, now.Add(leaseLength), now).Scan(&l.customer)
+		if taken.Error != nil || taken.RowsAffected == 1 {
+			return taken.Error
+		}
+		if sleep(ctx, leasePoll) != nil {
+			return errBusy
+		}
+	}
+}
+
+func (l *lease) row(db *gorm.DB) *gorm.DB {
+	return db.Table("stripe_customers").Where("id = ? AND live = ? AND lease = ?", l.customer.ID, l.customer.Live, l.token)
+}
+
+// renew also fences a transaction: it fails if someone else has taken the lease over.
+func (l *lease) renew(tx *gorm.DB) error {
+	renewed := l.row(tx).Update("lease_until", l.now().Add(leaseLength))
+	if renewed.Error == nil && renewed.RowsAffected == 0 {
+		return errBusy
+	}
+	return renewed.Error
+}
+
+// commit writes under the lease, even once ctx has ended: what Stripe has answered must be kept.
+func (l *lease) commit(ctx context.Context, write func(tx *gorm.DB) error) error {
+	return l.store.Write.WithContext(context.WithoutCancel(ctx)).Transaction(func(tx *gorm.DB) error {
+		if err := l.renew(tx); err != nil {
+			return err
+		}
+		return write(tx)
+	})
+}
+
+func (l *lease) saveCustomer(tx *gorm.DB) error {
+	return l.row(tx).Select("*").Updates(l.customer).Error
+}
+
+func (l *lease) saveBatches(ctx context.Context, batches ...*Batch) error {
+	if len(batches) == 0 {
+		return nil
+	}
+	return l.commit(ctx, func(tx *gorm.DB) error {
+		for _, batch := range batches {
+			if err := tx.Save(batch).Error; err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// own selects the customer's batches or invoice lines.
+func (l *lease) own(ctx context.Context) *gorm.DB {
+	return l.store.Read.WithContext(ctx).Where("customer = ? AND live = ?", l.customer.ID, l.customer.Live)
+}
+
+func (l *lease) openBatches(ctx context.Context) (batches []*Batch, err error) {
+	err = l.own(ctx).Where(isOpen).Order("id").Find(&batches).Error
+	return batches, err
+}
+
+func (l *lease) stampedIn(ctx context.Context, span models.Span) (batches []*Batch, err error) {
+	err = l.own(ctx).Where("stamp >= ? AND stamp < ?", max(span.Start, 1), span.End).Find(&batches).Error
+	return batches, err
+}

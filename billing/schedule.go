@@ -1,0 +1,90 @@
+package billing
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	// nightlyAt is the time of day, in UTC, of the nightly sync.
+	nightlyAt = 2 * time.Hour
+	// lastCall is how long before its period ends a customer is synced once more, so that only
+	// minutes of usage move to the next invoice. It leaves time for one retry.
+	lastCall = 20 * time.Minute
+	// retryAfter is far inside the resend window: the next night would be too late.
+	retryAfter = 15 * time.Minute
+	passEvery  = 5 * time.Minute
+
+	passJob jobs.Kind = "billing.pass"
+)
+
+func nextNight(now models.Time) models.Time {
+	const day = 24 * time.Hour
+	return models.At(now.Time().Add(-nightlyAt).Truncate(day).Add(day + nightlyAt))
+}
+
+// nextVisit is the earliest time at which there is something to do.
+func (c *customer) nextVisit(open []*Batch, now models.Time) models.Time {
+	if c.Failure != "" {
+		return now.Add(retryAfter)
+	}
+	due := c.ClaimAt
+	for _, batch := range open {
+		next := due
+		switch {
+		case batch.State == Held:
+		case batch.Missed != 0:
+			next = batch.Missed.Add(readsApart)
+		case batch.State == Uncertain:
+			next = max(batch.Deadline, batch.LastAttempt.Add(longestLag))
+		}
+		due = min(due, max(next, now.Add(retryAfter)))
+	}
+	return due
+}
+
+// Schedule has a queue run the nightly sync, the sync before each period's end, and the retries.
+func (s *Service) Schedule(ctx context.Context, queue *jobs.Queue) error {
+	queue.Handle(passJob, 1, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
+		report, err := s.pass(ctx)
+		if report.Failure != "" {
+			return s.store.Clock().Add(retryAfter), err
+		}
+		return s.store.Clock().Add(passEvery), err
+	})
+	return jobs.Put(s.store.Write.WithContext(ctx), passJob, "", s.store.Clock())
+}
+
+// pass visits the customers that are due. One that was due while nothing ran is simply still due.
+func (s *Service) pass(ctx context.Context) (Report, error) {
+	stripe, err := s.client(ctx)
+	if errors.Is(err, errNoKey) {
+		return Report{}, nil
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	due, err := s.customersDue(ctx, stripe.live, s.now())
+	if err != nil || len(due) == 0 {
+		return Report{}, err
+	}
+	return s.sync(ctx, &round{stripe: stripe}, due)
+}
+
+// closedGrace is how long a closed tenant's customer is still visited: until its last invoice is final.
+const closedGrace = 45 * 24 * time.Hour
+
+// customersDue lists the customers that are linked, or have open batches, and are due by then.
+func (s *Service) customersDue(ctx context.Context, live bool, by models.Time) (ids []string, err error) {
+	const query = `SELECT wanted.id FROM (
+			SELECT stripe_customer AS id FROM tenants WHERE stripe_customer <> '' AND (closed = 0 OR closed > ?)
+			UNION SELECT customer FROM batches WHERE live = ? AND ` + isOpen + `
+		) wanted LEFT JOIN stripe_customers known ON known.id = wanted.id AND known.live = ?
+		WHERE COALESCE(known.due, 0) <= ? ORDER BY wanted.id`
+	err = s.store.Read.WithContext(ctx).Raw(query, s.now().Add(-closedGrace), live, live, by).Scan(&ids).Error
+	return ids, err
+}

@@ -1,0 +1,178 @@
+package billing
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"github.com/stripe/stripe-go/v76"
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// productName is what the metered line is called on invoices. It can be changed in Stripe's Dashboard.
+const productName = "AI usage"
+
+// Setup is the meter and its price, as set-up found or made them.
+type Setup struct {
+	DryRun bool `json:"dry_run"`
+	Live   bool `json:"live"`
+	// Meter and Price are ids. In a dry run, what would be made has none.
+	Meter     string `json:"meter"`
+	Price     string `json:"price"`
+	MadeMeter bool   `json:"made_meter"`
+	MadePrice bool   `json:"made_price"`
+}
+
+// SetUp finds or creates the meter and its price. It is safe to repeat.
+func (s *Service) SetUp(ctx context.Context, actor models.Actor, dryRun bool) (Setup, error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return Setup{}, err
+	}
+	stripe, err := s.client(ctx)
+	if err != nil {
+		return Setup{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*patience)
+	defer cancel()
+	setup, err := stripe.setUp(ctx, dryRun)
+	if err != nil || dryRun {
+		return setup, err
+	}
+	edit := store.Edit{Action: "stripe.setup", Subject: setup.Meter + " and " + setup.Price + " in " + modeName(setup.Live)}
+	return setup, s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
+		return lastContact.Set(tx, contact{Live: setup.Live, Meter: setup.Meter})
+	})
+}
+
+func (c *client) setUp(ctx context.Context, dryRun bool) (setup Setup, err error) {
+	setup = Setup{DryRun: dryRun, Live: c.live}
+	setup.Meter, err = c.findMeter(ctx)
+	if setup.MadeMeter = errors.Is(err, errNoMeter); setup.MadeMeter {
+		if dryRun {
+			setup.MadePrice = true
+			return setup, nil
+		}
+		setup.Meter, err = c.createMeter(ctx)
+	}
+	if err == nil {
+		setup.Price, err = c.findPrice(ctx, setup.Meter)
+	}
+	if setup.MadePrice = err == nil && setup.Price == ""; setup.MadePrice && !dryRun {
+		setup.Price, err = c.createPrice(ctx, setup.Meter)
+	}
+	return setup, err
+}
+
+// create retries under one idempotency key, so that a lost answer can't make a thing twice.
+func (c *client) create(ctx context.Context, post func(stripe.Params) (string, error)) (id string, err error) {
+	params := stripe.Params{Context: ctx, IdempotencyKey: new(rand.Text())}
+	err = c.retry(ctx, func() error {
+		if id, err = post(params); err == nil && id == "" {
+			return errNoEcho
+		}
+		return err
+	})
+	return id, err
+}
+
+func (c *client) createMeter(ctx context.Context) (string, error) {
+	return c.create(ctx, func(params stripe.Params) (string, error) {
+		meter, err := c.api.BillingMeters.New(&stripe.BillingMeterParams{
+			Params: params, DisplayName: new(productName + " in micro-dollars"), EventName: new(EventName),
+			DefaultAggregation: &stripe.BillingMeterDefaultAggregationParams{Formula: new("sum")},
+			CustomerMapping:    &stripe.BillingMeterCustomerMappingParams{Type: new("by_id"), EventPayloadKey: new(customerKey)},
+			ValueSettings:      &stripe.BillingMeterValueSettingsParams{EventPayloadKey: new(valueKey)},
+		})
+		return meter.ID, err
+	})
+}
+
+// findPrice gives the id of a price that bills the meter as Farecap needs, or nothing.
+func (c *client) findPrice(ctx context.Context, meter string) (string, error) {
+	prices, err := all[stripe.Price](ctx, c, func() *stripe.Iter {
+		return c.api.Prices.List(&stripe.PriceListParams{
+			ListParams: listing(ctx), Active: new(true), Recurring: &stripe.PriceListRecurringParams{Meter: &meter},
+		}).Iter
+	})
+	for _, price := range prices {
+		if onMeter(price, meter) && inDollars(price) && monthly(price) && atUnitPrice(price) {
+			return price.ID, err
+		}
+	}
+	return "", err
+}
+
+func (c *client) createPrice(ctx context.Context, meter string) (string, error) {
+	return c.create(ctx, func(params stripe.Params) (string, error) {
+		price, err := c.api.Prices.New(&stripe.PriceParams{
+			Params: params, Currency: new("usd"), UnitAmountDecimal: new(centsPerUnit),
+			ProductData: &stripe.PriceProductDataParams{Name: new(productName)},
+			Recurring:   &stripe.PriceRecurringParams{Interval: new("month"), UsageType: new("metered"), Meter: &meter},
+		})
+		return price.ID, err
+	})
+}
+
+// addPrice puts the metered price on a subscription, without touching what it has billed so far.
+func (c *client) addPrice(ctx context.Context, meter, subscription string) error {
+	price, err := c.findPrice(ctx, meter)
+	switch {
+	case err != nil:
+		return err
+	case price == "":
+		return models.Errorf(models.Conflict, "The meter has no price yet. Run `farecap stripe setup`, or press “Set up Stripe” on the Billing page.")
+	}
+	_, err = c.addItem(ctx, subscription, price)
+	return err
+}
+
+func (c *client) addItem(ctx context.Context, subscription, price string) (string, error) {
+	return c.create(ctx, func(params stripe.Params) (string, error) {
+		item, err := c.api.SubscriptionItems.New(&stripe.SubscriptionItemParams{
+			Params: params, Subscription: &subscription, Price: &price, ProrationBehavior: new("none"),
+		})
+		return item.ID, err
+	})
+}
+
+// lookUp finds the meter, then a customer's subscription.
+func (s *Service) lookUp(ctx context.Context, customer string) (r *round, sub subscription, err error) {
+	r = &round{}
+	if r.stripe, err = s.client(ctx); err != nil {
+		return nil, sub, err
+	}
+	// A subscription has a period before there is any meter.
+	if r.meter, err = r.stripe.findMeter(ctx); err == nil || errors.Is(err, errNoMeter) {
+		r.stopped = err
+		sub, err = r.stripe.subscription(ctx, r.meter, customer)
+	}
+	return r, sub, err
+}
+
+func (s *Service) addMeteredPrice(ctx context.Context, customer string) error {
+	r, sub, err := s.lookUp(ctx, customer)
+	switch {
+	case err != nil:
+		return err
+	case r.stopped != nil:
+		return r.stopped
+	case sub.Misfit != Unmetered:
+		return errDecided
+	}
+	return r.stripe.addPrice(ctx, r.meter, sub.ID)
+}
+
+// Anchor reads when a customer's periods start, for a tenant that is being linked. It gives 0 if it
+// can't tell quickly: linking works without Stripe, and the next pass reads the period.
+func (s *Service) Anchor(ctx context.Context, customer string) models.Time {
+	ctx, cancel := context.WithTimeout(ctx, patience/3)
+	defer cancel()
+	_, sub, err := s.lookUp(ctx, customer)
+	if err != nil || !sub.Misfit.setsPeriod() {
+		return 0
+	}
+	return sub.Anchor
+}

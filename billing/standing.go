@@ -1,0 +1,177 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Status is where a tenant's billing stands.
+type Status string
+
+// The statuses, most urgent first.
+const (
+	NeedsPerson Status = "needs_person"
+	Waiting     Status = "waiting"
+	Matched     Status = "matched"
+	NotLinked   Status = "not_linked"
+)
+
+var urgency = []Status{NeedsPerson, Waiting, Matched, NotLinked}
+
+// Standing is how a tenant's ledger, its batches, Stripe's summaries and its invoices compare.
+type Standing struct {
+	TenantID int64  `json:"-"`
+	Tenant   string `json:"tenant"`
+	Name     string `json:"name"`
+	Customer string `json:"stripe_customer"`
+	Status   Status `json:"status" enum:"needs_person,waiting,matched,not_linked"`
+	// Detail explains the status, and Matters are what a person must decide.
+	Detail  string   `json:"detail"`
+	Matters []Matter `json:"matters"`
+	// Unsent is owed, less credits, and not accepted by Stripe. Unchecked is accepted and not yet in its summaries.
+	Unsent    budget.Money `json:"waiting_usd"`
+	Unchecked budget.Money `json:"unchecked_usd"`
+	Exported  budget.Money `json:"exported_usd"`
+	Period    models.Span  `json:"-"`
+	Visited   models.Time  `json:"-"`
+
+	tenant    models.Tenant
+	customer  customer
+	unclaimed budget.Money
+	open      []*Batch
+	lines     []InvoiceLine
+}
+
+// Standings gives every tenant's standing as of the last sync, most urgent first. It makes no request.
+func (s *Service) Standings(ctx context.Context, actor models.Actor) ([]*Standing, error) {
+	connection, err := s.Connection(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	standings, err := s.standings(ctx, connection.Live, everyTenant)
+	if err != nil {
+		return nil, err
+	}
+	var totals []Batch
+	err = s.store.Read.WithContext(ctx).Select("tenant_id, CAST(SUM(value) AS BIGINT) AS value").Group("tenant_id").
+		Find(&totals, "live = ? AND state IN ?", connection.Live, exportedStates).Error
+	exported := groupBy(totals, func(b Batch) int64 { return b.TenantID })
+	for _, standing := range standings {
+		for _, total := range exported[standing.TenantID] {
+			standing.Exported += total.Value
+		}
+	}
+	slices.SortStableFunc(standings, func(a, b *Standing) int {
+		return cmp.Or(slices.Index(urgency, a.Status)-slices.Index(urgency, b.Status), cmp.Compare(b.Unsent, a.Unsent))
+	})
+	return standings, err
+}
+
+func everyTenant(db *gorm.DB) *gorm.DB { return db }
+
+// ofCustomers selects the tenants that are linked to some customers, or have open batches for them.
+func ofCustomers(customers []string, live bool) func(*gorm.DB) *gorm.DB {
+	return where("stripe_customer IN ? OR id IN (SELECT tenant_id FROM batches WHERE live = ? AND customer IN ? AND "+isOpen+")", customers, live, customers)
+}
+
+func (s *Service) standings(ctx context.Context, live bool, which func(*gorm.DB) *gorm.DB) (standings []*Standing, err error) {
+	err = s.store.Snapshot(ctx, func(db *gorm.DB) error {
+		books, err := loadBooks(db, live, which)
+		if err == nil {
+			standings, err = standingsOf(db, books, live, s.now())
+		}
+		return err
+	})
+	return standings, err
+}
+
+func standingsOf(db *gorm.DB, books []*book, live bool, now models.Time) ([]*Standing, error) {
+	var (
+		customers []customer
+		open      []*Batch
+		lines     []InvoiceLine
+	)
+	err := cmp.Or(
+		db.Find(&customers, "live = ?", live).Error,
+		db.Where(isOpen).Order("id").Find(&open, "live = ?", live).Error,
+		db.Where(isUndecided).Order("id").Find(&lines, "live = ?", live).Error,
+	)
+	if err != nil {
+		return nil, err
+	}
+	customerOf := groupBy(customers, func(c customer) string { return c.ID })
+	openOf := groupBy(open, func(b *Batch) int64 { return b.TenantID })
+	linesOf := groupBy(lines, func(l InvoiceLine) string { return l.Customer })
+	standings := make([]*Standing, len(books))
+	for at, b := range books {
+		standing := &Standing{tenant: b.tenant, open: openOf[b.tenant.ID], lines: linesOf[b.tenant.StripeCustomer]}
+		if known := customerOf[b.tenant.StripeCustomer]; known != nil {
+			standing.customer = known[0]
+		}
+		if b.tenant.StripeCustomer == "" {
+			b.tenant.BillFrom = b.cursor.BillFrom // It has no meaning until there is a customer.
+		}
+		if standing.unclaimed, err = b.unclaimed(db, now); err != nil {
+			return nil, err
+		}
+		standing.judge(now)
+		standings[at] = standing
+	}
+	return standings, nil
+}
+
+func groupBy[K comparable, T any](items []T, keyOf func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, item := range items {
+		groups[keyOf(item)] = append(groups[keyOf(item)], item)
+	}
+	return groups
+}
+
+// judge fills in all that follows from the rows.
+func (s *Standing) judge(now models.Time) {
+	s.TenantID, s.Tenant, s.Name, s.Customer = s.tenant.ID, s.tenant.Slug, s.tenant.Name, s.tenant.StripeCustomer
+	s.Period, s.Visited = s.customer.Period, s.customer.Visited
+	s.Unchecked = sum(s.open, func(b *Batch) bool { return b.State == Accepted })
+	s.Unsent = s.unclaimed + sum(s.open, func(b *Batch) bool { return b.State != Accepted })
+	s.Matters = s.matters()
+	s.Status, s.Detail = s.status(now)
+}
+
+func (s *Standing) status(now models.Time) (Status, string) {
+	switch {
+	case len(s.Matters) > 0:
+		return NeedsPerson, s.Matters[0].Problem
+	case s.Customer == "":
+		return NotLinked, "Not linked to a Stripe customer, so nothing is billed."
+	case s.customer.Failure != "":
+		return Waiting, s.customer.Failure + " It is tried again every 15 minutes."
+	case s.customer.Misfit == InTrial:
+		return Waiting, InTrial.Problem() + " " + InTrial.NextStep()
+	case s.tenant.BillFrom > now:
+		return Waiting, "Billing starts on " + day(s.tenant.BillFrom) + "."
+	case slices.ContainsFunc(s.open, func(b *Batch) bool { return b.State == Uncertain && !b.sendable(now) }):
+		return Waiting, "Stripe's answer to a batch was lost. It is being read back, and is replaced if it never landed."
+	case s.Unsent > 0:
+		return Waiting, "Goes to Stripe with the next sync."
+	case s.Unchecked > 0:
+		return Waiting, "Accepted by Stripe, and not yet in its summaries."
+	case s.Visited == 0:
+		return Waiting, "Not checked with Stripe yet."
+	}
+	return Matched, "Stripe has all that is owed."
+}
+
+// sendable is what a sync would send now.
+func (s *Standing) sendable(now models.Time) budget.Money {
+	if s.Customer == "" || s.customer.Misfit != Fits || s.customer.Difference > 0 {
+		return 0
+	}
+	return s.unclaimed + sum(s.open, func(b *Batch) bool { return b.sendable(now) })
+}
