@@ -20,11 +20,11 @@ var migrationFiles embed.FS
 var (
 	sqliteWords = strings.NewReplacer(
 		"{{serial}}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{{id}}", "INTEGER PRIMARY KEY",
-		"{{bytes}}", "BLOB", "{{clustered}}", "WITHOUT ROWID",
+		"{{bytes}}", "BLOB", "{{clustered}}", "WITHOUT ROWID", "{{postgres}}", "--",
 	)
 	postgresWords = strings.NewReplacer(
 		"{{serial}}", "BIGSERIAL PRIMARY KEY", "{{id}}", "BIGINT PRIMARY KEY",
-		"{{bytes}}", "BYTEA", "{{clustered}}", "",
+		"{{bytes}}", "BYTEA", "{{clustered}}", "", "{{postgres}}", "",
 	)
 )
 

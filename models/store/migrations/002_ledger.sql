@@ -82,6 +82,8 @@ CREATE TABLE holds (
     tokens       BIGINT NOT NULL,
     output_limit BIGINT NOT NULL
 );
+-- Few holds are open at once, but PostgreSQL keeps deleted rows in the table until it vacuums.
+{{postgres}} CREATE INDEX holds_by_tenant ON holds (tenant_id);
 
 CREATE TABLE entries (
     tenant_id     BIGINT NOT NULL,

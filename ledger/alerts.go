@@ -1,0 +1,73 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// alertKey is what an alert fires only once for. A limit that was raised counts as a new one.
+type alertKey struct {
+	tenantID int64
+	kind     models.AlertType
+	limit    string
+	max      int64
+	// window is a run's id, or the start of a day or a period.
+	window int64
+}
+
+// alert stores an alert in this commit, unless this node has done so before. run may be nil.
+func (b *book) alert(key alertKey, run *models.Run, critical bool, message func() string) {
+	c := b.commit
+	if key.tenantID = b.TenantID; c.alerted[key] {
+		return
+	}
+	c.alerted[key] = true
+	alert := models.Alert{
+		TenantID: b.TenantID, Type: key.kind, Once: fmt.Sprintf("%s %d %d", key.limit, key.max, key.window),
+		LimitName: key.limit, Critical: critical, Message: message(), At: b.now,
+	}
+	if run != nil {
+		alert.Run = run.Name
+	}
+	c.alerts = append(c.alerts, alert)
+}
+
+func (b *book) limitKey(kind models.AlertType, limit budget.Limit, run *models.Run) alertKey {
+	key := alertKey{kind: kind, limit: limit.Name, max: limit.Max}
+	switch limit.Scope {
+	case budget.PerRun:
+		key.window = run.ID
+	case budget.PerDay:
+		key.window = int64(b.Day.Start)
+	case budget.PerMonth:
+		key.window = int64(b.Month.Start)
+	}
+	return key
+}
+
+// alertIfNear alerts on each limit of which 80% is used.
+func (b *book) alertIfNear(run *models.Run) {
+	totals := b.totals(run)
+	for _, limit := range b.limits(run) {
+		used := totals[limit.Scope].Used.Of(limit.Measure)
+		if used == 0 || used < limit.Max-limit.Max/5 {
+			continue
+		}
+		b.alert(b.limitKey(models.LimitNear, limit, run), run, false, func() string {
+			words := limit.Measure.Words
+			return fmt.Sprintf("%s of this %s's %s is used (%s).", words(used), limit.Scope, words(limit.Max), limit.Name)
+		})
+	}
+}
+
+func (b *book) alertReached(run *models.Run, reason *budget.Reason, critical bool) {
+	key := alertKey{kind: models.LimitReached, limit: reason.Limit}
+	if kind := budget.KindNamed(reason.Limit); kind != nil {
+		key = b.limitKey(models.LimitReached, budget.Limit{Kind: kind, Max: reason.Max}, run)
+	} else {
+		key.window = run.ID
+	}
+	b.alert(key, run, critical, func() string { return "A limit was reached: " + reason.String() + "." })
+}

@@ -1,0 +1,59 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// flush writes what is pending. However many calls changed a total, its row is written once.
+func (c *commit) flush() error {
+	var changed []*models.Account
+	var touched []int64
+	for _, b := range c.books {
+		switch {
+		case b.changed:
+			changed = append(changed, &b.Account)
+		case b.touched:
+			touched = append(touched, b.TenantID)
+		default:
+			continue
+		}
+		b.Version++
+		b.changed, b.touched, b.wrote, c.wrote = false, false, true, true
+	}
+	t, tx := &c.tables, c.tx
+	runs := slices.SortedFunc(maps.Keys(c.runs), func(a, b *models.Run) int { return cmp.Compare(a.ID, b.ID) })
+	steps := [...]func() error{
+		func() error { return t.saveAccounts.exec(tx, changed) },
+		func() error { return t.touchAccounts.exec(tx, touched) },
+		func() error { return t.saveRuns.exec(tx, runs) },
+		func() error { return t.addHolds.exec(tx, c.holds.take()) },
+		func() error { return t.endHolds.exec(tx, c.endedHolds) },
+		func() error { return t.addEntries.exec(tx, c.entries.take()) },
+		func() error { return t.addEvents.exec(tx, c.events.take()) },
+		func() error { return t.addToRollups.exec(tx, slices.Collect(maps.Values(c.rollups))) },
+		c.raiseAlerts,
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	c.endedHolds = nil
+	clear(c.runs)
+	clear(c.rollups)
+	return c.tx.Error
+}
+
+func (c *commit) raiseAlerts() error {
+	if len(c.alerts) == c.alertsRaised {
+		return nil
+	}
+	fresh := c.alerts[c.alertsRaised:]
+	c.alertsRaised = len(c.alerts)
+	return store.Raise(c.tx, fresh...)
+}

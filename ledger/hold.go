@@ -1,0 +1,188 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Call is a model call that wants to go out.
+type Call struct {
+	Run  RunRef
+	Task string
+	// Options are the route's models, in order. There must be one at least.
+	Options []budget.Option
+	// Asked is kept on the entry. The ledger fills in its Bound and Counted.
+	Asked models.Asked
+	// Tighten counts the input for a Countable option, outside any commit, and gives a bound on its
+	// tokens. One that is 0, or no lower than the option's, is ignored.
+	Tighten func(ctx context.Context, option int) int64
+	// Keep is money that the call must leave unspent, for a later step.
+	Keep                    budget.Money
+	OffersTools, ForcesTool bool
+	// AfterFailure says that the route's earlier models failed, which makes this one a downgrade.
+	// It is the sentence that the bill shows.
+	AfterFailure string
+}
+
+// Grant is a stored hold: leave for one call to go out. It must be settled exactly once.
+type Grant struct {
+	Run string
+	// Option is the index of the model to call, and Output the limit that it must get.
+	Option int
+	Output int64
+	Flags  models.Flags
+	// Bound is the one that was held, which may have been tightened.
+	Bound budget.Bound
+	// Line is the budget line to add, if any. ToolsOff says that the call must go with tools switched
+	// off, and that tool calls in its reply are withheld.
+	Line     string
+	ToolsOff bool
+	// JudgeTools says that a rule could refuse a tool call, so the caller must not see one unjudged.
+	JudgeTools bool
+	// Observing says that the plan is observe-only: the request must go as it is.
+	Observing bool
+	// Stopped is closed when a person stops the run, suspends its tenant or halts everything.
+	// Why then gives the error.
+	Stopped <-chan struct{}
+
+	hold    models.Hold
+	plan    *models.Plan
+	detail  models.Detail
+	own     bool
+	closing bool
+	stop    chan struct{}
+	why     error
+}
+
+// Why says why Stopped was closed. Call it only after that.
+func (g *Grant) Why() error { return g.why }
+
+// Hold decides a call, waits until it fits, and stores its hold. A refusal is a coded error, and
+// then nothing may go out.
+func (l *Ledger) Hold(ctx context.Context, call Call) (*Grant, error) {
+	if err := call.Run.check(); err != nil {
+		return nil, err
+	}
+	var counted []int
+	for {
+		var grant *Grant
+		var toCount int
+		err := l.do(ctx, &op{tenantID: call.Run.TenantID, run: call.Run.Name, asks: true, apply: func(b *book) (err error) {
+			grant, toCount, err = b.hold(&call, counted)
+			return err
+		}})
+		if err != nil {
+			return nil, err
+		}
+		if grant != nil {
+			return grant, nil
+		}
+		call.Options = slices.Clone(call.Options)
+		option := &call.Options[toCount]
+		option.Countable = false
+		if tokens := call.Tighten(ctx, toCount); tokens > 0 && tokens < option.Bound.Input {
+			option.Bound.Input, counted = tokens, append(counted, toCount)
+		}
+	}
+}
+
+// hold gives a grant, or else the option to count.
+func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
+	run, err := b.enter(call.Run)
+	if err != nil {
+		return nil, 0, err
+	}
+	closing := run.State.ClosingOwed && call.OffersTools
+	if err = closedError(run); err != nil && !closing {
+		return nil, 0, err
+	}
+	r := request{Ask: budget.Ask{Options: call.Options, Markup: b.terms.Plan.Markup}, task: label(call.Task), keep: call.Keep}
+	r.detail = models.Detail{Asked: call.Asked, Note: call.AfterFailure}
+	r.detail.Asked.Bound, r.detail.Asked.Counted = call.Options[0].Bound, slices.Contains(counted, 0)
+	decision, flags, err := b.decide(run, &r)
+	if err != nil || decision.Verdict == budget.Count {
+		b.goIdleIf(run, call.Run.Own && err != nil && !errors.Is(err, errWait))
+		return nil, decision.Option, err
+	}
+	if call.AfterFailure != "" {
+		flags |= models.Downgraded
+	}
+	option := &call.Options[decision.Option]
+	r.detail.Asked.Bound, r.detail.Asked.Counted = option.Bound, slices.Contains(counted, decision.Option)
+	r.detail.OutputLimit, r.detail.Held, r.detail.Markup = decision.Output, decision.Needs.Charge, r.Markup
+	grant := &Grant{
+		Run: run.Name, Option: decision.Option, Output: decision.Output, Flags: flags, Bound: option.Bound,
+		Observing: b.terms.Plan.ObserveOnly, plan: &b.terms.Plan, detail: r.detail, own: call.Run.Own, closing: closing,
+		stop: make(chan struct{}),
+		hold: models.Hold{
+			ID: b.commit.nextID(b.now), TenantID: b.TenantID, RunID: run.ID, NodeID: b.commit.node, At: b.now,
+			Task: r.task, Model: label(option.Model), Flags: flags,
+			Charge: decision.Needs.Charge, Tokens: decision.Needs.Tokens, OutputLimit: decision.Output,
+		},
+	}
+	grant.Stopped = grant.stop
+	b.ruleOnTools(run, call, grant)
+	b.addHold(&grant.hold)
+	b.granted = append(b.granted, grant)
+	return grant, 0, nil
+}
+
+func (b *book) ruleOnTools(run *models.Run, call *Call, grant *Grant) {
+	if grant.closing {
+		run.State.ClosingOwed, grant.ToolsOff = false, true
+		b.save(run)
+	}
+	if grant.Observing {
+		return
+	}
+	limits := b.limits(run)
+	grant.JudgeTools = budget.MayRefuseTools(limits, b.terms.Policy.OnStuck)
+	if !call.OffersTools {
+		return
+	}
+	totals := b.totals(run)
+	grant.ToolsOff = grant.ToolsOff || !call.ForcesTool && budget.LastTurn(limits, totals)
+	if b.terms.Policy.InjectsRemaining() {
+		grant.Line = budget.Line(limits, totals)
+	}
+}
+
+// label makes a task's, a model's or a tool's name safe to store: one bad row would fail everyone's commit.
+func label(name string) string { return models.Storable(name, models.LongestName) }
+
+// trackGrants runs after a commit. It notes which calls are out, and cuts those that must stop.
+func (w *writer) trackGrants(b *book) {
+	open := w.open[b.TenantID]
+	if open == nil && len(b.granted) > 0 {
+		open = map[int64]*Grant{}
+		w.open[b.TenantID] = open
+	}
+	for _, grant := range b.granted {
+		open[grant.hold.ID] = grant
+	}
+	for _, id := range b.ended {
+		delete(open, id)
+	}
+	if len(open) == 0 {
+		delete(w.open, b.TenantID)
+	}
+	if b.recheck || b.controlled {
+		for _, grant := range open {
+			grant.cutIf(b.terms.Blocked(), b.runs[grant.Run])
+		}
+	}
+}
+
+func (g *Grant) cutIf(blocked error, run *models.Run) {
+	if blocked == nil && run != nil && run.State.StoppedBy != "" {
+		blocked = closedError(run)
+	}
+	if blocked != nil && g.why == nil {
+		g.why = blocked
+		close(g.stop)
+	}
+}

@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	beatEvery = 2 * time.Second
+	// DeadAfter is how long a node on PostgreSQL may be silent before the others end its holds.
+	DeadAfter = 15 * time.Second
+	// IdleAfter is how long an app's run may be quiet before it shows as finished.
+	IdleAfter = 30 * time.Minute
+
+	// databaseNow is PostgreSQL's clock, so that nodes' own clocks play no part in who seems dead.
+	databaseNow = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
+	// opsAtOnce is how many operations of a clean-up share a commit.
+	opsAtOnce = 256
+)
+
+func (l *Ledger) register(ctx context.Context) error {
+	db, now := l.store.Write.WithContext(ctx), databaseNow
+	if !l.store.Postgres {
+		now = "0"
+		if err := db.Exec("DELETE FROM nodes").Error; err != nil {
+			return err
+		}
+	}
+	return db.Raw("INSERT INTO nodes (seen) VALUES (" + now + ") RETURNING id").Scan(&l.node).Error
+}
+
+// heartbeat says that this node lives, and takes over from those that don't. After an outage of the
+// database every node looks dead, so it first gives the others time to be seen again.
+func (l *Ledger) heartbeat(ctx context.Context) {
+	const beat = "INSERT INTO nodes (id, seen) VALUES (?, " + databaseNow + ") ON CONFLICT (id) DO UPDATE SET seen = excluded.seen"
+	const bury = "DELETE FROM nodes WHERE seen < " + databaseNow + " - ?"
+	steadySince := time.Now()
+	for ticker := time.Tick(beatEvery); ; {
+		select {
+		case <-ctx.Done():
+			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), beatEvery)
+			l.store.Write.WithContext(leaving).Exec("DELETE FROM nodes WHERE id = ?", l.node)
+			cancel()
+			return
+		case <-ticker:
+		}
+		db := l.store.Write.WithContext(ctx)
+		if db.Exec(beat, l.node).Error != nil {
+			steadySince = time.Now()
+			continue
+		}
+		l.poke(everyTenant) // In case a signal to stop a run was lost.
+		if time.Since(steadySince) < 2*beatEvery {
+			continue
+		}
+		if err := errors.Join(db.Exec(bury, DeadAfter.Microseconds()).Error, l.recover(ctx)); err != nil && ctx.Err() == nil {
+			slog.Warn("ending dead nodes' holds", "error", err)
+		}
+	}
+}
+
+type strandedHold struct {
+	ID, TenantID int64
+	Name         string
+}
+
+// recover ends the holds of nodes that are gone. Nobody knows what those calls cost, so each whole
+// hold stays against the caps as unconfirmed, and nothing is charged.
+func (l *Ledger) recover(ctx context.Context) error {
+	var stranded []strandedHold
+	err := l.store.Read.WithContext(ctx).Raw(`SELECT holds.id, holds.tenant_id, runs.name FROM holds JOIN runs ON runs.id = holds.run_id
+		WHERE holds.node_id <> ? AND holds.node_id NOT IN (SELECT id FROM nodes) ORDER BY holds.id`, l.node).Scan(&stranded).Error
+	if err != nil {
+		return err
+	}
+	return doAll(ctx, l, stranded, func(found strandedHold) *op {
+		return &op{tenantID: found.TenantID, run: found.Name, apply: func(b *book) error {
+			if hold := b.holds[found.ID]; hold != nil {
+				b.interrupt(b.runs[found.Name], hold)
+			}
+			return nil
+		}}
+	})
+}
+
+func (b *book) interrupt(run *models.Run, hold *models.Hold) {
+	entry := entryFor(hold)
+	entry.Flags |= models.Interrupted
+	entry.Unconfirmed = hold.Charge
+	entry.Detail = models.Detail{OutputLimit: hold.OutputLimit, Held: hold.Charge}
+	b.endHold(hold)
+	b.post(run, &b.terms.Plan, &entry)
+}
+
+// FinishIdle marks apps' runs that have been quiet for IdleAfter as finished. Each opens again on
+// its next call.
+func (l *Ledger) FinishIdle(ctx context.Context) error {
+	const perPage = 2000
+	quietSince := l.store.Clock.Now().Add(-IdleAfter)
+	for after := int64(0); ; {
+		var runs []models.Run
+		err := l.store.Read.WithContext(ctx).Select("id, tenant_id, name").
+			Where("status <> 'finished' AND status = 'running' AND id > ? AND workflow_id = 0 AND last_at < ?", after, quietSince).
+			Order("id").Limit(perPage).Find(&runs).Error
+		if err != nil || len(runs) == 0 {
+			return err
+		}
+		after = runs[len(runs)-1].ID
+		err = doAll(ctx, l, runs, func(found models.Run) *op {
+			return &op{tenantID: found.TenantID, run: found.Name, apply: func(b *book) error {
+				run := b.runs[found.Name]
+				b.goIdleIf(run, run.LastAt < quietSince && b.heldByRun[run.ID].Turns == 0)
+				return nil
+			}}
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func doAll[T any](ctx context.Context, l *Ledger, items []T, opFor func(T) *op) error {
+	var group errgroup.Group
+	group.SetLimit(opsAtOnce)
+	for _, item := range items {
+		group.Go(func() error { return l.do(ctx, opFor(item)) })
+	}
+	return group.Wait()
+}

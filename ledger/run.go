@@ -1,0 +1,144 @@
+package ledger
+
+import (
+	"context"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// RunRef names a run. The fields after Name only matter when it is made, on first use.
+type RunRef struct {
+	TenantID int64
+	Name     string
+	User     string
+	// Cap applies if it is lower than the policy's.
+	Cap        *budget.Money
+	WorkflowID int64
+	// Own says that the call is a run of its own, which ends with it.
+	Own bool
+}
+
+// NewRunName makes an id for a run whose caller chose none. Later ones sort later.
+func NewRunName() string { return "run_" + strings.ToLower(ulid.Make().String()) }
+
+func (r *RunRef) check() error {
+	if r.User != "" {
+		if err := models.CheckName("user", r.User); err != nil {
+			return err
+		}
+	}
+	return models.CheckID("run", r.Name)
+}
+
+// Open makes a run if it doesn't exist, and gives it. Also, if set, runs in the same commit.
+func (l *Ledger) Open(ctx context.Context, ref RunRef, also func(*gorm.DB, models.Run) error) (opened models.Run, err error) {
+	err = l.inRun(ctx, ref, false, func(b *book, run *models.Run) error {
+		opened = *run
+		if also == nil {
+			return nil
+		}
+		if err := b.commit.also(func(tx *gorm.DB) error { return also(tx, opened) }); err != nil {
+			b.setStatus(run, models.Failed, models.Farecap, "It could not be started.")
+			return models.AsError(err)
+		}
+		return nil
+	})
+	return opened, err
+}
+
+func (l *Ledger) inRun(ctx context.Context, ref RunRef, asks bool, apply func(*book, *models.Run) error) error {
+	if err := ref.check(); err != nil {
+		return err
+	}
+	return l.do(ctx, &op{tenantID: ref.TenantID, run: ref.Name, asks: asks, apply: func(b *book) error {
+		run, err := b.enter(ref)
+		if err != nil {
+			return err
+		}
+		return apply(b, run)
+	}})
+}
+
+// enter gives the run for new work: it makes a new one, and opens again one that went idle.
+func (b *book) enter(ref RunRef) (*models.Run, error) {
+	if err := b.terms.Blocked(); err != nil {
+		return nil, err
+	}
+	run := b.runs[ref.Name]
+	if run == nil {
+		return b.createRun(ref)
+	}
+	if run.Idle {
+		run.Status, run.Idle = models.Running, false
+		b.active(run)
+	}
+	return run, nil
+}
+
+func (b *book) createRun(ref RunRef) (*models.Run, error) {
+	run := &models.Run{
+		TenantID: b.TenantID, Name: ref.Name, UserLabel: ref.User, WorkflowID: ref.WorkflowID,
+		Status: models.Running, Started: b.now,
+	}
+	run.State.Lowered.MaxUSDPerRun = ref.Cap
+	limits := b.limits(run)
+	if decision := budget.Decide(limits, b.totals(nil), budget.Ask{Amounts: budget.Amounts{Runs: 1}}); decision.Verdict == budget.Refuse {
+		if !b.terms.Plan.ObserveOnly {
+			return nil, b.refuse(nil, &request{detail: models.Detail{Reason: decision.Reason}})
+		}
+		run.Flags = models.WouldRefuse
+		defer b.record(run, &models.Event{Kind: models.StatusEvent, Name: string(models.Running), Detail: models.Detail{Reason: decision.Reason}})
+	}
+	run.ID = b.commit.nextID(b.now)
+	b.Day.Runs++
+	b.runs[run.Name] = run
+	b.noteCap(run, limits)
+	b.active(run)
+	if _, limited := budget.Find(limits, budget.RunsPerDay); limited {
+		b.alertIfNear(run)
+	}
+	return run, nil
+}
+
+// noteCap keeps the cap with the run, so that an old bill doesn't change with the policy.
+func (b *book) noteCap(run *models.Run, limits []budget.Limit) {
+	current := models.NoCap
+	if limit, set := budget.Find(limits, budget.USDPerRun); set {
+		current = budget.Money(limit.Max)
+	}
+	if run.Cap != current {
+		run.Cap = current
+		b.save(run)
+	}
+}
+
+// goIdleIf finishes a run that nobody will finish: a quiet one, or one that was a single call.
+func (b *book) goIdleIf(run *models.Run, idle bool) {
+	if idle && run.Status == models.Running {
+		run.Status, run.Idle = models.Finished, true
+		b.save(run)
+	}
+}
+
+// closedError says why a run takes no calls, or is nil if it does.
+func closedError(run *models.Run) error {
+	violation := run.State.Violation
+	switch {
+	case run.Status == models.Running:
+		return nil
+	case run.Status == models.Paused:
+		return &models.Error{Code: models.RunPaused, Reason: violation,
+			Message: "This run is paused: " + violation.String() + ". A person can raise the limit and resume it."}
+	case run.Status != models.Stopped:
+		return models.Errorf(models.RunFinished, "This run has finished. Name a new one in Farecap-Run.")
+	case run.State.StoppedBy == "":
+		return &models.Error{Code: models.RunStopped, Reason: violation,
+			Message: "This run was stopped: " + violation.String() + ". Name a new one in Farecap-Run."}
+	}
+	return models.Errorf(models.RunStopped, "This run was stopped. Name a new one in Farecap-Run.")
+}

@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// Standing is where a tenant, and perhaps one of its runs, stands against its limits now.
+type Standing struct {
+	// Account has the current day and period, even if nothing was spent in them yet.
+	Account models.Account
+	// Run is nil unless one was named.
+	Run    *models.Run
+	Limits []budget.Limit
+	Totals budget.Totals
+	// Holds are the run's open holds, or all of the tenant's, oldest first.
+	Holds []models.Hold
+}
+
+// Line is the budget line.
+func (s *Standing) Line() string { return budget.Line(s.Limits, &s.Totals) }
+
+// Unspent gives the least that any dollar cap has left, and whether there is such a cap.
+func (s *Standing) Unspent() (budget.Money, bool) { return budget.Unspent(s.Limits, &s.Totals) }
+
+// ReadStanding reads a standing from one moment of the database. It needs no writer. run may be empty.
+func ReadStanding(ctx context.Context, s *store.Store, terms *models.Terms, run string) (standing Standing, err error) {
+	err = s.Snapshot(ctx, func(tx *gorm.DB) (err error) {
+		standing, err = StandingIn(tx, s.Clock.Now(), terms, run)
+		return err
+	})
+	return standing, err
+}
+
+// Standing is ReadStanding with the tenant's current terms.
+func (l *Ledger) Standing(ctx context.Context, tenantID int64, run string) (Standing, error) {
+	terms, err := l.config.Terms(ctx, tenantID)
+	if err != nil {
+		return Standing{}, err
+	}
+	return ReadStanding(ctx, l.store, terms, run)
+}
+
+// StandingIn is ReadStanding inside the caller's own snapshot.
+func StandingIn(tx *gorm.DB, now models.Time, terms *models.Terms, name string) (Standing, error) {
+	var standing Standing
+	tenantID := terms.Tenant.ID
+	if name != "" {
+		run, err := FindRun(tx, tenantID, name)
+		if err != nil {
+			return standing, err
+		}
+		standing.Run = &run
+	}
+	b := book{Account: models.Account{TenantID: tenantID}, terms: terms, holds: map[int64]*models.Hold{}}
+	var holds []models.Hold
+	if err := errors.Join(
+		tx.Where("tenant_id = ?", tenantID).Find(&b.Account).Error,
+		tx.Where("tenant_id = ?", tenantID).Order("id").Find(&holds).Error,
+	); err != nil {
+		return standing, err
+	}
+	b.now = steady(&b.Account, now)
+	if err := turnOver(tx, &b.Account, terms.Calendar, b.now); err != nil {
+		return standing, err
+	}
+	for _, hold := range holds {
+		b.holds[hold.ID] = &hold
+		if standing.Run == nil || hold.RunID == standing.Run.ID {
+			standing.Holds = append(standing.Holds, hold)
+		}
+	}
+	b.sumHolds()
+	standing.Account, standing.Limits, standing.Totals = b.Account, b.limits(standing.Run), *b.totals(standing.Run)
+	return standing, nil
+}
+
+// FindRun loads a run by its name.
+func FindRun(db *gorm.DB, tenantID int64, name string) (models.Run, error) {
+	if models.CheckID("run", name) != nil {
+		return models.Run{}, errNoRun()
+	}
+	return store.First[models.Run](db.Where("tenant_id = ? AND name = ?", tenantID, name), "run")
+}

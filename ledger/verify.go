@@ -1,0 +1,173 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// mostListed is how many differences a Report spells out.
+const mostListed = 100
+
+// Report is what Verify found.
+type Report struct {
+	Tenants, Entries int64
+	// Differences counts the stored figures that the ledger doesn't bear out. Listed describes the first few.
+	Differences int64
+	Listed      []string
+}
+
+type verifier struct {
+	tx     *gorm.DB
+	tenant string
+	Report
+}
+
+// Verify recomputes every total from the entries and events, and every entry's amounts from its own
+// usage and rates. It reads one moment of the database, in flat memory, beside a running server.
+func Verify(ctx context.Context, s *store.Store) (Report, error) {
+	var v verifier
+	err := s.Snapshot(ctx, func(tx *gorm.DB) error {
+		v.tx = tx
+		var tenants []models.Tenant
+		if err := tx.Select("id, slug").Order("id").Find(&tenants).Error; err != nil {
+			return err
+		}
+		for _, tenant := range tenants {
+			v.tenant = tenant.Slug
+			v.Tenants++
+			if err := v.verifyTenant(tenant.ID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return v.Report, err
+}
+
+func (v *verifier) differs(format string, args ...any) {
+	if v.Differences++; len(v.Listed) < mostListed {
+		v.Listed = append(v.Listed, v.tenant+": "+fmt.Sprintf(format, args...))
+	}
+}
+
+func (v *verifier) verifyTenant(tenantID int64) error {
+	stored := models.Account{TenantID: tenantID}
+	if err := v.tx.Where("tenant_id = ?", tenantID).Find(&stored).Error; err != nil {
+		return err
+	}
+	counted := models.Account{TenantID: tenantID, Version: stored.Version, LastAt: stored.LastAt}
+	for _, step := range []func() error{
+		func() error { return v.verifyEntries(&counted) },
+		func() error { return v.countWindows(&stored, &counted) },
+		func() error { return v.listDifferences("the totals of run", runsThatDiffer, tenantID) },
+		func() error { return v.listDifferences("the rollup of", rollupsThatDiffer, tenantID) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	if stored != counted {
+		v.differs("the account is %+v, and its entries make it %+v", stored, counted)
+	}
+	return nil
+}
+
+func (v *verifier) verifyEntries(counted *models.Account) error {
+	mapped := columnsOf[models.Entry](v.tx)
+	rows, err := v.tx.Raw("SELECT "+mapped.list()+" FROM entries WHERE tenant_id = ? ORDER BY seq", counted.TenantID).Rows()
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	scan := mapped.each(func(entry *models.Entry) {
+		if entry.Seq != counted.Seq+1 {
+			v.differs("entry %d follows entry %d", entry.Seq, counted.Seq)
+		}
+		if problem := mispriced(entry); problem != "" {
+			v.differs("entry %d %s", entry.Seq, problem)
+		}
+		v.Entries++
+		counted.Seq = entry.Seq
+		addToAccount(counted, entry)
+	})
+	for err == nil && rows.Next() {
+		err = scan(rows)
+	}
+	return errors.Join(err, rows.Err())
+}
+
+func mispriced(entry *models.Entry) string {
+	if billed := entry.Covered + entry.Owed; billed != 0 && billed != entry.Charge {
+		return fmt.Sprintf("has a charge of %s, but %s is included or owed", entry.Charge.Dollars(), billed.Dollars())
+	}
+	if entry.Kind != models.CallEntry || entry.Flags.Has(models.Cached|models.Estimated) {
+		return ""
+	}
+	detail := &entry.Detail
+	_, _, cost, charge := (&Outcome{Passes: detail.Passes, Reported: detail.Reported}).amounts(detail.Markup)
+	if entry.Flags.Has(models.Overrun) {
+		charge = detail.Held
+	}
+	if cost != entry.Cost || charge != entry.Charge {
+		return fmt.Sprintf("costs %s and charges %s, but its usage and rates give %s and %s",
+			entry.Cost.Dollars(), entry.Charge.Dollars(), cost.Dollars(), charge.Dollars())
+	}
+	return ""
+}
+
+func (v *verifier) countWindows(stored, counted *models.Account) (err error) {
+	entriesIn := func(span models.Span) *gorm.DB {
+		return v.tx.Table("entries").Where("tenant_id = ? AND at >= ? AND at < ?", stored.TenantID, span.Start, span.End)
+	}
+	if counted.Day, err = countDay(v.tx, entriesIn(stored.Day.Span), stored.TenantID, stored.Day.Span); err != nil {
+		return err
+	}
+	if counted.Month, err = countPeriod(entriesIn(stored.Month.Span), stored.Month.Span); err != nil {
+		return err
+	}
+	counted.Prior, err = countPeriod(entriesIn(stored.Prior.Span), stored.Prior.Span)
+	return err
+}
+
+func (v *verifier) listDifferences(what, query string, tenantID int64) error {
+	var names []string
+	err := v.tx.Raw(query+" LIMIT @most", sql.Named("tenant", tenantID), sql.Named("most", mostListed)).Scan(&names).Error
+	for _, name := range names {
+		v.differs("%s %s differs from its entries and events", what, name)
+	}
+	return err
+}
+
+func sums(expressions ...string) string {
+	return "COALESCE(SUM(" + strings.Join(expressions, "), 0), COALESCE(SUM(") + "), 0)"
+}
+
+var (
+	countsAsTurn = fmt.Sprintf("CASE WHEN e.kind = 'call' AND e.flags & %d = 0 THEN 1 ELSE 0 END", models.Correction|models.CallFailed)
+
+	runsThatDiffer = `SELECT name FROM runs r WHERE tenant_id = @tenant AND (
+		(charge, cost, unconfirmed, saved, calls, cache_hits, turns, tokens) <> (SELECT ` +
+		sums("e.charge", "e.cost", "e.unconfirmed", "e.saved", countsAsCall, countsAsCacheHit, countsAsTurn, "e.input_tokens + e.output_tokens") +
+		` FROM entries e WHERE e.run_id = r.id)
+		OR (tool_calls, risk, irreversible) <> (SELECT COUNT(*), ` + sums("e.risk", "e.irreversible") +
+		` FROM events e WHERE e.run_id = r.id AND e.kind = 'tool'))`
+
+	rollupColumns = "slot, task, model, first_at, last_at, first_seq, last_seq, runs, calls, cache_hits, " + strings.Join(sumColumns, ", ")
+
+	// A row that is both stored and counted appears twice.
+	rollupsThatDiffer = `SELECT DISTINCT task || ' on ' || model || ' in slot ' || slot FROM (
+		SELECT ` + rollupColumns + ` FROM rollups WHERE tenant_id = @tenant
+		UNION ALL
+		SELECT slot, task, model, MIN(at), MAX(at), MIN(seq), MAX(seq), ` +
+		sums(append([]string{countsAsRun, countsAsCall, countsAsCacheHit}, sumColumns...)...) + `
+		FROM entries e WHERE tenant_id = @tenant GROUP BY slot, task, model
+	) AS both_ways GROUP BY ` + rollupColumns + ` HAVING COUNT(*) <> 2`
+)
