@@ -1,0 +1,96 @@
+// Package catalog knows the providers, the models that they serve, and what those cost.
+package catalog
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// mostRemembered bounds the names whose answer is kept, as callers can invent any number of them.
+const mostRemembered = 1024
+
+// Catalog is the installation's providers and models.
+type Catalog struct {
+	store *store.Store
+	env   Env
+	views *store.Cache[struct{}, *view]
+	// loaded keeps an admin's price file parsed across edits that have nothing to do with it.
+	loaded atomic.Pointer[priceList]
+}
+
+// New makes the catalog. It reads nothing until it is asked.
+func New(st *store.Store, env Env) *Catalog {
+	c := &Catalog{store: st, env: env}
+	c.views = store.NewCache(st, c.load)
+	return c
+}
+
+// Model gives a model that a provider serves and that has a price. Any other name is UnknownModel.
+// The result is shared: never change it.
+func (c *Catalog) Model(ctx context.Context, name string) (*Model, error) {
+	view, err := c.view(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return view.model(name)
+}
+
+// view is the catalog as of one edit.
+type view struct {
+	// providers are in the order of their names.
+	providers []Provider
+	overrides map[string]Override
+	// prices is parsed on first use, which an installation with no provider may never reach.
+	prices   func() *priceList
+	clock    models.Clock
+	answers  *lru.Cache[string, answer]
+	callable func() []*Model
+}
+
+type answer struct {
+	model *Model
+	err   error
+}
+
+func (c *Catalog) view(ctx context.Context) (*view, error) { return c.views.Get(ctx, struct{}{}) }
+
+func (c *Catalog) load(ctx context.Context, _ struct{}) (*view, error) {
+	answers, err := lru.New[string, answer](mostRemembered)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{clock: c.store.Clock, answers: answers}
+	v.callable = sync.OnceValue(v.listCallable)
+	return v, c.store.Snapshot(ctx, func(tx *gorm.DB) (err error) {
+		if v.prices, err = c.loadPrices(tx); err != nil {
+			return err
+		}
+		if v.overrides, err = loadOverrides(tx); err != nil {
+			return err
+		}
+		v.providers, err = c.loadProviders(tx, v.prices)
+		return err
+	})
+}
+
+func (v *view) model(name string) (*Model, error) {
+	if model, offline := offlineModels[name]; offline {
+		return model, nil
+	}
+	known, found := v.answers.Get(name)
+	if !found {
+		if err := models.CheckName("model", name); err != nil {
+			return nil, models.Errorf(models.UnknownModel, "%s", err)
+		}
+		known.model, known.err = v.resolve(name)
+		v.answers.Add(name, known)
+	}
+	return known.model, known.err
+}

@@ -1,0 +1,32 @@
+package catalog
+
+import "strings"
+
+// maxOutputs gives models' longest answers, which the catalogue lacks. The first prefix of a
+// catalogue id that matches wins.
+var maxOutputs = []struct {
+	prefix string
+	tokens int64
+}{
+	{"gpt-3.5", 4096}, {"gpt-4-turbo", 4096}, {"gpt-4-vision", 4096}, {"gpt-4o-2024-05-13", 4096},
+	{"gpt-4o", 16_384}, {"chatgpt-4o", 16_384}, {"gpt-audio", 16_384}, {"gpt-4.5", 16_384},
+	{"gpt-4.1", 32_768}, {"gpt-4", 4096}, {"gpt-5", 128_000}, {"gpt-6", 128_000},
+	{"o1-mini", 65_536}, {"o1-preview", 32_768}, {"o1", 100_000}, {"o3", 100_000}, {"o4", 100_000},
+
+	{"claude-3-5", 8192}, {"claude-3-7", 64_000}, {"claude-3", 4096},
+	{"claude-opus-4-0", 32_000}, {"claude-opus-4-1", 32_000}, {"claude-opus-4-5", 64_000},
+	{"claude-sonnet-4-0", 64_000}, {"claude-sonnet-4-5", 64_000}, {"claude-haiku", 64_000},
+	{"claude-sonnet", 128_000}, {"claude-opus", 128_000}, {"claude-fable", 128_000},
+
+	{"gemini-1", 8192}, {"gemini-2.0", 8192}, {"gemini-2.5", 65_535}, {"gemini-3", 65_535},
+}
+
+// maxOutputOf gives 0 for a model that is not in the table.
+func maxOutputOf(id string) int64 {
+	for _, family := range maxOutputs {
+		if strings.HasPrefix(id, family.prefix) {
+			return family.tokens
+		}
+	}
+	return 0
+}

@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Source says where a model's price comes from.
+type Source string
+
+// The sources.
+const (
+	FromCatalogue Source = "catalogue"
+	// Overridden is a catalogue model with some of an admin's settings, and Custom has only those.
+	Overridden Source = "overridden"
+	Custom     Source = "custom"
+	// Demo is an offline model.
+	Demo Source = "offline"
+)
+
+// Model is a model that can be called.
+type Model struct {
+	// Name is what callers say, and Upstream what the provider is told.
+	Name, Upstream string
+	Provider       Provider
+	Source         Source
+	// ContextWindow and MaxOutput are in tokens, and 0 if not known.
+	ContextWindow, MaxOutput int64
+	// InputOnly marks a model with no price for output. It may serve embeddings and nothing else.
+	InputOnly bool
+
+	listing *listing
+	own     OwnPrice
+}
+
+// modestOutput is an output limit that nearly every current model accepts.
+const modestOutput = 8192
+
+// MostOutput is the highest output limit to send, or 0 for any. Where a catalogue model's maximum
+// is not known, a caller's own limit is trusted, but one of our making stays modest: a provider
+// refuses a limit that is too high.
+func (m *Model) MostOutput(limitNamed bool) int64 {
+	if limitNamed || m.listing == nil {
+		return m.MaxOutput
+	}
+	return cmp.Or(m.MaxOutput, modestOutput)
+}
+
+// PriceAt gives the price at an instant on a service tier: OpenAI's service_tier, or "fast" for
+// Anthropic's speed. It reports false if there is no known price for that tier.
+func (m *Model) PriceAt(now time.Time, serviceTier string) (budget.Price, bool) {
+	listed, isListed := m.listing.priceAt(now, standardTier)
+	switch serviceTier {
+	case "", "auto", "default", "standard", "standard_only":
+		return m.own.over(listed, isListed)
+	}
+	special, known := m.listing.priceAt(now, serviceTier)
+	if !known || !m.own.isSet() {
+		return special, known
+	}
+	// An admin's price is for the standard tier. Another costs as much more as it does in the catalogue.
+	const thousandths = 1000
+	price, known := m.own.over(listed, isListed)
+	if !known || listed.Input == 0 {
+		return budget.Price{}, false
+	}
+	return price.Scaled(int64((special.Input*thousandths+listed.Input-1)/listed.Input), thousandths), true
+}
+
+// perMillion is a rate of one dollar per million tokens.
+const perMillion budget.Rate = 1_000_000
+
+var offlineModels = map[string]*Model{
+	models.DemoSmall: offlineModel(models.DemoSmall, perMillion*8/10, 4*perMillion),
+	models.DemoLarge: offlineModel(models.DemoLarge, 3*perMillion, 15*perMillion),
+}
+
+func offlineModel(name string, input, output budget.Rate) *Model {
+	return &Model{
+		Name: name, Upstream: name, Source: Demo, ContextWindow: 200_000, MaxOutput: 8192,
+		Provider: Provider{Name: string(Offline), Protocol: Offline, LimitField: MaxCompletionTokens},
+		own:      OwnPrice{OwnRates: OwnRates{Input: &input, Output: &output}},
+	}
+}

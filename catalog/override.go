@@ -1,0 +1,170 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+const mostOverrides = 2000
+
+// Override is what an admin has said of a model: all of a custom one, or part of a catalogue model.
+type Override struct {
+	models.Versioned
+	Name     string
+	Settings Settings
+}
+
+// Settings are an Override's fields. What is empty comes from the catalogue.
+type Settings struct {
+	Provider      string `json:"provider,omitzero"`
+	Upstream      string `json:"upstream_model,omitzero"`
+	ContextWindow int64  `json:"context_window,omitzero"`
+	MaxOutput     int64  `json:"max_output_tokens,omitzero"`
+	OwnPrice
+}
+
+// Value implements driver.Valuer.
+func (s Settings) Value() (driver.Value, error) {
+	text, err := json.Marshal(s)
+	return string(text), err
+}
+
+// Scan implements sql.Scanner.
+func (s *Settings) Scan(column any) error {
+	text, _ := column.(string)
+	*s = Settings{}
+	return json.Unmarshal([]byte(text), s)
+}
+
+// ModelChange names the fields of a model to change. Rates are dollars per million tokens.
+type ModelChange struct {
+	Provider      models.Field[string]       `json:"provider"`
+	Upstream      models.Field[string]       `json:"upstream_model" doc:"The provider's name for the model. This model's name by default"`
+	ContextWindow models.Field[int64]        `json:"context_window"`
+	MaxOutput     models.Field[int64]        `json:"max_output_tokens"`
+	Input         models.Field[budget.Rate]  `json:"input_usd"`
+	Output        models.Field[budget.Rate]  `json:"output_usd"`
+	CacheRead     models.Field[budget.Rate]  `json:"cache_read_usd"`
+	CacheWrite    models.Field[budget.Rate]  `json:"cache_write_usd"`
+	CacheWrite1h  models.Field[budget.Rate]  `json:"cache_write_1h_usd"`
+	Tiers         models.Field[[]OwnTier]    `json:"tiers"`
+	WebSearch     models.Field[budget.Money] `json:"web_search_usd" doc:"For each search"`
+	FileSearch    models.Field[budget.Money] `json:"file_search_usd" doc:"For each search"`
+	Version       *int64                     `json:"version" doc:"Refuse the change unless this is still the version"`
+}
+
+func (change ModelChange) apply(s *Settings) {
+	change.Provider.Apply(&s.Provider, "")
+	change.Upstream.Apply(&s.Upstream, "")
+	change.ContextWindow.Apply(&s.ContextWindow, 0)
+	change.MaxOutput.Apply(&s.MaxOutput, 0)
+	change.Input.ApplyOptional(&s.Input)
+	change.Output.ApplyOptional(&s.Output)
+	change.CacheRead.ApplyOptional(&s.CacheRead)
+	change.CacheWrite.ApplyOptional(&s.CacheWrite)
+	change.CacheWrite1h.ApplyOptional(&s.CacheWrite1h)
+	change.Tiers.Apply(&s.Tiers, nil)
+	change.WebSearch.ApplyOptional(&s.WebSearch)
+	change.FileSearch.ApplyOptional(&s.FileSearch)
+	s.Upstream = strings.TrimSpace(s.Upstream)
+}
+
+func loadOverrides(tx *gorm.DB) (map[string]Override, error) {
+	var rows []Override
+	err := tx.Find(&rows).Error
+	byName := make(map[string]Override, len(rows))
+	for _, row := range rows {
+		byName[row.Name] = row
+	}
+	return byName, err
+}
+
+// PutModel adds a model, or changes the fields that are named. The others stay as they are, which
+// for a catalogue model is as the catalogue has them.
+func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string, change ModelChange) (Description, error) {
+	if err := cmp.Or(actor.RequireAdmin(), checkModelName(name)); err != nil {
+		return Description{}, err
+	}
+	edit := store.Edit{Action: "model.save", Subject: name, Refresh: true}
+	err := c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
+		row, err := store.Named[Override](tx, "name", name, "model")
+		if models.Is(err, models.NotFound) {
+			row.Name, err = name, store.Room(tx.Model(&row), mostOverrides, "models of your own")
+		}
+		if err != nil {
+			return err
+		}
+		before := row.Settings
+		change.apply(&row.Settings)
+		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), row.Settings.check(), c.checkServed(tx, row)); err != nil {
+			return err
+		}
+		return cmp.Or(store.Put(tx, &row), store.Compare(changes, before, row.Settings))
+	})
+	if err != nil {
+		return Description{}, err
+	}
+	return c.Describe(ctx, actor, name)
+}
+
+func checkModelName(name string) error {
+	if models.IsOffline(strings.ToLower(name)) {
+		return models.Invalid("name", "is reserved for an offline model")
+	}
+	return models.CheckID("name", name)
+}
+
+func (s Settings) check() error {
+	switch {
+	case s.ContextWindow < 0 || s.ContextWindow > budget.MaxCount:
+		return models.Invalid("context_window", "must be a number of tokens")
+	case s.MaxOutput < 0 || s.MaxOutput > budget.MaxCount:
+		return models.Invalid("max_output_tokens", "must be a number of tokens")
+	case s.Upstream != "":
+		return cmp.Or(models.CheckName("upstream_model", s.Upstream), s.OwnPrice.check())
+	}
+	return s.OwnPrice.check()
+}
+
+// checkServed needs a provider that exists, or else a model that the catalogue can find one for.
+func (c *Catalog) checkServed(tx *gorm.DB, row Override) (err error) {
+	var now view
+	if now.prices, err = c.loadPrices(tx); err != nil {
+		return err
+	}
+	if now.providers, err = c.loadProviders(tx, now.prices); err != nil {
+		return err
+	}
+	provider, listed := now.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
+	switch {
+	case provider == nil && row.Settings.Provider != "":
+		return models.Invalid("provider", "must name a provider that is set up, which %.200q is not", row.Settings.Provider)
+	case provider == nil && listed == nil:
+		return models.Invalid("provider", "is needed for a model that is not in the catalogue")
+	}
+	return nil
+}
+
+// DeleteModel forgets what an admin has said of a model. A catalogue model goes back to its listed price.
+func (c *Catalog) DeleteModel(ctx context.Context, actor models.Actor, name string) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	edit := store.Edit{Action: "model.delete", Subject: name, Refresh: true}
+	return c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
+		row, err := store.Named[Override](tx, "name", name, "model of your own")
+		if err != nil {
+			return err
+		}
+		return cmp.Or(tx.Delete(&row).Error, store.Compare(changes, row.Settings, Settings{}))
+	})
+}

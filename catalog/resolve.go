@@ -1,0 +1,110 @@
+package catalog
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/farecap/farecap/models"
+)
+
+func (v *view) resolve(name string) (*Model, error) {
+	override, overridden := v.overrides[name]
+	if !overridden && len(v.providers) == 0 {
+		return nil, models.Errorf(models.UnknownModel,
+			"No provider is set up for the model %q, so it has no price. An admin can set OPENAI_API_KEY or ANTHROPIC_API_KEY, "+
+				"or add a provider and the model's price with PUT /api/v1/providers/{name} and PUT /api/v1/models/{name}.", name)
+	}
+	settings := override.Settings
+	model := &Model{Name: name, Upstream: cmp.Or(settings.Upstream, name), own: settings.OwnPrice}
+	provider, listing := v.serve(model.Upstream, settings.Provider)
+	model.describe(listing, override)
+	if _, priced := model.PriceAt(v.clock(), ""); !priced {
+		return nil, models.Errorf(models.UnknownModel,
+			"The model %q has no price, so it can't be called. An admin can add its provider, input_usd and output_usd "+
+				"on the Models page, or with PUT /api/v1/models/{name}.", name)
+	}
+	if provider == nil {
+		return nil, models.Errorf(models.UnknownModel,
+			"No provider serves the model %q. An admin can add one on the Models page, or with PUT /api/v1/providers/{name}.", name)
+	}
+	model.Provider = *provider
+	// OpenAI's own models reject max_tokens, also behind a proxy. Its open ones run on servers that need it.
+	if provider.guessedField && listing != nil && listing.vendor.ID == vendorOpenAI && !strings.HasPrefix(listing.ID, "gpt-oss") {
+		model.Provider.LimitField = MaxCompletionTokens
+	}
+	return model, nil
+}
+
+// describe fills in what the catalogue and the admin say of a model. Either may say nothing.
+func (m *Model) describe(listed *listing, override Override) {
+	m.Source, m.InputOnly = Custom, override.Settings.Output == nil
+	if listed != nil {
+		m.listing, m.Source = listed, FromCatalogue
+		m.ContextWindow, m.MaxOutput = listed.ContextWindow, maxOutputOf(listed.ID)
+		m.InputOnly = m.InputOnly && !listed.pricesOutput()
+		if override.ID != 0 {
+			m.Source = Overridden
+		}
+	}
+	m.ContextWindow = cmp.Or(override.Settings.ContextWindow, m.ContextWindow)
+	m.MaxOutput = cmp.Or(override.Settings.MaxOutput, m.MaxOutput)
+}
+
+// serve finds who serves a model, and its line in the catalogue. Either may be nil.
+func (v *view) serve(upstream, providerName string) (*Provider, *listing) {
+	original := v.prices().original(upstream)
+	var best *Provider
+	bestListing, bestClaim := original, noClaim
+	for i := range v.providers {
+		provider := &v.providers[i]
+		listed, claim := provider.claim(upstream, original)
+		if provider.Name == providerName {
+			return provider, cmp.Or(listed, original)
+		}
+		if providerName == "" && claim > bestClaim {
+			best, bestListing, bestClaim = provider, listed, claim
+		}
+	}
+	return best, bestListing
+}
+
+// claim is how good a reason a provider has to serve a catalogue model.
+type claim int
+
+const (
+	noClaim claim = iota
+	// A vendor sells another's model, in a protocol that is not that model's own.
+	translates
+	// A server of the model's protocol that is named after some other vendor, then one that is not.
+	mayProxy
+	proxies
+	resells
+	// The model's own vendor: in another protocol, by the provider's name, and by its address.
+	makerTranslates
+	makerByName
+	makerByAddress
+)
+
+// claim gives the line that prices a model at this provider. original is its maker's, or nil.
+func (p *Provider) claim(upstream string, original *listing) (*listing, claim) {
+	listed := p.vendor.find(upstream)
+	native := original == nil || original.vendor.protocol() == p.Protocol
+	isMaker := original != nil && original.vendor == p.vendor
+	switch {
+	case isMaker && !native:
+		return listed, makerTranslates
+	case isMaker && p.Vendor != "":
+		return listed, makerByAddress
+	case isMaker:
+		return listed, makerByName
+	case listed != nil && native:
+		return listed, resells
+	case listed != nil:
+		return listed, translates
+	case original == nil || !native || p.Vendor != "":
+		return nil, noClaim
+	case p.vendor == nil:
+		return original, proxies
+	}
+	return original, mayProxy
+}

@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/farecap/farecap/budget"
+)
+
+// sheet is one set of the catalogue's rates. Nil means that it gives none.
+type sheet struct {
+	Input        *steppedRate `json:"input_mtok"`
+	Output       *steppedRate `json:"output_mtok"`
+	CacheRead    *steppedRate `json:"cache_read_mtok"`
+	CacheWrite   *steppedRate `json:"cache_write_mtok"`
+	CacheWrite1h *steppedRate `json:"cache_write_1h_mtok"`
+	AudioInput   *steppedRate `json:"input_audio_mtok"`
+	AudioOutput  *steppedRate `json:"output_audio_mtok"`
+	WebSearch    *steppedRate `json:"web_searches_kcount"`
+	FileSearch   *steppedRate `json:"storage_searches_kcount"`
+	// Others are the charges that a budget.Price has no place for.
+	Others map[string]jsontext.Value `json:",embed"`
+}
+
+// harmless are the other charges that leave a price usable: each is for a kind of input that only
+// the realtime, image and embedding models tell apart from the rest.
+var harmless = []string{"cache_audio_read_mtok", "cache_image_read_mtok", "input_image_mtok", "input_video_mtok"}
+
+func (s *sheet) all() [9]**steppedRate {
+	return [...]**steppedRate{
+		&s.Input, &s.Output, &s.CacheRead, &s.CacheWrite, &s.CacheWrite1h, &s.AudioInput, &s.AudioOutput, &s.WebSearch, &s.FileSearch,
+	}
+}
+
+// with gives the sheet with every rate that other names taken from other.
+func (s sheet) with(other sheet) sheet {
+	for i, rate := range s.all() {
+		*rate = cmp.Or(*other.all()[i], *rate)
+	}
+	return s
+}
+
+// price reports false for an empty sheet, and for one with a charge that we could not book.
+func (s sheet) price() (budget.Price, bool) {
+	for name := range s.Others {
+		if !slices.Contains(harmless, name) {
+			return budget.Price{}, false
+		}
+	}
+	// Millionths of a dollar for a thousand uses are nano-dollars for one.
+	price := budget.Price{Rates: s.above(-1), WebSearch: budget.Money(s.WebSearch.above(-1)), FileSearch: budget.Money(s.FileSearch.above(-1))}
+	for _, start := range s.thresholds() {
+		price.Tiers = append(price.Tiers, budget.Tier{AboveInputTokens: start, Rates: s.above(start)})
+	}
+	return price, s.Input != nil
+}
+
+func (s *sheet) above(tokens int64) budget.Rates {
+	return budget.Rates{
+		Input: s.Input.above(tokens), Output: s.Output.above(tokens),
+		CacheRead:    cmp.Or(s.CacheRead, s.Input).above(tokens),
+		CacheWrite:   cmp.Or(s.CacheWrite, s.Input).above(tokens),
+		CacheWrite1h: cmp.Or(s.CacheWrite1h, s.CacheWrite, s.Input).above(tokens),
+		AudioInput:   s.AudioInput.above(tokens), AudioOutput: s.AudioOutput.above(tokens),
+	}
+}
+
+func (s *sheet) thresholds() []int64 {
+	var starts []int64
+	for _, rate := range s.all() {
+		if *rate != nil {
+			for _, step := range (*rate).Steps {
+				starts = append(starts, step.Start)
+			}
+		}
+	}
+	slices.Sort(starts)
+	return slices.Compact(starts)
+}
+
+// steppedRate is a rate that may change with the size of the input.
+type steppedRate struct {
+	Base  budget.Rate `json:"base"`
+	Steps []struct {
+		Start int64       `json:"start"`
+		Price budget.Rate `json:"price"`
+	} `json:"tiers"`
+}
+
+func (r *steppedRate) UnmarshalJSON(data []byte) error {
+	if jsontext.Value(data).Kind() != '{' {
+		return r.Base.UnmarshalJSON(data)
+	}
+	// A shape that we don't know must not read as a rate of zero.
+	type plain steppedRate
+	return json.Unmarshal(data, (*plain)(r), json.RejectUnknownMembers(true))
+}
+
+// above gives the rate for an input of more than that many tokens.
+func (r *steppedRate) above(tokens int64) budget.Rate {
+	if r == nil {
+		return 0
+	}
+	rate, reached := r.Base, int64(-1)
+	for _, step := range r.Steps {
+		if reached < step.Start && step.Start <= tokens {
+			rate, reached = step.Price, step.Start
+		}
+	}
+	return rate
+}

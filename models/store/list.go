@@ -1,0 +1,138 @@
+package store
+
+import (
+	"cmp"
+	"encoding/base64"
+	"strconv"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+)
+
+// The sizes of a page.
+const (
+	DefaultPageSize = 100
+	LargestPageSize = 1000
+)
+
+// Paging asks for one page of a list. Its zero value is the first page.
+type Paging struct {
+	Limit  int
+	Cursor string
+}
+
+// Size is how many items the page may have.
+func (p Paging) Size() int { return min(cmp.Or(max(p.Limit, 0), DefaultPageSize), LargestPageSize) }
+
+// Page is part of a list. Next is the cursor of the following page, or empty on the last.
+type Page[T any] struct {
+	Items []T
+	Next  string
+}
+
+// MapPage converts a page's items.
+func MapPage[From, To any](page Page[From], convert func(From) To) Page[To] {
+	items := make([]To, len(page.Items))
+	for i, item := range page.Items {
+		items[i] = convert(item)
+	}
+	return Page[To]{items, page.Next}
+}
+
+// ListByName gives a page of a query's rows, in the order of a unique text column.
+func ListByName[T any](query *gorm.DB, column string, paging Paging, nameOf func(T) string) (Page[T], error) {
+	after, err := paging.AfterName()
+	if err != nil {
+		return Page[T]{}, err
+	}
+	query = query.Where(column+" > ?", after).Order(column)
+	return findPage(query, paging, func(row T) string { return NameCursor(nameOf(row)) })
+}
+
+// ListNewest gives a page of a query's rows, from the highest value of a unique number column down.
+func ListNewest[T any](query *gorm.DB, column string, paging Paging, idOf func(T) int64) (Page[T], error) {
+	if paging.Cursor != "" {
+		before, err := strconv.ParseInt(paging.Cursor, 10, 64)
+		if err != nil {
+			return Page[T]{}, badCursor()
+		}
+		query = query.Where(column+" < ?", before)
+	}
+	return findPage(query.Order(column+" DESC"), paging, func(row T) string { return strconv.FormatInt(idOf(row), 10) })
+}
+
+func findPage[T any](query *gorm.DB, paging Paging, cursorOf func(T) string) (Page[T], error) {
+	var rows []T
+	err := query.Limit(paging.Size() + 1).Find(&rows).Error
+	return Cut(rows, paging, cursorOf), err
+}
+
+// Cut makes a page from the items that follow its cursor.
+func Cut[T any](items []T, paging Paging, cursorOf func(T) string) Page[T] {
+	size := paging.Size()
+	if len(items) <= size {
+		return Page[T]{Items: items}
+	}
+	return Page[T]{items[:size], cursorOf(items[size-1])}
+}
+
+// NameCursor makes the cursor for what follows a name.
+func NameCursor(name string) string { return base64.RawURLEncoding.EncodeToString([]byte(name)) }
+
+// AfterName reads a cursor that NameCursor made.
+func (p Paging) AfterName() (string, error) {
+	name, err := base64.RawURLEncoding.DecodeString(p.Cursor)
+	if err != nil || p.Cursor != "" && models.CheckName("cursor", string(name)) != nil {
+		return "", badCursor()
+	}
+	return string(name), nil
+}
+
+func badCursor() error { return models.Invalid("cursor", "must be the next of an earlier page") }
+
+var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// Matching narrows a query to rows where any of the columns contains the text, in any case.
+func Matching(query *gorm.DB, text string, columns ...string) *gorm.DB {
+	if text = strings.TrimSpace(text); text == "" {
+		return query
+	}
+	pattern := "%" + likeEscapes.Replace(models.Storable(text, models.LongestName)) + "%"
+	match := query.Session(&gorm.Session{NewDB: true})
+	for _, column := range columns {
+		match = match.Or("LOWER("+column+`) LIKE LOWER(?) ESCAPE '\'`, pattern)
+	}
+	return query.Where(match)
+}
+
+// Named loads the row whose unique text column holds a name. If there is none, the error is
+// NotFound and calls it what.
+func Named[T any](query *gorm.DB, column, name, what string) (T, error) {
+	if models.CheckName(what, name) != nil {
+		name = "" // No row has such a name, and PostgreSQL would refuse to look.
+	}
+	return First[T](query.Where(column+" = ?", name), what)
+}
+
+// Expect refuses a row that has changed since a form read it. A nil version expects
+// nothing, and 0 expects that the row doesn't exist yet.
+func Expect(row *models.Versioned, version *int64) error {
+	switch {
+	case version == nil || *version == row.Version:
+		return nil
+	case *version == 0:
+		return models.Errorf(models.Conflict, "That name is taken. Choose another.")
+	}
+	return models.Errorf(models.Conflict, "Someone else changed this since you opened it. Reload to see their change, then make yours again.")
+}
+
+// Room refuses to add to the rows that a query counts if there are that many already.
+func Room(query *gorm.DB, most int64, what string) error {
+	var count int64
+	if err := query.Count(&count).Error; err != nil || count < most {
+		return err
+	}
+	return models.Errorf(models.Conflict, "There can be %d %s at most. Delete one first.", most, what)
+}
