@@ -88,9 +88,10 @@ func (v *visit) startChecking() {
 		return
 	}
 	c.CheckedFrom, c.InvoicedTo = c.Period.Start, c.Period.Start
+	calendar := budget.Calendar{Zone: time.UTC, Anchor: v.subscription.Anchor.Time()}
 	for _, b := range v.books {
 		if began := max(b.tenant.BillFrom, b.tenant.Created); began != 0 {
-			c.CheckedFrom = min(c.CheckedFrom, began)
+			c.CheckedFrom = min(c.CheckedFrom, models.At(calendar.Month(began.Time()).Start))
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (s *Stripe) SetSubscription(id string, sub Subscription) {
 	sub.Anchor = sub.Anchor.UTC().Truncate(time.Second)
 	sub.Status, sub.Interval, sub.Currency = cmp.Or(sub.Status, "active"), cmp.Or(sub.Interval, "month"), cmp.Or(sub.Currency, "usd")
 	s.edit(id, func(c *customer) {
-		c.subscription, c.metered = &sub, nil
+		c.deleted, c.subscription, c.metered = false, &sub, nil
 		if !sub.Unmetered && len(s.prices) > 0 {
 			c.metered = s.prices[0]
 		}

@@ -1,0 +1,161 @@
+package billing
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/internal/fakestripe"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/ledgertest"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// anchor is when the tests' subscriptions began. They renew on the 15th, at 09:00.
+var anchor = testkit.Time("2027-01-15T09:00:00Z")
+
+// world is a real ledger and billing, on a clock that the test moves, beside a fake Stripe.
+type world struct {
+	t        *testing.T
+	clock    *testkit.Clock
+	database store.Config
+	store    *store.Store
+	ledger   *ledgertest.Node
+	stripe   *fakestripe.Stripe
+	billing  *Service
+	ids      map[string]int64
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{t: t, clock: testkit.NewClock("2027-01-20T12:00:00Z"), database: testkit.Database(t), ids: map[string]int64{}}
+	w.database.Clock = w.clock.Now
+	w.store = testkit.Open(t, w.database)
+	w.ledger, w.stripe = ledgertest.On(t, w.store), fakestripe.New(w.clock.Now)
+	w.billing = w.newService(w.store, fakestripe.TestKey)
+	return w
+}
+
+// newService makes a service that never really waits between requests.
+func (w *world) newService(st *store.Store, key string) *Service {
+	service := New(st, Config{Key: key, Transport: w.stripe})
+	service.sleep = func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
+	return service
+}
+
+func (w *world) subscribe(slug string) {
+	w.stripe.Subscribe("cus_"+slug, anchor)
+	w.addTenant(slug, "cus_"+slug)
+}
+
+func (w *world) addTenant(slug, customer string) {
+	w.ids[slug] = w.ledger.Tenant(slug, budget.Limits{})
+	w.ledger.Edit(w.ids[slug], func(tenant *models.Tenant, _ *models.Plan) {
+		if customer != "" {
+			tenant.StripeCustomer, tenant.BillFrom = customer, models.At(w.clock.Now())
+			tenant.StripeAnchor = w.billing.Anchor(w.t.Context(), customer)
+		}
+	})
+}
+
+func (w *world) trySpend(slug, cost string) error {
+	run := ledger.RunRef{TenantID: w.ids[slug], Name: "run"}
+	return errorOf(w.ledger.Charge(w.t.Context(), models.Farecap, run, ledger.Outside{Cost: testkit.USD(cost)}))
+}
+
+func (w *world) spend(slug, cost string) {
+	if err := w.trySpend(slug, cost); err != nil {
+		w.t.Errorf("spend: %v", err)
+	}
+}
+
+func (w *world) callOffline(slug string) {
+	testkit.Must(w.t, errorOf(w.ledger.Spend(w.ids[slug], "run", models.DemoLarge, testkit.Strong, testkit.UnitCall)))
+}
+
+func (w *world) credit(slug, amount string) {
+	testkit.Must(w.t, errorOf(w.ledger.Credit(w.t.Context(), models.Farecap, w.ids[slug], ledger.Refund{Amount: testkit.USD(amount)})))
+}
+
+func (w *world) sync() Report {
+	w.t.Helper()
+	report, err := w.billing.Sync(w.t.Context(), models.Farecap)
+	testkit.Must(w.t, err)
+	return report
+}
+
+// wait lets time go by with a server running.
+func (w *world) wait(length time.Duration) {
+	w.passUntil(w.clock.Now().Add(length), func() { testkit.Must(w.t, errorOf(w.billing.pass(w.t.Context()))) })
+}
+
+func (w *world) waitUntil(at string) { w.wait(testkit.Time(at).Sub(w.clock.Now())) }
+
+// passUntil makes a pass every five minutes, but for those in which no customer would be due.
+func (w *world) passUntil(end time.Time, pass func()) {
+	for {
+		var due models.Time
+		testkit.Must(w.t, w.store.Read.Raw(`SELECT COALESCE(MIN(COALESCE(due, 0)), 0) FROM tenants
+			LEFT JOIN stripe_customers c ON c.id = stripe_customer WHERE stripe_customer <> ''`).Scan(&due).Error)
+		next := max(due.Add(passEvery)-1, w.billing.now().Add(passEvery)).Time().Truncate(passEvery)
+		if next.After(end) {
+			w.clock.Set(max(models.At(end), w.billing.now()).Time())
+			return
+		}
+		w.clock.Set(next)
+		pass()
+	}
+}
+
+func (w *world) standing(slug string) *Standing {
+	w.t.Helper()
+	standings, err := w.billing.Standings(w.t.Context(), models.Farecap)
+	testkit.Must(w.t, err)
+	return groupBy(standings, func(s *Standing) string { return s.Tenant })[slug][0]
+}
+
+// decide resolves the tenant's one matter, which must be of that kind.
+func (w *world) decide(slug string, kind MatterKind, correct bool) Decision {
+	w.t.Helper()
+	matters := w.standing(slug).Matters
+	if len(matters) != 1 || matters[0].Kind != kind {
+		w.t.Fatalf("got matters %+v, want one about a %s", matters, kind)
+	}
+	decision := Decision{kind, matters[0].ID, correct}
+	testkit.Must(w.t, w.billing.Resolve(w.t.Context(), models.Farecap, slug, decision))
+	return decision
+}
+
+func (w *world) exported(slug string) budget.Money {
+	total, err := Exported(w.store.Read, w.ids[slug], models.Span{})
+	testkit.Must(w.t, err)
+	return total
+}
+
+// wantInStripe checks both what Stripe has and what Farecap says that it has.
+func (w *world) wantInStripe(slug, dollars string) {
+	w.t.Helper()
+	testkit.Equal(w.t, slug+" in Stripe", budget.Money(w.stripe.Total("cus_"+slug))*Unit, testkit.USD(dollars))
+	testkit.Equal(w.t, slug+" exported", w.exported(slug), testkit.USD(dollars))
+}
+
+func (w *world) wantStates(slug string, want ...BatchState) {
+	w.t.Helper()
+	var states []BatchState
+	testkit.Must(w.t, w.store.Read.Model(&Batch{}).Where("tenant_id = ?", w.ids[slug]).Order("id").Pluck("state", &states).Error)
+	testkit.Equal(w.t, "states", states, want)
+}
+
+func (w *world) invoiced(slug string) (quantities []int64) {
+	for _, invoice := range w.stripe.Invoices("cus_"+slug, false) {
+		quantities = append(quantities, invoice.Quantity)
+	}
+	return quantities
+}
+
+func (w *world) alerts() (types []models.AlertType) {
+	testkit.Must(w.t, w.store.Read.Model(&models.Alert{}).Order("id").Pluck("type", &types).Error)
+	return types
+}
