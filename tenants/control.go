@@ -1,0 +1,58 @@
+package tenants
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+const halted = store.Setting[bool]("halted")
+
+// Halted reports whether an admin has halted every tenant's calls.
+func (s *Service) Halted(ctx context.Context) (bool, error) { return halted.Get(s.read(ctx)) }
+
+// Halt stops every tenant's calls at once, or lifts that.
+func (s *Service) Halt(ctx context.Context, actor models.Actor, halt bool) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	edit := store.Edit{Action: "halt.lift", Subject: "all tenants", Refresh: true}
+	if halt {
+		edit.Action = "halt.set"
+	}
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return halted.Set(tx, halt) })
+}
+
+// mostTopUp keeps a cap and its top-up together far from overflow.
+const mostTopUp = 1_000_000_000 * budget.Dollar
+
+// TopUp adds to a tenant's day and month caps, above its plan's if need be, until its current period ends.
+func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, day, month budget.Money) (*models.Terms, error) {
+	return s.Edit(ctx, actor, slug, "tenant.top_up", func(_ *gorm.DB, tenant *models.Tenant) error {
+		terms, err := s.termsOf(ctx, *tenant)
+		if err != nil {
+			return err
+		}
+		now, topUp := s.store.Clock(), &tenant.TopUp
+		if topUp.Until <= models.At(now) {
+			*topUp = models.TopUp{}
+		}
+		if min(day, month) < 0 || max(day, month) == 0 || day > mostTopUp-topUp.Day || month > mostTopUp-topUp.Month {
+			return models.Invalid("month_usd", "or day_usd must be above 0, and at most %s in all", mostTopUp.Dollars())
+		}
+		*topUp = models.TopUp{Day: topUp.Day + day, Month: topUp.Month + month, Until: models.At(terms.Calendar.Month(now).End)}
+		return nil
+	})
+}
+
+// ClearTopUp takes a tenant's caps back to its policy's.
+func (s *Service) ClearTopUp(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
+	return s.Edit(ctx, actor, slug, "tenant.top_up", func(_ *gorm.DB, tenant *models.Tenant) error {
+		tenant.TopUp = models.TopUp{}
+		return nil
+	})
+}

@@ -1,0 +1,176 @@
+package tenants
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+const mostAllowedModels = 1000
+
+// Powers lists what a plan's members_may can grant.
+var Powers = []models.Power{models.MayCaps, models.MayRoutes, models.MayWorkflows, models.MayKeys}
+
+// PlanChange names the fields of a plan to change. A policy is replaced whole.
+type PlanChange struct {
+	MonthlyFee    models.Field[budget.Money]   `json:"monthly_fee_usd"`
+	Markup        models.Field[budget.Percent] `json:"markup_percent"`
+	Included      models.Field[budget.Money]   `json:"included_usd"`
+	BillUsage     models.Field[bool]           `json:"bill_usage" doc:"True by default"`
+	AllowedModels models.Field[[]string]       `json:"allowed_models" doc:"All by default"`
+	MembersMay    models.Field[[]models.Power] `json:"members_may" doc:"Any of caps, routes, workflows and keys. The first three by default"`
+	ObserveOnly   models.Field[bool]           `json:"observe_only"`
+	UnboundedCall models.Field[budget.Money]   `json:"unbounded_call_usd" doc:"What to hold for a request that has no bound. Without it, such a request is refused"`
+	Policy        models.Field[budget.Policy]  `json:"policy"`
+	Version       *int64                       `json:"version" doc:"Refuse the change unless this is still the version"`
+}
+
+// NewPlan gives a plan with every default.
+func NewPlan(name string) models.Plan {
+	plan := models.Plan{Name: name, BillUsage: true, MembersMay: []models.Power{models.MayCaps, models.MayRoutes, models.MayWorkflows}}
+	if name == models.DefaultPlan {
+		plan.Policy.Limits = budget.Limits{
+			MaxUSDPerRun: new(budget.Dollar), MaxUSDPerDay: new(10 * budget.Dollar), MaxUSDPerMonth: new(100 * budget.Dollar),
+		}
+	}
+	return plan
+}
+
+func (change PlanChange) applied(plan models.Plan) models.Plan {
+	initial := NewPlan(plan.Name)
+	change.MonthlyFee.Apply(&plan.MonthlyFee, 0)
+	change.Markup.Apply(&plan.Markup, 0)
+	change.Included.Apply(&plan.Included, 0)
+	change.BillUsage.Apply(&plan.BillUsage, initial.BillUsage)
+	change.AllowedModels.Apply(&plan.AllowedModels, nil)
+	change.MembersMay.Apply(&plan.MembersMay, initial.MembersMay)
+	change.ObserveOnly.Apply(&plan.ObserveOnly, false)
+	change.UnboundedCall.Apply(&plan.UnboundedCall, 0)
+	change.Policy.Apply(&plan.Policy, initial.Policy)
+	return plan
+}
+
+func planNamed(db *gorm.DB, name string) (models.Plan, error) {
+	return store.Named[models.Plan](db, "name", name, "plan")
+}
+
+func planByID(db *gorm.DB, id int64) (models.Plan, error) {
+	return store.First[models.Plan](db.Where("id = ?", id), "plan")
+}
+
+// Plan gives an admin one plan.
+func (s *Service) Plan(ctx context.Context, actor models.Actor, name string) (models.Plan, error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return models.Plan{}, err
+	}
+	return planNamed(s.read(ctx), name)
+}
+
+// Plans gives an admin a page of the plans whose name contains some text.
+func (s *Service) Plans(ctx context.Context, actor models.Actor, search string, paging store.Paging) (store.Page[models.Plan], error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return store.Page[models.Plan]{}, err
+	}
+	return store.ListByName(store.Matching(s.read(ctx), search, "name"), "name", paging, func(p models.Plan) string { return p.Name })
+}
+
+// PutPlan creates a plan, or changes the fields that are named, from now on.
+func (s *Service) PutPlan(ctx context.Context, actor models.Actor, name string, change PlanChange) (plan models.Plan, err error) {
+	if err = cmp.Or(actor.RequireAdmin(), checkID("name", name)); err != nil {
+		return plan, err
+	}
+	edit := store.Edit{Action: "plan.save", Subject: name, Refresh: true}
+	err = s.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
+		before, err := planNamed(tx, name)
+		if models.Is(err, models.NotFound) {
+			before, err = NewPlan(name), nil
+		}
+		plan = change.applied(before)
+		if err = cmp.Or(err, store.Expect(&plan.Versioned, change.Version), checkPlan(plan), s.checkPlanPolicy(ctx, before, plan)); err != nil {
+			return err
+		}
+		if err = store.Put(tx, &plan); err == nil && plan.MonthlyFee != before.MonthlyFee {
+			err = recordPlanFee(tx, plan, s.store.Clock.Now())
+		}
+		return cmp.Or(err, store.Compare(changes, ViewPlan(before), ViewPlan(plan)))
+	})
+	return plan, err
+}
+
+func checkPlan(plan models.Plan) error {
+	switch {
+	case min(plan.MonthlyFee, plan.Included, plan.UnboundedCall) < 0 || plan.Markup < 0:
+		return models.Errorf(models.InvalidValue, "A plan's amounts and its markup must not be negative.")
+	case len(plan.AllowedModels) > mostAllowedModels:
+		return models.Invalid("allowed_models", "may name at most %d models", mostAllowedModels)
+	case len(plan.MembersMay) > len(Powers) || slices.ContainsFunc(plan.MembersMay, func(p models.Power) bool { return !slices.Contains(Powers, p) }):
+		return models.Invalid("members_may", "may list only caps, routes, workflows and keys")
+	}
+	for _, model := range plan.AllowedModels {
+		if err := models.CheckName("allowed_models", model); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPlanPolicy looks up the models of the routes that changed, and no others: a model that has
+// since lost its price must not block every later edit.
+func (s *Service) checkPlanPolicy(ctx context.Context, before, plan models.Plan) error {
+	err := plan.Policy.Validate()
+	for _, task := range slices.Sorted(maps.Keys(plan.Policy.Routes)) {
+		if route := plan.Policy.Routes[task]; err == nil && !reflect.DeepEqual(route, before.Policy.Routes[task]) {
+			err = s.checkRoute(ctx, task, route, &models.Plan{})
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	if fault := models.AsError(err); fault.Field != "" {
+		return models.Invalid("policy."+fault.Field, "%s", fault.Problem)
+	}
+	return err
+}
+
+// DeletePlan removes a plan that no tenant is on.
+func (s *Service) DeletePlan(ctx context.Context, actor models.Actor, name string) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	if name == models.DefaultPlan {
+		return models.Errorf(models.Conflict, "The default plan can be changed, but not deleted: new tenants start on it.")
+	}
+	return s.store.Change(ctx, actor, store.Edit{Action: "plan.delete", Subject: name, Refresh: true}, func(tx *gorm.DB) error {
+		plan, err := planNamed(tx, name)
+		if err != nil {
+			return err
+		}
+		var user models.Tenant
+		if err = tx.Where("plan_id = ?", plan.ID).Limit(1).Find(&user).Error; user.ID != 0 {
+			return models.Errorf(models.Conflict, "The tenant %q is on this plan. Move its tenants to another first.", user.Slug)
+		}
+		return cmp.Or(err, tx.Delete(&plan).Error)
+	})
+}
+
+// TenantCounts tells an admin how many tenants each plan has, by the plan's id.
+func (s *Service) TenantCounts(ctx context.Context, actor models.Actor) (map[int64]int64, error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return nil, err
+	}
+	var rows []struct{ PlanID, Tenants int64 }
+	err := s.read(ctx).Raw("SELECT plan_id, COUNT(*) AS tenants FROM tenants GROUP BY plan_id").Scan(&rows).Error
+	counts := map[int64]int64{}
+	for _, row := range rows {
+		counts[row.PlanID] = row.Tenants
+	}
+	return counts, err
+}

@@ -1,0 +1,144 @@
+// Package tenants keeps plans, tenants and their policies, and works out the terms in force.
+package tenants
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// Service is the installation's plans and tenants.
+type Service struct {
+	// Anchor, if set, finds the start of a Stripe customer's billing period, or gives 0.
+	// Set it before the first call.
+	Anchor func(ctx context.Context, customer string) models.Time
+
+	store   *store.Store
+	catalog *catalog.Catalog
+	// An edit empties these. Each tenant then costs one query on its next call, and each plan two.
+	terms  *store.Cache[int64, *models.Terms]
+	bySlug *store.Cache[string, *models.Terms]
+	bases  *store.Cache[int64, basis]
+}
+
+// basis is what a plan's tenants have in common.
+type basis struct {
+	plan   models.Plan
+	routes map[string]budget.Route
+	halted bool
+}
+
+// New makes the service.
+func New(st *store.Store, cat *catalog.Catalog) *Service {
+	s := &Service{store: st, catalog: cat}
+	s.bases = store.NewCache(st, s.loadBasis)
+	s.terms = store.NewCache(st, func(ctx context.Context, id int64) (*models.Terms, error) {
+		tenant, err := store.First[models.Tenant](s.read(ctx).Where("id = ?", id), "tenant")
+		if err != nil {
+			return nil, err
+		}
+		return s.termsOf(ctx, tenant)
+	})
+	s.bySlug = store.NewCache(st, func(ctx context.Context, slug string) (*models.Terms, error) {
+		tenant, err := tenantNamed(s.read(ctx), slug)
+		if err != nil {
+			return nil, err
+		}
+		return s.termsOf(ctx, tenant)
+	})
+	return s
+}
+
+func (s *Service) read(ctx context.Context) *gorm.DB { return s.store.Read.WithContext(ctx) }
+
+func tenantNamed(db *gorm.DB, slug string) (models.Tenant, error) {
+	return store.Named[models.Tenant](db, "slug", slug, "tenant")
+}
+
+// Terms gives a tenant's terms, for code that has already checked who is asking.
+func (s *Service) Terms(ctx context.Context, tenantID int64) (*models.Terms, error) {
+	return s.terms.Get(ctx, tenantID)
+}
+
+// Find gives the terms of a tenant that the actor can reach. Any other is NotFound. Reaching is
+// not reading: the operation that follows checks that.
+func (s *Service) Find(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
+	terms, err := s.bySlug.Get(ctx, slug)
+	if err == nil {
+		err = actor.Reach(terms.Tenant.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return terms, nil
+}
+
+// ForCall gives the terms that a key spends under: its own tenant's, or those of the tenant that
+// it names. With create_tenants, a new name becomes a tenant on the default plan.
+func (s *Service) ForCall(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
+	switch {
+	case slug == "" && actor.TenantID != 0:
+		return s.Terms(ctx, actor.TenantID)
+	case slug == "":
+		return nil, models.Errorf(models.InvalidRequest, "A service key must name the tenant, in the Farecap-Tenant header.")
+	}
+	terms, err := s.Find(ctx, actor, slug)
+	if actor.Kind != models.ServiceKey || !actor.CreateTenants || !models.Is(err, models.NotFound) {
+		return terms, err
+	}
+	// A conflict means that another call has just created it.
+	if err = s.put(ctx, actor, slug, TenantChange{Version: new(int64(0))}); err != nil && !models.Is(err, models.Conflict) {
+		return nil, err
+	}
+	return s.Find(ctx, actor, slug)
+}
+
+func (s *Service) termsOf(ctx context.Context, tenant models.Tenant) (*models.Terms, error) {
+	common, err := s.bases.Get(ctx, tenant.PlanID)
+	if err != nil {
+		return nil, err
+	}
+	return models.NewTerms(tenant, common.plan, common.routes, common.halted)
+}
+
+func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, err error) {
+	if common.plan, err = planByID(s.read(ctx), planID); err != nil {
+		return common, err
+	}
+	if common.halted, err = halted.Get(s.read(ctx)); err != nil {
+		return common, err
+	}
+	common.routes, err = s.catalog.DefaultRoutesFor(ctx, &common.plan)
+	return common, err
+}
+
+// Filter narrows a list of tenants. Search is part of an id, a name or a Stripe customer.
+type Filter struct{ Search, Plan string }
+
+// List gives a page of the tenants that the actor may read, by id.
+func (s *Service) List(ctx context.Context, actor models.Actor, filter Filter, paging store.Paging) (page store.Page[*models.Terms], err error) {
+	if err = actor.Read(actor.TenantID); err != nil {
+		return page, err
+	}
+	query := store.Matching(s.read(ctx), filter.Search, "slug", "name")
+	if actor.IsAdmin() {
+		query = store.Matching(s.read(ctx), filter.Search, "slug", "name", "stripe_customer")
+	}
+	if actor.TenantID != 0 {
+		query = query.Where("id = ?", actor.TenantID)
+	}
+	if filter.Plan != "" {
+		query = query.Where("plan_id IN (SELECT id FROM plans WHERE name = ?)", models.Storable(filter.Plan, models.LongestName))
+	}
+	rows, err := store.ListByName(query, "slug", paging, func(t models.Tenant) string { return t.Slug })
+	page.Items, page.Next = make([]*models.Terms, len(rows.Items)), rows.Next
+	for i := 0; i < len(rows.Items) && err == nil; i++ {
+		page.Items[i], err = s.termsOf(ctx, rows.Items[i])
+	}
+	return page, err
+}
