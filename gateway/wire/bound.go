@@ -1,0 +1,130 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Tokens that a request's bytes say nothing of.
+const (
+	openAIImageTokens    = 48_200
+	anthropicImageTokens = 4_784
+	// typedToolTokens covers the hidden prompt of a tool that the vendor defines and the client runs.
+	typedToolTokens = 8_000
+	citationTokens  = 1_000
+)
+
+// Input bounds the tokens of all that the request holds, but for the provider's hidden prompt, what
+// it recalls and what is Opaque. No tokenizer makes more than one token of a byte.
+func (r *Request) Input() int64 { return r.TextBytes() + r.allowance }
+
+// TextBytes is the size of the request without its media.
+func (r *Request) TextBytes() int64 { return int64(len(r.doc.text)) - r.media }
+
+// Compacts reports whether the provider may run an extra pass that only the model's own output limit bounds.
+func (r *Request) Compacts() bool { return r.compacts }
+
+// Bound is the most that the request can use, given a bound on its input and the model's own output limit.
+func (r *Request) Bound(input, modelOutput int64) budget.Bound {
+	bound := r.bound
+	bound.Input = input
+	if r.compacts { // The summary is written from the whole input, and then read.
+		bound.Input, bound.ExtraOutput = 2*input+modelOutput, bound.ExtraOutput+modelOutput
+	}
+	return bound
+}
+
+// Countable reports whether a count of the request could bound its input.
+func (r *Request) Countable() bool { return !r.unsteady && r.bound.Choices > 0 }
+
+// FromCount turns a counting endpoint's figure, which is an estimate, into a bound.
+func (r *Request) FromCount(counted int64) int64 {
+	const marginShare, marginTokens = 32, 32
+	return counted + counted/marginShare + marginTokens + r.remote
+}
+
+func (r *Request) unbounded(format string, args ...any) {
+	if r.Unbounded == "" {
+		r.Unbounded = fmt.Sprintf(format, args...)
+	}
+}
+
+func (r *Request) unknown(what string, kind []byte) {
+	r.unbounded("the %s type %q has no known bound", what, models.Storable(string(kind), 64))
+}
+
+func (r *Request) hostedTool(kind []byte, tool value) {
+	r.unbounded("the tool %q runs at the provider, which can read the whole context again at each use", models.Storable(string(kind), 64))
+	r.referWithin(tool)
+}
+
+// unboundedBy marks a request that has any of these fields.
+func (r *Request) unboundedBy(body value, why string, keys ...string) {
+	for _, key := range keys {
+		if v := body.get(key); v.exists() && (!v.isList() || v.hasChildren()) {
+			r.unbounded("%s %s", key, why)
+		}
+	}
+}
+
+// image counts one image, whose source is its URL or its data.
+func (r *Request) image(source value, tokens int64) {
+	r.allowance += tokens
+	r.media += int64(len(source.raw()))
+	if bytes.EqualFold(source.raw()[:min(len(source.raw()), 5)], []byte(`"http`)) {
+		r.remote += tokens
+	}
+}
+
+// opaque counts a file, a sound or a video, whose source is its data if that is in the request.
+func (r *Request) opaque(source value) {
+	r.Opaque = true
+	r.media += int64(len(source.raw()))
+}
+
+// scanCaching notes the dearer rates that a part's cache markers can bring.
+func (r *Request) scanCaching(part value) {
+	if control := part.get("cache_control"); control.exists() {
+		r.bound.CacheWrite = true
+		r.bound.CacheWrite1h = r.bound.CacheWrite1h || control.get("ttl").is("1h")
+	}
+	r.scanCacheTime(part.get("prompt_cache_breakpoint"))
+}
+
+func (r *Request) scanCacheTime(options value) {
+	if options.get("ttl").is("12h") {
+		r.unbounded("a prompt cache time of 12h has no listed price")
+	}
+}
+
+func (r *Request) refer(id value) {
+	if id.isString() {
+		r.Refers = append(r.Refers, Reference{ID: id.text()})
+	}
+}
+
+func (r *Request) recall(id value) {
+	if id.isString() {
+		r.Refers = append(r.Refers, Reference{ID: id.text(), Recalled: true})
+	}
+}
+
+// referWithin finds the provider-side objects anywhere in a tool's settings or in what it returned.
+func (r *Request) referWithin(v value) { eachObjectID(v, r.refer) }
+
+func eachObjectID(v value, found func(id value)) {
+	for child := range v.children() {
+		switch string(bytes.ToLower(child.key())) {
+		case "file_id", "container_id", "container", "skill_id":
+			found(child)
+		case "file_ids", "vector_store_ids":
+			for id := range child.children() {
+				found(id)
+			}
+		}
+		eachObjectID(child, found)
+	}
+}

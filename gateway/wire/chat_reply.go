@@ -1,0 +1,165 @@
+package wire
+
+import "cmp"
+
+func (c chat) read(r *Reply, frame value) fate {
+	choices := frame.get("choices")
+	// Text may overtake the calls that are kept back, but not text that came in one chunk with them.
+	f := fate{when: atOnce}
+	for choice := range choices.children() {
+		f.when = max(f.when, c.readChoice(r, choice))
+	}
+	if f.when == atOnce && r.textHeld {
+		f.when = inOrder
+	}
+	usage := frame.get("usage")
+	if !usage.exists() {
+		usage = frame.get("x_groq").get("usage")
+	}
+	if usage.exists() && r.readUsage(usage, chatUsage) {
+		// Some servers count as they go, so a count is final only once the answer has ended.
+		r.sawUsage, r.Exact = true, r.Finished || !r.streamed
+	}
+	if tier := frame.get("service_tier"); tier.exists() && !tier.is(r.Tier) {
+		r.Tier = tier.text()
+	}
+	r.Failed = frame.get("error").exists()
+	r.Finished = r.Finished || !r.streamed && choices.exists()
+	if usage.exists() && !choices.hasChildren() && !r.Failed {
+		f.when = atEnd
+		if r.hideUsage {
+			f.when = never
+		} else if !r.Finished {
+			f.when = inOrder
+		}
+	}
+	return f
+}
+
+func (c chat) readChoice(r *Reply, choice value) timing {
+	when := atOnce
+	message := cmp.Or(choice.get("delta"), choice.get("message"))
+	for member := range message.children() {
+		switch string(member.key()) {
+		case "content":
+			if member.kind() != 'n' {
+				r.said(member)
+			}
+		case "refusal", "reasoning", "reasoning_content":
+			if member.isString() {
+				r.saw(member)
+			}
+		case "audio":
+			r.made(member.get("id"))
+		case "tool_calls", "function_call":
+			for _, piece := range piecesOf(member) {
+				c.readPiece(r, choice.get("index").number(), piece)
+				when = whenJudged
+			}
+		}
+	}
+	if when == whenJudged && len(message.get("content").bytes()) > 0 {
+		r.textHeld = true
+	}
+	if reason := choice.get("finish_reason"); len(reason.bytes()) > 0 {
+		r.Finished, r.Cut = true, r.Cut || reason.is("length")
+		return atEnd
+	}
+	return when
+}
+
+// piecesOf lists the entries of tool_calls, or the one function_call of the older form.
+func piecesOf(calls value) (pieces []value) {
+	if calls.isObject() {
+		return []value{calls}
+	}
+	for piece := range calls.children() {
+		pieces = append(pieces, piece)
+	}
+	return pieces
+}
+
+func (chat) readPiece(r *Reply, choice int64, piece value) {
+	id, index := piece.get("id").text(), piece.get("index").number()
+	c := r.callAt(choice, index)
+	// Some servers give every call the index 0, and tell them apart by id alone.
+	if c == nil || !r.streamed || id != "" && c.id != "" && id != c.id {
+		c = r.begin(call{choice: choice, block: index})
+	}
+	c.id = cmp.Or(c.id, id)
+	function := cmp.Or(piece.get("function"), piece.get("custom"), piece)
+	if name := function.get("name").text(); name != c.name {
+		c.name += name
+		r.argumentBytes += len(name)
+	}
+	arguments := cmp.Or(function.get("arguments"), function.get("input"))
+	r.saw(arguments)
+	r.extend(c, argumentText(arguments))
+	if r.reading.Withhold {
+		r.pieces = append(r.pieces, c)
+	}
+}
+
+// argumentText gives a call's arguments, which some servers send as an object and not as JSON text.
+func argumentText(arguments value) []byte {
+	if arguments.isString() {
+		return arguments.bytes()
+	}
+	return arguments.raw()
+}
+
+func (c chat) mend(r *Reply, frame value, p *patch) bool {
+	for choice := range frame.get("choices").children() {
+		message := cmp.Or(choice.get("delta"), choice.get("message"))
+		for member := range message.children() {
+			if key := string(member.key()); key == "tool_calls" || key == "function_call" {
+				c.mendCalls(r, member, p)
+			}
+		}
+		finished := !r.streamed || len(choice.get("finish_reason").bytes()) > 0
+		if !finished || !r.noneLeft(choice.get("index").number()) {
+			continue
+		}
+		p.set(choice, "finish_reason", `"stop"`)
+		content := quote(message.get("content").text() + r.sayNotice())
+		if message.isObject() {
+			p.set(message, "content", content)
+		} else {
+			p.set(choice, "delta", `{"content":`+content+`}`)
+		}
+	}
+	return true
+}
+
+func (chat) mendCalls(r *Reply, calls value, p *patch) {
+	pieces, kept := piecesOf(calls), 0
+	var changes patch
+	for _, piece := range pieces {
+		c := r.pieces[0]
+		if r.pieces = r.pieces[1:]; c.refused {
+			changes.remove(piece)
+			continue
+		}
+		if kept++; piece.get("index").exists() {
+			changes.set(piece, "index", digits(r.rank(c)))
+		}
+	}
+	if kept == 0 && len(pieces) > 0 {
+		p.remove(calls)
+	} else {
+		*p = append(*p, changes...)
+	}
+}
+
+// rank is a call's place among the allowed calls of its choice.
+func (t *tools) rank(of *call) (rank int64) {
+	for _, c := range t.calls {
+		if c == of {
+			break
+		}
+		if c.choice == of.choice && !c.refused {
+			rank++
+		}
+	}
+	return rank
+}

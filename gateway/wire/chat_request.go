@@ -1,0 +1,107 @@
+package wire
+
+import "cmp"
+
+// chat is OpenAI's Chat Completions, which most other servers speak too.
+type chat struct{}
+
+func (chat) Endpoint() Endpoint {
+	return Endpoint{Name: "chat", Family: OpenAI, Path: "/chat/completions"}
+}
+
+func (c chat) scan(r *Request, body value) {
+	r.scanOpenAI(body)
+	r.scanLimit(MaxCompletionTokens, 1)
+	r.scanLimit(MaxTokens, 1)
+	for _, key := range [...]string{"n", "best_of", "n_cmpl"} {
+		choices, _ := r.count(body, key, 1)
+		r.bound.Choices = max(r.bound.Choices, choices)
+	}
+	r.bound.ExtraOutput = int64(len(body.get("prediction").raw()))
+	r.bound.Audio = body.get("audio").exists()
+	for modality := range r.elements(body, "modalities").children() {
+		if r.bound.Audio = r.bound.Audio || modality.is("audio"); !modality.is("audio") && !modality.is("text") {
+			r.unknown("output", modality.bytes())
+		}
+	}
+	r.wantsUsage = r.flag(body.get("stream_options"), "include_usage")
+	c.scanTools(r, body)
+	r.scanRequiredMessages(c.scanMessage)
+}
+
+func (chat) scanTools(r *Request, body value) {
+	for tool := range r.elements(body, "tools").children() {
+		r.OffersTools = true
+		r.scanCaching(tool)
+		if kind := tool.get("type"); kind.exists() && !kind.is("function") && !kind.is("custom") {
+			r.hostedTool(kind.bytes(), tool)
+		}
+	}
+	r.OffersTools = r.elements(body, "functions").hasChildren() || r.OffersTools
+	r.ForcesTool = body.get("function_call").isObject() || r.ForcesTool
+}
+
+func (c chat) scanMessage(r *Request, m value) bool {
+	content := m.get("content")
+	if content.isObject() {
+		c.scanPart(r, content)
+	} else {
+		for part := range content.children() {
+			c.scanPart(r, part)
+		}
+	}
+	if audio := m.get("audio"); audio.exists() {
+		r.refer(audio.get("id"))
+		r.Opaque, r.bound.Audio = true, true
+	}
+	r.scanCaching(m)
+	return m.get("role").is(string(Assistant))
+}
+
+func (chat) scanPart(r *Request, part value) {
+	if part.isString() {
+		return
+	}
+	r.scanCaching(part)
+	switch kind := part.get("type").bytes(); string(kind) {
+	case "text", "refusal", "thinking":
+	case "image_url":
+		source := part.get("image_url")
+		r.image(cmp.Or(source.get("url"), source), openAIImageTokens)
+	case "input_audio":
+		r.opaque(part.get("input_audio").get("data"))
+		r.bound.Audio = true
+	case "file":
+		r.opaque(part.get("file").get("file_data"))
+		r.refer(part.get("file").get("file_id"))
+		r.unsteady = true
+	case "video_url":
+		r.opaque(part.get("video_url").get("url"))
+		r.unsteady, r.bound.Audio = true, true
+	default:
+		r.unknown("content", kind)
+		r.referWithin(part)
+	}
+}
+
+func (chat) edit(r *Request, e *Edit, p *patch) {
+	if options := r.body.get("stream_options"); r.Stream && !r.wantsUsage && options.isObject() {
+		p.set(options, "include_usage", "true")
+	} else if r.Stream && !r.wantsUsage {
+		p.set(r.body, "stream_options", `{"include_usage":true}`)
+	}
+	for _, line := range e.Lines {
+		r.insertMessage(p, line.After, `{"role":"`+e.LineRole+`","content":`+quote(line.Text)+`}`)
+	}
+	if e.Observing {
+		return
+	}
+	r.setLimit(p, e.LimitField, e.Output)
+	r.editOpenAI(e, p)
+	if e.ToolsOff && r.body.get("functions").exists() {
+		p.set(r.body, "function_call", `"none"`)
+		if r.body.get("tools").exists() {
+			p.set(r.body, "tool_choice", `"none"`)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package wire
+
+import "slices"
+
+// The two names of Chat's output limit. Servers differ on which one they obey.
+const (
+	MaxTokens           = "max_tokens"
+	MaxCompletionTokens = "max_completion_tokens"
+)
+
+// Edit is what a decision needs changed in a request.
+type Edit struct {
+	// Model is the provider's name for the model.
+	Model string
+	// Observing changes only what a call can't be served or metered without.
+	Observing bool
+	// Output is the limit that was held, and LimitField its name in Chat.
+	Output     int64
+	LimitField string
+	// PinTier asks for the standard service tier, where the account's default may be dearer.
+	PinTier  bool
+	ToolsOff bool
+	// Lines are in order of position. LineRole is who says them in Chat.
+	Lines    []Line
+	LineRole string
+	// Withheld are the tool calls that wait for an answer in the history that the request continues.
+	Withheld []Withheld
+}
+
+// Line is a budget line, and the number of messages before it.
+type Line struct {
+	After int
+	Text  string
+}
+
+// Withheld is a tool call that the caller never saw, and that the provider's stored history still holds.
+type Withheld struct {
+	Type string `json:"type"`
+	ID   string `json:"id"`
+}
+
+const withheldAnswer = "This call was refused by a budget limit, and did not run."
+
+// Apply appends the edited request to out.
+func (r *Request) Apply(out []byte, e Edit) []byte {
+	p := make(patch, 0, 4)
+	if e.Model != r.Model {
+		p.set(r.body, "model", quote(e.Model))
+	}
+	r.Protocol.edit(r, &e, &p)
+	return p.apply(out, r.doc.text)
+}
+
+// countedFields are those that counting endpoints accept: they refuse any other.
+var countedFields = []string{
+	"model", "messages", "system", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls",
+	"thinking", "reasoning", "text", "output_config", "output_format", "context_management", "mcp_servers",
+	"conversation", "previous_response_id", "thread",
+}
+
+// ForCounting writes the edited request for the protocol's CountPath.
+func (r *Request) ForCounting(e Edit) []byte {
+	var p patch
+	for member := range r.body.children() {
+		if !slices.Contains(countedFields, string(member.key())) {
+			p.remove(member)
+		}
+	}
+	p.set(r.body, "model", quote(e.Model))
+	if history, ok := r.Protocol.(historyEditor); ok {
+		history.editHistory(r, &e, &p)
+	}
+	return p.apply(nil, r.doc.text)
+}
+
+// historyEditor is a protocol that can add lines to a conversation.
+type historyEditor interface {
+	editHistory(r *Request, e *Edit, p *patch)
+}
+
+// Counted reads a counting endpoint's reply.
+func Counted(reply []byte) (tokens int64, ok bool) {
+	root, err := new(document).parse(reply)
+	if err != nil {
+		return 0, false
+	}
+	tokens = root.get("input_tokens").number()
+	return tokens, tokens > 0
+}
+
+// insertMessage puts a new message after that many others.
+func (r *Request) insertMessage(p *patch, after int, text string) {
+	if after == len(r.messages) {
+		p.add(r.list, text)
+	} else {
+		p.insertBefore(r.messages[after].value, text)
+	}
+}
+
+// limitOverrides are fields that some compatible servers obey in place of the output limit.
+var limitOverrides = []string{"n_predict", "max_new_tokens", "num_predict", MaxTokens, MaxCompletionTokens, "max_output_tokens"}
+
+func (r *Request) scanOverrides() {
+	for _, key := range limitOverrides {
+		r.body.member(key) // Refuses a second spelling, which setLimit would leave in.
+	}
+}
+
+// setLimit leaves the request with exactly one output limit.
+func (r *Request) setLimit(p *patch, key string, limit int64) {
+	for _, other := range limitOverrides {
+		if other != key {
+			p.remove(r.body.member(other))
+		}
+	}
+	p.set(r.body, key, digits(limit))
+}

@@ -1,0 +1,36 @@
+package wire
+
+// embeddings is OpenAI's Embeddings. It has no output, so its bytes bound it.
+type embeddings struct{}
+
+func (embeddings) Endpoint() Endpoint {
+	return Endpoint{Name: "embeddings", Family: OpenAI, Path: "/embeddings"}
+}
+
+func (embeddings) scan(r *Request, body value) {
+	r.Stream, r.NoLimit = false, false
+	input := body.get("input")
+	if !input.exists() {
+		r.doc.refuse("input is missing")
+	}
+	for element := range input.children() {
+		if element.isObject() || input.isObject() {
+			r.unbounded("input that is neither text nor tokens has no known bound")
+		}
+	}
+}
+
+func (embeddings) edit(*Request, *Edit, *patch) {}
+
+func (embeddings) read(r *Reply, frame value) fate {
+	usage := frame.get("usage")
+	r.readCost(usage)
+	prompt, hasPrompt := usage.get("prompt_tokens").count()
+	total, hasTotal := usage.get("total_tokens").count()
+	r.Usage.Input, r.Exact = max(prompt, total), hasPrompt || hasTotal
+	r.Failed = frame.get("error").exists()
+	r.Finished = !r.Failed
+	return fate{when: atEnd}
+}
+
+func (embeddings) mend(*Reply, value, *patch) bool { return true }

@@ -1,0 +1,139 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+func list(elements []string) string { return "[" + strings.Join(elements, ",") + "]" }
+
+func each[T any](things []T, write func(T) string) []string {
+	written := make([]string, len(things))
+	for at, thing := range things {
+		written[at] = write(thing)
+	}
+	return written
+}
+
+// object gives JSON text on one line if it is an object, and else the fallback.
+func object(text, fallback string) string {
+	compact := jsontext.Value(text)
+	if compact.Compact() != nil || compact.Kind() != '{' {
+		return fallback
+	}
+	return string(compact)
+}
+
+// describe writes the members that every protocol gives a tool, with its own name for the schema.
+func (t Tool) describe(schemaKey string) string {
+	schema := object(t.Schema, `{"type":"object","properties":{}}`)
+	return fmt.Sprintf(`"name":%s,"description":%s,"%s":%s`, quote(t.Name), quote(t.Description), schemaKey, schema)
+}
+
+// envelope is what differs between the protocols' requests, apart from their messages and tools.
+type envelope struct{ limitKey, systemKey, messagesKey, toolsOff string }
+
+func (e envelope) around(model string, prompt Prompt, messages, tools []string) []byte {
+	body := fmt.Appendf(nil, `{"model":%s`, quote(model))
+	if prompt.MaxOutput > 0 {
+		body = fmt.Appendf(body, `,"%s":%d`, e.limitKey, prompt.MaxOutput)
+	}
+	if prompt.System != "" && e.systemKey != "" {
+		body = fmt.Appendf(body, `,"%s":%s`, e.systemKey, quote(prompt.System))
+	}
+	if len(tools) > 0 {
+		body = fmt.Appendf(body, `,"tools":%s`, list(tools))
+	}
+	if len(tools) > 0 && prompt.ToolsOff {
+		body = fmt.Appendf(body, `,"tool_choice":%s`, e.toolsOff)
+	}
+	return fmt.Appendf(body, `,"%s":%s}`, e.messagesKey, list(messages))
+}
+
+func plainMessage(role Role, text string) string {
+	return fmt.Sprintf(`{"role":"%s","content":%s}`, role, quote(text))
+}
+
+func (chat) Encode(model string, prompt Prompt) []byte {
+	var messages []string
+	if prompt.System != "" {
+		messages = append(messages, plainMessage("system", prompt.System))
+	}
+	for _, m := range prompt.Messages {
+		for _, result := range m.Results {
+			messages = append(messages, fmt.Sprintf(`{"role":"tool","tool_call_id":%s,"content":%s}`, quote(result.ID), quote(result.Text)))
+		}
+		if len(m.Calls) > 0 {
+			messages = append(messages, chatAssistant(m.Text, m.Calls))
+		} else if m.Text != "" || len(m.Results) == 0 {
+			messages = append(messages, plainMessage(m.Role, m.Text))
+		}
+	}
+	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function","function":{` + t.describe("parameters") + `}}` })
+	return envelope{MaxCompletionTokens, "", "messages", `"none"`}.around(model, prompt, messages, tools)
+}
+
+func chatAssistant(text string, calls []ToolCall) string {
+	if len(calls) == 0 {
+		return plainMessage(Assistant, text)
+	}
+	content := "null"
+	if text != "" {
+		content = quote(text)
+	}
+	return `{"role":"assistant","content":` + content + `,"tool_calls":` + list(each(calls, func(c ToolCall) string {
+		return fmt.Sprintf(`{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`, quote(c.ID), quote(c.Name), quote(c.Arguments))
+	})) + `}`
+}
+
+func (responses) Encode(model string, prompt Prompt) []byte {
+	var items []string
+	for _, m := range prompt.Messages {
+		for _, result := range m.Results {
+			items = append(items, fmt.Sprintf(`{"type":"function_call_output","call_id":%s,"output":%s}`, quote(result.ID), quote(result.Text)))
+		}
+		if m.Text != "" || len(m.Results)+len(m.Calls) == 0 {
+			items = append(items, plainMessage(m.Role, m.Text))
+		}
+		items = append(items, each(m.Calls, func(c ToolCall) string { return callItem(c, "") })...)
+	}
+	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function",` + t.describe("parameters") + `}` })
+	return envelope{"max_output_tokens", "instructions", "input", `"none"`}.around(model, prompt, items, tools)
+}
+
+func callItem(c ToolCall, more string) string {
+	return fmt.Sprintf(`{"type":"function_call",%s"call_id":%s,"name":%s,"arguments":%s}`, more, quote(c.ID), quote(c.Name), quote(c.Arguments))
+}
+
+func (messages) Encode(model string, prompt Prompt) []byte {
+	written := each(prompt.Messages, func(m Message) string {
+		if len(m.Results)+len(m.Calls) == 0 {
+			return plainMessage(m.Role, cmp.Or(m.Text, "…")) // Anthropic refuses an empty message.
+		}
+		blocks := append(each(m.Results, resultBlock), answerBlocks(m.Text, m.Calls)...)
+		return fmt.Sprintf(`{"role":"%s","content":%s}`, m.Role, list(blocks))
+	})
+	tools := each(prompt.Tools, func(t Tool) string { return "{" + t.describe("input_schema") + "}" })
+	return envelope{MaxTokens, "system", "messages", `{"type":"none"}`}.around(model, prompt, written, tools)
+}
+
+func answerBlocks(text string, calls []ToolCall) []string {
+	var blocks []string
+	if text != "" {
+		blocks = append(blocks, textBlock(text))
+	}
+	return append(blocks, each(calls, useBlock)...)
+}
+
+func textBlock(text string) string { return `{"type":"text","text":` + quote(text) + `}` }
+
+func useBlock(c ToolCall) string {
+	return fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`, quote(c.ID), quote(c.Name), object(c.Arguments, "{}"))
+}
+
+func resultBlock(result ToolResult) string {
+	return fmt.Sprintf(`{"type":"tool_result","tool_use_id":%s,"content":%s,"is_error":%t}`, quote(result.ID), quote(result.Text), result.Failed)
+}

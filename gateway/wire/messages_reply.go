@@ -1,0 +1,180 @@
+package wire
+
+import (
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+)
+
+func (m messages) read(r *Reply, frame value) fate {
+	if !r.streamed {
+		r.Failed = frame.get("error").exists()
+		m.readMessage(r, frame)
+		r.Finished, r.Exact = !r.Failed && frame.get("content").exists(), r.anthropic.complete()
+		return fate{}
+	}
+	index := frame.get("index").number()
+	switch string(frame.get("type").bytes()) {
+	case "content_block_delta":
+		return fateOf(m.readDelta(r, index, frame.get("delta")))
+	case "content_block_start":
+		return fateOf(m.readBlock(r, index, frame.get("content_block")))
+	case "content_block_stop":
+		c := r.callAt(0, index)
+		r.close(c)
+		return fateOf(c)
+	case "message_start":
+		if m.readMessage(r, frame.get("message")); len(r.calls) > 0 {
+			return fate{when: whenJudged}
+		}
+	case "message_delta":
+		m.readEnding(r, frame.get("delta"), frame.get("usage"))
+		r.Finished, r.Exact = true, r.anthropic.complete() && frame.get("usage").get("output_tokens").exists()
+		return fate{when: atEnd}
+	case "message_stop":
+		r.Done, r.Finished = true, true
+		return fate{when: atEnd}
+	case "ping":
+		return fate{when: atOnce}
+	default:
+		r.Failed = frame.get("error").exists() || frame.get("type").is("error")
+	}
+	return fate{}
+}
+
+func (m messages) readMessage(r *Reply, message value) {
+	if r.stored {
+		r.ID = message.get("id").text()
+	}
+	for block := range message.get("content").children() {
+		r.close(m.readBlock(r, r.blocks, block))
+	}
+	m.readEnding(r, message, message.get("usage"))
+}
+
+func (messages) readBlock(r *Reply, index int64, block value) *call {
+	r.blocks++
+	r.said(block.get("text"))
+	r.saw(block.get("thinking"))
+	if !block.get("type").is("tool_use") {
+		return nil
+	}
+	c := r.begin(call{id: block.get("id").text(), name: block.get("name").text(), kind: "tool_use", block: index})
+	if input := block.get("input"); string(input.raw()) != "{}" {
+		r.saw(input)
+		r.extend(c, input.raw())
+	}
+	return c
+}
+
+func (messages) readDelta(r *Reply, index int64, delta value) *call {
+	if text := delta.get("text"); text.exists() {
+		r.said(text)
+		return nil
+	}
+	arguments := delta.get("partial_json")
+	r.saw(arguments)
+	r.saw(delta.get("thinking"))
+	c := r.callAt(0, index)
+	if c != nil {
+		r.extend(c, arguments.bytes())
+	}
+	return c
+}
+
+func (messages) readEnding(r *Reply, ending, usage value) {
+	reason := ending.get("stop_reason")
+	r.Cut = reason.is("max_tokens") || reason.is("model_context_window_exceeded")
+	r.made(ending.get("container").get("id"))
+	r.readCost(usage)
+	r.anthropic.update(usage)
+	r.Usage = r.anthropic.usage()
+	if speed := usage.get("speed"); speed.exists() {
+		r.Tier = speed.text()
+	}
+	r.Regional = r.Regional || usage.get("inference_geo").is("us")
+	if iterations := usage.get("iterations"); iterations.hasChildren() {
+		r.Passes = nil
+		for iteration := range iterations.children() {
+			var counts anthropicUsage
+			counts.update(iteration)
+			r.Passes = append(r.Passes, Pass{iteration.get("model").text(), counts.usage()})
+		}
+		r.Passes[0].Usage.WebSearches = r.Usage.WebSearches
+	}
+}
+
+// anthropicUsage has the counts as Anthropic gives them: three inputs that don't overlap. A stream
+// repeats some of them, and each replaces what it said before.
+type anthropicUsage struct {
+	input, read, written, written5m, written1h, output, searches int64
+	hasInput, hasOutput                                          bool
+}
+
+func (a *anthropicUsage) update(usage value) {
+	take := func(into *int64, from value) bool {
+		n, ok := from.count()
+		if ok {
+			*into = n
+		}
+		return ok
+	}
+	a.hasInput = take(&a.input, usage.get("input_tokens")) || a.hasInput
+	a.hasOutput = take(&a.output, usage.get("output_tokens")) || a.hasOutput
+	take(&a.read, usage.get("cache_read_input_tokens"))
+	take(&a.written, usage.get("cache_creation_input_tokens"))
+	take(&a.written5m, usage.get("cache_creation").get("ephemeral_5m_input_tokens"))
+	take(&a.written1h, usage.get("cache_creation").get("ephemeral_1h_input_tokens"))
+	take(&a.searches, usage.get("server_tool_use").get("web_search_requests"))
+}
+
+func (a *anthropicUsage) complete() bool { return a.hasInput && a.hasOutput }
+
+func (a *anthropicUsage) usage() budget.Usage {
+	written := max(a.written, a.written5m+a.written1h)
+	return budget.Usage{
+		Input: a.input + a.read + written, Output: a.output, WebSearches: a.searches,
+		CacheRead: a.read, CacheWrite: written - a.written1h, CacheWrite1h: a.written1h,
+	}
+}
+
+func (m messages) mend(r *Reply, frame value, p *patch) bool {
+	index := frame.get("index")
+	switch kind := frame.get("type"); {
+	case !r.streamed:
+		m.mendContent(r, frame.get("content"), p)
+		if r.noneLeft(0) {
+			p.add(frame.get("content"), textBlock(r.sayNotice()))
+			p.set(frame, "stop_reason", `"end_turn"`)
+		}
+	case kind.is("message_start"):
+		m.mendContent(r, frame.get("message").get("content"), p)
+	case kind.is("message_delta") && r.noneLeft(0):
+		notice := r.sayNotice()
+		r.Out = appendAll(r.Out, textEvents(max(r.blocks-int64(len(r.dropped)), 0), []string{notice}))
+		p.set(frame.get("delta"), "stop_reason", `"end_turn"`)
+	case index.exists():
+		r.renumber(p, index)
+		return !r.drops(index.number(), frame.get("content_block"))
+	}
+	return true
+}
+
+func (messages) mendContent(r *Reply, content value, p *patch) {
+	var index int64
+	for block := range content.children() {
+		if r.drops(index, block) {
+			p.remove(block)
+		}
+		index++
+	}
+}
+
+// drops reports whether a block is taken out. Thinking is signed over all that came before it, so
+// after a refused call it goes too: the provider would refuse it when it came back.
+func (t *tools) drops(index int64, block value) bool {
+	if kind := block.get("type"); (kind.is("thinking") || kind.is("redacted_thinking")) && index > slices.Min(t.dropped) {
+		t.dropped = append(t.dropped, index)
+	}
+	return slices.Contains(t.dropped, index)
+}

@@ -1,0 +1,179 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// messages is Anthropic's Messages.
+type messages struct{}
+
+const leastThinking = 1024
+
+func (messages) Endpoint() Endpoint {
+	return Endpoint{Name: "messages", Family: Anthropic, Path: "/v1/messages", CountPath: "/v1/messages/count_tokens"}
+}
+
+func (m messages) scan(r *Request, body value) {
+	r.bound.Choices = 1
+	r.scanLimit(MaxTokens, 0)
+	r.scanOverrides()
+	if body.get("thinking").get("budget_tokens").exists() {
+		r.LeastOutput = leastThinking + 1
+	}
+	if speed := r.word(body, "speed"); speed != "standard" {
+		r.Tier = speed
+	}
+	r.Regional = r.word(body, "inference_geo") != "global" // Without it, the workspace's default applies.
+	choice := body.get("tool_choice").get("type")
+	r.ForcesTool = choice.is("any") || choice.is("tool")
+	r.unboundedBy(body, "lets the provider call tools and read the whole context again at each use", "mcp_servers")
+	r.unboundedBy(body, "lets the provider run other models; put them in a route instead", "fallbacks")
+	r.scanCaching(body)
+	m.scanState(r, body)
+	for tool := range r.elements(body, "tools").children() {
+		m.scanTool(r, tool)
+	}
+	m.scanBlocks(r, body.get("system"))
+	r.scanRequiredMessages(func(r *Request, message value) bool {
+		m.scanBlocks(r, message.get("content"))
+		return message.get("role").is(string(Assistant))
+	})
+}
+
+// scanState reads the fields by which the provider keeps or shortens a conversation.
+func (messages) scanState(r *Request, body value) {
+	r.compacts = body.get("compaction").exists()
+	for edit := range body.get("context_management").get("edits").children() {
+		r.trims = true
+		r.compacts = r.compacts || !strings.HasPrefix(edit.get("type").text(), "clear_")
+	}
+	if thread := body.get("thread"); thread.exists() {
+		r.Stored, r.Continues = true, r.word(thread, "previous_message_id")
+		r.recall(thread.get("previous_message_id"))
+	}
+	container := body.get("container")
+	r.refer(cmp.Or(container.get("id"), container))
+	for skill := range container.get("skills").children() {
+		if !skill.get("type").is("anthropic") {
+			r.refer(skill.get("skill_id"))
+		}
+	}
+}
+
+// clientTools start the types of the tools that Anthropic defines and the caller runs.
+var clientTools = []string{"bash_", "text_editor_", "computer_", "browser_", "memory_"}
+
+func (messages) scanTool(r *Request, tool value) {
+	r.OffersTools = true
+	r.scanCaching(tool)
+	switch kind := tool.get("type").text(); {
+	case kind == "", kind == "custom":
+	case slices.ContainsFunc(clientTools, func(prefix string) bool { return strings.HasPrefix(kind, prefix) }):
+		r.allowance += typedToolTokens
+	default:
+		r.hostedTool([]byte(kind), tool)
+	}
+}
+
+func (m messages) scanBlocks(r *Request, blocks value) {
+	if blocks.isObject() {
+		m.scanBlock(r, blocks)
+		return
+	}
+	for block := range blocks.children() {
+		m.scanBlock(r, block)
+	}
+}
+
+func (m messages) scanBlock(r *Request, block value) {
+	r.scanCaching(block)
+	switch kind := block.get("type").bytes(); string(kind) {
+	case "text", "thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use", "compaction",
+		"tool_reference", "tool_removal", "mcp_tool_listing", "fallback", "browser_state":
+	case "tool_result", "mcp_tool_result":
+		m.scanBlocks(r, block.get("content"))
+	case "search_result":
+		r.allowance += citationTokens
+	case "image":
+		source := block.get("source")
+		r.image(cmp.Or(source.get("data"), source.get("url")), anthropicImageTokens)
+		r.refer(source.get("file_id"))
+	case "document":
+		m.scanDocument(r, block.get("source"))
+	case "tool_addition":
+		m.scanTool(r, block.get("tool").get("definition"))
+	default:
+		r.referWithin(block)
+		if strings.HasSuffix(string(kind), "_tool_result") || string(kind) == "container_upload" {
+			r.Opaque = true // A hosted tool's result can hold files.
+		} else {
+			r.unknown("content", kind)
+		}
+	}
+}
+
+func (m messages) scanDocument(r *Request, source value) {
+	r.allowance += citationTokens
+	switch kind := source.get("type"); {
+	case kind.is("text"):
+	case kind.is("content"):
+		m.scanBlocks(r, source.get("content"))
+	default:
+		r.opaque(source.get("data"))
+		r.refer(source.get("file_id"))
+		r.unsteady = r.unsteady || kind.is("url")
+	}
+}
+
+func (m messages) edit(r *Request, e *Edit, p *patch) {
+	m.editHistory(r, e, p)
+	if e.Observing {
+		return
+	}
+	r.setLimit(p, MaxTokens, e.Output)
+	thinking := r.body.get("thinking").get("budget_tokens")
+	if thought := thinking.number(); thought >= e.Output && (r.NoLimit || e.Output < r.Output) {
+		// Thinking counts in the limit, so it must be lower, and a quarter is left for the answer.
+		p.replace(thinking, digits(max(leastThinking, e.Output-e.Output/4)))
+	}
+	if e.ToolsOff {
+		p.set(r.body, "tool_choice", `{"type":"none"}`)
+	}
+}
+
+func (messages) editHistory(r *Request, e *Edit, p *patch) {
+	var answers []string
+	for _, call := range e.Withheld {
+		answers = append(answers, resultBlock(ToolResult{ID: call.ID, Text: withheldAnswer, Failed: true}))
+	}
+	for _, line := range e.Lines {
+		var first []string
+		if line.After == 1 {
+			first, answers = answers, nil
+		}
+		addBlocks(p, r.messages[line.After-1].get("content"), first, []string{textBlock(line.Text)})
+	}
+	if len(answers) > 0 && len(r.messages) > 0 {
+		addBlocks(p, r.messages[0].get("content"), answers, nil)
+	}
+}
+
+// addBlocks puts blocks at the start and the end of a message's content.
+func addBlocks(p *patch, content value, first, last []string) {
+	switch {
+	case content.isString() && len(content.bytes()) > 0:
+		before, after := append(first, `{"type":"text","text":`), append([]string{"}"}, last...)
+		p.wrap(content, "["+strings.Join(before, ","), strings.Join(after, ",")+"]")
+	case content.isList() && content.hasChildren():
+		for _, block := range first {
+			p.insertBefore(value{content.doc, content.at + 1}, block)
+		}
+		for _, block := range last {
+			p.add(content, block)
+		}
+	case content.exists():
+		p.replace(content, list(append(first, last...)))
+	}
+}

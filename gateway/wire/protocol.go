@@ -1,0 +1,63 @@
+package wire
+
+// Family is a vendor's set of protocols, as a provider's settings name it.
+type Family string
+
+// The families.
+const (
+	OpenAI    Family = "openai"
+	Anthropic Family = "anthropic"
+)
+
+// Endpoint says where a protocol is spoken. Paths follow the base URL as the vendor's SDK takes it.
+type Endpoint struct {
+	Name   string
+	Family Family
+	Path   string
+	// CountPath counts a request's input for free. It is empty if the protocol has none.
+	CountPath string
+}
+
+// Protocol is one way to call a model.
+type Protocol interface {
+	Endpoint() Endpoint
+	// scan reads all that bears on a request's cost, and edit makes the changes that a decision needs.
+	scan(r *Request, body value)
+	edit(r *Request, e *Edit, p *patch)
+	// read takes note of one frame, and mend takes refused tool calls out of one.
+	read(r *Reply, frame value) fate
+	mend(r *Reply, frame value, p *patch) (keep bool)
+}
+
+// Dialogue is a Protocol in which a model takes turns. It can carry a Prompt and an Answer.
+type Dialogue interface {
+	Protocol
+	// Encode writes the request for a prompt.
+	Encode(model string, prompt Prompt) []byte
+	// Whole and Events write the reply that a provider would send, unstreamed and streamed.
+	Whole(served Served) []byte
+	Events(served Served) [][]byte
+}
+
+// The protocols.
+var (
+	Chat       Dialogue = chat{}
+	Responses  Dialogue = responses{}
+	Messages   Dialogue = messages{}
+	Embeddings Protocol = embeddings{}
+)
+
+// Route finds the protocol for a path that starts with /v1, and whether that is its counting path.
+func Route(path string) (protocol Protocol, counting bool) {
+	switch path {
+	case "/v1/chat/completions":
+		return Chat, false
+	case "/v1/responses", "/v1/responses/input_tokens":
+		return Responses, path != "/v1/responses"
+	case "/v1/messages", "/v1/messages/count_tokens":
+		return Messages, path != "/v1/messages"
+	case "/v1/embeddings":
+		return Embeddings, false
+	}
+	return nil, false
+}

@@ -1,0 +1,157 @@
+package wire
+
+import (
+	"errors"
+	"unicode/utf8"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Request is what one scan of a body found. It points into that body.
+type Request struct {
+	Protocol Protocol
+	Model    string
+	Stream   bool
+	// Output is the limit that it names, unless NoLimit. Below LeastOutput the provider would refuse it.
+	Output, LeastOutput     int64
+	NoLimit                 bool
+	OffersTools, ForcesTool bool
+	// Tier is the service tier or speed that it asks for, if any. Regional says that it may be served
+	// in a region that costs more.
+	Tier     string
+	Regional bool
+
+	// Unbounded, if set, is why no bound on its cost is known.
+	Unbounded string
+	// Opaque says that it has input, such as a PDF, which only the context window or a count bounds.
+	Opaque bool
+	// Refers lists the provider-side objects that it uses.
+	Refers []Reference
+	// Continues is the stored history that it adds to, and Stored says that the provider will keep its reply.
+	Continues string
+	Stored    bool
+
+	doc        document
+	body, list value
+	messages   []message
+	bound      budget.Bound
+	// media is how many of the body's bytes are not read as text, and allowance the tokens that stand in for them.
+	media, allowance int64
+	// remote is the part of allowance that is for images by URL, and unsteady marks a document by URL:
+	// either can change between a count and the call.
+	remote   int64
+	unsteady bool
+	// compacts marks an extra pass of the model, and trims a prompt that the provider may shorten.
+	compacts, trims bool
+	wantsUsage      bool
+}
+
+// Reference names a provider-side object. A recalled one becomes input that the body's bytes don't show.
+type Reference struct {
+	ID       string
+	Recalled bool
+}
+
+// message is one element of a conversation.
+type message struct {
+	value
+	fromModel bool
+	// tokens bounds it, unless it is opaque.
+	tokens int64
+	opaque bool
+}
+
+// Scan reads a request's body once.
+func Scan(protocol Protocol, body []byte) (*Request, error) {
+	r := &Request{Protocol: protocol, NoLimit: true}
+	r.doc = document{strict: true, nodes: make([]node, 0, 16+min(len(body)/128, 1024))}
+	var err error
+	switch r.body, err = r.doc.parse(body); {
+	case errors.Is(err, errTooManyValues):
+		return nil, models.Errorf(models.TooLarge, "The request is too large: %v.", err)
+	case err != nil:
+		return nil, models.Errorf(models.InvalidRequest, "The request is not JSON that can be read: %v.", err)
+	case !r.body.isObject():
+		return nil, models.Errorf(models.InvalidRequest, "The request must be a JSON object.")
+	case !utf8.Valid(body):
+		return nil, models.Errorf(models.InvalidRequest, "The request must be UTF-8 text.")
+	}
+	r.Model, r.Stream = r.word(r.body, "model"), r.flag(r.body, "stream")
+	protocol.scan(r, r.body)
+	if r.doc.fault != nil {
+		return nil, models.Errorf(models.InvalidRequest, "The request is not valid: %v.", r.doc.fault)
+	}
+	return r, nil
+}
+
+// Body is the request as it came.
+func (r *Request) Body() []byte { return r.doc.text }
+
+// Some servers coerce "true" or "3" where others refuse it, so a field that is read must have its own type.
+
+func (r *Request) word(object value, key string) string {
+	v := object.get(key)
+	if v.exists() && !v.isString() {
+		r.doc.refuse("%s must be a string", key)
+	}
+	return v.text()
+}
+
+func (r *Request) flag(object value, key string) bool {
+	v := object.get(key)
+	if v.exists() && !v.isTrue() && v.kind() != 'f' {
+		r.doc.refuse("%s must be true or false", key)
+	}
+	return v.isTrue()
+}
+
+func (r *Request) count(object value, key string, least int64) (n int64, given bool) {
+	v := object.get(key)
+	n, ok := v.count()
+	if v.exists() && (!ok || n < least) {
+		r.doc.refuse("%s must be a whole number, at least %d", key, least)
+	}
+	return n, v.exists()
+}
+
+func (r *Request) elements(object value, key string) value {
+	v := object.get(key)
+	if v.exists() && !v.isList() {
+		r.doc.refuse("%s must be a list", key)
+		return value{}
+	}
+	return v
+}
+
+// scanLimit takes the lowest of the output limits that the request names.
+func (r *Request) scanLimit(key string, least int64) {
+	if limit, given := r.count(r.body, key, least); given && (r.NoLimit || limit < r.Output) {
+		r.Output, r.NoLimit = limit, false
+	}
+}
+
+// scanMessages walks a conversation, keeping each message's own bound. inspect reports whether the model wrote it.
+func (r *Request) scanMessages(list value, inspect func(r *Request, message value) (fromModel bool)) {
+	r.list = list
+	for element := range list.children() {
+		if !element.isObject() {
+			r.doc.refuse("each message must be an object")
+		}
+		before, opaqueBefore := r.allowance-r.media, r.Opaque
+		r.Opaque = false
+		fromModel := inspect(r, element)
+		tokens := int64(len(element.raw())) + r.allowance - r.media - before
+		r.messages = append(r.messages, message{element, fromModel, tokens, r.Opaque})
+		r.Opaque = r.Opaque || opaqueBefore
+	}
+}
+
+// scanRequiredMessages is scanMessages for the protocols that have a "messages" field.
+func (r *Request) scanRequiredMessages(inspect func(r *Request, message value) bool) {
+	list := r.elements(r.body, "messages")
+	if !list.exists() {
+		r.doc.refuse("messages is missing")
+	}
+	r.scanMessages(list, inspect)
+}

@@ -1,0 +1,160 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/rand"
+	"strings"
+)
+
+func (s responses) read(r *Reply, frame value) fate {
+	if !r.streamed {
+		s.readResponse(r, frame)
+		return fate{}
+	}
+	switch kind := frame.get("type").bytes(); string(kind) {
+	case "response.output_text.delta":
+		r.said(frame.get("delta"))
+		return fate{}
+	case "response.created":
+		r.ID = frame.get("response").get("id").text()
+		return fate{}
+	case "response.output_item.added", "response.output_item.done":
+		return fateOf(s.readItemEvent(r, frame, string(kind) == "response.output_item.done"))
+	case "response.completed", "response.incomplete", "response.failed":
+		s.readResponse(r, frame.get("response"))
+		r.Done, r.Failed = true, r.Failed || string(kind) == "response.failed"
+		return fate{when: atEnd}
+	case "keepalive":
+		return fate{when: atOnce}
+	default:
+		r.Failed = string(kind) == "error" || frame.get("error").exists()
+		r.saw(frame.get("delta"))
+		if !frame.get("output_index").exists() && !frame.get("item_id").exists() {
+			return fate{}
+		}
+		return fateOf(r.callAt(0, s.blockOf(r, frame)))
+	}
+}
+
+// blockOf gives the item that an event is about. Some servers leave out its index, and send items in turn.
+func (responses) blockOf(r *Reply, frame value) int64 {
+	if index, given := frame.get("output_index").count(); given {
+		return index
+	}
+	return r.blocks - 1
+}
+
+func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
+	if !done {
+		r.blocks++
+	}
+	item, block := frame.get("item"), s.blockOf(r, frame)
+	if r.stored && !done {
+		r.made(item.get("id"))
+	}
+	if !isClientCall(item.get("type").text()) {
+		return nil
+	}
+	c := r.callAt(0, block)
+	if c == nil || !c.open {
+		c = r.begin(call{block: block})
+	}
+	if s.fill(r, c, item); done {
+		r.close(c)
+	}
+	return c
+}
+
+func (responses) fill(r *Reply, c *call, item value) {
+	whole := callOf(item)
+	c.id, c.name, c.kind, c.arguments = whole.ID, whole.Name, item.get("type").text(), nil
+	r.extend(c, []byte(whole.Arguments))
+}
+
+// callOf reads an item that is a call. The tools that OpenAI defines go by their type.
+func callOf(item value) ToolCall {
+	arguments := cmp.Or(item.get("arguments"), item.get("input"), item.get("action"), item.get("actions"), item.get("operation"))
+	name := cmp.Or(item.get("name").text(), strings.TrimSuffix(item.get("type").text(), "_call"))
+	return ToolCall{item.get("call_id").text(), name, string(argumentText(arguments))}
+}
+
+func (s responses) readResponse(r *Reply, response value) {
+	r.ID, r.Tier = cmp.Or(response.get("id").text(), r.ID), response.get("service_tier").text()
+	r.Exact = r.readUsage(response.get("usage"), responsesUsage)
+	r.Failed = response.get("error").exists() || response.get("status").is("failed")
+	r.Finished = !r.Failed && (r.streamed || response.get("output").exists())
+	r.Cut = response.get("status").is("incomplete")
+	var block int64
+	var calls int
+	for item := range response.get("output").children() {
+		switch kind := item.get("type").text(); {
+		case isClientCall(kind):
+			if calls == len(r.calls) {
+				r.begin(call{block: block})
+			}
+			if c := r.calls[calls]; c.open {
+				s.fill(r, c, item)
+			}
+			calls++
+		case kind == "web_search_call": // Hosted tools' fees are not in the usage.
+			r.Usage.WebSearches++
+		case kind == "file_search_call":
+			r.Usage.FileSearches++
+		case kind == "message" && !r.streamed:
+			for part := range item.get("content").children() {
+				r.said(part.get("text"))
+			}
+		}
+		if block++; r.stored {
+			r.made(item.get("id"))
+		}
+	}
+	r.blocks = max(r.blocks, block)
+}
+
+func (s responses) mend(r *Reply, frame value, p *patch) bool {
+	r.renumber(p, frame.get("output_index"))
+	sequence := frame.get("sequence_number")
+	kind := frame.get("type")
+	switch {
+	case !r.streamed:
+		s.mendOutput(r, frame, p, 0)
+	case kind.is("response.completed"), kind.is("response.incomplete"):
+		s.mendOutput(r, frame.get("response"), p, max(sequence.number()+r.shift, 0))
+	}
+	if sequence.exists() {
+		p.replace(sequence, digits(sequence.number()+r.shift))
+	}
+	return true
+}
+
+func (responses) mendOutput(r *Reply, response value, p *patch, sequence int64) {
+	output, calls := response.get("output"), r.calls
+	for item := range output.children() {
+		if isClientCall(item.get("type").text()) {
+			if calls[0].refused {
+				p.remove(item)
+			}
+			calls = calls[1:]
+		}
+	}
+	if !r.noneLeft(0) {
+		return
+	}
+	id, notice := noticeID+rand.Text(), r.sayNotice()
+	if output.isList() {
+		p.add(output, messageItem(id, "completed", list([]string{outputText(notice)})))
+	}
+	if r.streamed {
+		events := numbered{next: sequence}
+		events.text(id, max(r.blocks-int64(len(r.dropped)), 0), notice, []string{notice})
+		r.Out, r.shift = appendAll(r.Out, events.events), r.shift+int64(len(events.events))
+	}
+}
+
+func appendAll(out []byte, events [][]byte) []byte {
+	for _, event := range events {
+		out = append(out, event...)
+	}
+	return out
+}

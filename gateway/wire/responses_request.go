@@ -1,0 +1,232 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+)
+
+// responses is OpenAI's Responses.
+type responses struct{}
+
+func (responses) Endpoint() Endpoint {
+	return Endpoint{Name: "responses", Family: OpenAI, Path: "/responses", CountPath: "/responses/input_tokens"}
+}
+
+func (s responses) scan(r *Request, body value) {
+	const leastOutput = 16
+	r.scanOpenAI(body)
+	r.scanLimit("max_output_tokens", 1)
+	r.LeastOutput = leastOutput
+	r.compacts = r.elements(body, "context_management").hasChildren()
+	r.trims = body.get("truncation").is("auto")
+	if r.flag(body, "background") {
+		r.unbounded("a background response reports its usage after the call has ended")
+	}
+	if prompt := body.get("prompt"); prompt.exists() {
+		r.unbounded("a stored prompt may carry any input and any tool")
+		r.refer(cmp.Or(prompt.get("id"), prompt))
+		r.referWithin(prompt)
+	}
+	s.scanHistory(r, body)
+	s.scanTools(r, r.elements(body, "tools"))
+	if input := body.get("input"); input.isString() {
+		r.list, r.messages = input, []message{{value: input, tokens: int64(len(input.raw()))}}
+	} else {
+		r.scanMessages(r.elements(body, "input"), s.scanItem)
+	}
+	if instructions := body.get("instructions"); instructions.isList() {
+		r.doc.refuse("instructions must be a string")
+	}
+}
+
+func (responses) scanHistory(r *Request, body value) {
+	r.Stored = body.get("store").kind() != 'f'
+	if r.Continues = r.word(body, "previous_response_id"); r.Continues != "" {
+		r.recall(body.get("previous_response_id"))
+	}
+	if conversation := body.get("conversation"); conversation.exists() {
+		// Others can add to a conversation, so no earlier count of it holds.
+		id := cmp.Or(conversation.get("id"), conversation)
+		r.refer(id)
+		r.Continues, r.Opaque, r.Stored = id.text(), true, true
+	}
+}
+
+func (s responses) scanTools(r *Request, tools value) {
+	for tool := range tools.children() {
+		r.OffersTools = true
+		switch kind := tool.get("type").bytes(); {
+		case string(kind) == "function", string(kind) == "custom":
+		case string(kind) == "namespace":
+			s.scanTools(r, tool.get("tools"))
+		case runsAtClient(string(kind), tool):
+			r.allowance += typedToolTokens
+		default:
+			r.hostedTool(kind, tool)
+		}
+	}
+}
+
+func runsAtClient(kind string, tool value) bool {
+	switch kind {
+	case "computer", "computer_use_preview", "local_shell", "apply_patch":
+		return true
+	case "shell":
+		environment := tool.get("environment")
+		return !environment.exists() || environment.get("type").is("local")
+	}
+	return kind == "tool_search" && tool.get("execution").is("client")
+}
+
+func (s responses) scanItem(r *Request, item value) (fromModel bool) {
+	kind, role, id := item.get("type").text(), item.get("role"), item.get("id")
+	switch {
+	case kind == "item_reference", kind == "" && !role.exists() && id.exists():
+		if !isNotice(item) {
+			r.recall(id)
+		}
+		return true
+	case kind == "", kind == "message":
+		s.scanParts(r, item.get("content"))
+		if !item.get("content").exists() {
+			r.recall(id)
+		}
+		return role.is(string(Assistant))
+	case kind == "reasoning", kind == "compaction":
+		if len(item.get("encrypted_content").raw()) <= len(`""`) && !item.get("content").hasChildren() {
+			r.recall(id)
+		}
+		return kind == "reasoning"
+	case isClientCall(kind), kind == "tool_search_call":
+		return true
+	case isClientCall(strings.TrimSuffix(kind, "_output")):
+		s.scanParts(r, item.get("output"))
+	case kind == "additional_tools", kind == "tool_search_output":
+		s.scanTools(r, item.get("tools"))
+	case kind == "compaction_trigger":
+		r.compacts = true
+	case kind == "configuration_update", strings.HasPrefix(kind, "mcp_"):
+	case strings.HasSuffix(kind, "_call"): // A hosted tool's results are kept by the provider.
+		r.recall(id)
+		r.referWithin(item)
+		r.Opaque = true
+		return true
+	default:
+		r.unknown("input", []byte(kind))
+		r.referWithin(item)
+	}
+	return false
+}
+
+// isClientCall reports whether an item is a tool call that the caller is to run.
+func isClientCall(kind string) bool {
+	switch kind {
+	case "function_call", "custom_tool_call", "computer_call", "local_shell_call", "shell_call", "apply_patch_call":
+		return true
+	}
+	return false
+}
+
+func (s responses) scanParts(r *Request, parts value) {
+	if parts.isObject() {
+		s.scanPart(r, parts)
+		return
+	}
+	for part := range parts.children() {
+		s.scanPart(r, part)
+	}
+}
+
+func (responses) scanPart(r *Request, part value) {
+	r.scanCaching(part)
+	r.refer(part.get("file_id"))
+	switch kind := part.get("type").bytes(); string(kind) {
+	case "input_text", "output_text", "text", "refusal", "": // A shell's output has no type.
+	case "input_image", "computer_screenshot":
+		r.image(part.get("image_url"), openAIImageTokens)
+	case "input_file":
+		r.opaque(part.get("file_data"))
+		r.unsteady = r.unsteady || part.get("file_url").exists()
+	case "input_audio":
+		r.opaque(part.get("input_audio").get("data"))
+		r.bound.Audio = true
+	default:
+		r.unknown("content", kind)
+		r.referWithin(part)
+	}
+}
+
+func (s responses) edit(r *Request, e *Edit, p *patch) {
+	s.editHistory(r, e, p)
+	if !e.Observing {
+		r.setLimit(p, "max_output_tokens", e.Output)
+		r.editOpenAI(e, p)
+	}
+}
+
+func (s responses) editHistory(r *Request, e *Edit, p *patch) {
+	var answers []string
+	for _, call := range e.Withheld {
+		answers = append(answers, s.answerTo(call))
+	}
+	switch {
+	case r.list.isString() && len(answers)+len(e.Lines) > 0:
+		after := "}"
+		for _, line := range e.Lines {
+			after += "," + developerItem(line)
+		}
+		p.wrap(r.list, "["+strings.Join(append(answers, `{"role":"user","content":`), ","), after+"]")
+	case r.list.isList():
+		for _, answer := range answers {
+			r.insertMessage(p, 0, answer)
+		}
+		for _, line := range e.Lines {
+			r.insertMessage(p, line.After, developerItem(line))
+		}
+		s.disownNotices(r, p)
+	case len(answers) > 0:
+		p.set(r.body, "input", list(answers))
+	}
+}
+
+func developerItem(line Line) string {
+	return `{"role":"developer","content":` + quote(line.Text) + `}`
+}
+
+func (responses) answerTo(call Withheld) string {
+	id, text := quote(call.ID), quote(withheldAnswer)
+	switch call.Type {
+	case "shell_call":
+		text = `[{"stdout":"","stderr":` + text + `,"outcome":{"type":"exit","exit_code":1}}]`
+	case "apply_patch_call":
+		text += `,"status":"failed"`
+	case "local_shell_call":
+		text += `,"id":` + id
+	}
+	return `{"type":"` + call.Type + `_output","call_id":` + id + `,"output":` + text + `}`
+}
+
+// noticeID starts the id of a message that we wrote in place of refused tool calls.
+const noticeID = "msg_farecap"
+
+func isNotice(item value) bool { return bytes.HasPrefix(item.get("id").bytes(), []byte(noticeID)) }
+
+// disownNotices makes our own messages plain ones when they come back, as the provider knows no such
+// item. It would also refuse the reasoning before one, which has lost the call that followed it.
+func (responses) disownNotices(r *Request, p *patch) {
+	for at, m := range r.messages {
+		if !m.fromModel || !isNotice(m.value) {
+			continue
+		}
+		text := cmp.Or(textOf(m.get("content")), withheldAnswer)
+		p.replace(m.value, `{"role":"assistant","content":`+quote(text)+`}`)
+		for at--; at >= 0 && isReasoning(r.messages[at].value); at-- {
+			p.remove(r.messages[at].value)
+		}
+	}
+}
+
+func isReasoning(item value) bool {
+	return item.get("type").is("reasoning") || bytes.HasPrefix(item.get("id").bytes(), []byte("rs_"))
+}

@@ -1,0 +1,153 @@
+package wire
+
+import "slices"
+
+// mostCalls bounds the tool calls of one reply.
+const mostCalls = 1_000
+
+// Ruling says which of some tool calls are refused. If none is left in the reply, it ends with Notice.
+type Ruling struct {
+	Refused []bool
+	Notice  string
+}
+
+// call is a tool call as it is put together from frames.
+type call struct {
+	id, name, kind string
+	arguments      []byte
+	// choice and block are its place in the reply.
+	choice, block int64
+	open, refused bool
+}
+
+func (c *call) toolCall() ToolCall {
+	if len(c.arguments) == 0 {
+		return ToolCall{c.id, c.name, "{}"}
+	}
+	return ToolCall{c.id, c.name, string(c.arguments)}
+}
+
+// tools is the part of a Reply that follows its tool calls.
+type tools struct {
+	calls                 []*call
+	open, judged, refused int
+	argumentBytes         int
+	notice                string
+	// pieces has the call of each entry of Chat's tool_calls that is yet to be mended.
+	pieces []*call
+	// blocks is how many the reply has begun, and dropped lists those taken out. shift is how far
+	// that has moved the events' sequence numbers.
+	blocks, shift int64
+	dropped       []int64
+	// spoke says that the reply has text, and textHeld that some of it is kept back with a call.
+	spoke, textHeld bool
+}
+
+func (t *tools) begin(c call) *call {
+	c.open = true
+	t.open++
+	t.calls = append(t.calls, &c)
+	return &c
+}
+
+func (t *tools) extend(c *call, arguments []byte) {
+	c.arguments = append(c.arguments, arguments...)
+	t.argumentBytes += len(arguments)
+}
+
+func (t *tools) close(c *call) {
+	if c != nil && c.open {
+		c.open = false
+		t.open--
+	}
+}
+
+// callAt finds the latest call in a place.
+func (t *tools) callAt(choice, block int64) *call {
+	for _, c := range slices.Backward(t.calls) {
+		if c.choice == choice && c.block == block {
+			return c
+		}
+	}
+	return nil
+}
+
+// fateOf holds back a frame of a call, if it is one.
+func fateOf(c *call) fate {
+	if c == nil {
+		return fate{}
+	}
+	return fate{whenJudged, c}
+}
+
+func (r *Reply) judge() error {
+	waiting := r.calls[r.judged:]
+	if len(waiting) == 0 {
+		return nil
+	}
+	r.judged = len(r.calls)
+	calls := make([]ToolCall, len(waiting))
+	for at, c := range waiting {
+		calls[at] = c.toolCall()
+	}
+	ruling, err := r.reading.Judge(calls)
+	if err != nil || !r.reading.Withhold {
+		return err
+	}
+	for at, refused := range ruling.Refused {
+		if waiting[at].refused = refused; refused {
+			r.refused++
+			r.dropped = append(r.dropped, waiting[at].block)
+		}
+	}
+	if r.notice == "" {
+		r.notice = ruling.Notice
+	}
+	return nil
+}
+
+// noneLeft reports whether a choice had tool calls, and all were refused.
+func (t *tools) noneLeft(choice int64) (refused bool) {
+	for _, c := range t.calls {
+		if c.choice == choice && !c.refused {
+			return false
+		}
+		refused = refused || c.choice == choice
+	}
+	return refused
+}
+
+// sayNotice gives the sentence that ends a reply whose calls were all refused.
+func (r *Reply) sayNotice() string {
+	notice := r.notice
+	if r.spoke {
+		notice = "\n\n" + notice
+	}
+	r.text = append(r.text, notice...)
+	return notice
+}
+
+// renumber closes the gaps that dropped blocks leave, which SDKs take for errors.
+func (t *tools) renumber(p *patch, index value) {
+	block := index.number()
+	moved := block
+	for _, dropped := range t.dropped {
+		if dropped < block {
+			moved--
+		}
+	}
+	if moved != block {
+		p.replace(index, digits(moved))
+	}
+}
+
+// Withheld lists the refused calls, which the provider's own copy of the reply still has.
+func (r *Reply) Withheld() []Withheld {
+	var withheld []Withheld
+	for _, c := range r.calls {
+		if c.refused {
+			withheld = append(withheld, Withheld{c.kind, c.id})
+		}
+	}
+	return withheld
+}
