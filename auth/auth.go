@@ -1,0 +1,89 @@
+// Package auth turns keys, passwords, links and sessions into an Actor. It stores only their hashes.
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// ShortestAdminKey is the fewest characters that FARECAP_ADMIN_KEY may have.
+const ShortestAdminKey = 32
+
+// Service is the installation's keys and people.
+type Service struct {
+	store *store.Store
+	// adminKey is nil when there is none.
+	adminKey *digest
+	keys     *store.Cache[digest, *knownKey]
+	hasher   *hasher
+
+	// used holds the last use of keys, by id, until SaveUse writes them.
+	usedMu sync.Mutex
+	used   map[int64]models.Time
+}
+
+// New makes the service. adminKey is FARECAP_ADMIN_KEY, or empty.
+func New(st *store.Store, adminKey string) (*Service, error) {
+	s := &Service{store: st, hasher: newHasher(), used: map[int64]models.Time{}}
+	s.keys = store.NewCache(st, s.loadKey)
+	if adminKey = strings.TrimSpace(adminKey); adminKey != "" {
+		if utf8.RuneCountInString(adminKey) < ShortestAdminKey {
+			return nil, errors.New("FARECAP_ADMIN_KEY must have 32 characters or more: make one with `openssl rand -hex 32`")
+		}
+		s.adminKey = new(digestOf(adminKey))
+	}
+	return s, nil
+}
+
+// digest is the hash of a key or a token. Those are random and long, so a fast hash will do.
+type digest [sha256.Size]byte
+
+func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
+
+func (d digest) String() string { return hex.EncodeToString(d[:]) }
+
+// newToken gives a secret of 130 random bits, and the hash to store.
+func newToken(prefix string) (token, hash string) {
+	token = prefix + strings.ToLower(rand.Text())
+	return token, digestOf(token).String()
+}
+
+func (s *Service) read(ctx context.Context) *gorm.DB { return s.store.Read.WithContext(ctx) }
+
+// RunKeyLife is how long a run key lasts without being used.
+const RunKeyLife = 30 * 24 * time.Hour
+
+// CleanUp deletes what has expired: sessions, links, counts of sign-in attempts, and idle run keys.
+func (s *Service) CleanUp(ctx context.Context) error {
+	db, now := s.store.Write.WithContext(ctx), s.store.Clock.Now()
+	errs := []error{s.SaveUse(ctx)}
+	for _, table := range []string{"sessions", "links", "sign_in_attempts"} {
+		errs = append(errs, db.Exec("DELETE FROM "+table+" WHERE expires <= ?", now).Error)
+	}
+	// There may be millions of run keys, and on SQLite each statement keeps the ledger waiting.
+	const atOnce = 1000
+	for {
+		var ids []int64
+		stale := now.Add(-RunKeyLife)
+		err := s.read(ctx).Model(&Key{}).Where("kind = 'run' AND created <= ? AND last_used <= ?", stale, stale).
+			Order("id").Limit(atOnce).Pluck("id", &ids).Error
+		if err == nil && len(ids) > 0 {
+			err = db.Delete(&Key{}, ids).Error
+		}
+		if err != nil || len(ids) < atOnce {
+			return errors.Join(append(errs, err)...)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package auth
+
+import (
+	"context"
+	"crypto/subtle"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// useGrain is how closely a key's last use is kept. Writing each use would cost a row a call.
+const useGrain = time.Minute
+
+var environmentAdmin = models.Actor{Kind: models.AdminKey, Name: "FARECAP_ADMIN_KEY"}
+
+// knownKey is a key as the cache holds it.
+type knownKey struct {
+	actor    models.Actor
+	lastUsed atomic.Int64
+}
+
+// Authenticate gives the actor behind a key, or Unauthorized.
+func (s *Service) Authenticate(ctx context.Context, key string) (models.Actor, error) {
+	key = strings.TrimSpace(key)
+	hash := digestOf(key)
+	switch {
+	case key == "":
+		return models.Actor{}, models.Errorf(models.Unauthorized, "Send a Farecap key in the Authorization header, as Bearer KEY.")
+	case s.adminKey != nil && subtle.ConstantTimeCompare(hash[:], s.adminKey[:]) == 1:
+		return environmentAdmin, nil
+	case !strings.HasPrefix(key, keyPrefix):
+		return models.Actor{}, models.Errorf(models.Unauthorized, "That is not a Farecap key. Make one in the panel, or with POST /api/v1/keys.")
+	}
+	known, err := s.keys.Get(ctx, hash)
+	if err != nil {
+		return models.Actor{}, err
+	}
+	s.noteUse(known)
+	return known.actor, nil
+}
+
+func (s *Service) loadKey(ctx context.Context, hash digest) (*knownKey, error) {
+	key, err := store.First[Key](s.read(ctx).Where("hash = ?", hash.String()), "key")
+	if models.Is(err, models.NotFound) {
+		return nil, models.Errorf(models.Unauthorized, "That key is not known. It may have been revoked.")
+	}
+	known := &knownKey{actor: key.actor()}
+	known.lastUsed.Store(int64(key.LastUsed))
+	return known, err
+}
+
+func (s *Service) noteUse(key *knownKey) {
+	now, last := s.store.Clock.Now(), key.lastUsed.Load()
+	if now.Sub(models.Time(last)) < useGrain || !key.lastUsed.CompareAndSwap(last, int64(now)) {
+		return
+	}
+	s.usedMu.Lock()
+	defer s.usedMu.Unlock()
+	s.used[key.actor.ID] = now
+}
+
+// SaveUse writes when keys were last used on this node. Call it every few seconds, and at shutdown.
+func (s *Service) SaveUse(ctx context.Context) error {
+	s.usedMu.Lock()
+	used := s.used
+	s.used = map[int64]models.Time{}
+	s.usedMu.Unlock()
+	const perCommit = 500
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(used)), perCommit) {
+		err := s.store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) (err error) {
+			for i := 0; i < len(ids) && err == nil; i++ {
+				at := used[ids[i]]
+				err = tx.Exec("UPDATE api_keys SET last_used = ? WHERE id = ? AND last_used < ?", at, ids[i], at).Error
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// keyPrefix lets people and secret scanners tell what a key is.
+const keyPrefix = "fc_"
+
+// KeyKind is a kind of key, as users name it.
+type KeyKind string
+
+// The kinds of key.
+const (
+	AdminKey   KeyKind = "admin"
+	ServiceKey KeyKind = "service"
+	TenantKey  KeyKind = "tenant"
+	RunKey     KeyKind = "run"
+	PortalKey  KeyKind = "portal"
+)
+
+var actorKinds = map[KeyKind]models.ActorKind{
+	AdminKey: models.AdminKey, ServiceKey: models.ServiceKey, TenantKey: models.TenantKey, RunKey: models.RunKey, PortalKey: models.PortalKey,
+}
+
+// Key is what is kept of a key. Revoking it deletes the row.
+type Key struct {
+	ID   int64 `gorm:"primaryKey"`
+	Hash string
+	// Hint is enough of the key to recognise it by: "fc_tenant_…7k2q".
+	Hint     string
+	Kind     KeyKind
+	Name     string
+	TenantID int64
+	// Tenant is the tenant's id as users know it.
+	Tenant        string `gorm:"->"`
+	Run           string
+	CreateTenants bool
+	// ParentID is the spending key that made a run key.
+	ParentID  *int64
+	Created   models.Time
+	CreatedBy string
+	// LastUsed is right to about a minute.
+	LastUsed models.Time
+}
+
+// TableName implements GORM's Tabler.
+func (Key) TableName() string { return "api_keys" }
+
+func (k Key) label() string {
+	if k.Name == "" {
+		return k.Hint
+	}
+	return fmt.Sprintf("%s (%s)", k.Name, k.Hint)
+}
+
+func (k Key) actor() models.Actor {
+	return models.Actor{Kind: actorKinds[k.Kind], ID: k.ID, Name: k.label(), TenantID: k.TenantID, Run: k.Run, CreateTenants: k.CreateTenants}
+}
+
+// KeyRequest describes a key to make.
+type KeyRequest struct {
+	Kind KeyKind
+	// Name is a label, which may be empty.
+	Name string
+	// Tenant is needed for a tenant or a run key, and confines a portal key.
+	Tenant        *models.Terms
+	Run           string
+	CreateTenants bool
+}
+
+func (r KeyRequest) check() error {
+	confined := r.Kind == TenantKey || r.Kind == RunKey
+	switch {
+	case actorKinds[r.Kind] == "":
+		return models.Invalid("kind", "must be admin, service, tenant, run or portal")
+	case confined && r.Tenant == nil:
+		return models.Invalid("tenant", "is needed for a %s key", r.Kind)
+	case !confined && r.Kind != PortalKey && r.Tenant != nil:
+		return models.Invalid("tenant", "must be left out: a key of kind %s is for all tenants", r.Kind)
+	case r.Tenant != nil && r.Tenant.Tenant.Closed != 0:
+		return models.Invalid("tenant", "is closed")
+	case r.Kind != RunKey && r.Run != "":
+		return models.Invalid("run", "is only for a run key")
+	case r.Kind != ServiceKey && r.CreateTenants:
+		return models.Invalid("create_tenants", "is only for a service key")
+	case r.Kind == RunKey:
+		return cmp.Or(models.CheckID("run", r.Run), r.checkName())
+	}
+	return r.checkName()
+}
+
+func (r KeyRequest) checkName() error {
+	if r.Name == "" {
+		return nil
+	}
+	return models.CheckName("name", r.Name)
+}
+
+// mayManage refuses all but admins, and members whose plan lets them manage their tenant's spending keys.
+func mayManage(actor models.Actor, kind KeyKind, tenant *models.Terms) error {
+	if tenant == nil || kind != TenantKey && kind != RunKey {
+		return actor.RequireAdmin()
+	}
+	return actor.May(models.MayKeys, tenant)
+}
+
+func (r KeyRequest) allow(actor models.Actor) error {
+	if r.Kind != RunKey || !actor.Spends() {
+		return mayManage(actor, r.Kind, r.Tenant)
+	}
+	if r.Tenant == nil {
+		return actor.Read(actor.TenantID)
+	}
+	return actor.Read(r.Tenant.Tenant.ID)
+}
+
+// CreateKey makes a key. The secret is known only now.
+func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request KeyRequest) (key Key, secret string, err error) {
+	request.Name = strings.TrimSpace(request.Name)
+	if err = cmp.Or(request.allow(actor), request.check()); err != nil {
+		return Key{}, "", err
+	}
+	prefix := keyPrefix + string(request.Kind) + "_"
+	secret, hash := newToken(prefix)
+	const hinted = 4
+	key = Key{
+		Hash: hash, Hint: prefix + "…" + secret[len(secret)-hinted:], Kind: request.Kind, Name: request.Name,
+		Run: request.Run, CreateTenants: request.CreateTenants, Created: s.store.Clock.Now(), CreatedBy: actor.Name,
+	}
+	if request.Tenant != nil {
+		key.TenantID, key.Tenant = request.Tenant.Tenant.ID, request.Tenant.Tenant.Slug
+	}
+	if actor.Spends() {
+		key.ParentID = keyOf(actor)
+	}
+	// No cache holds a key that doesn't exist, so there is nothing to refresh.
+	edit := store.Edit{Action: "key.create", Subject: key.label(), TenantID: key.TenantID}
+	if err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return createFor(tx, &key) }); err != nil {
+		return Key{}, "", err
+	}
+	return key, secret, nil
+}
+
+// keyOf gives the id of the stored key that an actor is, or nil.
+func keyOf(actor models.Actor) *int64 {
+	if actor.ID == 0 || isPerson(actor) {
+		return nil
+	}
+	return &actor.ID
+}
+
+// createFor inserts a row that belongs to a key or a person, which may have gone a moment ago.
+func createFor[T any](tx *gorm.DB, row *T) error {
+	err := tx.Create(row).Error
+	if errors.Is(err, gorm.ErrForeignKeyViolated) {
+		return models.Errorf(models.Unauthorized, "That access has just been revoked.")
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"net/mail"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// Person is an admin, or a member of one tenant. One email may be several people, and nothing that
+// one of them can do reaches another.
+type Person struct {
+	ID int64 `gorm:"primaryKey"`
+	// Email is in lower case.
+	Email string
+	// TenantID is 0 for an admin.
+	TenantID int64
+	ReadOnly bool
+	// Invited is false for a member who only ever comes by an app's sign-in links.
+	Invited      bool
+	PasswordHash string
+	Created      models.Time
+	LastSignIn   models.Time
+}
+
+// HasPassword reports whether the person can sign in without a link.
+func (p Person) HasPassword() bool { return p.PasswordHash != "" }
+
+func (p Person) actor() models.Actor {
+	if p.TenantID == 0 {
+		return models.Actor{Kind: models.Admin, ID: p.ID, Name: p.Email}
+	}
+	return models.Actor{Kind: models.Member, ID: p.ID, Name: p.Email, TenantID: p.TenantID, ReadOnly: p.ReadOnly}
+}
+
+func isPerson(actor models.Actor) bool {
+	return actor.Kind == models.Admin || actor.Kind == models.Member
+}
+
+// parseEmail takes an address as people type or paste it: "Ann <Ann@Example.com>" too.
+func parseEmail(text string) (string, error) {
+	if err := models.CheckName("email", strings.TrimSpace(text)); err != nil {
+		return "", err
+	}
+	address, err := mail.ParseAddress(strings.TrimSpace(text))
+	if err != nil {
+		return "", models.Invalid("email", "must be an address such as name@example.com")
+	}
+	return strings.ToLower(norm.NFC.String(address.Address)), nil
+}
+
+// enrol finds or adds a person. An invitation decides whether they are read-only; a sign-in link
+// does so only for someone who was never invited.
+func (s *Service) enrol(tx *gorm.DB, person Person) (Person, error) {
+	person.Created = s.store.Clock.Now()
+	conflict := clause.OnConflict{
+		Columns:   []clause.Column{{Name: "tenant_id"}, {Name: "email"}},
+		DoUpdates: clause.AssignmentColumns([]string{"read_only", "invited"}),
+		Where:     clause.Where{Exprs: []clause.Expression{gorm.Expr("excluded.invited OR NOT people.invited")}},
+	}
+	if err := tx.Clauses(conflict).Create(&person).Error; err != nil {
+		return Person{}, err
+	}
+	return store.First[Person](tx.Where("tenant_id = ? AND email = ?", person.TenantID, person.Email), "person")
+}
+
+// People gives a page of a tenant's members, or of the admins if tenantID is 0, by email.
+func (s *Service) People(ctx context.Context, actor models.Actor, tenantID int64, search string, paging store.Paging) (store.Page[Person], error) {
+	if actor.Kind != models.Member || actor.TenantID != tenantID {
+		if err := actor.RequireAdmin(); err != nil {
+			return store.Page[Person]{}, err
+		}
+	}
+	query := store.Matching(s.read(ctx).Where("tenant_id = ?", tenantID), search, "email")
+	return store.ListByName(query, "email", paging, func(p Person) string { return p.Email })
+}
+
+// Person gives an admin anyone, and a member themselves.
+func (s *Service) Person(ctx context.Context, actor models.Actor, id int64) (Person, error) {
+	if actor.Kind != models.Member || actor.ID != id {
+		if err := actor.RequireAdmin(); err != nil {
+			return Person{}, err
+		}
+	}
+	return store.First[Person](s.read(ctx).Where("id = ?", id), "person")
+}
+
+// Remove takes away a person's access at once. The last admin who can sign in stays.
+func (s *Service) Remove(ctx context.Context, actor models.Actor, id int64) error {
+	person, err := s.Person(ctx, actor, id)
+	if err = cmp.Or(actor.RequireAdmin(), err); err != nil {
+		return err
+	}
+	// Refresh makes two admins who remove each other take turns.
+	edit := store.Edit{Action: "person.remove", Subject: person.Email, TenantID: person.TenantID, Refresh: person.TenantID == 0}
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
+		if err := tx.Delete(&Person{}, id).Error; err != nil || person.TenantID != 0 || !person.HasPassword() {
+			return err
+		}
+		needed, err := needsSetup(tx)
+		if needed {
+			return models.Errorf(models.Conflict, "This is the last admin who can sign in. Invite another first.")
+		}
+		return err
+	})
+}
+
+// ChangePassword changes the actor's own password and signs them out everywhere. It gives the
+// session to go on with. address is the client's IP address.
+func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, current, password, address string) (session Session, err error) {
+	if !isPerson(actor) {
+		return session, models.Errorf(models.Forbidden, "Only a person who is signed in has a password.")
+	}
+	person, err := s.Person(ctx, actor, actor.ID)
+	if err != nil {
+		return session, err
+	}
+	right, err := s.guess(ctx, person.Email, address, func() bool { return passwordMatches(current, person.PasswordHash) })
+	if !right {
+		return session, cmp.Or[error](err, models.Invalid("current_password", "is not right"))
+	}
+	hash, err := s.hasher.hashNew(ctx, password)
+	if err != nil {
+		return session, err
+	}
+	edit := store.Edit{Action: "person.password", Subject: person.Email, TenantID: person.TenantID}
+	err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) (err error) {
+		if err = setPassword(tx, person.ID, hash); err == nil {
+			session, err = s.startSession(tx, person, sessionRow{}, passwordSessionLife)
+		}
+		return err
+	})
+	return session, err
+}
+
+func setPassword(tx *gorm.DB, personID int64, hash string) error {
+	return cmp.Or(tx.Model(&Person{ID: personID}).Update("password_hash", hash).Error, endAccess(tx, personID))
+}
+
+// endAccess ends a person's sessions, and the links that could start another.
+func endAccess(tx *gorm.DB, personID int64) error {
+	return cmp.Or(
+		tx.Where("person_id = ?", personID).Delete(&sessionRow{}).Error,
+		tx.Where("person_id = ?", personID).Delete(&linkRow{}).Error,
+	)
+}

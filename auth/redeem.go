@@ -1,0 +1,84 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+func deadLink() error {
+	return models.Errorf(models.NotFound, "This link has been used or has expired. Ask for a new one.")
+}
+
+// findLink gives a live link, and the person that it is for, who is nobody yet in Setup.
+func (s *Service) findLink(ctx context.Context, token string) (row linkRow, person Person, err error) {
+	row, err = store.First[linkRow](s.read(ctx).Where("hash = ? AND expires > ?", digestOf(token).String(), s.store.Clock.Now()), "link")
+	if err == nil && row.PersonID != nil {
+		person, err = store.First[Person](s.read(ctx).Where("id = ?", *row.PersonID), "person")
+	}
+	if models.Is(err, models.NotFound) {
+		err = deadLink()
+	}
+	return row, person, err
+}
+
+// Peek says what a link is for, without using it up. A dead one is NotFound.
+func (s *Service) Peek(ctx context.Context, token string) (Link, error) {
+	row, person, err := s.findLink(ctx, token)
+	return Link{Token: token, Purpose: row.Purpose, Email: person.Email, Expires: row.Expires.Time()}, err
+}
+
+// Redeem uses a link up and starts a session. typed has what the link's Purpose asks for; if that
+// is refused, the link still works.
+func (s *Service) Redeem(ctx context.Context, token string, typed Credentials) (session Session, err error) {
+	row, person, err := s.findLink(ctx, token)
+	if err == nil && row.Purpose == Setup {
+		person.Invited = true
+		person.Email, err = parseEmail(typed.Email)
+	}
+	if err == nil && row.Purpose != SignInOnce {
+		person.PasswordHash, err = s.hasher.hashNew(ctx, typed.Password)
+	}
+	if err != nil {
+		return session, err
+	}
+	// Refresh makes two set-ups take turns, so that only one finds no admin.
+	edit := store.Edit{Action: "person." + string(row.Purpose), Subject: person.Email, TenantID: person.TenantID, Refresh: row.Purpose == Setup}
+	err = s.store.Change(ctx, person.actor(), edit, func(tx *gorm.DB) (err error) {
+		if used := tx.Where("hash = ?", row.Hash).Delete(&linkRow{}); used.RowsAffected == 0 {
+			return cmp.Or(used.Error, deadLink())
+		}
+		if row.Purpose == SignInOnce {
+			session, err = s.startSession(tx, person, sessionRow{KeyID: row.KeyID, ReadOnly: row.ReadOnly}, linkSessionLife)
+		} else {
+			session, err = s.join(tx, row.Purpose, person)
+		}
+		return err
+	})
+	return session, err
+}
+
+// join stores the password that a person has chosen. Once an admin has one, every set-up link is dead.
+func (s *Service) join(tx *gorm.DB, purpose Purpose, person Person) (session Session, err error) {
+	hash := person.PasswordHash
+	if purpose == Setup {
+		if needed, err := needsSetup(tx); !needed {
+			return session, cmp.Or(err, deadLink())
+		}
+		person, err = s.enrol(tx, person)
+	}
+	if err == nil && person.TenantID == 0 {
+		err = tx.Where("purpose = ?", Setup).Delete(&linkRow{}).Error
+	}
+	if err == nil {
+		err = setPassword(tx, person.ID, hash)
+	}
+	if err != nil {
+		return session, err
+	}
+	return s.startSession(tx, person, sessionRow{}, passwordSessionLife)
+}
