@@ -1,0 +1,86 @@
+package reports
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Bill is a run, what it spent on what, and where it stands against its limits.
+type Bill struct {
+	Run
+	Summary budget.Bill
+	// Limits are those in force now, and Totals are the run's, its day's and its period's.
+	Limits []budget.Limit
+	Totals budget.Totals
+	// Own are the limits that were set on this run alone.
+	Own   budget.Limits
+	Line  string
+	Holds []models.Hold
+	Tools []ToolUse
+}
+
+// ToolUse is how often a run called one tool.
+type ToolUse struct {
+	Name                         string
+	Calls, Refused, Irreversible int64
+	Risk                         budget.Units
+}
+
+// Bill reads one run's bill.
+func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Terms, name string) (bill Bill, err error) {
+	if err = actor.ReadRun(terms.Tenant.ID, name); err != nil {
+		return bill, err
+	}
+	if name == "" {
+		return bill, models.Errorf(models.NotFound, "There is no such run.")
+	}
+	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
+		standing, err := ledger.StandingIn(tx, s.store.Clock.Now(), terms, name)
+		if err != nil {
+			return err
+		}
+		bill = billFor(actor, terms, &standing)
+		var items []budget.Item
+		err = errors.Join(itemsOf(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
+		bill.Summary = budget.Summarize(items)
+		return err
+	})
+	return bill, err
+}
+
+func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing) Bill {
+	row := standing.Run
+	bill := Bill{
+		Run: runFor(actor, row, &terms.Tenant), Limits: standing.Limits, Totals: standing.Totals,
+		Own: row.State.Granted.Replaced(row.State.Lowered), Line: standing.Line(), Holds: standing.Holds,
+	}
+	bill.Held = standing.Totals[budget.PerRun].Held.Charge
+	if bill.Open() {
+		bill.Cap = nil
+		if limit, set := budget.Find(standing.Limits, budget.USDPerRun); set {
+			bill.Cap = new(budget.Money(limit.Max))
+		}
+	}
+	return bill
+}
+
+func itemsOf(tx *gorm.DB, runID int64) *gorm.DB {
+	counts := fmt.Sprintf(`SUM(CASE WHEN kind = 'call' AND flags & %d = 0 THEN 1 ELSE 0 END) AS calls,
+		SUM(CASE WHEN flags & %d <> 0 THEN 1 ELSE 0 END) AS cache_hits`, models.Correction, models.Cached)
+	return tx.Table("entries").Select("task, model, "+counts+", "+sumsOf("input_tokens", "output_tokens", "charge", "saved")).
+		Where("run_id = ? AND kind IN ('call', 'charge')", runID).Group("task, model").Order("MIN(seq)")
+}
+
+func toolsOf(tx *gorm.DB, runID int64) *gorm.DB {
+	const mostListed = 100
+	return tx.Table("events").Select(`name, SUM(CASE WHEN kind = 'tool' THEN 1 ELSE 0 END) AS calls,
+		SUM(CASE WHEN kind = 'tool' THEN 0 ELSE 1 END) AS refused, `+sumsOf("irreversible", "risk")).
+		Where("run_id = ? AND kind IN ('tool', 'tool_refusal')", runID).Group("name").Order("COUNT(*) DESC, name").Limit(mostListed)
+}

@@ -1,0 +1,103 @@
+package reports
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// Entry is an entry as an actor may see it.
+type Entry struct {
+	Seq         int64
+	At          models.Time
+	Kind        models.EntryKind
+	Task, Model string
+	Flags       models.Flags
+	// InputTokens includes CachedTokens, those that the provider read from its prompt cache.
+	InputTokens, CachedTokens, OutputTokens int64
+	OutputLimit, WaitedMS                   int64
+	Charge, Held, Unconfirmed               budget.Money
+	Owed, Credited, Saved                   budget.Money
+	// Why explains, in plain sentences, whatever was unusual about it.
+	Why string
+	// Cost, Markup and Passes, which have the rates, are nil for all but admins.
+	Cost   *budget.Money
+	Markup *budget.Percent
+	Passes []budget.Pass
+}
+
+// EntryFor gives what an actor may see of an entry.
+func EntryFor(actor models.Actor, row *models.Entry) Entry {
+	detail := &row.Detail
+	entry := Entry{
+		Seq: row.Seq, At: row.At, Kind: row.Kind, Task: row.Task, Model: row.Model, Flags: row.Flags,
+		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, OutputLimit: detail.OutputLimit, WaitedMS: detail.WaitedMS,
+		Charge: row.Charge, Held: detail.Held, Unconfirmed: row.Unconfirmed, Owed: row.Owed, Credited: row.Credited, Saved: row.Saved,
+		Why: explainEntry(row), Cost: costFor(actor, row.Cost),
+	}
+	if !row.Flags.Has(models.Cached) {
+		for _, pass := range detail.Passes {
+			entry.CachedTokens += pass.Usage.CacheRead
+		}
+	}
+	if actor.IsAdmin() {
+		entry.Markup, entry.Passes = new(detail.Markup), detail.Passes
+	}
+	return entry
+}
+
+// Entries gives a page of a run's entries, in the order that they were booked.
+func (s *Service) Entries(ctx context.Context, actor models.Actor, tenantID int64, name string, paging store.Paging) (store.Page[Entry], error) {
+	run, err := s.findRun(ctx, actor, tenantID, name)
+	if err != nil {
+		return store.Page[Entry]{}, err
+	}
+	after, err := cursorNumbers(paging.Cursor, 1)
+	if err != nil {
+		return store.Page[Entry]{}, err
+	}
+	rows, err := s.entriesAfter(ctx, run.ID, after[0], paging.Size()+1)
+	page := store.Cut(rows, paging, func(row models.Entry) string { return cursorOf(row.Seq) })
+	return store.MapPage(page, func(row models.Entry) Entry { return EntryFor(actor, &row) }), err
+}
+
+func (s *Service) entriesAfter(ctx context.Context, runID, seq int64, most int) (rows []models.Entry, err error) {
+	err = s.store.Read.WithContext(ctx).Where("run_id = ? AND seq > ?", runID, seq).Order("seq").Limit(most).Find(&rows).Error
+	return rows, err
+}
+
+func (s *Service) findRun(ctx context.Context, actor models.Actor, tenantID int64, name string) (models.Run, error) {
+	if err := actor.ReadRun(tenantID, name); err != nil {
+		return models.Run{}, err
+	}
+	return ledger.FindRun(s.store.Read.WithContext(ctx), tenantID, name)
+}
+
+// cursorOf and cursorNumbers write and read a cursor made of numbers. No cursor reads as zeros.
+func cursorOf(numbers ...int64) string {
+	parts := make([]string, len(numbers))
+	for index, number := range numbers {
+		parts[index] = strconv.FormatInt(number, 10)
+	}
+	return strings.Join(parts, ".")
+}
+
+func cursorNumbers(cursor string, count int) ([]int64, error) {
+	numbers := make([]int64, count)
+	if cursor == "" {
+		return numbers, nil
+	}
+	parts := strings.Split(cursor, ".")
+	for index := range min(count, len(parts)) {
+		numbers[index], _ = strconv.ParseInt(parts[index], 10, 64)
+	}
+	if cursorOf(numbers...) != cursor {
+		return nil, models.Invalid("cursor", "must be the next of an earlier page")
+	}
+	return numbers, nil
+}

@@ -1,0 +1,130 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// explainEntry tells what was unusual about an entry. It names charges only, never costs.
+func explainEntry(entry *models.Entry) string {
+	switch entry.Kind {
+	case models.CreditEntry:
+		return sentences("Credited "+entry.Credited.Dollars()+by(&entry.Detail)+".", entry.Detail.Note)
+	case models.ReleaseEntry:
+		return (-entry.Unconfirmed).Dollars() + " that was unconfirmed was given back to the caps" + by(&entry.Detail) + "."
+	}
+	return sentences(waited(&entry.Detail), decided(entry), entry.Detail.Note, ended(entry))
+}
+
+func decided(entry *models.Entry) string {
+	detail, flags := &entry.Detail, entry.Flags
+	if detail.Reason == nil {
+		return ""
+	}
+	because := ": " + detail.Reason.Shortfall() + "."
+	lowered := budget.Grouped(detail.OutputLimit) + " tokens"
+	switch {
+	case flags.Has(models.WouldRefuse):
+		return "Enforcing would have refused this" + because
+	case flags.Has(models.WouldChange) && detail.WouldUse != "":
+		return "Enforcing would have switched to " + detail.WouldUse + because
+	case flags.Has(models.WouldChange):
+		return "Enforcing would have lowered the output limit" + because
+	case detail.Reason.Model == entry.Model:
+		return "Lowered the output limit to " + lowered + because
+	case flags.Has(models.Trimmed):
+		return "Switched to " + entry.Model + ", with a limit of " + lowered + because
+	}
+	return "Switched to " + entry.Model + because
+}
+
+func ended(entry *models.Entry) string {
+	unconfirmed := entry.Unconfirmed.Dollars() + " is unconfirmed: it counts against the caps, but is not charged."
+	switch flags := entry.Flags; {
+	case flags.Has(models.Cached):
+		return "Answered from the cache, which saved " + entry.Saved.Dollars() + "."
+	case flags.Has(models.Correction):
+		return "The usage of an interrupted call arrived after all."
+	case flags.Has(models.CallFailed):
+		return "The call failed, so nothing is charged."
+	case flags.Has(models.Interrupted):
+		return "Farecap stopped while the call was out, so its hold of " + unconfirmed
+	case flags.Has(models.Overrun):
+		return "The provider reported more than was held. Only the hold is charged, and " + unconfirmed
+	case flags.Has(models.Estimated) && entry.Unconfirmed > 0:
+		return "No usage was reported, so this is an estimate. Another " + unconfirmed
+	case flags.Has(models.Estimated):
+		return "No usage was reported, so this is an estimate."
+	}
+	return ""
+}
+
+func waited(detail *models.Detail) string {
+	if detail.WaitedMS == 0 {
+		return ""
+	}
+	took := time.Duration(detail.WaitedMS) * time.Millisecond
+	if took > time.Second {
+		took = took.Round(100 * time.Millisecond)
+	}
+	return fmt.Sprintf("Waited %s for room; a lower output limit lets more calls run at once.", took)
+}
+
+func explainEvent(event *models.Event) string {
+	detail := &event.Detail
+	switch event.Kind {
+	case models.RefusalEvent, models.ToolRefusalEvent:
+		return sentences("Refused by "+detail.Reason.Limit+": "+detail.Reason.Shortfall()+".", detail.Note)
+	case models.BusyEvent:
+		return sentences(detail.Note, waited(detail))
+	case models.LimitsEvent:
+		return explainLimits(detail)
+	case models.StatusEvent:
+		return sentences(explainStatus(event), detail.Note)
+	}
+	if detail.Reason != nil {
+		return "Enforcing would have refused this: " + detail.Reason.Shortfall() + "."
+	}
+	return ""
+}
+
+func explainLimits(detail *models.Detail) string {
+	var changes []string
+	for _, limit := range detail.Limits.List() {
+		changes = append(changes, limit.Name+" to "+limit.Measure.Words(limit.Max))
+	}
+	if len(changes) == 0 {
+		return "Limits were set back to the policy's" + by(detail) + "."
+	}
+	return "Set " + strings.Join(changes, " and ") + by(detail) + "."
+}
+
+func explainStatus(event *models.Event) string {
+	detail, status := &event.Detail, models.RunStatus(event.Name)
+	verb := strings.ToUpper(event.Name[:1]) + event.Name[1:]
+	switch {
+	case status == models.Running && detail.Reason != nil:
+		return "Enforcing would have refused this run: " + detail.Reason.String() + "."
+	case status == models.Running:
+		verb = "Resumed"
+	case detail.Reason != nil:
+		return verb + ": " + detail.Reason.String() + "."
+	}
+	return verb + by(detail) + "."
+}
+
+func by(detail *models.Detail) string {
+	if detail.By == "" || detail.By == models.Farecap.Name {
+		return ""
+	}
+	return " by " + detail.By
+}
+
+func sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(sentence string) bool { return sentence == "" }), " ")
+}

@@ -1,0 +1,23 @@
+// Package reports has every read of spend: bills, usage, margins, statements and what-if. It is the
+// one place that hides cost and markup from all but admins.
+package reports
+
+import (
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// Service reads the ledger. It never writes.
+type Service struct{ store *store.Store }
+
+// New makes the service.
+func New(st *store.Store) *Service { return &Service{st} }
+
+// costFor gives a cost to an admin, and nil to anyone else.
+func costFor(actor models.Actor, cost budget.Money) *budget.Money {
+	if !actor.IsAdmin() {
+		return nil
+	}
+	return &cost
+}

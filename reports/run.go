@@ -1,0 +1,86 @@
+package reports
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Run is a run as an actor may see it.
+type Run struct {
+	ID, TenantID int64
+	// Name is its id as users know it. Tenant is its tenant's slug.
+	Name, User         string
+	Tenant, TenantName string
+	WorkflowID         int64
+	Status             models.RunStatus
+	Idle               bool
+	Flags              models.Flags
+	Started, LastAt    models.Time
+	// Cap is nil if it has none, and Cost for all but admins.
+	Cap, Cost                        *budget.Money
+	Charge, Held, Unconfirmed, Saved budget.Money
+	Calls, CacheHits, Turns, Tokens  int64
+	ToolCalls, Irreversible          int64
+	Risk                             budget.Units
+	// Violation is why a rule paused or stopped it.
+	Violation *budget.Reason
+}
+
+// Stuck reports whether the run has been seen to repeat itself.
+func (r *Run) Stuck() bool { return r.Flags.Has(models.Stuck) }
+
+// Open reports whether the run is running or paused.
+func (r *Run) Open() bool { return r.Status == models.Running || r.Status == models.Paused }
+
+func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
+	run := Run{
+		ID: row.ID, TenantID: row.TenantID, Name: row.Name, User: row.UserLabel, Tenant: tenant.Slug, TenantName: tenant.Name,
+		WorkflowID: row.WorkflowID, Status: row.Status, Idle: row.Idle, Flags: row.Flags, Started: row.Started, LastAt: row.LastAt,
+		Cost: costFor(actor, row.Cost), Charge: row.Charge, Unconfirmed: row.Unconfirmed, Saved: row.Saved,
+		Calls: row.Calls, CacheHits: row.CacheHits, Turns: row.Turns, Tokens: row.Tokens,
+		ToolCalls: row.ToolCalls, Irreversible: row.Irreversible, Risk: row.Risk, Violation: row.State.Violation,
+	}
+	if row.Cap != models.NoCap {
+		run.Cap = new(row.Cap)
+	}
+	return run
+}
+
+// runsFor adds their tenants and holds to some runs, in two queries for all.
+func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) {
+	runs := make([]Run, len(rows))
+	if len(rows) == 0 {
+		return runs, nil
+	}
+	tenantByID := map[int64]*models.Tenant{}
+	for _, row := range rows {
+		tenantByID[row.TenantID] = nil
+	}
+	tenantIDs := slices.Collect(maps.Keys(tenantByID))
+	var tenants []*models.Tenant
+	var holds []models.Hold
+	if err := errors.Join(
+		db.Select("id, slug, name").Find(&tenants, tenantIDs).Error,
+		db.Select("run_id, SUM(charge) AS charge").Where("tenant_id IN ?", tenantIDs).Group("run_id").Find(&holds).Error,
+	); err != nil {
+		return nil, err
+	}
+	for _, tenant := range tenants {
+		tenantByID[tenant.ID] = tenant
+	}
+	held := map[int64]budget.Money{}
+	for _, hold := range holds {
+		held[hold.RunID] = hold.Charge
+	}
+	for index := range rows {
+		runs[index] = runFor(actor, &rows[index], tenantByID[rows[index].TenantID])
+		runs[index].Held = held[rows[index].ID]
+	}
+	return runs, nil
+}

@@ -1,0 +1,179 @@
+package reports
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// SearchDepth is how many runs one page of a list looks through, where no index finds its matches.
+// It keeps a page quick however long the ledger is; the page's cursor goes on from there.
+const SearchDepth = 10_000
+
+// RunFilter narrows a list of runs. Its zero value is every run, newest first.
+type RunFilter struct {
+	// TenantID is 0 for all that the actor may read.
+	TenantID   int64
+	WorkflowID int64
+	// Search is part of a run's id or user. A whole id is found however old it is.
+	Search, User string
+	Status       models.RunStatus
+	// Open keeps the runs that are running or paused.
+	Open        bool
+	Task, Model string
+	// Flag is one of models.FlagNames.
+	Flag string
+	// Span bounds when the runs began. A zero End leaves it open.
+	Span models.Span
+	// ByCharge sorts the latest SearchDepth runs by charge, dearest first.
+	ByCharge bool
+}
+
+// Runs gives a page of runs. A page may be short, or empty, and still have a Next.
+func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter, paging store.Paging) (page store.Page[Run], err error) {
+	if filter.TenantID == 0 {
+		filter.TenantID = actor.TenantID
+	}
+	if err = errors.Join(actor.Read(filter.TenantID), filter.check()); err != nil {
+		return page, models.AsError(err)
+	}
+	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
+		list := filter.newest
+		if filter.ByCharge {
+			list = filter.dearest
+		}
+		rows, err := list(tx, paging)
+		if err == nil {
+			page.Next = rows.Next
+			page.Items, err = runsFor(tx, actor, rows.Items)
+		}
+		return err
+	})
+	return page, err
+}
+
+var statuses = []models.RunStatus{models.Running, models.Paused, models.Stopped, models.Finished, models.Failed}
+
+func (f *RunFilter) check() error {
+	switch {
+	case f.Status != "" && !slices.Contains(statuses, f.Status):
+		return models.Invalid("status", "must be running, paused, stopped, finished or failed")
+	case f.Flag != "" && !slices.Contains(models.FlagNames, f.Flag):
+		return models.Invalid("flag", "must be one of %s", strings.Join(models.FlagNames, ", "))
+	}
+	for _, text := range []*string{&f.Search, &f.User, &f.Task, &f.Model} {
+		*text = models.Storable(strings.TrimSpace(*text), models.LongestName)
+	}
+	return nil
+}
+
+func (f *RunFilter) newest(tx *gorm.DB, paging store.Paging) (page store.Page[models.Run], err error) {
+	cursor, err := cursorNumbers(paging.Cursor, 1)
+	if err != nil {
+		return page, err
+	}
+	if paging.Cursor == "" && f.Search != "" {
+		if page.Items, err = f.named(tx); err != nil || len(page.Items) > 0 {
+			return page, err
+		}
+	}
+	var floor int64
+	if f.sifts() {
+		if floor, err = f.floor(tx, cursor[0]); err != nil {
+			return page, err
+		}
+	}
+	err = f.sifted(f.indexed(tx, cursor[0])).Where("id >= ?", floor).Order("id DESC").Limit(paging.Size() + 1).Find(&page.Items).Error
+	page = store.Cut(page.Items, paging, func(run models.Run) string { return cursorOf(run.ID) })
+	if page.Next == "" && floor != 0 {
+		page.Next = cursorOf(floor)
+	}
+	return page, err
+}
+
+func (f *RunFilter) dearest(tx *gorm.DB, paging store.Paging) (page store.Page[models.Run], err error) {
+	cursor, err := cursorNumbers(paging.Cursor, 3)
+	if err != nil {
+		return page, err
+	}
+	floor, query := cursor[0], f.sifted(f.indexed(tx, 0))
+	if paging.Cursor != "" {
+		query = query.Where("(charge, id) < (?, ?)", cursor[1], cursor[2])
+	} else if floor, err = f.floor(tx, 0); err != nil {
+		return page, err
+	}
+	err = query.Where("id >= ?", floor).Order("charge DESC, id DESC").Limit(paging.Size() + 1).Find(&page.Items).Error
+	return store.Cut(page.Items, paging, func(run models.Run) string { return cursorOf(floor, int64(run.Charge), run.ID) }), err
+}
+
+// named finds the runs whose whole id is the search.
+func (f *RunFilter) named(tx *gorm.DB) (runs []models.Run, err error) {
+	tenants := tx.Table("tenants").Select("id")
+	if f.TenantID != 0 {
+		tenants = tenants.Where("id = ?", f.TenantID)
+	}
+	var ids []int64
+	err = tx.Model(&models.Run{}).Where("tenant_id IN (?) AND name = ?", tenants, f.Search).Limit(store.DefaultPageSize).Pluck("id", &ids).Error
+	if err == nil && len(ids) > 0 {
+		err = f.sifted(f.indexed(tx, 0)).Where("id IN ?", ids).Order("id DESC").Find(&runs).Error
+	}
+	return runs, err
+}
+
+// floor is the id of the oldest run that a page looks at, or 0 if it can look at all that are left.
+func (f *RunFilter) floor(tx *gorm.DB, before int64) (id int64, err error) {
+	err = f.indexed(tx, before).Select("id").Order("id DESC").Offset(SearchDepth).Limit(1).Scan(&id).Error
+	return id, err
+}
+
+// indexed applies the conditions that an index serves, in the words of the partial indexes.
+func (f *RunFilter) indexed(tx *gorm.DB, before int64) *gorm.DB {
+	query := tx.Model(&models.Run{})
+	for _, condition := range []struct {
+		applies bool
+		where   clause.Expr
+	}{
+		{before != 0, gorm.Expr("id < ?", before)},
+		{f.TenantID != 0, gorm.Expr("tenant_id = ?", f.TenantID)},
+		{f.WorkflowID != 0, gorm.Expr("workflow_id <> 0 AND workflow_id = ?", f.WorkflowID)},
+		{f.User != "", gorm.Expr("user_label <> '' AND user_label = ?", f.User)},
+		{f.Open, gorm.Expr("status <> 'finished' AND status IN ('running', 'paused')")},
+		{f.Status != "", gorm.Expr("status = ?", f.Status)},
+		{f.Status != "" && f.Status != models.Finished, gorm.Expr("status <> 'finished'")},
+		{f.Flag != "", gorm.Expr("flags <> 0")},
+		{f.Span.Start != 0, gorm.Expr("id >= ?", models.FirstID(f.Span.Start))},
+		// An id is a little later than its run's start when many are made at once.
+		{f.Span.End != 0, gorm.Expr("id < ? AND started < ?", models.FirstID(f.Span.End.Add(time.Minute)), f.Span.End)},
+		{f.Span.Start != 0, gorm.Expr("started >= ?", f.Span.Start)},
+	} {
+		if condition.applies {
+			query = query.Where(condition.where)
+		}
+	}
+	return query
+}
+
+func (f *RunFilter) sifts() bool { return f.Search != "" || f.Task != "" || f.Model != "" || f.Flag != "" }
+
+// sifted applies the conditions that must be tried on each run.
+func (f *RunFilter) sifted(query *gorm.DB) *gorm.DB {
+	query = store.Matching(query, f.Search, "name", "user_label")
+	if f.Flag != "" {
+		query = query.Where("flags & ? <> 0", 1<<slices.Index(models.FlagNames, f.Flag))
+	}
+	if f.Task != "" {
+		query = query.Where("EXISTS (SELECT 1 FROM entries WHERE run_id = runs.id AND task = ?)", f.Task)
+	}
+	if f.Model != "" {
+		query = query.Where("EXISTS (SELECT 1 FROM entries WHERE run_id = runs.id AND model = ?)", f.Model)
+	}
+	return query
+}

@@ -1,0 +1,65 @@
+package reports
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Usage is what a tenant has spent, in all or in a span.
+type Usage struct {
+	Calls int64
+	// Cost is nil for all but admins.
+	Cost                      *budget.Money
+	Charge, Held, Unconfirmed budget.Money
+	// Owed is before credits, and Exported is what Stripe has accepted.
+	Owed, Credited, Exported budget.Money
+}
+
+// Usage sums a tenant's spend. The zero span is all time, and a zero End leaves the span open.
+func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64, span models.Span) (usage Usage, err error) {
+	if err = actor.Read(tenantID); err != nil {
+		return usage, err
+	}
+	bounded := span
+	if span.End == 0 {
+		bounded.End = math.MaxInt64
+	}
+	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
+		var sums models.Account
+		spend := tx.Table("accounts").Where("tenant_id = ?", tenantID)
+		if span != (models.Span{}) {
+			spend, span = ledger.Between(tx, tenantID, bounded), bounded
+		}
+		if err := spend.Select(sumsOf("calls", "cost", "charge", "unconfirmed", "owed", "credited")).Scan(&sums).Error; err != nil {
+			return err
+		}
+		usage = Usage{
+			Calls: sums.Calls, Cost: costFor(actor, sums.Cost), Charge: sums.Charge,
+			Unconfirmed: sums.Unconfirmed, Owed: sums.Owed, Credited: sums.Credited,
+		}
+		err := tx.Model(&models.Hold{}).Where("tenant_id = ? AND at >= ? AND at < ?", tenantID, bounded.Start, bounded.End).
+			Select(sumsOf("charge")).Scan(&usage.Held).Error
+		if err == nil {
+			usage.Exported, err = billing.Exported(tx, tenantID, span)
+		}
+		return err
+	})
+	return usage, err
+}
+
+// sumsOf selects the sum of each column under its own name, as 0 where there are no rows.
+func sumsOf(columns ...string) string {
+	sums := make([]string, len(columns))
+	for index, column := range columns {
+		sums[index] = "COALESCE(SUM(" + column + "), 0) AS " + column
+	}
+	return strings.Join(sums, ", ")
+}
