@@ -32,10 +32,11 @@ type Commit struct {
 
 // Ledger is one node's writer.
 type Ledger struct {
-	store  *store.Store
-	config Config
-	node   int64
-	parked atomic.Int64
+	store   *store.Store
+	config  Config
+	node    int64
+	parked  atomic.Int64
+	failing atomic.Bool
 
 	mu     sync.Mutex
 	queue  []*op
@@ -98,6 +99,9 @@ func (l *Ledger) Close() {
 	l.stop()
 	l.workers.Wait()
 }
+
+// Writable is false from a commit that fails until one that writes. The writer keeps trying by itself.
+func (l *Ledger) Writable() bool { return !l.failing.Load() }
 
 // Waiting is how many calls on this node are waiting for room.
 func (l *Ledger) Waiting() int64 { return l.parked.Load() }

@@ -40,7 +40,6 @@ type writer struct {
 	// unlanded must still get to disk. doubtful tenants were in a commit whose outcome is unknown.
 	unlanded []*op
 	doubtful map[int64]bool
-	failing  bool
 }
 
 func newWriter(l *Ledger) *writer {
@@ -109,8 +108,7 @@ func (w *writer) round(tick, closing bool) {
 }
 
 func (w *writer) succeeded(c *commit, took time.Duration) {
-	if w.failing {
-		w.failing = false
+	if c.wrote && w.failing.Swap(false) {
 		slog.Info("the ledger can be written again")
 	}
 	for _, b := range c.books {
@@ -162,8 +160,7 @@ func (w *writer) countWaiters() {
 // failed forgets what the commit did in memory. The database may have kept it all the same, if only
 // the answer to COMMIT was lost: so a retry must be harmless, and stray holds are looked for.
 func (w *writer) failed(c *commit, cause error) {
-	if !w.failing {
-		w.failing = true
+	if !w.failing.Swap(true) {
 		slog.Error("the ledger can't be written; calls are refused until it can", "error", cause)
 	}
 	clear(w.alerted)

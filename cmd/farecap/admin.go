@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/models/store"
+)
+
+type adminCommands struct {
+	Recover recoverCommand `cmd:"" help:"Print a link that sets an admin's password, making the admin if need be."`
+}
+
+type recoverCommand struct {
+	dataFlags
+	PublicURL *url.URL `help:"Where people reach Farecap." default:"http://127.0.0.1:8080" placeholder:"URL"`
+	Email     string   `arg:"" help:"The admin's email address." env:"-"`
+}
+
+func (c *recoverCommand) Run(ctx context.Context) error {
+	return c.withStore(ctx, func(s *store.Store) error {
+		people, err := auth.New(s, "")
+		if err != nil {
+			return err
+		}
+		link, err := people.RecoverAdmin(ctx, c.Email)
+		if err == nil {
+			fmt.Println("Set a password at", c.PublicURL.JoinPath(link.Path()))
+		}
+		return err
+	})
+}

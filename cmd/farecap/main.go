@@ -1,0 +1,48 @@
+// Command farecap holds every AI run to a hard cap, and turns what it spent into the customer's bill.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // Tenants' zones must not depend on the machine's.
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	LogLevel  slog.Level `help:"debug, info, warn or error. At debug, every request is logged." default:"info"`
+	LogFormat string     `help:"text or json." enum:"text,json" default:"text"`
+
+	Serve  serveCommand  `cmd:"" help:"Run the panel, the gateway, the API and the nightly sync."`
+	Verify verifyCommand `cmd:"" help:"Recompute every total from the ledger."`
+	Admin  adminCommands `cmd:"" help:"Get back in when no admin can sign in."`
+	stripeCommands
+}
+
+func main() {
+	var cli commands
+	parsed := kong.Parse(&cli,
+		kong.Name("farecap"), kong.DefaultEnvars("FARECAP"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("Farecap holds every AI run to a hard cap, and turns what it spent into the customer's bill."))
+	slog.SetDefault(cli.logger())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	if err := parsed.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "farecap:", err)
+		os.Exit(1)
+	}
+}
+
+func (c *commands) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/web"
+)
+
+type listenFlags struct {
+	Listen    string   `help:"The address to listen on." default:"127.0.0.1:8080" placeholder:"ADDRESS"`
+	PublicURL *url.URL `help:"Where people reach Farecap, if that is through a proxy." placeholder:"URL"`
+}
+
+type serveCommand struct {
+	listenFlags
+	Data         dataFlags      `embed:""`
+	Stripe       stripeFlags    `embed:""`
+	AllowNetwork []string       `help:"A private network where tenants' sources, MCP servers and webhooks may be." placeholder:"CIDR"`
+	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For is believed." placeholder:"CIDR"`
+	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"32"`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	guard, err := publicnet.ParseGuard(c.AllowNetwork)
+	if err != nil {
+		return err
+	}
+	config := web.Config{
+		Store: c.Data.config(), Stripe: c.Stripe.config(), Providers: catalog.ReadEnv(os.Getenv),
+		Guard: guard, TrustedProxies: c.TrustedProxy, MaxBody: int64(c.MaxBodyMiB) << 20,
+	}
+	return c.serve(ctx, config, func(app *web.App) error {
+		fmt.Println("Farecap is serving at", app.Config.PublicURL)
+		link, err := app.Auth.SetupLink(ctx)
+		if link != nil {
+			fmt.Println("Make the first admin at", app.Config.PublicURL.JoinPath(link.Path()))
+		}
+		return err
+	})
+}
+
+// serve opens the app, calls ready, and serves until ctx ends.
+func (f listenFlags) serve(ctx context.Context, config web.Config, ready func(*web.App) error) (err error) {
+	listener, err := net.Listen("tcp", f.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	config.AdminKey = os.Getenv("FARECAP_ADMIN_KEY")
+	if config.PublicURL, err = f.publicURL(listener.Addr().(*net.TCPAddr)); err != nil {
+		return err
+	}
+	app, err := web.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, app.Close()) }()
+	if err = ready(app); err != nil {
+		return err
+	}
+	return app.Serve(ctx, listener)
+}
+
+func (f listenFlags) publicURL(address *net.TCPAddr) (*url.URL, error) {
+	switch given := f.PublicURL; {
+	case given == nil && address.IP.IsUnspecified():
+		return &url.URL{Scheme: "http", Host: fmt.Sprint("localhost:", address.Port)}, nil
+	case given == nil:
+		return &url.URL{Scheme: "http", Host: address.String()}, nil
+	case given.Scheme != "http" && given.Scheme != "https" || given.Host == "" || len(given.Path) > 1:
+		return nil, errors.New("--public-url must be a scheme and a host with no path, such as https://farecap.example.com")
+	}
+	return &url.URL{Scheme: f.PublicURL.Scheme, Host: f.PublicURL.Host}, nil
+}

@@ -1,0 +1,135 @@
+// Package web wires Farecap together: every service, the HTTP server and the background workers.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/labstack/echo/v4"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/tenants"
+)
+
+// DefaultMaxBody is the largest request that the gateway takes, unless Config says otherwise.
+const DefaultMaxBody = 32 << 20
+
+// Config is all that a server is started with.
+type Config struct {
+	Store     store.Config
+	AdminKey  string
+	Providers catalog.Env
+	Stripe    billing.Config
+	// Guard says where tenants' sources, MCP servers and webhooks may be.
+	Guard publicnet.Guard
+	// PublicURL is where people reach the server: the start of every link. It must be set.
+	PublicURL *url.URL
+	// TrustedProxies may say who the caller is, in X-Forwarded-For.
+	TrustedProxies []netip.Prefix
+	MaxBody        int64
+}
+
+// App is one node of Farecap. Each area of it is wired in the file of that name.
+type App struct {
+	Config  Config
+	Store   *store.Store
+	Catalog *catalog.Catalog
+	Tenants *tenants.Service
+	Auth    *auth.Service
+	Ledger  *ledger.Ledger
+	Reports *reports.Service
+	Jobs    *jobs.Queue
+	gatewayArea
+	billingArea
+	workflowsArea
+	apiArea
+	panelArea
+
+	echo    *echo.Echo
+	metrics *metrics
+	lock    *flock.Flock
+	// workers run while the app serves.
+	workers []func(context.Context)
+	// closing is closed when a shutdown begins, to end the requests that would last for ever.
+	closing chan struct{}
+}
+
+// Open builds every service and recovers from any crash. Nothing runs by itself until Serve.
+func Open(ctx context.Context, config Config) (*App, error) {
+	if config.MaxBody == 0 {
+		config.MaxBody = DefaultMaxBody
+	}
+	a := &App{Config: config, closing: make(chan struct{})}
+	a.echo, a.metrics = a.newEcho(), newMetrics()
+	for _, step := range []func(context.Context) error{
+		a.claimFolder, a.openCore,
+		a.openGateway, a.openBilling, a.openWorkflows, a.openAPI, a.openPanel,
+		a.mountBilling, a.mountWorkflows, a.mountHealth, a.scheduleCleanUp,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, a.Close())
+		}
+	}
+	return a, nil
+}
+
+// claimFolder keeps a second server off a SQLite database: each would end the other's holds as it started.
+func (a *App) claimFolder(context.Context) error {
+	if a.Config.Store.URL != "" {
+		return nil
+	}
+	dir := a.Config.Store.Dir
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("make the data folder: %w", err)
+	}
+	a.lock = flock.New(filepath.Join(dir, "serve.lock"))
+	locked, err := a.lock.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("another Farecap is serving from %s; to run several nodes, use --database-url", dir)
+	}
+	return err
+}
+
+func (a *App) openCore(ctx context.Context) (err error) {
+	if a.Store, err = store.Open(ctx, a.Config.Store); err != nil {
+		return err
+	}
+	a.Catalog = catalog.New(a.Store, a.Config.Providers)
+	a.Tenants = tenants.New(a.Store, a.Catalog)
+	a.Reports = reports.New(a.Store)
+	a.Jobs = jobs.New(a.Store)
+	a.workers = append(a.workers, a.Jobs.Run)
+	if a.Auth, err = auth.New(a.Store, a.Config.AdminKey); err != nil {
+		return err
+	}
+	a.Ledger, err = ledger.Start(ctx, a.Store, ledger.Config{Terms: a.Tenants.Terms, Committed: a.metrics.committed})
+	return err
+}
+
+// Close stops the ledger and closes the database. Serve must have returned.
+func (a *App) Close() error {
+	var errs []error
+	if a.Ledger != nil {
+		a.Ledger.Close()
+	}
+	if a.Store != nil {
+		errs = append(errs, a.Store.Close())
+	}
+	if a.lock != nil {
+		errs = append(errs, a.lock.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,27 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/farecap/farecap/jobs"
+)
+
+const cleanUpEvery = 5 * time.Minute
+
+// every runs some work again and again, on one node at a time.
+func (a *App) every(ctx context.Context, kind jobs.Kind, gap time.Duration, work func(context.Context) error) error {
+	a.Jobs.Handle(kind, 1, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
+		err := work(ctx)
+		return a.Store.Clock().Add(gap), err
+	})
+	return jobs.Ensure(a.Store.Write.WithContext(ctx), kind, "", a.Store.Clock().Add(gap))
+}
+
+func (a *App) scheduleCleanUp(ctx context.Context) error {
+	return errors.Join(
+		a.every(ctx, "runs.idle", cleanUpEvery, a.Ledger.FinishIdle),
+		a.every(ctx, "auth.clean", cleanUpEvery, a.Auth.CleanUp),
+	)
+}

@@ -1,0 +1,140 @@
+package web
+
+import (
+	"strings"
+
+	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// metrics are this node's figures for Prometheus. No label has a value that a caller chooses, so
+// none grows with runs or tenants.
+type metrics struct {
+	registry *prometheus.Registry
+	factory  promauto.Factory
+
+	decisions, refusals, endings, toolCalls *prometheus.CounterVec
+	inputTokens, outputTokens               prometheus.Counter
+	cost, charge, saved                     prometheus.Counter
+	waits, commits                          prometheus.Histogram
+}
+
+func newMetrics() *metrics {
+	m := &metrics{registry: prometheus.NewRegistry()}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.factory = promauto.With(prometheus.WrapRegistererWithPrefix("farecap_", m.registry))
+	m.decisions = m.counter("decisions_total", "Model calls, by what was decided.", "decision")
+	m.refusals = m.counter("refusals_total", "Calls, runs and tool calls that a limit refused.", "limit")
+	m.endings = m.counter("calls_total", "Entries of model calls, by how the call ended.", "ending")
+	m.toolCalls = m.counter("tool_calls_total", "Tool calls, by how they were judged.", "result")
+	tokens := m.counter("tokens_total", "Tokens that were booked.", "direction")
+	m.inputTokens, m.outputTokens = tokens.WithLabelValues("input"), tokens.WithLabelValues("output")
+	money := m.counter("usd_total", "Dollars that were booked. The ledger has the exact amounts.", "kind")
+	m.cost, m.charge, m.saved = money.WithLabelValues("cost"), money.WithLabelValues("charge"), money.WithLabelValues("saved")
+	m.waits = m.factory.NewHistogram(prometheus.HistogramOpts{
+		Name: "wait_seconds", Help: "How long calls waited for room, of those that did.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 9),
+	})
+	m.commits = m.factory.NewHistogram(prometheus.HistogramOpts{
+		Name: "commit_seconds", Help: "How long the ledger's commits took.", Buckets: prometheus.ExponentialBuckets(0.0002, 3, 10),
+	})
+	return m
+}
+
+func (m *metrics) counter(name, help string, labels ...string) *prometheus.CounterVec {
+	return m.factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+}
+
+func (m *metrics) gauge(name, help string, value func() float64) {
+	m.factory.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
+}
+
+func (m *metrics) watch(a *App) {
+	m.gauge("waiting_calls", "Calls that are waiting for room.", func() float64 { return float64(a.Ledger.Waiting()) })
+}
+
+func (m *metrics) committed(commit ledger.Commit) {
+	m.commits.Observe(commit.Took.Seconds())
+	var sums models.Sums
+	for _, entry := range commit.Entries {
+		sums.Add(entry.Sums)
+		if entry.IsCall() {
+			m.decisions.WithLabelValues(firstFlag(entry.Flags, "proceed", decisionLabels)).Inc()
+			m.endings.WithLabelValues(firstFlag(entry.Flags, "exact", endingLabels)).Inc()
+		}
+		m.waited(&entry.Detail)
+	}
+	m.inputTokens.Add(float64(sums.InputTokens))
+	m.outputTokens.Add(float64(sums.OutputTokens))
+	m.cost.Add(dollars(sums.Cost))
+	m.charge.Add(dollars(sums.Charge))
+	m.saved.Add(dollars(sums.Saved))
+	for _, event := range commit.Events {
+		m.count(event)
+	}
+}
+
+func (m *metrics) count(event *models.Event) {
+	switch event.Kind {
+	case models.RefusalEvent:
+		m.decisions.WithLabelValues("refuse").Inc()
+		m.refusals.WithLabelValues(event.Detail.Reason.Limit).Inc()
+	case models.BusyEvent:
+		m.decisions.WithLabelValues("busy").Inc()
+		m.waited(&event.Detail)
+	case models.ToolEvent:
+		m.toolCalls.WithLabelValues("allowed").Inc()
+	case models.ToolRefusalEvent:
+		m.toolCalls.WithLabelValues("refused").Inc()
+		m.refusals.WithLabelValues(event.Detail.Reason.Limit).Inc()
+	}
+}
+
+func (m *metrics) waited(detail *models.Detail) {
+	if detail.WaitedMS > 0 {
+		m.waits.Observe(float64(detail.WaitedMS) / 1000)
+	}
+}
+
+type flagLabel struct {
+	flag  models.Flags
+	label string
+}
+
+var (
+	decisionLabels = []flagLabel{{models.Cached, "cached"}, {models.Downgraded, "downgrade"}}
+	endingLabels   = []flagLabel{
+		{models.CallFailed, "failed"}, {models.Interrupted, "interrupted"}, {models.Estimated, "estimated"}, {models.Overrun, "overrun"},
+	}
+)
+
+func firstFlag(flags models.Flags, otherwise string, labels []flagLabel) string {
+	for _, candidate := range labels {
+		if flags.Has(candidate.flag) {
+			return candidate.label
+		}
+	}
+	return otherwise
+}
+
+func dollars(amount budget.Money) float64 { return float64(amount) / float64(budget.Dollar) }
+
+func (a *App) serveMetrics(c echo.Context) error {
+	key := strings.TrimPrefix(c.Request().Header.Get("Authorization"), "Bearer ")
+	actor, err := a.Auth.Authenticate(c.Request().Context(), key)
+	if err == nil {
+		err = actor.RequireAdmin()
+	}
+	if err != nil {
+		refusal := models.AsError(err)
+		return c.String(refusal.Code.Status(), refusal.Message+"\n")
+	}
+	promhttp.HandlerFor(a.metrics.registry, promhttp.HandlerOpts{}).ServeHTTP(c.Response(), c.Request())
+	return nil
+}

@@ -1,0 +1,52 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// ShutdownGrace is how long a shutdown waits for open calls. Those still out then end as interrupted.
+	ShutdownGrace = 90 * time.Second
+
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	mostHeader    = 64 << 10
+)
+
+// Serve takes requests and runs the background work until ctx ends. Then it finishes open calls.
+func (a *App) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: a.echo, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: mostHeader,
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var workers sync.WaitGroup
+	for _, work := range a.workers {
+		workers.Go(func() { work(ctx) })
+	}
+	var failure error
+	workers.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			failure = err
+			stop()
+		}
+	})
+
+	<-ctx.Done()
+	close(a.closing)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), ShutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		slog.Warn("some requests outlasted the shutdown", "grace", ShutdownGrace)
+		_ = server.Close()
+	}
+	workers.Wait()
+	return failure
+}
