@@ -106,23 +106,3 @@ func sum(batches []*Batch, counts func(*Batch) bool) (total budget.Money) {
 	}
 	return total
 }
-
-// Batches selects the batches of the mode, test or live, that was last used with Stripe.
-func Batches(db *gorm.DB) (*gorm.DB, error) {
-	last, err := lastContact.Get(db)
-	return db.Model(&Batch{}).Where("live = ?", last.Live), err
-}
-
-// Exported gives what Stripe has accepted for a tenant, stamped in a span. An End of zero is no end.
-func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money, err error) {
-	query, err := Batches(db)
-	if err != nil {
-		return 0, err
-	}
-	query = query.Where("tenant_id = ? AND state IN ? AND stamp >= ?", tenantID, exportedStates, span.Start)
-	if span.End != 0 {
-		query = query.Where("stamp < ?", span.End)
-	}
-	err = query.Select("CAST(COALESCE(SUM(value), 0) AS BIGINT)").Row().Scan(&total)
-	return total, err
-}

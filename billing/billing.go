@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/tenants"
 )
 
 // EventName names Farecap's meter in Stripe, and Unit is what one unit on that meter stands for.
@@ -26,14 +28,21 @@ const (
 // requestsPerSecond stays under the 25 that Stripe allows a sandbox, or any one live endpoint.
 const requestsPerSecond = 20
 
-// Config says how to reach Stripe.
+// Config says how to reach Stripe, and the rest of Farecap.
 type Config struct {
 	// Key and WebhookSecrets come from the environment, and take the place of those saved in the panel.
 	Key, WebhookSecrets string
 	// URL is Stripe's own if empty, and Transport the network if nil.
 	URL       string
 	Transport http.RoundTripper
+
+	// Tenants is needed to link and to close.
+	Tenants *tenants.Service
+	Erasers []Eraser
 }
+
+// Eraser removes one package's part of a closed tenant's content and credentials.
+type Eraser func(tx *gorm.DB, tenantID int64) error
 
 // Service syncs and reconciles. It needs no ledger writer, so it can run beside a server.
 type Service struct {

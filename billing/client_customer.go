@@ -21,6 +21,14 @@ type subscription struct {
 	Metered models.Time
 }
 
+// monthAnchor is the anchor for the tenant's months, or 0 if the subscription has none to follow.
+func (s subscription) monthAnchor() models.Time {
+	if !s.Misfit.nearerThan(NotMonthly) {
+		return 0
+	}
+	return s.Anchor
+}
+
 // subscription finds the customer's subscription that bills the meter, or the one that comes nearest.
 func (c *client) subscription(ctx context.Context, meter, customer string) (subscription, error) {
 	if exists, err := c.customerExists(ctx, customer); err != nil || !exists {

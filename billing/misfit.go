@@ -1,6 +1,9 @@
 package billing
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Misfit is why a Stripe customer can't be billed. Usage waits until it is put right.
 type Misfit string
@@ -20,13 +23,13 @@ const (
 	NoCustomer     Misfit = "no_customer"
 )
 
-type advice struct {
+type explanation struct {
 	misfit            Misfit
 	problem, nextStep string
 }
 
 // misfits runs from the nearest to fitting to the farthest.
-var misfits = []advice{
+var misfits = []explanation{
 	{misfit: Fits},
 	{InTrial, "The subscription is in its trial, when Stripe bills no usage.", "Usage is sent once the trial ends. To make it free, give a credit."},
 	{NoPeriod, "Stripe gives no current period for the subscription.", "Check the subscription in Stripe."},
@@ -41,7 +44,7 @@ var misfits = []advice{
 }
 
 func (m Misfit) rank() int {
-	return slices.IndexFunc(misfits, func(a advice) bool { return a.misfit == m })
+	return slices.IndexFunc(misfits, func(e explanation) bool { return e.misfit == m })
 }
 
 func (m Misfit) nearerThan(other Misfit) bool { return m.rank() < other.rank() }
@@ -52,8 +55,7 @@ func (m Misfit) Problem() string { return misfits[m.rank()].problem }
 // NextStep says what to do about it.
 func (m Misfit) NextStep() string { return misfits[m.rank()].nextStep }
 
-// setsPeriod reports whether the subscription's period is a month that the tenant's should follow.
-func (m Misfit) setsPeriod() bool { return m.nearerThan(NotMonthly) }
+func (m Misfit) advice() string { return strings.TrimSpace(m.Problem() + " " + m.NextStep()) }
 
 // needsPerson is false for what ends by itself.
 func (m Misfit) needsPerson() bool { return m != Fits && m != InTrial }

@@ -175,7 +175,7 @@ func TestUsageWaitsForASubscriptionThatFits(t *testing.T) {
 		t.Helper()
 		outcome := w.sync().Tenants[0]
 		testkit.Equal(t, string(want), outcome, Outcome{
-			Tenant: "a", Customer: "cus_a", Waiting: 2 * budget.Dollar, Failed: want != InTrial, Message: want.Problem() + " " + want.NextStep(),
+			Tenant: "a", Customer: "cus_a", Waiting: 2 * budget.Dollar, Failed: want != InTrial, Message: want.advice(),
 		})
 	}
 	check(NoCustomer)

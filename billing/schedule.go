@@ -88,3 +88,20 @@ func (s *Service) customersDue(ctx context.Context, live bool, by models.Time) (
 	err = s.store.Read.WithContext(ctx).Raw(query, s.now().Add(-closedGrace), live, live, by).Scan(&ids).Error
 	return ids, err
 }
+
+// Lag is how long the oldest batch that Stripe hasn't accepted has waited, or the most overdue sync.
+func (s *Service) Lag(ctx context.Context) (time.Duration, error) {
+	connection, err := s.Connection(ctx, models.Farecap)
+	if err != nil {
+		return 0, err
+	}
+	const query = `SELECT COALESCE(MIN(since), 0) FROM (
+		SELECT created AS since FROM batches WHERE live = ? AND ` + isOpen + ` AND state <> 'accepted'
+		UNION ALL SELECT claim_at FROM stripe_customers WHERE live = ? AND claim_at <> 0
+			AND id IN (SELECT stripe_customer FROM tenants WHERE closed = 0)) waits`
+	var oldest models.Time
+	if err = s.store.Read.WithContext(ctx).Raw(query, connection.Live, connection.Live).Row().Scan(&oldest); err != nil || oldest == 0 {
+		return 0, err
+	}
+	return max(s.now().Sub(oldest), 0), nil
+}

@@ -171,8 +171,8 @@ func (s *Service) Anchor(ctx context.Context, customer string) models.Time {
 	ctx, cancel := context.WithTimeout(ctx, patience/3)
 	defer cancel()
 	_, sub, err := s.lookUp(ctx, customer)
-	if err != nil || !sub.Misfit.setsPeriod() {
+	if err != nil {
 		return 0
 	}
-	return sub.Anchor
+	return sub.monthAnchor()
 }

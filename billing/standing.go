@@ -153,7 +153,7 @@ func (s *Standing) status(now models.Time) (Status, string) {
 	case s.customer.Failure != "":
 		return Waiting, s.customer.Failure + " It is tried again every 15 minutes."
 	case s.customer.Misfit == InTrial:
-		return Waiting, InTrial.Problem() + " " + InTrial.NextStep()
+		return Waiting, InTrial.advice()
 	case s.tenant.BillFrom > now:
 		return Waiting, "Billing starts on " + day(s.tenant.BillFrom) + "."
 	case slices.ContainsFunc(s.open, func(b *Batch) bool { return b.State == Uncertain && !b.sendable(now) }):

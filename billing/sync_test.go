@@ -243,7 +243,8 @@ func TestOnlyAdminsMayUseBilling(t *testing.T) {
 		actor := models.Actor{Kind: kind, TenantID: 1}
 		for _, err := range []error{
 			errorOf(w.billing.Sync(ctx, actor)), errorOf(w.billing.Preview(ctx, actor)), errorOf(w.billing.Standings(ctx, actor)),
-			errorOf(w.billing.SetUp(ctx, actor, false)),
+			errorOf(w.billing.SetUp(ctx, actor, false)), errorOf(w.billing.Link(ctx, actor, nil, LinkOptions{})),
+			errorOf(w.billing.Close(ctx, actor, "a")),
 			w.billing.Resolve(ctx, actor, "a", Decision{}),
 			w.billing.SaveKey(ctx, actor, fakestripe.TestKey), w.billing.SaveWebhookSecrets(ctx, actor, "whsec_a"),
 		} {

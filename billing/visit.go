@@ -98,7 +98,7 @@ func (v *visit) startChecking() {
 
 // followPeriod makes the tenant's months those of its subscription.
 func (s *Service) followPeriod(ctx context.Context, tenant models.Tenant, sub subscription) error {
-	if !sub.Misfit.setsPeriod() || sub.Anchor == 0 || sub.Anchor == tenant.StripeAnchor {
+	if sub.monthAnchor() == 0 || sub.Anchor == tenant.StripeAnchor {
 		return nil
 	}
 	edit := store.Edit{Action: "tenant.period", Subject: tenant.Slug, TenantID: tenant.ID, Refresh: true}

@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/internal/fakestripe"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/tenants"
 )
 
 // anchor is when the tests' subscriptions began. They renew on the 15th, at 09:00.
@@ -40,7 +42,7 @@ func newWorld(t *testing.T) *world {
 
 // newService makes a service that never really waits between requests.
 func (w *world) newService(st *store.Store, key string) *Service {
-	service := New(st, Config{Key: key, Transport: w.stripe})
+	service := New(st, Config{Key: key, Transport: w.stripe, Tenants: tenants.New(st, catalog.New(st, catalog.Env{}))})
 	service.sleep = func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
 	return service
 }

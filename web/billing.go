@@ -1,9 +1,62 @@
 package web
 
-import "context"
+import (
+	"context"
+	"io"
+	"log/slog"
+	"math"
+	"net/http"
+	"time"
 
-type billingArea struct{}
+	"github.com/labstack/echo/v4"
 
-func (a *App) openBilling(context.Context) error { return nil }
+	"github.com/farecap/farecap/alerts"
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
 
-func (a *App) mountBilling(context.Context) error { return nil }
+type billingArea struct{ Billing *billing.Service }
+
+func (a *App) openBilling(ctx context.Context) error {
+	config := a.Config.Stripe
+	config.Tenants = a.Tenants
+	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, ledger.Erase}
+	a.Billing = billing.New(a.Store, config)
+	a.Tenants.Anchor = a.Billing.Anchor
+	a.metrics.gauge("sync_lag_seconds", "How long the oldest unsent batch, or the most overdue Stripe sync, has waited.", a.syncLag)
+	return a.Billing.Schedule(ctx, a.Jobs)
+}
+
+func (a *App) syncLag() float64 {
+	lag, err := a.Billing.Lag(context.Background())
+	if err != nil {
+		return math.NaN()
+	}
+	return lag.Seconds()
+}
+
+func (a *App) mountBilling(context.Context) error {
+	a.echo.POST("/stripe/webhook", a.hearStripe)
+	return nil
+}
+
+func (a *App) hearStripe(c echo.Context) error {
+	const readTime = 30 * time.Second
+	if err := http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(readTime)); err != nil {
+		return err
+	}
+	request := c.Request()
+	payload, err := io.ReadAll(http.MaxBytesReader(c.Response(), request.Body, billing.LargestWebhook))
+	if err != nil {
+		return c.String(http.StatusRequestEntityTooLarge, "The event must be at most 1 MiB, and arrive within 30 seconds.\n")
+	}
+	if err = a.Billing.Hear(request.Context(), payload, request.Header.Get("Stripe-Signature")); err == nil {
+		return c.NoContent(http.StatusNoContent)
+	}
+	if models.Is(err, models.Internal) {
+		slog.Error("take a webhook from Stripe", "error", err)
+	}
+	return c.String(models.AsError(err).Code.Status(), models.AsError(err).Message+"\n")
+}

@@ -1,3 +1,100 @@
 package main
 
-type stripeCommands struct{}
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/tenants"
+)
+
+type stripeCommands struct {
+	Sync   syncCommand `cmd:"" help:"Send what is owed to Stripe, once. Safe beside a running server."`
+	Stripe struct {
+		Setup setupCommand `cmd:"" help:"Find or create the meter and its price."`
+		Link  linkCommand  `cmd:"" help:"Link tenants to Stripe customers from a CSV file."`
+	} `cmd:"" help:"Set Stripe up, and link tenants to its customers."`
+}
+
+type billingFlags struct {
+	Data   dataFlags   `embed:""`
+	Stripe stripeFlags `embed:""`
+	DryRun bool        `help:"Say what would be done, and change nothing."`
+}
+
+func (f *billingFlags) open(s *store.Store) *billing.Service {
+	config := f.Stripe.config()
+	config.Tenants = tenants.New(s, catalog.New(s, catalog.ReadEnv(os.Getenv)))
+	return billing.New(s, config)
+}
+
+type syncCommand struct{ billingFlags }
+
+func (c *syncCommand) Run(ctx context.Context) error {
+	return c.Data.withStore(ctx, func(s *store.Store) error {
+		service := c.open(s)
+		sync := service.Sync
+		if c.DryRun {
+			sync = service.Preview
+		}
+		report, err := sync(ctx, models.Farecap)
+		if err != nil {
+			return err
+		}
+		if fmt.Print(report.Text()); !report.OK() {
+			return errors.New("the sync failed, at least in part; what was not sent is kept for the next")
+		}
+		return nil
+	})
+}
+
+type setupCommand struct{ billingFlags }
+
+// Run may come before the first serve, so it makes the data folder if there is none.
+func (c *setupCommand) Run(ctx context.Context) error {
+	s, err := store.Open(ctx, c.Data.config())
+	if err != nil {
+		return err
+	}
+	setup, err := c.open(s).SetUp(ctx, models.Farecap, c.DryRun)
+	if err == nil {
+		fmt.Println(setup.Summary())
+	}
+	return errors.Join(plainly(err), s.Close())
+}
+
+type linkCommand struct {
+	billingFlags
+	File     *os.File `arg:"" help:"A CSV file with the columns tenant and stripe_customer, and perhaps bill_from."`
+	AddPrice bool     `help:"Add the metered price to each subscription that lacks it."`
+}
+
+func (c *linkCommand) Run(ctx context.Context) error {
+	links, err := billing.ReadLinks(c.File)
+	if err != nil {
+		return err
+	}
+	return c.Data.withStore(ctx, func(s *store.Store) error {
+		report, err := c.open(s).Link(ctx, models.Farecap, links, billing.LinkOptions{DryRun: c.DryRun, AddPrice: c.AddPrice})
+		if err != nil {
+			return plainly(err)
+		}
+		if fmt.Print(report.Text()); report.Failed > 0 {
+			return errors.New("not every row could be linked")
+		}
+		return nil
+	})
+}
+
+// plainly leaves out Stripe's raw answer, which the message has already explained.
+func plainly(err error) error {
+	if models.Is(err, models.ProviderUnreachable) {
+		return errors.New(models.AsError(err).Message)
+	}
+	return err
+}
