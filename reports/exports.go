@@ -1,0 +1,132 @@
+package reports
+
+import (
+	"context"
+	"strings"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// ExportEntries gives a selection's entries as CSV.
+func (s *Service) ExportEntries(ctx context.Context, actor models.Actor, selection Selection) (Export, error) {
+	found, err := s.resolve(ctx, actor, selection)
+	if err != nil {
+		return nil, err
+	}
+	type row = TracedEntry
+	columns := withCost(actor, []column[row]{
+		countColumn("entry", func(e row) int64 { return e.Seq }),
+		timeColumn("time", func(e row) models.Time { return e.At }),
+		textColumn("kind", func(e row) string { return string(e.Kind) }),
+		textColumn("run", func(e row) string { return e.Run }),
+		textColumn("user", func(e row) string { return e.User }),
+		textColumn("task", func(e row) string { return e.Task }),
+		textColumn("model", func(e row) string { return e.Model }),
+		textColumn("flags", func(e row) string { return strings.Join(e.Flags.Names(), " ") }),
+		countColumn("input_tokens", func(e row) int64 { return e.InputTokens }),
+		countColumn("output_tokens", func(e row) int64 { return e.OutputTokens }),
+		moneyColumn("charge_usd", func(e row) budget.Money { return e.Charge }),
+		moneyColumn("owed_usd", func(e row) budget.Money { return e.Owed }),
+		moneyColumn("credited_usd", func(e row) budget.Money { return e.Credited }),
+		moneyColumn("unconfirmed_usd", func(e row) budget.Money { return e.Unconfirmed }),
+		textColumn("note", func(e row) string { return e.Why }),
+	}, func(e row) *budget.Money { return e.Cost })
+	paging := store.Paging{Limit: store.LargestPageSize}
+	return export(columns, func() ([]row, bool, error) {
+		page, err := s.tracedEntries(ctx, actor, found, paging)
+		paging.Cursor = page.Next
+		return page.Items, page.Next != "", err
+	}), nil
+}
+
+// ExportRuns gives, as CSV, each run's part of a selection.
+func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection Selection) (Export, error) {
+	found, err := s.resolve(ctx, actor, selection)
+	if err != nil {
+		return nil, err
+	}
+	db := s.store.Read.WithContext(ctx)
+	var next, last int64
+	err = found.after(db, 0).Where("e.run_id <> 0").Select("COALESCE(MIN(e.run_id), 0), COALESCE(MAX(e.run_id), 0)").Row().Scan(&next, &last)
+	type row struct {
+		Share
+		Started models.Time
+		Status  string
+	}
+	columns := withCost(actor, []column[row]{
+		textColumn("run", func(r row) string { return r.Run }),
+		textColumn("user", func(r row) string { return r.UserLabel }),
+		timeColumn("started", func(r row) models.Time { return r.Started }),
+		textColumn("status", func(r row) string { return r.Status }),
+		countColumn("entries", func(r row) int64 { return r.Entries }),
+		moneyColumn("charge_usd", func(r row) budget.Money { return r.Charge }),
+		moneyColumn("owed_usd", func(r row) budget.Money { return r.Owed }),
+		moneyColumn("credited_usd", func(r row) budget.Money { return r.Credited }),
+	}, func(r row) *budget.Money { return r.Cost })
+	return export(columns, func() (rows []row, more bool, err error) {
+		var ids []int64
+		err = db.Model(&models.Run{}).Where("tenant_id = ? AND id BETWEEN ? AND ?", found.TenantID, next, last).
+			Order("id").Limit(store.LargestPageSize).Pluck("id", &ids).Error
+		if err != nil || len(ids) == 0 {
+			return nil, false, err
+		}
+		next = ids[len(ids)-1] + 1
+		query := db.Table("runs r").Joins("JOIN entries e ON e.run_id = r.id").Where("r.id IN ? AND e.seq BETWEEN ? AND ?", ids, found.first, found.last)
+		err = found.narrow(query).Select("r.name AS run, r.user_label, r.started, r.status, " + shareColumns(actor)).Group("r.id").Order("r.id").Scan(&rows).Error
+		return rows, true, err
+	}), err
+}
+
+// statementRow is one row of a statement as CSV. A statement's amounts add up to its total.
+type statementRow struct {
+	Line
+	tenant, item string
+	period       models.Span
+}
+
+func (s *Statement) rows(tenant string) (rows []statementRow) {
+	add := func(item string, line Line) { rows = append(rows, statementRow{line, tenant, item, s.Period}) }
+	add("fee", Line{Charge: s.Fee})
+	for _, line := range s.Lines {
+		add("usage", line)
+	}
+	add("included", Line{Charge: -s.Included})
+	add("credits", Line{Charge: -s.Credited})
+	return rows
+}
+
+// ExportStatements gives, as CSV, each tenant's statement of its period around an instant. more gives
+// the tenants a page at a time.
+func (s *Service) ExportStatements(ctx context.Context, actor models.Actor, at models.Time, more func(store.Paging) (store.Page[*models.Terms], error)) (Export, error) {
+	if err := actor.Read(actor.TenantID); err != nil {
+		return nil, err
+	}
+	type row = statementRow
+	columns := withCost(actor, []column[row]{
+		textColumn("tenant", func(r row) string { return r.tenant }),
+		timeColumn("period_start", func(r row) models.Time { return r.period.Start }),
+		timeColumn("period_end", func(r row) models.Time { return r.period.End }),
+		textColumn("item", func(r row) string { return r.item }),
+		textColumn("task", func(r row) string { return r.Task }),
+		textColumn("model", func(r row) string { return r.Model }),
+		countColumn("calls", func(r row) int64 { return r.Calls }),
+		countColumn("input_tokens", func(r row) int64 { return r.InputTokens }),
+		countColumn("output_tokens", func(r row) int64 { return r.OutputTokens }),
+		moneyColumn("amount_usd", func(r row) budget.Money { return r.Charge }),
+	}, func(r row) *budget.Money { return r.Cost })
+	var paging store.Paging
+	return export(columns, func() (rows []row, _ bool, err error) {
+		page, err := more(paging)
+		paging.Cursor = page.Next
+		for _, terms := range page.Items {
+			statement, err := s.Statement(ctx, actor, terms, at)
+			if err != nil {
+				return nil, false, err
+			}
+			rows = append(rows, statement.rows(terms.Tenant.Slug)...)
+		}
+		return rows, page.Next != "", err
+	}), nil
+}

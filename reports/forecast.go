@@ -1,0 +1,91 @@
+package reports
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// forecast carries each tenant on to the month's end at its pace so far, within its plan's caps and
+// after the included usage that it has left. A first hour is paced as if it were a day.
+func forecast(earners []*earner, span models.Span, now models.Time) *Margin {
+	month := models.SpanOf(utcMonths.Month(now.Time()))
+	if span.Start != month.Start || span.End < now || span.End > month.End {
+		return nil
+	}
+	paced := max(now, month.Start.Add(24*time.Hour))
+	whole := &Margin{}
+	for _, e := range earners {
+		whole.add(e.margin())
+		more := share(e.total.Charge, month.End-paced, paced-month.Start)
+		if most, capped := mostCharge(&e.plan); capped {
+			more = min(more, max(most-e.total.Charge, 0))
+		}
+		if e.tenant.Closed != 0 {
+			continue
+		}
+		whole.Cost += share(e.total.Cost, more, e.total.Charge)
+		if _, owed := budget.Owed(more, e.plan.Included, e.total.Covered); e.plan.BillUsage {
+			whole.Revenue += owed
+		}
+	}
+	return whole
+}
+
+// mostCharge is the most that a plan's caps let a tenant be charged in a period.
+func mostCharge(plan *models.Plan) (most budget.Money, capped bool) {
+	const longestMonth = 31
+	limits := &plan.Policy.Limits
+	most = budget.MaxMoney
+	if limits.MaxUSDPerMonth != nil {
+		most = *limits.MaxUSDPerMonth
+	}
+	if limits.MaxUSDPerDay != nil {
+		most = min(most, share(*limits.MaxUSDPerDay, int64(longestMonth), 1))
+	}
+	if limits.MaxUSDPerRun != nil && limits.MaxRunsPerDay != nil {
+		most = min(most, share(*limits.MaxUSDPerRun, *limits.MaxRunsPerDay*longestMonth, 1))
+	}
+	return most, most < budget.MaxMoney && !plan.ObserveOnly
+}
+
+// WorstCase is the lowest margin that one tenant on a plan can leave in a period. Top-ups, credits
+// and a provider's overruns come on top.
+type WorstCase struct {
+	CanLose bool `json:"can_lose"`
+	// Margin is nil when nothing bounds the loss.
+	Margin   *budget.Money `json:"margin_usd"`
+	Sentence string        `json:"sentence"`
+}
+
+// WorstCaseOf works out a plan's worst case. It reveals the markup: show it only to admins.
+func WorstCaseOf(plan models.Plan) WorstCase {
+	// Billed usage never lowers the margin, so the worst tenant uses exactly what is free.
+	free, bounded := mostCharge(&plan)
+	if plan.BillUsage && (!bounded || plan.Included < free) {
+		free, bounded = plan.Included, true
+	}
+	if !bounded {
+		return WorstCase{CanLose: true, Sentence: "This plan can lose any amount: it doesn't bill usage, and enforces no day or month cap."}
+	}
+	const hundred = 100 * budget.OnePercent
+	cost := share(free, hundred, hundred+plan.Markup)
+	margin := plan.MonthlyFee - cost
+	worst := WorstCase{CanLose: margin < 0, Margin: &margin}
+	how := fmt.Sprintf("a tenant pays %s and can cost you %s", plan.MonthlyFee.Dollars(), upToCent(cost).Dollars())
+	switch {
+	case worst.CanLose:
+		worst.Sentence = fmt.Sprintf("This plan can lose %s a month on each tenant: %s.", upToCent(-margin).Dollars(), how)
+	case cost == 0:
+		worst.Sentence = "This plan can't lose money: no usage goes unbilled."
+	default:
+		worst.Sentence = "This plan can't lose money: at worst " + how + "."
+	}
+	return worst
+}
+
+func upToCent(amount budget.Money) budget.Money {
+	return (amount + budget.Cent - 1) / budget.Cent * budget.Cent
+}

@@ -1,0 +1,156 @@
+package reports_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/ledgertest"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/tenants"
+)
+
+// firm is a company with real plans, tenants and a ledger, whose figures the tests work out by hand.
+type firm struct {
+	*reports.Service
+	t       *testing.T
+	clock   *testkit.Clock
+	ledger  *ledgertest.Node
+	tenants *tenants.Service
+}
+
+var april = models.Span{Start: models.At(testkit.Time("2027-04-01T00:00:00Z")), End: models.At(testkit.Time("2027-05-01T00:00:00Z"))}
+
+// newFirm starts on 11 April, a third of the way through the month.
+func newFirm(t *testing.T) *firm {
+	clock := testkit.NewClock("2027-04-11T00:00:00Z")
+	node := ledgertest.New(t, clock.Now)
+	return &firm{reports.New(node.Store), t, clock, node, tenants.New(node.Store, catalog.New(node.Store, catalog.Env{}))}
+}
+
+func (f *firm) plan(name, fee, included string, markup budget.Percent, billUsage bool) {
+	_, err := f.tenants.PutPlan(f.t.Context(), models.Farecap, name, tenants.PlanChange{
+		MonthlyFee: models.Set(testkit.USD(fee)), Included: models.Set(testkit.USD(included)),
+		Markup: models.Set(markup * budget.OnePercent), BillUsage: models.Set(billUsage), Policy: models.Set(budget.Policy{}),
+	})
+	testkit.Must(f.t, err)
+}
+
+func (f *firm) tenant(slug, plan string) *models.Terms {
+	terms, err := f.tenants.Put(f.t.Context(), models.Farecap, slug, tenants.TenantChange{Plan: models.Set(plan)})
+	testkit.Must(f.t, err)
+	return terms
+}
+
+func (f *firm) spend(terms *models.Terms, run, user, task, cost string) {
+	ref := ledger.RunRef{TenantID: terms.Tenant.ID, Name: run, User: user}
+	if _, err := f.ledger.Charge(f.t.Context(), models.Farecap, ref, ledger.Outside{Task: task, Cost: testkit.USD(cost)}); err != nil {
+		f.t.Error(err)
+	}
+}
+
+func (f *firm) credit(terms *models.Terms, amount string) {
+	_, err := f.ledger.Credit(f.t.Context(), models.Farecap, terms.Tenant.ID, ledger.Refund{Amount: testkit.USD(amount)})
+	testkit.Must(f.t, err)
+}
+
+func (f *firm) margins(span models.Span) reports.Margins {
+	margins, err := f.Margins(f.t.Context(), models.Farecap, span)
+	testkit.Must(f.t, err)
+	return margins
+}
+
+func marginFigures(margins ...reports.Margin) (lines []string) {
+	for _, m := range margins {
+		lines = append(lines, fmt.Sprintf("%s: %s - %s = %s", m.Name, m.Revenue, m.Cost, m.Margin()))
+	}
+	return lines
+}
+
+func TestMarginsOfAWorkedExample(t *testing.T) {
+	f := newFirm(t)
+	f.plan("flat", "149", "0", 0, false)
+	f.plan("team", "50", "10", 20, true)
+	kestrel, osprey := f.tenant("kestrel", "flat"), f.tenant("osprey", "team")
+	f.tenant("idle", "team")
+	f.spend(kestrel, "r", "", "chat", "190")
+	f.spend(osprey, "r", "", "chat", "10")   // Charge 12: 10 included, 2 owed.
+	f.spend(osprey, "r", "", "search", "30") // Charge 36, all owed.
+	f.credit(osprey, "6")
+
+	m := f.margins(april)
+	testkit.Equal(t, "total", marginFigures(m.Total), []string{": 281 - 230 = 51"})
+	testkit.Equal(t, "losing", marginFigures(m.Losing()[0].Figures), []string{"kestrel: 149 - 190 = -41"})
+	testkit.Equal(t, "how many lose", len(m.Losing()), 1)
+	testkit.Equal(t, "plans", marginFigures(m.Plans...), []string{"flat: 149 - 190 = -41", "team: 132 - 40 = 92"})
+	// Osprey's fee less its credit, 44, goes a quarter to chat and the rest to search.
+	testkit.Equal(t, "tasks", marginFigures(m.Tasks...), []string{"chat: 162 - 200 = -38", "search: 69 - 30 = 39", ": 50 - 0 = 50"})
+	// Twice as much is still to come: 460 of cost, and 96 that Osprey owes.
+	testkit.Equal(t, "forecast", marginFigures(*m.Forecast), []string{": 377 - 690 = -313"})
+	testkit.Equal(t, "the month so far", f.margins(models.Span{Start: april.Start}).Total, m.Total)
+
+	threeDays := models.Span{Start: april.Start.Add(9 * 24 * time.Hour), End: april.Start.Add(12 * 24 * time.Hour)}
+	testkit.Equal(t, "a tenth of the fees", f.margins(threeDays).Total.Fee, testkit.USD("24.9"))
+
+	f.clock.Set(testkit.Time("2027-05-10T00:00:00Z"))
+	f.plan("flat", "299", "0", 50, true)
+	f.tenant("osprey", "flat")
+	later := f.margins(april)
+	testkit.Equal(t, "April after changes in May", later.Plans, m.Plans)
+	testkit.Equal(t, "a forecast of the past", later.Forecast, nil)
+	testkit.Equal(t, "May's fees", f.margins(models.Span{Start: april.End}).Total.Fee, testkit.USD("648"))
+
+	_, err := f.Margins(t.Context(), models.Actor{Kind: models.Member, TenantID: kestrel.Tenant.ID}, april)
+	testkit.Refused(t, err, models.Forbidden)
+}
+
+func TestSavingsFromRouting(t *testing.T) {
+	f := newFirm(t)
+	id := f.tenant("a", models.DefaultPlan).Tenant.ID
+	for range 8 {
+		_, err := f.ledger.Spend(id, "r", "cheap", testkit.Cheap, budget.Usage{Input: 500, Output: 60})
+		testkit.Must(t, err)
+	}
+	_, err := f.ledger.Spend(id, "r", "strong", testkit.Strong, budget.Usage{Input: 1500, Output: 400})
+	testkit.Must(t, err)
+	testkit.Equal(t, "saved", f.margins(april).Savings.Routing, testkit.USD("0.0297")-testkit.USD("0.01562"))
+}
+
+func TestRunCostPercentiles(t *testing.T) {
+	f := newFirm(t)
+	f.plan("open", "0", "0", 0, true)
+	terms := f.tenant("a", "open")
+	for n := range 40 {
+		f.spend(terms, fmt.Sprint("run ", n), "", "chat", fmt.Sprint(n*7%40+1))
+	}
+	costs, err := f.RunCosts(t.Context(), models.Farecap, april)
+	testkit.Must(t, err)
+	testkit.Equal(t, "costs", costs, reports.RunCosts{
+		Runs: 40, P50: 20 * budget.Dollar, P95: 38 * budget.Dollar, Worst: 40 * budget.Dollar, WorstTenant: "a", WorstRun: "run 17",
+	})
+}
+
+func TestAPlansWorstCase(t *testing.T) {
+	usd := func(text string) *budget.Money { return new(testkit.USD(text)) }
+	capped := func(limits budget.Limits) budget.Policy { return budget.Policy{Limits: limits} }
+	fee, quarter := 149*budget.Dollar, 25*budget.OnePercent
+	for want, plan := range map[string]models.Plan{
+		"<nil>": {MonthlyFee: fee, Policy: capped(budget.Limits{MaxUSDPerRun: usd("1")})},
+		"-41":   {MonthlyFee: fee, Policy: capped(budget.Limits{MaxUSDPerMonth: usd("190")})},
+		"-99":   {MonthlyFee: fee, Markup: quarter, Policy: capped(budget.Limits{MaxUSDPerDay: usd("10"), MaxUSDPerMonth: usd("500")})},
+		"87":    {MonthlyFee: fee, Policy: capped(budget.Limits{MaxUSDPerRun: usd("0.5"), MaxRunsPerDay: new(int64(4))})},
+		"-11":   {MonthlyFee: fee, Markup: quarter, BillUsage: true, Included: 200 * budget.Dollar},
+		"69":    {MonthlyFee: fee, Markup: quarter, BillUsage: true, Included: 200 * budget.Dollar, Policy: capped(budget.Limits{MaxUSDPerMonth: usd("100")})},
+		"-51":   {MonthlyFee: fee, ObserveOnly: true, BillUsage: true, Included: 200 * budget.Dollar, Policy: capped(budget.Limits{MaxUSDPerMonth: usd("1")})},
+		"0":     {BillUsage: true},
+	} {
+		worst := reports.WorstCaseOf(plan)
+		testkit.Equal(t, worst.Sentence, fmt.Sprint(worst.Margin), want)
+		testkit.Equal(t, worst.Sentence, worst.CanLose, want[0] == '-' || want == "<nil>")
+	}
+}

@@ -1,0 +1,100 @@
+package reports
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Savings is provider cost that was avoided.
+type Savings struct {
+	// Routing compares each tenant's calls with the same tokens on the dearest model that it used,
+	// both at plain input and output rates.
+	Routing budget.Money
+	Cache   budget.Money
+}
+
+// Total is both savings together.
+func (s Savings) Total() budget.Money { return s.Routing + s.Cache }
+
+func savingsOf(tx *gorm.DB, earners []*earner, span models.Span) (savings Savings, err error) {
+	prices := map[string]budget.Price{}
+	for _, e := range earners {
+		savings.Cache += e.total.SavedCost
+		var calls []budget.Planned
+		for model, usage := range e.usageByModel() {
+			if _, known := prices[model]; !known {
+				if prices[model], err = lastPrice(tx, model, span); err != nil {
+					return savings, err
+				}
+			}
+			if prices[model].Output > 0 {
+				calls = append(calls, budget.Planned{Price: prices[model], Usage: usage, Count: 1})
+			}
+		}
+		estimate := budget.EstimateOf(calls, 0)
+		savings.Routing += estimate.Unrouted - estimate.Routed
+	}
+	return savings, nil
+}
+
+// usageByModel leaves out embeddings, which no other model could have answered.
+func (e *earner) usageByModel() map[string]budget.Usage {
+	byModel := map[string]budget.Usage{}
+	for _, row := range e.spend {
+		if sum := byModel[row.Model]; row.OutputTokens > 0 {
+			byModel[row.Model] = budget.Usage{Input: sum.Input + row.InputTokens, Output: sum.Output + row.OutputTokens}
+		}
+	}
+	return byModel
+}
+
+// lastPrice takes a model's rates from one of its latest entries, so that a later change of price rewrites nothing.
+func lastPrice(tx *gorm.DB, model string, span models.Span) (budget.Price, error) {
+	var rollup models.Rollup
+	var entry models.Entry
+	err := tx.Where("slot > ? AND slot < ? AND model = ? AND cost > 0", span.Start.Add(-24*time.Hour), span.End, model).
+		Order("slot DESC").Limit(1).Find(&rollup).Error
+	if err == nil {
+		err = tx.Where("tenant_id = ? AND seq BETWEEN ? AND ? AND model = ? AND cost > 0", rollup.TenantID, rollup.FirstSeq, rollup.LastSeq, model).
+			Order("seq DESC").Limit(1).Find(&entry).Error
+	}
+	if len(entry.Detail.Passes) == 0 {
+		return budget.Price{}, err
+	}
+	rates := entry.Detail.Passes[0].Price.Rates
+	return budget.Price{Rates: budget.PlainRates(rates.Input, rates.Output)}, err
+}
+
+// RunCosts is how the cost of a run is spread, over the latest SearchDepth runs that began in a span.
+type RunCosts struct {
+	Runs            int
+	P50, P95, Worst budget.Money
+	// WorstTenant and WorstRun name the dearest run.
+	WorstTenant, WorstRun string
+}
+
+// RunCosts gives the percentiles by nearest rank, for admins. Runs that cost nothing are left out.
+func (s *Service) RunCosts(ctx context.Context, actor models.Actor, span models.Span) (costs RunCosts, err error) {
+	if err = actor.RequireAdmin(); err != nil {
+		return costs, err
+	}
+	db, filter := s.store.Read.WithContext(ctx), RunFilter{Span: span}
+	var runs []struct {
+		ID   int64
+		Cost budget.Money
+	}
+	latest := filter.indexed(db, 0).Select("id, cost").Order("id DESC").Limit(SearchDepth)
+	if err = db.Table("(?) AS latest", latest).Where("cost > 0").Order("cost, id").Scan(&runs).Error; err != nil || len(runs) == 0 {
+		return costs, err
+	}
+	at := func(percent int) budget.Money { return runs[(len(runs)*percent+99)/100-1].Cost }
+	costs = RunCosts{Runs: len(runs), P50: at(50), P95: at(95), Worst: at(100)}
+	const names = "SELECT tenants.slug, runs.name FROM runs JOIN tenants ON tenants.id = runs.tenant_id WHERE runs.id = ?"
+	err = db.Raw(names, runs[len(runs)-1].ID).Row().Scan(&costs.WorstTenant, &costs.WorstRun)
+	return costs, err
+}

@@ -1,0 +1,139 @@
+package reports_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/internal/fakestripe"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/tenants"
+)
+
+func (f *firm) sheet(export reports.Export, err error) [][]string {
+	f.t.Helper()
+	testkit.Must(f.t, err)
+	var file bytes.Buffer
+	testkit.Must(f.t, export(&file))
+	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(file.String(), "\ufeff"))).ReadAll()
+	testkit.Must(f.t, err)
+	return rows
+}
+
+func shareFigures(shares []reports.Share) (lines []string) {
+	for _, share := range shares {
+		lines = append(lines, fmt.Sprint(share.Run, "/", share.UserLabel, " ", share.Charge, " ", share.Owed, " ", share.Cost))
+	}
+	return lines
+}
+
+func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
+	f, ctx := newFirm(t), t.Context()
+	stripe := fakestripe.New(f.clock.Now)
+	stripe.Subscribe("cus_a", testkit.Time("2027-03-15T00:00:00Z"))
+	bills := billing.New(f.ledger.Store, billing.Config{Key: fakestripe.TestKey, Transport: stripe})
+	syncAt := func(at string) {
+		f.clock.Set(testkit.Time(at))
+		_, err := bills.Sync(ctx, models.Farecap)
+		testkit.Must(t, err)
+	}
+	f.plan("team", "50", "10", 20, true)
+	f.tenants.Anchor = bills.Anchor
+	terms, err := f.tenants.Put(ctx, models.Farecap, "a", tenants.TenantChange{Plan: models.Set("team"), StripeCustomer: models.Set("cus_a")})
+	testkit.Must(t, err)
+	member := models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}
+
+	f.spend(terms, "one", "ann", "chat", "10")
+	syncAt("2027-04-14T23:00:00Z")
+	f.spend(terms, "two", "bob", "search", "20")
+	f.spend(terms, "one", "ann", "chat", "5")
+	f.credit(terms, "3")
+	syncAt("2027-04-14T23:59:59Z")
+	syncAt("2027-04-15T00:00:00Z")
+	f.spend(terms, "one", "ann", "chat", "1")
+	syncAt("2027-04-15T02:00:00Z")
+
+	s, err := f.Statement(ctx, member, terms, april.Start)
+	testkit.Must(t, err)
+	testkit.Equal(t, "period", s.Period.End.Time(), testkit.Time("2027-04-15T00:00:00Z"))
+	testkit.Equal(t, "figures", fmt.Sprint(s.Fee, s.Usage.Charge, s.Included, s.Owed, s.Credited, s.Total(), s.Usage.Cost), "50 42 10 32 3 79 <nil>")
+	testkit.Equal(t, "invoice", fmt.Sprint(s.Invoices[0].Billed, " ", s.Invoices[0].Verdict), "29 agrees")
+	testkit.Equal(t, "batches", fmt.Sprint(len(s.Batches), s.Batches[0].Value, s.Batches[1].Value), "2 2 27")
+	next, err := f.Statement(ctx, member, terms, 0)
+	testkit.Must(t, err)
+	testkit.Equal(t, "next period", fmt.Sprint(next.Included, next.Total(), next.Open), "1.2 50 true")
+
+	batch := reports.Selection{TenantID: terms.Tenant.ID, Batch: s.Batches[1].ID}
+	trace, err := f.Trace(ctx, member, batch)
+	testkit.Must(t, err)
+	testkit.Equal(t, "runs", shareFigures(trace.Runs), []string{"two/bob 24 24 <nil>", "one/ann 6 6 <nil>"})
+	entries, err := f.TracedEntries(ctx, member, batch, store.Paging{})
+	testkit.Must(t, err)
+	testkit.Equal(t, "entries", fmt.Sprint(len(entries.Items), entries.Items[0].Run, entries.Items[2].Credited), "3two3")
+
+	testkit.Must(t, ledger.Erase(f.ledger.Store.Write, terms.Tenant.ID))
+	trace, err = f.Trace(ctx, models.Farecap, reports.Selection{TenantID: terms.Tenant.ID, Span: s.Period})
+	testkit.Must(t, err)
+	testkit.Equal(t, "users, once erased", shareFigures(trace.Users), []string{"/user 2 24 24 20", "/user 1 18 8 15"})
+
+	rows := f.sheet(f.ExportStatements(ctx, member, april.Start, func(paging store.Paging) (store.Page[*models.Terms], error) {
+		return f.tenants.List(ctx, member, tenants.Filter{}, paging)
+	}))
+	var amounts []string
+	for _, row := range rows {
+		amounts = append(amounts, row[3]+" "+row[len(row)-1])
+	}
+	testkit.Equal(t, "as CSV", amounts, []string{"item amount_usd", "fee 50", "usage 24", "usage 18", "included -10", "credits -3"})
+
+	other := f.tenant("b", "team")
+	stranger := models.Actor{Kind: models.Member, TenantID: other.Tenant.ID}
+	_, err = f.Statement(ctx, stranger, terms, 0)
+	testkit.Refused(t, err, models.NotFound)
+	_, err = f.ExportEntries(ctx, stranger, reports.Selection{TenantID: other.Tenant.ID, Batch: batch.Batch})
+	testkit.Refused(t, err, models.NotFound)
+}
+
+func TestExportsKeepTextAsTextAndCostFromMembers(t *testing.T) {
+	f, ctx := newFirm(t), t.Context()
+	f.plan("open", "0", "0", 100, true)
+	terms := f.tenant("a", "open")
+	f.spend(terms, `=HYPERLINK("x","y")`, " @ann, \"b\"", "a;-1", "0.123")
+	member, all := models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}, reports.Selection{TenantID: terms.Tenant.ID}
+
+	entries, runs := f.sheet(f.ExportEntries(ctx, member, all)), f.sheet(f.ExportRuns(ctx, member, all))
+	testkit.Equal(t, "text", entries[1][3:6], []string{`'=HYPERLINK("x","y")`, `' @ann, "b"`, "a;'-1"})
+	testkit.Equal(t, "a run's text", runs[1][:2], entries[1][3:5])
+	if seen := fmt.Sprint(entries, runs); strings.Contains(seen, "cost") || strings.Contains(seen, "0.123") {
+		t.Errorf("a member sees cost: %s", seen)
+	}
+	for _, rows := range [][][]string{f.sheet(f.ExportEntries(ctx, models.Farecap, all)), f.sheet(f.ExportRuns(ctx, models.Farecap, all))} {
+		testkit.Equal(t, "an admin's last column", rows[0][len(rows[0])-1]+" "+rows[1][len(rows[0])-1], "cost_usd 0.123")
+	}
+}
+
+func TestExportsGoOnPastAPage(t *testing.T) {
+	f, ctx := newFirm(t), t.Context()
+	terms := f.tenant("a", models.DefaultPlan)
+	const runs = 2*store.LargestPageSize + 1
+	var spenders sync.WaitGroup
+	for n := range runs {
+		spenders.Go(func() { f.spend(terms, fmt.Sprint("run ", n), "", "chat", "0.001") })
+	}
+	spenders.Wait()
+	all := reports.Selection{TenantID: terms.Tenant.ID, Span: april}
+	for name, rows := range map[string][][]string{"entries": f.sheet(f.ExportEntries(ctx, models.Farecap, all)), "runs": f.sheet(f.ExportRuns(ctx, models.Farecap, all))} {
+		distinct := map[string]bool{}
+		for _, row := range rows[1:] {
+			distinct[row[0]] = true
+		}
+		testkit.Equal(t, name, []int{len(rows) - 1, len(distinct)}, []int{runs, runs})
+	}
+}

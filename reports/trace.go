@@ -1,0 +1,143 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// MostShares is how many users, and how many runs, a Trace lists. The CSV of runs has them all.
+const MostShares = 25
+
+// Selection picks some of a tenant's entries: those of a batch, or else those in a span.
+type Selection struct {
+	TenantID int64
+	Batch    int64
+	// Span is open where its End is zero.
+	Span models.Span
+	// User, if set, keeps one user's runs.
+	User string
+}
+
+// selected is a Selection as a range of entry numbers, which the primary key serves.
+type selected struct {
+	Selection
+	first, last int64
+	batch       *billing.Batch
+}
+
+func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Selection) (*selected, error) {
+	if err := actor.Read(selection.TenantID); err != nil {
+		return nil, err
+	}
+	db, found := s.store.Read.WithContext(ctx), &selected{Selection: selection}
+	if selection.Batch != 0 {
+		batch, err := store.First[billing.Batch](db.Where("id = ? AND tenant_id = ?", selection.Batch, selection.TenantID), "batch")
+		found.first, found.last, found.batch = batch.FirstSeq, batch.LastSeq, &batch
+		return found, err
+	}
+	found.Span.End = cmp.Or(found.Span.End, s.store.Clock.Now().Add(time.Hour))
+	err := db.Model(&models.Rollup{}).Select("COALESCE(MIN(first_seq), 1), COALESCE(MAX(last_seq), 0)").
+		Where("tenant_id = ? AND slot > ? AND slot < ?", found.TenantID, found.Span.Start.Add(-24*time.Hour), found.Span.End).
+		Row().Scan(&found.first, &found.last)
+	return found, err
+}
+
+// after selects the entries that follow a number, as e, each with any run, as r.
+func (s *selected) after(db *gorm.DB, seq int64) *gorm.DB {
+	query := db.Table("entries e").Joins("LEFT JOIN runs r ON r.id = e.run_id").
+		Where("e.tenant_id = ? AND e.seq BETWEEN ? AND ?", s.TenantID, max(s.first, seq+1), s.last)
+	return s.narrow(query)
+}
+
+func (s *selected) narrow(query *gorm.DB) *gorm.DB {
+	switch {
+	case s.batch == nil:
+		query = query.Where("e.at >= ? AND e.at < ?", s.Span.Start, s.Span.End)
+	case s.batch.Live:
+		query = query.Where("e.flags & ? = 0", models.Offline)
+	}
+	if s.User != "" {
+		query = query.Where("r.user_label = ?", models.Storable(s.User, models.LongestName))
+	}
+	return query
+}
+
+// Share is what one user, or one run, has of a Selection.
+type Share struct {
+	Run, UserLabel         string
+	Entries                int64
+	Charge, Owed, Credited budget.Money
+	// Cost is nil for all but admins.
+	Cost *budget.Money
+}
+
+func shareColumns(actor models.Actor) string {
+	columns := "COUNT(*) AS entries, SUM(e.charge) AS charge, SUM(e.owed) AS owed, SUM(e.credited) AS credited"
+	if actor.IsAdmin() {
+		columns += ", SUM(e.cost) AS cost"
+	}
+	return columns
+}
+
+// Trace says who and what a Selection's money went to, dearest first.
+type Trace struct {
+	// Batch is nil unless one was selected.
+	Batch       *Batch
+	Users, Runs []Share
+}
+
+// Trace sums a selection by user and by run.
+func (s *Service) Trace(ctx context.Context, actor models.Actor, selection Selection) (trace Trace, err error) {
+	found, err := s.resolve(ctx, actor, selection)
+	if err != nil {
+		return trace, err
+	}
+	if found.batch != nil {
+		trace.Batch = new(batchOf(found.batch))
+	}
+	top := func(names, group string, into *[]Share) error {
+		return found.after(s.store.Read.WithContext(ctx), 0).Where("e.run_id <> 0").Select(names + ", " + shareColumns(actor)).
+			Group(group).Order("SUM(e.charge) DESC, 1").Limit(MostShares).Scan(into).Error
+	}
+	err = cmp.Or(top("r.user_label", "r.user_label", &trace.Users), top("r.name AS run, r.user_label", "r.name, r.user_label", &trace.Runs))
+	return trace, err
+}
+
+// TracedEntry is an entry with the run that it belongs to.
+type TracedEntry struct {
+	Entry
+	Run, User string
+}
+
+// TracedEntries gives a page of a selection's entries, in the order that they were booked.
+func (s *Service) TracedEntries(ctx context.Context, actor models.Actor, selection Selection, paging store.Paging) (store.Page[TracedEntry], error) {
+	found, err := s.resolve(ctx, actor, selection)
+	if err != nil {
+		return store.Page[TracedEntry]{}, err
+	}
+	return s.tracedEntries(ctx, actor, found, paging)
+}
+
+func (s *Service) tracedEntries(ctx context.Context, actor models.Actor, found *selected, paging store.Paging) (store.Page[TracedEntry], error) {
+	after, err := cursorNumbers(paging.Cursor, 1)
+	if err != nil {
+		return store.Page[TracedEntry]{}, err
+	}
+	type row struct {
+		models.Entry
+		Run, UserLabel string
+	}
+	var rows []row
+	err = found.after(s.store.Read.WithContext(ctx), after[0]).Select("e.*, r.name AS run, r.user_label").
+		Order("e.seq").Limit(paging.Size() + 1).Scan(&rows).Error
+	page := store.Cut(rows, paging, func(r row) string { return cursorOf(r.Seq) })
+	return store.MapPage(page, func(r row) TracedEntry { return TracedEntry{EntryFor(actor, &r.Entry), r.Run, r.UserLabel} }), err
+}
