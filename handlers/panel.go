@@ -1,0 +1,109 @@
+// Package handlers serves the panel. A handler parses, calls one operation and renders; the
+// operation checks who may do it.
+//
+// A group of pages lives in one file, with a method that adds its routes by GET and POST.
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/farecap/farecap/alerts"
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/static"
+	"github.com/farecap/farecap/tenants"
+)
+
+// Config is what the panel's own pages call.
+type Config struct {
+	Store   *store.Store
+	Auth    *auth.Service
+	Catalog *catalog.Catalog
+	Tenants *tenants.Service
+	Ledger  *ledger.Ledger
+	Reports *reports.Service
+	Alerts  *alerts.Service
+	Billing *billing.Service
+	// PublicURL is where people reach Farecap. Without it, links follow each request's host.
+	PublicURL string
+	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.
+	Closing <-chan struct{}
+}
+
+// Panel is the pages.
+type Panel struct {
+	Config
+	echo    *echo.Echo
+	origins *http.CrossOriginProtection
+}
+
+// Handler answers one request. An error that it returns becomes a page.
+type Handler func(*Request) error
+
+// New adds the panel's own pages to a server.
+func New(server *echo.Echo, config Config) *Panel {
+	p := &Panel{Config: config, echo: server, origins: http.NewCrossOriginProtection()}
+	server.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)), secured, middleware.Gzip())
+	server.RouteNotFound("/*", p.serve(func(*Request) error { return models.Errorf(models.NotFound, "There is no such page.") }), secured)
+	p.addDoor()
+	p.GET("/events", p.events)
+	return p
+}
+
+// GET adds a page for those who are signed in.
+func (p *Panel) GET(path string, handler Handler) { p.public(http.MethodGet, path, signedIn(handler)) }
+
+// POST adds an action for those who are signed in.
+func (p *Panel) POST(path string, handler Handler) {
+	p.public(http.MethodPost, path, signedIn(handler))
+}
+
+func (p *Panel) public(method, path string, handler Handler) {
+	p.echo.Add(method, path, p.serve(handler), secured).Name = RouteName
+}
+
+// RouteName marks the panel's routes among a server's.
+const RouteName = "panel"
+
+// Admins keeps a page from all but admins, before its form is even read.
+func Admins(handler Handler) Handler {
+	return func(r *Request) error {
+		if err := r.Actor.RequireAdmin(); err != nil {
+			return err
+		}
+		return handler(r)
+	}
+}
+
+// OfTenant gives a handler the tenant that its path names as :tenant, if the viewer may read it.
+func OfTenant(handler func(*Request, *models.Terms) error) Handler {
+	return func(r *Request) error {
+		terms, err := r.Tenant(r.Param("tenant"))
+		if err != nil {
+			return err
+		}
+		return handler(r, terms)
+	}
+}
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+func secured(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		header := c.Response().Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		return next(c)
+	}
+}

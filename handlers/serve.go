@@ -1,0 +1,132 @@
+package handlers
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/views"
+)
+
+// The most that a form may hold. Only one with a file may be large.
+const (
+	largestForm   = 4 << 20
+	largestUpload = 16 << 20
+)
+
+// serve is the way in for every page: it checks the origin, finds the viewer and shows any error.
+func (p *Panel) serve(handler Handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r := &Request{Context: c, panel: p, Ctx: c.Request().Context()}
+		r.Viewer = views.Viewer{Zone: time.UTC, Now: p.Store.Clock(), URL: c.Request().URL, Origin: p.originOf(c)}
+		err := p.identify(r)
+		if err == nil && p.origins.Check(c.Request()) != nil {
+			err = models.Errorf(models.Forbidden, "That form was sent from another site, so nothing was done.")
+		}
+		if err == nil {
+			err = handler(r)
+		}
+		if err != nil {
+			return r.fail(err)
+		}
+		return nil
+	}
+}
+
+func (p *Panel) originOf(c echo.Context) string {
+	if p.PublicURL != "" {
+		return strings.TrimSuffix(p.PublicURL, "/")
+	}
+	return c.Scheme() + "://" + c.Request().Host
+}
+
+// identify leaves the zero Actor if there is no session. A key is no way into the panel.
+func (p *Panel) identify(r *Request) error {
+	if token := r.cookie(sessionCookie); token != "" {
+		actor, err := p.Auth.SessionActor(r.Ctx, token)
+		if err == nil && actor.Kind == models.Member {
+			r.Own, err = p.Tenants.Terms(r.Ctx, actor.TenantID)
+		}
+		if err != nil && !models.Is(err, models.Unauthorized) {
+			return err
+		}
+		r.Actor = actor
+	}
+	if zone, err := models.Zone(r.cookie(zoneCookie)); err == nil {
+		r.Zone = zone
+	} else if r.Own != nil {
+		r.Zone = r.Own.Calendar.Zone
+	}
+	return nil
+}
+
+// signedIn sends strangers to the sign-in page.
+func signedIn(handler Handler) Handler {
+	return func(r *Request) error {
+		switch {
+		case r.Actor.Kind != "":
+			return withForm(handler)(r)
+		case r.fromScript():
+			return r.NoContent(http.StatusUnauthorized)
+		case r.Request().Method == http.MethodGet && r.URL.RequestURI() != "/":
+			return r.Redirect(http.StatusSeeOther, views.WithQuery("/sign-in", "next", r.URL.RequestURI()))
+		}
+		return r.Redirect(http.StatusSeeOther, "/sign-in")
+	}
+}
+
+// withForm reads what a POST sent before its handler runs.
+func withForm(handler Handler) Handler {
+	return func(r *Request) error {
+		if request := r.Request(); request.Method == http.MethodPost {
+			if err := readForm(r.Response(), request); err != nil {
+				return err
+			}
+			r.Form = &views.Form{Action: r.URL.EscapedPath(), Values: request.PostForm}
+		}
+		return handler(r)
+	}
+}
+
+// readForm parses a body of limited size.
+func readForm(w http.ResponseWriter, request *http.Request) (err error) {
+	limit := int64(largestForm)
+	if strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
+		limit = largestUpload
+	}
+	request.Body = http.MaxBytesReader(w, request.Body, limit)
+	if err = request.ParseForm(); err == nil {
+		err = request.ParseMultipartForm(limit)
+	}
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return models.Errorf(models.TooLarge, "That is too much to send at once. The most is %d MiB.", limit>>20)
+	}
+	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return models.Errorf(models.InvalidRequest, "That form could not be read. Reload the page and try again.")
+	}
+	return nil
+}
+
+// fail is the one place where errors become pages.
+func (r *Request) fail(err error) error {
+	fault := models.AsError(err)
+	if r.Ctx.Err() != nil {
+		return nil
+	}
+	if fault.Code == models.Internal {
+		// The route, not the address: a link's token is a secret.
+		slog.Error("a page failed", "route", r.Path(), "error", fault.Cause)
+	}
+	if r.Response().Committed {
+		// A download that broke off must not look whole.
+		panic(http.ErrAbortHandler)
+	}
+	r.Response().Header().Del("Content-Disposition")
+	r.status, r.Posted = fault.Code.Status(), nil
+	return r.Show(views.Fault(fault))
+}
