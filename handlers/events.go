@@ -65,7 +65,9 @@ func (p *Panel) nextEvent(r *Request, changed <-chan struct{}, justRefreshed boo
 
 func (r *Request) send(event string) bool {
 	control := http.NewResponseController(r.Response())
-	_ = control.SetWriteDeadline(time.Now().Add(heartbeat)) // Without a deadline it still works.
+	if control.SetWriteDeadline(time.Now().Add(transferTime)) != nil {
+		return false
+	}
 	_, err := fmt.Fprintf(r.Response(), "event: %s\ndata:\n\n", event)
 	return err == nil && control.Flush() == nil
 }

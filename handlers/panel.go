@@ -32,8 +32,8 @@ type Config struct {
 	Reports *reports.Service
 	Alerts  *alerts.Service
 	Billing *billing.Service
-	// PublicURL is where people reach Farecap. Without it, links follow each request's host.
-	PublicURL string
+	// Origin is the scheme and host at which people reach Farecap: the start of every link.
+	Origin string
 	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.
 	Closing <-chan struct{}
 }
@@ -49,13 +49,13 @@ type Panel struct {
 type Handler func(*Request) error
 
 // New adds the panel's own pages to a server.
-func New(server *echo.Echo, config Config) *Panel {
+func New(server *echo.Echo, config Config) (*Panel, error) {
 	p := &Panel{Config: config, echo: server, origins: http.NewCrossOriginProtection()}
 	server.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)), secured, middleware.Gzip())
 	server.RouteNotFound("/*", p.serve(func(*Request) error { return models.Errorf(models.NotFound, "There is no such page.") }), secured)
 	p.addDoor()
 	p.GET("/events", p.events)
-	return p
+	return p, p.origins.AddTrustedOrigin(config.Origin)
 }
 
 // GET adds a page for those who are signed in.

@@ -89,6 +89,9 @@ func (r *Request) Show(page templ.Component) error {
 	if err := page.Render(views.With(r.Ctx, &r.Viewer), &html); err != nil {
 		return err
 	}
+	if err := http.NewResponseController(r.Response()).SetWriteDeadline(time.Now().Add(transferTime)); err != nil {
+		return err
+	}
 	return r.HTMLBlob(cmp.Or(r.status, http.StatusOK), html.Bytes())
 }
 
@@ -98,7 +101,7 @@ func (r *Request) fillFrame() {
 		r.Flash = string(flash)
 		r.setCookie(flashCookie, "", -time.Second)
 	}
-	if r.Actor.Kind != "" {
+	if r.Actor.Kind != "" && r.panel.Alerts != nil {
 		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Limit: views.MostAlertsCounted}
 		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
 		r.NewAlerts = len(unseen)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/farecap/farecap/internal/requestid"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/views"
 )
@@ -19,11 +20,14 @@ const (
 	largestUpload = 16 << 20
 )
 
+// transferTime is how long a form may take to arrive, and a page to leave.
+const transferTime = time.Minute
+
 // serve is the way in for every page: it checks the origin, finds the viewer and shows any error.
 func (p *Panel) serve(handler Handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := &Request{Context: c, panel: p, Ctx: c.Request().Context()}
-		r.Viewer = views.Viewer{Zone: time.UTC, Now: p.Store.Clock(), URL: c.Request().URL, Origin: p.originOf(c)}
+		r.Viewer = views.Viewer{Zone: time.UTC, Now: p.Store.Clock(), URL: c.Request().URL, Origin: p.Origin}
 		err := p.identify(r)
 		if err == nil && p.origins.Check(c.Request()) != nil {
 			err = models.Errorf(models.Forbidden, "That form was sent from another site, so nothing was done.")
@@ -36,13 +40,6 @@ func (p *Panel) serve(handler Handler) echo.HandlerFunc {
 		}
 		return nil
 	}
-}
-
-func (p *Panel) originOf(c echo.Context) string {
-	if p.PublicURL != "" {
-		return strings.TrimSuffix(p.PublicURL, "/")
-	}
-	return c.Scheme() + "://" + c.Request().Host
 }
 
 // identify leaves the zero Actor if there is no session. A key is no way into the panel.
@@ -99,6 +96,12 @@ func readForm(w http.ResponseWriter, request *http.Request) (err error) {
 	if strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
 		limit = largestUpload
 	}
+	control := http.NewResponseController(w)
+	if err = control.SetReadDeadline(time.Now().Add(transferTime)); err != nil {
+		return err
+	}
+	// Left in place, the deadline would cancel a slow handler's context.
+	defer func() { err = errors.Join(err, control.SetReadDeadline(time.Time{})) }()
 	request.Body = http.MaxBytesReader(w, request.Body, limit)
 	if err = request.ParseForm(); err == nil {
 		err = request.ParseMultipartForm(limit)
@@ -120,7 +123,7 @@ func (r *Request) fail(err error) error {
 	}
 	if fault.Code == models.Internal {
 		// The route, not the address: a link's token is a secret.
-		slog.Error("a page failed", "route", r.Path(), "error", fault.Cause)
+		slog.Error("a page failed", requestid.Attr(r.Response().Header()), "route", r.Path(), "error", fault.Cause)
 	}
 	if r.Response().Committed {
 		// A download that broke off must not look whole.
