@@ -2,7 +2,6 @@ package models
 
 import (
 	"slices"
-	"time"
 
 	"github.com/farecap/farecap/budget"
 )
@@ -83,7 +82,7 @@ type Terms struct {
 
 // NewTerms works out a tenant's terms.
 func NewTerms(tenant Tenant, plan Plan, defaultRoutes map[string]budget.Route, halted bool) (*Terms, error) {
-	zone, err := time.LoadLocation(tenant.TimeZone)
+	zone, err := Zone(tenant.TimeZone)
 	if err != nil {
 		return nil, err
 	}

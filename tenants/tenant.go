@@ -173,7 +173,8 @@ func (change TenantChange) link(tx *gorm.DB, tenant *models.Tenant, anchor, now 
 	tenant.StripeCustomer = trimmed(change.StripeCustomer, was)
 	if tenant.StripeCustomer != was {
 		tenant.StripeAnchor = anchor
-		if was != "" && !change.BillFrom.Named {
+		// A customer that replaces a mistyped one is billed for the usage that was waiting.
+		if tenant.StripeCustomer == "" && !change.BillFrom.Named {
 			tenant.BillFrom = 0
 		}
 	}

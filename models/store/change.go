@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -20,6 +21,8 @@ type Edit struct {
 	Refresh bool
 	// Signal, if set, is published after the commit.
 	Signal Topic
+	// changes is filled in during a Revise.
+	changes *Changes
 }
 
 // Audit is one line of the audit log.
@@ -30,6 +33,7 @@ type Audit struct {
 	ActorKind       models.ActorKind
 	TenantID        int64
 	Action, Subject string
+	Changes         Changes `gorm:"serializer:json"`
 }
 
 // Change is the one path for an edit. It runs do in a transaction, writes the audit row, and signals
@@ -49,6 +53,7 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		return tx.Create(&Audit{
 			At: s.Clock.Now(), Actor: actor.Name, ActorKind: actor.Kind, TenantID: edit.TenantID,
 			Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.LongestName),
+			Changes: *cmp.Or(edit.changes, &Changes{}),
 		}).Error
 	})
 	if err != nil {

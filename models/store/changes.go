@@ -24,8 +24,8 @@ type Changes []Difference
 
 // Revise is Change for an edit that notes its before and after.
 func (s *Store) Revise(ctx context.Context, actor models.Actor, edit Edit, do func(*gorm.DB, *Changes) error) error {
-	changes := &Changes{}
-	return s.Change(ctx, actor, edit, func(tx *gorm.DB) error { return do(tx, changes) })
+	edit.changes = &Changes{}
+	return s.Change(ctx, actor, edit, func(tx *gorm.DB) error { return do(tx, edit.changes) })
 }
 
 // Compare adds to c the fields in which two values' JSON differs, under names such as

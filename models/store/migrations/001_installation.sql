@@ -18,7 +18,8 @@ CREATE TABLE audits (
     actor_kind TEXT   NOT NULL,
     tenant_id  BIGINT NOT NULL,
     action     TEXT   NOT NULL,
-    subject    TEXT   NOT NULL
+    subject    TEXT   NOT NULL,
+    changes    TEXT
 );
 CREATE INDEX audits_by_tenant ON audits (tenant_id, id);
 
