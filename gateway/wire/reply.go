@@ -175,12 +175,16 @@ func (r *Reply) End() error {
 // Break ends a reply that broke off. Tool calls that were kept back are dropped, unjudged, and
 // the provider's own error, if it sent one, goes to Out.
 func (r *Reply) Break() error {
-	if r.Failed {
-		r.write(r.held[len(r.held)-1])
+	if r.reading.Withhold {
+		for _, c := range r.calls[r.judged:] {
+			r.refuse(c)
+		}
+		r.judged = len(r.calls)
 	}
-	if r.held = nil; r.reading.Withhold {
-		r.calls = r.calls[:r.judged]
+	if r.Failed && len(r.held) > 0 {
+		r.emit(r.held[len(r.held)-1])
 	}
+	r.held = nil
 	return r.judge()
 }
 
@@ -264,6 +268,19 @@ func (r *Reply) Answer() Answer {
 	}
 	return answer
 }
+
+// RefusedCalls lists the tool calls that Answer leaves out.
+func (r *Reply) RefusedCalls() (refused []ToolCall) {
+	for _, c := range r.calls {
+		if c.refused {
+			refused = append(refused, c.toolCall())
+		}
+	}
+	return refused
+}
+
+// CallsTools reports whether the model called any tool.
+func (r *Reply) CallsTools() bool { return len(r.calls) > 0 }
 
 // Mark is what a Turn's Mark will be when this reply comes back in a history.
 func (r *Reply) Mark() string {

@@ -29,8 +29,9 @@ type Request struct {
 	// Refers lists the provider-side objects that it uses.
 	Refers []Reference
 	// Continues is the stored history that it adds to, and Stored says that the provider will keep its reply.
-	Continues string
-	Stored    bool
+	// A Conversation keeps its id as it grows.
+	Continues            string
+	Stored, Conversation bool
 
 	doc        document
 	body, list value

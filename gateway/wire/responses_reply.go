@@ -119,7 +119,7 @@ func (s responses) mend(r *Reply, frame value, p *patch) bool {
 	switch {
 	case !r.streamed:
 		s.mendOutput(r, frame, p, 0)
-	case kind.is("response.completed"), kind.is("response.incomplete"):
+	case kind.is("response.completed"), kind.is("response.incomplete"), kind.is("response.failed"):
 		s.mendOutput(r, frame.get("response"), p, max(sequence.number()+r.shift, 0))
 	}
 	if sequence.exists() {

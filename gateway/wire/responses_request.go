@@ -49,7 +49,7 @@ func (responses) scanHistory(r *Request, body value) {
 		// Others can add to a conversation, so no earlier count of it holds.
 		id := cmp.Or(conversation.get("id"), conversation)
 		r.refer(id)
-		r.Continues, r.Opaque, r.Stored = id.text(), true, true
+		r.Continues, r.Opaque, r.Stored, r.Conversation = id.text(), true, true, true
 	}
 }
 

@@ -95,9 +95,8 @@ func (r *Reply) judge() error {
 		return err
 	}
 	for at, refused := range ruling.Refused {
-		if waiting[at].refused = refused; refused {
-			r.refused++
-			r.dropped = append(r.dropped, waiting[at].block)
+		if refused {
+			r.refuse(waiting[at])
 		}
 	}
 	if r.notice == "" {
@@ -106,15 +105,21 @@ func (r *Reply) judge() error {
 	return nil
 }
 
-// noneLeft reports whether a choice had tool calls, and all were refused.
-func (t *tools) noneLeft(choice int64) (refused bool) {
-	for _, c := range t.calls {
+func (t *tools) refuse(c *call) {
+	c.refused = true
+	t.refused++
+	t.dropped = append(t.dropped, c.block)
+}
+
+// noneLeft reports whether a choice of a reply that ended well had tool calls, and all were refused.
+func (r *Reply) noneLeft(choice int64) (refused bool) {
+	for _, c := range r.calls {
 		if c.choice == choice && !c.refused {
 			return false
 		}
 		refused = refused || c.choice == choice
 	}
-	return refused
+	return refused && !r.Failed
 }
 
 // sayNotice gives the sentence that ends a reply whose calls were all refused.

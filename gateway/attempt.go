@@ -1,0 +1,153 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// attempt is a call on one model, under one hold.
+type attempt struct {
+	*call
+	result
+	candidate *candidate
+	grant     *ledger.Grant
+	hasNext   bool
+
+	// connected says that the request may have reached the provider, and written that all of it has left.
+	connected, written atomic.Bool
+	silence            *time.Timer
+	// line is the budget line that went with it, and kept its stream so far, for the cache.
+	line string
+	kept []byte
+
+	// err is what the caller gets in place of the result. goesOn says that the next model should be tried.
+	err    error
+	goesOn bool
+}
+
+var (
+	errSilent     = errors.New("the provider went silent")
+	errCallerLeft = errors.New("the caller left")
+	errBrokeOff   = errors.New("the reply broke off")
+)
+
+// make forwards the call, and settles its hold however it ends.
+func (a *attempt) make(ctx context.Context) {
+	a.model, a.flags, a.output = a.candidate.model.Name, a.grant.Flags, a.grant.Output
+	// The provider bills a call whose caller has left, so it is read on for its usage.
+	upstream, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	a.silence = time.AfterFunc(a.patience.silence, func() { cancel(errSilent) })
+	defer a.silence.Stop()
+	go a.watch(ctx, upstream, cancel)
+
+	var response *http.Response
+	func() {
+		defer a.settle(ctx) // Even after a panic, no hold is left behind.
+		a.err = errBrokeOff
+		if response, a.err = a.forward(upstream); a.err == nil { //nolint:bodyclose // It is drained and closed below.
+			a.err = a.receive(ctx, response)
+		}
+		if a.err != nil && upstream.Err() != nil {
+			a.err = context.Cause(upstream)
+		}
+	}()
+	if response != nil {
+		a.drain(response)
+	}
+}
+
+// watch ends the call when a person stops it, or a while after a stream's caller has left.
+func (a *attempt) watch(ctx, upstream context.Context, cancel context.CancelCauseFunc) {
+	var left <-chan struct{}
+	var graceOver <-chan time.Time
+	if a.candidate.input.Stream {
+		left = ctx.Done()
+	}
+	for {
+		select {
+		case <-upstream.Done():
+			return
+		case <-a.grant.Stopped:
+			cancel(a.grant.Why())
+		case <-left:
+			left, graceOver = nil, time.After(a.patience.grace)
+		case <-graceOver:
+			cancel(errCallerLeft)
+		}
+	}
+}
+
+func (a *attempt) forward(upstream context.Context) (*http.Response, error) {
+	in, body := a.candidate.input, newBuffer()
+	body.bytes = in.Apply(body.bytes, a.edit())
+	upstream = httptrace.WithClientTrace(upstream, &httptrace.ClientTrace{
+		GotConn:      func(httptrace.GotConnInfo) { a.connected.Store(true) },
+		WroteRequest: func(httptrace.WroteRequestInfo) { a.written.Store(true) },
+	})
+	response, err := a.send(upstream, a.candidate.model, in.Protocol, in.Protocol.Endpoint().Path, body.bytes)
+	if a.written.Load() { // Else the transport may still be reading it.
+		body.release()
+	}
+	return response, err
+}
+
+func (a *attempt) edit() wire.Edit {
+	in, model := a.candidate.input, a.candidate.model
+	edit := wire.Edit{
+		Model: model.Upstream, Observing: a.grant.Observing && a.job == nil, Output: a.grant.Output, LimitField: model.Provider.LimitField,
+		PinTier: a.pinsTier(a.candidate), ToolsOff: a.grant.ToolsOff, Lines: in.lines, Withheld: in.withheld,
+		LineRole: "user", // Servers that predate max_completion_tokens know no developer either.
+	}
+	if model.Provider.LimitField == catalog.MaxCompletionTokens {
+		edit.LineRole = "developer"
+	}
+	if a.grant.Line != "" && in.TakesLine() {
+		a.line = a.grant.Line
+		turns := in.turns()
+		edit.Lines = append(slices.Clip(in.lines), wire.Line{After: turns[len(turns)-1].Messages, Text: a.line})
+	}
+	return edit
+}
+
+// drain reads what follows a stream's last event, so that its connection can be used again.
+func (a *attempt) drain(response *http.Response) {
+	if a.err == nil && a.streamed {
+		const within = 50 * time.Millisecond
+		a.silence.Reset(within)
+		_, _ = response.Body.Read(make([]byte, 8)) // If that is not the end, the connection is closed.
+	}
+	response.Body.Close()
+}
+
+// explain gives the caller's error for a call that broke, and the sentence for its bill.
+func (a *attempt) explain() *models.Error {
+	if known, ok := errors.AsType[*models.Error](a.err); ok {
+		return known
+	}
+	what := "could not be reached"
+	switch {
+	case errors.Is(a.err, errCallerLeft):
+		return models.Errorf(models.ProviderUnreachable, "The caller left, and the stream did not end within %s.", a.patience.grace)
+	case errors.Is(a.err, errSilent):
+		what = fmt.Sprint("sent nothing for ", a.patience.silence)
+	case isRedirect(a.status):
+		what = "answered with a redirect, which is never followed. An admin should check its base_url"
+	case errors.Is(a.err, wire.ErrMalformed):
+		what = "sent a reply that could not be read"
+	case a.connected.Load():
+		what = "broke off before the end of its reply"
+	}
+	return &models.Error{Code: models.ProviderUnreachable, Message: "The provider of " + a.model + " " + what + ".", Cause: a.err}
+}

@@ -1,0 +1,146 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/models"
+)
+
+// Tokens that a provider adds to a request, or that we do.
+const (
+	// OpenAI's hidden prompt is known to be short. Others' describe the tools at length.
+	shortHiddenPrompt = 256
+	longHiddenPrompt  = 1024
+	// wrapping is the message around a budget line, and withheldTokens the answer to a withheld call.
+	wrapping       = 48
+	withheldTokens = 256
+)
+
+const (
+	vendorOpenAI = "openai"
+	// longContext is the window that Anthropic's context-1m beta opens.
+	longContext = 1_000_000
+)
+
+// bound works out a candidate's option: its dearest price, and the most that it can use.
+func (c *call) bound(next *candidate) error {
+	model, in := next.model, next.input
+	price, priceUnknown := c.priceFor(next)
+	tokens, sizeUnknown := c.inputBound(next)
+	least, most := c.terms.Policy.OutputRange(c.route, model.MostOutput(!in.NoLimit))
+	next.tokens = tokens
+	next.option = budget.Option{
+		Model: model.Name, Price: price, Bound: in.Bound(tokens, model.MaxOutput),
+		Output: in.Output, NoLimit: in.NoLimit, MinOutput: max(least, in.LeastOutput), MaxOutput: most,
+		Countable: in.Countable(),
+	}
+	if most > 0 && most < in.LeastOutput && (in.NoLimit || most < in.Output) && !c.terms.Plan.ObserveOnly {
+		return models.Errorf(models.InvalidRequest, "This request needs an output limit of %d tokens at least, and max_output_tokens allows %d. "+
+			"Raise that, or switch thinking off.", in.LeastOutput, most)
+	}
+	why := cmp.Or(in.Unbounded, searchesUnasked(model), priceUnknown, sizeUnknown)
+	if why == "" {
+		return nil
+	}
+	if next.option.Bound.Floor = c.terms.Plan.UnboundedCall; next.option.Bound.Floor > 0 {
+		return nil
+	}
+	return c.refuseUnlessObserving(len(c.candidates) > 0, models.Errorf(models.UnboundedRequest,
+		"Farecap can't bound what this request may cost: %s. Leave that out, or ask an admin to set the plan's unbounded_call_usd.", why))
+}
+
+// dearerTiers cost more than the standard one, so a request for one needs its price.
+var dearerTiers = []string{"priority", "scale", "fast", "ultrafast"}
+
+// priceFor sets the candidate's price, and gives the dearest that the call can meet.
+func (c *call) priceFor(next *candidate) (dearest budget.Price, unknown string) {
+	model, in := next.model, next.input
+	dearest, priced := model.PriceAt(c.now, "")
+	if next.price = dearest; !priced {
+		return dearest, model.Name + " has no price at present"
+	}
+	if in.Tier != "" {
+		if price, known := model.PriceAt(c.now, in.Tier); known {
+			next.price = price
+		} else if slices.Contains(dearerTiers, strings.ToLower(in.Tier)) {
+			unknown = fmt.Sprintf("%s has no listed price for %q service", model.Name, in.Tier)
+		}
+	}
+	// A cheaper tier can fall back to the standard one.
+	if next.price.Input > dearest.Input || next.price.Output > dearest.Output {
+		dearest = next.price
+	}
+	if in.Regional && model.Provider.Protocol != catalog.Offline {
+		dearest = regional(dearest)
+	}
+	return dearest, unknown
+}
+
+// regional adds what Anthropic charges to keep a call in the US.
+func regional(price budget.Price) budget.Price { return price.Scaled(11, 10) }
+
+// pinsTier reports whether a request must name the standard tier, as the account's own may be dearer.
+func (c *call) pinsTier(next *candidate) bool {
+	model := next.model
+	if next.input.Tier != "" || model.Provider.Protocol != catalog.OpenAI || model.Source == catalog.Custom {
+		return false
+	}
+	_, hasDearer := model.PriceAt(c.now, "priority")
+	return hasDearer && cmp.Or(model.Provider.Vendor, vendorOpenAI) == vendorOpenAI
+}
+
+func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
+	model, in := next.model, next.input
+	hidden := int64(longHiddenPrompt)
+	if model.Provider.Vendor == vendorOpenAI || model.Provider.Protocol == catalog.Offline || in.Protocol == wire.Embeddings {
+		hidden = shortHiddenPrompt
+	}
+	tokens = in.Input() + hidden + in.recalled + c.additions(in, 0)
+	if in.Compacts() && model.MaxOutput == 0 {
+		unknown = "compaction can write as much as " + model.Name + " allows, and its max_output_tokens is not known"
+	}
+	if !in.Opaque && !in.unrecorded {
+		return tokens, unknown
+	}
+	if model.ContextWindow == 0 {
+		return tokens, "only the context window bounds its files or stored history, and the context_window of " + model.Name + " is not known"
+	}
+	if c.caller != nil && strings.Contains(strings.Join(c.caller.request.Header["Anthropic-Beta"], ","), "context-1m") {
+		tokens = max(tokens, longContext)
+	}
+	return max(tokens, model.ContextWindow), unknown
+}
+
+// additions bounds what the gateway adds to a request, beyond that many messages.
+func (c *call) additions(in *input, beyond int) int64 {
+	tokens := int64(len(in.withheld)) * withheldTokens
+	for _, line := range in.lines {
+		if line.After > beyond {
+			tokens += int64(len(line.Text)) + wrapping
+		}
+	}
+	return tokens + c.freshLine(in)
+}
+
+func (c *call) freshLine(in *input) int64 {
+	if in.OffersTools && c.terms.Policy.InjectsRemaining() {
+		return budget.LongestLine + wrapping
+	}
+	return 0
+}
+
+// searchingModels are parts of the names of models that run tools of their own on any request.
+var searchingModels = []string{"search-preview", "search-api", "deep-research", "groq/compound", "compound-beta", ":online"}
+
+func searchesUnasked(model *catalog.Model) string {
+	if slices.ContainsFunc(searchingModels, func(part string) bool { return strings.Contains(model.Upstream, part) }) {
+		return model.Name + " searches the web by itself"
+	}
+	return ""
+}

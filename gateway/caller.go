@@ -1,0 +1,146 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	jsonType   = "application/json"
+	streamType = "text/event-stream"
+)
+
+// caller is the app that waits for a reply.
+type caller struct {
+	w        http.ResponseWriter
+	request  *http.Request
+	protocol wire.Protocol
+	patience time.Duration
+	// begun says that a stream has started, so that an error must go into it.
+	begun   bool
+	flushed time.Time
+}
+
+// passedHeaders are the only ones of a provider's that a caller sees. Others tell of the admin's account.
+var passedHeaders = [...]string{"Request-Id", "X-Request-Id", "Retry-After", "Retry-After-Ms", "X-Should-Retry"}
+
+func (c *caller) describe(r *result) {
+	header := c.w.Header()
+	for _, name := range passedHeaders {
+		if values := r.header[name]; values != nil {
+			header[name] = values
+		}
+	}
+	header["Farecap-Model"] = []string{r.model}
+	header["Farecap-Decision"] = []string{string(r.decision())}
+	header["Farecap-Output-Limit"] = []string{strconv.FormatInt(r.output, 10)}
+	if r.receipt.Entry != nil {
+		header["Farecap-Charge-Usd"] = []string{r.receipt.Entry.Charge.String()}
+	}
+	if r.receipt.Capped {
+		header["Farecap-Remaining-Usd"] = []string{max(r.receipt.Remaining, 0).String()}
+	}
+}
+
+// stream sends the next part of a stream. A caller that takes nothing for too long counts as gone.
+func (c *caller) stream(r *result, part []byte) {
+	c.begin(r)
+	c.write(part)
+	_ = http.NewResponseController(c.w).Flush() // A caller that has left ends its request's context.
+}
+
+func (c *caller) begin(r *result) {
+	if c.begun {
+		return
+	}
+	c.begun = true
+	c.describe(r)
+	header := c.w.Header()
+	header["Content-Type"], header["Cache-Control"] = []string{streamType + "; charset=utf-8"}, []string{"no-cache"}
+	header["X-Accel-Buffering"] = []string{"no"}
+}
+
+func (c *caller) write(part []byte) {
+	c.flushed = time.Now()
+	_ = http.NewResponseController(c.w).SetWriteDeadline(c.flushed.Add(c.patience))
+	_, _ = c.w.Write(part) // A caller that has left ends its request's context.
+}
+
+// finish sends the rest of a call's result, or its error.
+func (c *caller) finish(r *result, err error) {
+	switch {
+	case err != nil && c.begun:
+		c.write(wire.ErrorEvent(c.protocol, logged(err)))
+	case err != nil:
+		c.fail(err)
+	case r.streamed:
+		c.begin(r)
+		c.write(r.body)
+	default:
+		c.describe(r)
+		c.respond(r.status, r.contentType(), r.body)
+	}
+}
+
+func (c *caller) respond(status int, contentType string, body []byte) {
+	header := c.w.Header()
+	header["Content-Type"], header["Content-Length"] = []string{contentType}, []string{strconv.Itoa(len(body))}
+	c.w.WriteHeader(status)
+	c.write(body)
+}
+
+func (c *caller) failIf(err error) {
+	if err != nil {
+		c.fail(err)
+	}
+}
+
+func (c *caller) fail(err error) {
+	fault, header := logged(err), c.w.Header()
+	header.Set("Farecap-Error", string(fault.Code))
+	status := fault.Code.Status()
+	if status == http.StatusTooManyRequests {
+		header.Set("Retry-After", "1")
+	} else if status < http.StatusInternalServerError {
+		header.Set("X-Should-Retry", "false")
+	}
+	c.respond(status, jsonType, wire.ErrorBody(c.family(), fault))
+}
+
+func (c *caller) family() wire.Family {
+	switch {
+	case c.protocol != nil:
+		return c.protocol.Endpoint().Family
+	case c.request.Header.Get("Anthropic-Version") != "":
+		return wire.Anthropic
+	}
+	return wire.OpenAI
+}
+
+// forCaller gives an error one of the gateway's own codes. Apart from the provider, all that the
+// gateway depends on is the database.
+func forCaller(err error) *models.Error {
+	switch fault := models.AsError(err); fault.Code {
+	case models.InvalidValue:
+		return models.Errorf(models.InvalidRequest, "%s", fault.Message)
+	case models.Internal:
+		return &models.Error{Code: models.LedgerUnavailable, Message: "Farecap can't reach its database. Try again soon.", Cause: fault.Cause}
+	default:
+		return fault
+	}
+}
+
+func logged(err error) *models.Error {
+	fault := forCaller(err)
+	if fault.Cause != nil && !errors.Is(fault.Cause, context.Canceled) {
+		slog.Warn("a call failed", "code", fault.Code, "cause", fault.Cause)
+	}
+	return fault
+}

@@ -1,0 +1,86 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Job is a workflow's model call. Its task picks the route.
+type Job struct {
+	Run    ledger.RunRef
+	Task   string
+	Prompt wire.Prompt
+	// Keep is money that the call must leave unspent, for a later step.
+	Keep budget.Money
+	// Save, if set, stores the answer in the commit of the entry that paid for it, a cache hit's too.
+	// It runs even if the context has ended since the call went out, and again if that commit fails.
+	Save func(tx *gorm.DB, answer Answer) error
+}
+
+// Answer is what a model said, with only the tool calls that were allowed.
+type Answer struct {
+	wire.Answer
+	// Refused are the other tool calls. Violation is why, unless it was the run's last turn.
+	Refused   []wire.ToolCall
+	Violation *budget.Reason
+	Model     string
+	Flags     models.Flags
+}
+
+func (r *result) answer() Answer {
+	return Answer{Answer: r.reply.Answer(), Refused: r.reply.RefusedCalls(), Violation: r.violation, Model: r.model, Flags: r.flags}
+}
+
+// Complete makes a workflow's call. If every model of the route fails, the error is ProviderUnreachable.
+func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
+	terms, err := g.config.Tenants.Terms(ctx, job.Run.TenantID)
+	if err != nil {
+		return Answer{}, err
+	}
+	c := g.callFor(terms, &job)
+	defer c.release()
+	answered, err := c.do(ctx)
+	g.observe("workflow", answered, err)
+	switch {
+	case err != nil:
+		return Answer{}, err
+	case answered.failed:
+		const longestQuoted = 300
+		said := cmp.Or(wire.ErrorMessage(answered.body), http.StatusText(answered.status))
+		return Answer{}, models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s",
+			answered.model, answered.status, models.Storable(said, longestQuoted))
+	}
+	return answered.answer(), nil
+}
+
+// Worst is the hold that a prompt would ask for on the first usable model of its task's route.
+func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, prompt wire.Prompt) (budget.Money, error) {
+	c := g.callFor(terms, &Job{Run: ledger.RunRef{TenantID: terms.Tenant.ID}, Task: task, Prompt: prompt})
+	if err := c.prepare(ctx); err != nil {
+		return 0, err
+	}
+	option := c.candidates[0].option
+	option.Countable = false
+	if !option.NoLimit && option.MaxOutput > 0 {
+		option.Output = min(option.Output, option.MaxOutput)
+	}
+	// Observing gives what is asked for, whether or not it would fit.
+	ask := budget.Ask{Options: []budget.Option{option}, Markup: terms.Plan.Markup}
+	decision, _ := budget.Observe(terms.Limits(models.At(c.now), nil), &budget.Totals{}, ask)
+	return decision.Needs.Charge, nil
+}
+
+func (g *Gateway) callFor(terms *models.Terms, job *Job) *call {
+	return &call{
+		Gateway: g, terms: terms, run: job.Run, task: job.Task, job: job,
+		asked: models.Asked{Output: job.Prompt.MaxOutput, NoLimit: job.Prompt.MaxOutput == 0},
+	}
+}

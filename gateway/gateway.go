@@ -1,0 +1,128 @@
+// Package gateway is the one path for a model call, for apps and workflows alike: route it, look in
+// the cache, bound it, hold its worst case, forward it, and settle its true cost.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/tenants"
+)
+
+// Defaults for Config.
+const (
+	DefaultMaxBody   = 32 << 20
+	DefaultCacheSize = 256 << 20
+)
+
+// Config is what a gateway needs.
+type Config struct {
+	Store   *store.Store
+	Ledger  *ledger.Ledger
+	Tenants *tenants.Service
+	Catalog *catalog.Catalog
+	// Authenticate finds the actor behind a key.
+	Authenticate func(ctx context.Context, key string) (models.Actor, error)
+	// MaxBody and CacheSize are in bytes. Zero is the default.
+	MaxBody, CacheSize int64
+	// Observe, if set, hears of every model call as it ends. It must not block.
+	Observe func(Observation)
+}
+
+// Decision is how a call was served.
+type Decision string
+
+// The decisions.
+const (
+	Proceed   Decision = "proceed"
+	Downgrade Decision = "downgrade"
+	Cached    Decision = "cached"
+	// Refused is a call that never went out.
+	Refused Decision = "refused"
+)
+
+// ProviderError is an Observation's code for a provider's own error, which was passed on.
+const ProviderError models.Code = "provider_error"
+
+// Observation is one call that has ended. Each field has few values, so all can be labels of a metric.
+type Observation struct {
+	// Protocol is chat, responses, embeddings, messages or workflow.
+	Protocol string
+	Decision Decision
+	// Code is empty for a call that was answered.
+	Code models.Code
+}
+
+// Gateway is an http.Handler for /v1/.
+type Gateway struct {
+	config    Config
+	transport *http.Transport
+	patience  patience
+	cache     *cache
+	lines     *lines
+	counts    *counts
+}
+
+// patience is how long the gateway waits for others.
+type patience struct {
+	// silence is for a provider's next byte, and grace for the end of a stream whose caller has left.
+	silence, grace time.Duration
+	// caller is for a request's body to arrive, and for each write to be taken.
+	caller time.Duration
+	// keepAlive is the longest that a stream stays quiet while tool calls are kept back.
+	keepAlive time.Duration
+}
+
+// New makes a gateway.
+func New(config Config) *Gateway {
+	config.MaxBody = cmp.Or(config.MaxBody, DefaultMaxBody)
+	return &Gateway{
+		config: config, transport: newTransport(),
+		patience: patience{silence: 15 * time.Minute, grace: 30 * time.Second, caller: 2 * time.Minute, keepAlive: 10 * time.Second},
+		cache:    &cache{store: config.Store, size: cmp.Or(config.CacheSize, DefaultCacheSize), flights: map[string]chan struct{}{}},
+		lines:    &lines{store: config.Store},
+		counts:   newCounts(),
+	}
+}
+
+// Close drops the connections that are kept alive.
+func (g *Gateway) Close() { g.transport.CloseIdleConnections() }
+
+// newTransport is used without an http.Client, so no redirect is followed.
+func newTransport() *http.Transport {
+	const connectWithin = 10 * time.Second
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectWithin}).DialContext,
+		TLSHandshakeTimeout: connectWithin,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 1024,
+		// A request can't be resent, so an idle connection must end here before the provider ends it.
+		IdleConnTimeout: 4 * time.Second,
+	}
+}
+
+func (g *Gateway) observe(protocol string, answered *result, err error) {
+	if g.config.Observe == nil {
+		return
+	}
+	seen := Observation{Protocol: protocol, Decision: Refused}
+	if answered != nil {
+		seen.Decision = answered.decision()
+	}
+	if err != nil {
+		seen.Code = forCaller(err).Code
+	} else if answered.failed {
+		seen.Code = ProviderError
+	}
+	g.config.Observe(seen)
+}

@@ -1,0 +1,65 @@
+package gateway
+
+import (
+	"context"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+// input is a request, with what the gateway knows of its past.
+type input struct {
+	*wire.Request
+	loaded   bool
+	turnList []wire.Turn
+	// lines are the budget lines to put back, and withheld the tool calls to answer.
+	lines    []wire.Line
+	withheld []wire.Withheld
+	// recalled bounds the tokens that the provider adds from its own store, unless unrecorded.
+	recalled   int64
+	unrecorded bool
+}
+
+// turns hashes the conversation, which most calls never need.
+func (in *input) turns() []wire.Turn {
+	if in.turnList == nil {
+		in.turnList = in.Turns()
+	}
+	return in.turnList
+}
+
+// inputFor gives the request that a model would get.
+func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, err error) {
+	if c.job == nil {
+		in = c.inputs[0]
+	} else if in, err = c.encodeFor(model); err != nil {
+		return nil, err
+	}
+	if in.loaded {
+		return in, nil
+	}
+	if err = c.recall(ctx, in); err == nil && !c.terms.Plan.ObserveOnly {
+		in.lines, err = c.lines.find(ctx, c.run.TenantID, in)
+	}
+	in.loaded = err == nil
+	return in, err
+}
+
+func (c *call) encodeFor(model *catalog.Model) (*input, error) {
+	protocol := wire.Chat
+	if model.Provider.Protocol == catalog.Anthropic {
+		protocol = wire.Messages
+	}
+	for _, in := range c.inputs {
+		if in.Protocol == protocol {
+			return in, nil
+		}
+	}
+	request, err := wire.Scan(protocol, protocol.Encode(model.Upstream, c.job.Prompt))
+	if err != nil {
+		return nil, err
+	}
+	in := &input{Request: request}
+	c.inputs = append(c.inputs, in)
+	return in, nil
+}

@@ -1,0 +1,45 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger"
+)
+
+// judge rules on tool calls of the reply.
+func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling, error) {
+	ruling := wire.Ruling{Refused: slices.Repeat([]bool{true}, len(calls))}
+	switch {
+	case a.job != nil: // A workflow's answer is saved even if the workflow has stopped waiting for it.
+		ctx = context.WithoutCancel(ctx)
+	case ctx.Err() != nil && a.grant.JudgeTools: // Nobody will run them, so they count for nothing.
+		return ruling, nil
+	}
+	if a.grant.ToolsOff && !a.grant.Closing() {
+		ruling.Notice = "[Budget] No tool was run: this is the last turn that " + budget.TurnsPerRun.Name + " allows."
+		return ruling, nil
+	}
+	asked := make([]ledger.ToolCall, len(calls))
+	for at, call := range calls {
+		asked[at] = ledger.ToolCall{ID: call.ID, Name: call.Name, Arguments: []byte(call.Arguments)}
+	}
+	judgement, err := a.config.Ledger.Judge(ctx, a.grant, asked...)
+	if err != nil {
+		if ctx.Err() != nil {
+			return ruling, nil // The usage is still to be read.
+		}
+		return ruling, forCaller(err)
+	}
+	for at, allowed := range judgement.Allowed {
+		ruling.Refused[at] = !allowed || a.grant.ToolsOff
+	}
+	ruling.Notice = "[Budget] No tool was run: this run has reached a limit."
+	if a.violation = cmp.Or(a.violation, judgement.Violation); a.violation != nil {
+		ruling.Notice = "[Budget] No tool was run: " + a.violation.String() + "."
+	}
+	return ruling, nil
+}

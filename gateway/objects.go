@@ -1,0 +1,112 @@
+package gateway
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	longestObjectID = 256
+	mostReferences  = 10_000
+)
+
+// providerObject is something that a tenant's call made at a provider: a stored response or one of
+// its items, a container, a file. Tenants share the admin's account there, so this is all that
+// keeps one from reading another's.
+type providerObject struct {
+	TenantID int64  `gorm:"primaryKey;autoIncrement:false"`
+	ID       string `gorm:"primaryKey"`
+	// Tokens bounds what recalling it adds to a prompt.
+	Tokens   int64
+	Withheld []wire.Withheld `gorm:"serializer:json"`
+	At       models.Time
+}
+
+// recall checks that the tenant owns all that a request refers to, and notes what that adds to it.
+func (c *call) recall(ctx context.Context, in *input) error {
+	if len(in.Refers) == 0 {
+		return nil
+	}
+	if len(in.Refers) > mostReferences {
+		return models.Errorf(models.TooLarge, "A request may refer to at most %d stored objects.", mostReferences)
+	}
+	owned, err := c.owned(ctx, in.Refers)
+	if err != nil {
+		return err
+	}
+	for _, reference := range in.Refers {
+		object, found := owned[reference.ID]
+		switch {
+		case !found && !c.trusted:
+			return models.Errorf(models.Forbidden, "This tenant's calls did not make %q, so its keys may not refer to it. "+
+				"Send the content in the request, or use a service key.", models.Storable(reference.ID, longestObjectID))
+		case reference.Recalled:
+			in.recalled, in.unrecorded = min(in.recalled+object.Tokens, budget.MaxCount), in.unrecorded || !found
+		}
+	}
+	in.withheld = owned[in.Continues].Withheld
+	return nil
+}
+
+func (c *call) owned(ctx context.Context, references []wire.Reference) (map[string]providerObject, error) {
+	owned := map[string]providerObject{}
+	for some := range slices.Chunk(references, perQuery) {
+		ids := make([]string, len(some))
+		for at, reference := range some {
+			ids[at] = models.Storable(reference.ID, longestObjectID)
+		}
+		var rows []providerObject
+		if err := c.config.Store.Read.WithContext(ctx).Where("tenant_id = ? AND id IN ?", c.run.TenantID, ids).Find(&rows).Error; err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			owned[row.ID] = row
+		}
+	}
+	return owned, nil
+}
+
+func (a *attempt) objectsMade(outcome *ledger.Outcome) []providerObject {
+	reply, in := a.reply, a.candidate.input
+	if len(reply.Made) == 0 && !in.Stored {
+		return nil
+	}
+	_, input, output := budget.Total(outcome.Passes)
+	if outcome.Estimated {
+		input, output = a.grant.Bound.Input, a.grant.Output
+	}
+	made := map[string]providerObject{}
+	add := func(id string, tokens int64, withheld []wire.Withheld) {
+		if id = models.Storable(id, longestObjectID); id != "" {
+			made[id] = providerObject{a.run.TenantID, id, tokens, withheld, models.At(a.now)}
+		}
+	}
+	for _, id := range reply.Made {
+		add(id, output, nil)
+	}
+	if in.Stored {
+		add(reply.ID, input+output, reply.Withheld())
+	}
+	if in.Conversation {
+		add(in.Continues, 0, reply.Withheld())
+	}
+	return slices.Collect(maps.Values(made))
+}
+
+func keepObjects(tx *gorm.DB, objects []providerObject) error {
+	for some := range slices.Chunk(objects, perQuery) {
+		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&some).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+const (
+	// longestReply leaves room for the largest batch of embeddings.
+	longestReply = 256 << 20
+	longestError = 1 << 20
+)
+
+// receive reads the provider's response. All but the end of a stream goes to the caller as it comes.
+func (a *attempt) receive(ctx context.Context, response *http.Response) error {
+	a.status, a.header = response.StatusCode, response.Header
+	source := &source{attempt: a, body: response.Body}
+	if isRedirect(a.status) {
+		return errors.New(response.Status)
+	}
+	if a.failed = a.status >= http.StatusBadRequest; a.failed {
+		text, _ := io.ReadAll(io.LimitReader(source, longestError)) // Its status says enough if it breaks off.
+		a.body = scrub(bytes.TrimSpace(text), a.candidate.model.Provider)
+		return nil
+	}
+	kind, in := response.Header.Get("Content-Type"), a.candidate.input
+	a.streamed = strings.HasPrefix(kind, streamType) || in.Stream && !strings.Contains(kind, "json")
+	a.reply = in.NewReply(a.streamed, wire.Reading{
+		Judge:    func(calls []wire.ToolCall) (wire.Ruling, error) { return a.judge(ctx, calls) },
+		Withhold: a.grant.JudgeTools || a.grant.ToolsOff, KeepText: a.job != nil, KeepMark: a.line != "",
+	})
+	out := a.buffer()
+	a.reply.Out = out.bytes
+	defer func() { out.bytes = a.reply.Out }()
+	if a.streamed {
+		return a.conclude(a.readStream(source))
+	}
+	return a.conclude(a.readWhole(source, response.ContentLength))
+}
+
+func (a *attempt) readWhole(source io.Reader, length int64) error {
+	whole := a.buffer()
+	if err := whole.readAll(source, length, longestReply); errors.Is(err, errTooLong) {
+		return fmt.Errorf("%w: it has over %d MiB", wire.ErrMalformed, longestReply>>20)
+	} else if err != nil {
+		return err
+	}
+	return a.reply.Read(whole.bytes)
+}
+
+func (a *attempt) readStream(source io.Reader) error {
+	space := a.buffer().bytes
+	events := wire.NewEvents(source, space[:cap(space)])
+	for !a.reply.Done && events.Scan() {
+		if err := a.reply.Read(events.Bytes()); err != nil {
+			return cmp.Or(events.Err(), err)
+		}
+	}
+	switch err := events.Err(); {
+	case a.reply.Done, a.reply.Finished && (err == nil || a.reply.Exact):
+		return nil
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("%w: an event has over %d MiB", wire.ErrMalformed, wire.LongestEvent>>20)
+	default:
+		return cmp.Or(err, errBrokeOff)
+	}
+}
+
+// conclude judges the reply's last tool calls, and leaves its end in the result, to be sent once
+// the entry is on disk.
+func (a *attempt) conclude(broke error) error {
+	reply := a.reply
+	if broke == nil && !reply.Failed {
+		err := reply.End()
+		a.body = reply.Out
+		return err
+	}
+	if broke != nil && a.caller != nil && a.caller.begun {
+		a.flush()
+	}
+	relayed := len(reply.Out)
+	err := reply.Break()
+	a.failed = reply.Failed
+	a.body = append(reply.Out[:relayed:relayed], scrub(reply.Out[relayed:], a.candidate.model.Provider)...)
+	return cmp.Or(broke, err)
+}
+
+// flush sends the caller all of a stream that is ready.
+func (a *attempt) flush() {
+	reply, to := a.reply, a.caller
+	if to == nil || !a.streamed {
+		return
+	}
+	if len(reply.Out) == 0 && to.begun && reply.Withholding() && time.Since(to.flushed) >= a.patience.keepAlive {
+		reply.KeepAlive()
+	}
+	if len(reply.Out) == 0 {
+		return
+	}
+	if a.cacheKey != "" && len(a.kept) <= longestCached {
+		a.kept = append(a.kept, reply.Out...)
+	}
+	to.stream(&a.result, reply.Out)
+	reply.Out = reply.Out[:0]
+}
+
+// source is the provider's body. It flushes to the caller only when it has to wait for more.
+type source struct {
+	attempt *attempt
+	body    io.Reader
+	started bool
+}
+
+func (s *source) Read(into []byte) (int, error) {
+	if s.started {
+		s.attempt.flush()
+		s.attempt.silence.Reset(s.attempt.patience.silence)
+	}
+	s.started = true
+	return s.body.Read(into)
+}

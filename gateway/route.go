@@ -1,0 +1,116 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/models"
+)
+
+// candidate is a model that could serve a call.
+type candidate struct {
+	model  *catalog.Model
+	input  *input
+	option budget.Option
+	// price is for the tier that was asked for. tokens bounds the input, and counted is its size if known.
+	price           budget.Price
+	tokens, counted int64
+}
+
+// prepare finds the models that could serve the call, and the most that each could cost.
+func (c *call) prepare(ctx context.Context) error {
+	return c.eachModel(ctx, func(model *catalog.Model) error {
+		in, err := c.inputFor(ctx, model)
+		if err != nil {
+			return err
+		}
+		next := candidate{model: model, input: in}
+		if err = c.bound(&next); err == nil {
+			c.candidates = append(c.candidates, next)
+		}
+		return err
+	})
+}
+
+// eachModel offers the route's usable models in turn. If use takes none, it gives the first objection.
+func (c *call) eachModel(ctx context.Context, use func(*catalog.Model) error) error {
+	c.now = c.config.Store.Clock()
+	var objection error
+	used := false
+	for _, name := range c.modelNames(ctx) {
+		model, err := c.usable(ctx, name, used)
+		if err == nil {
+			err = use(model)
+		}
+		if err != nil && models.Is(err, models.Internal) {
+			return err
+		}
+		used, objection = used || err == nil, cmp.Or(objection, err)
+	}
+	switch {
+	case used:
+		return nil
+	case objection == nil:
+		return models.Errorf(models.UnknownModel, "The route %s has no models. Add one to it.", c.task)
+	}
+	return objection
+}
+
+func (c *call) modelNames(ctx context.Context) []string {
+	var routeName string
+	routeName, c.route = c.terms.Policy.Route(c.task, c.asked.Model)
+	c.task = cmp.Or(c.task, routeName)
+	if routeName == "" || !c.terms.Plan.ObserveOnly || c.caller == nil {
+		return c.route.Models
+	}
+	// An observed call goes to the model that it names. The route only says what would have happened.
+	if _, err := c.config.Catalog.Model(ctx, c.asked.Model); err != nil {
+		return c.route.Models
+	}
+	others := slices.DeleteFunc(slices.Clone(c.route.Models), func(name string) bool { return name == c.asked.Model })
+	return append([]string{c.asked.Model}, others...)
+}
+
+// usable finds a model, if the plan allows it and it speaks the caller's protocol.
+func (c *call) usable(ctx context.Context, name string, isFallback bool) (*catalog.Model, error) {
+	if name == "" && c.job != nil {
+		return nil, models.Errorf(models.UnknownModel, "There is no route for the task %s. Add one to the policy.", c.task)
+	}
+	if name == "" {
+		return nil, models.Errorf(models.InvalidRequest, "The request must name a model or a route.")
+	}
+	model, err := c.config.Catalog.Model(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.caller != nil && !speaks(model, c.caller.protocol):
+		return nil, models.Errorf(models.UnknownModel, "%s can't serve %s: Farecap doesn't translate between protocols. "+
+			"Call it through its own provider's API, or choose another model.", name, c.caller.request.URL.Path)
+	case model.InputOnly && (c.caller == nil || c.caller.protocol != wire.Embeddings):
+		return nil, models.Errorf(models.UnknownModel, "%s has no price for output, so it serves only embeddings. An admin can give it one.", name)
+	case !c.terms.Plan.Allows(name) && !c.terms.Plan.Allows(model.Name):
+		return model, c.refuseUnlessObserving(isFallback, models.Errorf(models.Forbidden, "Your plan doesn't allow the model %s.", name))
+	}
+	return model, nil
+}
+
+// refuseUnlessObserving lets an app's first model through on an observe-only plan, and notes why
+// an enforcing one would not.
+func (c *call) refuseUnlessObserving(isFallback bool, refusal *models.Error) error {
+	if !c.terms.Plan.ObserveOnly || isFallback || c.caller == nil {
+		return refusal
+	}
+	c.wouldRefuse = refusal.Message
+	return nil
+}
+
+func speaks(model *catalog.Model, protocol wire.Protocol) bool {
+	if model.Provider.Protocol == catalog.Offline {
+		return protocol != wire.Embeddings
+	}
+	return wire.Family(model.Provider.Protocol) == protocol.Endpoint().Family
+}

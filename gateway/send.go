@@ -1,0 +1,87 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/offline"
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+// forwardedHeaders are the only ones of a caller's that a provider sees. Others could choose the
+// admin's project or who is billed.
+var forwardedHeaders = [...]string{"Anthropic-Version", "Anthropic-Beta", "Openai-Beta"}
+
+var (
+	jsonHeader       = []string{jsonType}
+	agentHeader      = []string{"farecap"}
+	anthropicVersion = []string{"2023-06-01"}
+)
+
+// send posts a body to a model's provider, once.
+func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Protocol, path string, body []byte) (*http.Response, error) {
+	provider, family := model.Provider, protocol.Endpoint().Family
+	base, query, _ := strings.Cut(provider.BaseURL, "?")
+	if provider.Protocol == catalog.Offline && family == wire.OpenAI {
+		base = "/v1"
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.GetBody = nil // Without it, the transport can't resend.
+	request.URL.RawQuery = query
+	c.address(request, provider, family)
+	if provider.Protocol == catalog.Offline {
+		request.Header.Set(offline.TaskHeader, c.task)
+		return offline.Transport{Clock: c.config.Store.Clock}.RoundTrip(request)
+	}
+	return c.transport.RoundTrip(request)
+}
+
+func (c *call) address(request *http.Request, provider catalog.Provider, family wire.Family) {
+	header := request.Header
+	header["Content-Type"], header["User-Agent"] = jsonHeader, agentHeader
+	switch {
+	case provider.APIKey == "":
+	case family == wire.Anthropic:
+		header["X-Api-Key"] = []string{provider.APIKey}
+	default:
+		header["Authorization"] = []string{"Bearer " + provider.APIKey}
+	}
+	if family == wire.Anthropic {
+		header["Anthropic-Version"] = anthropicVersion
+	}
+	if c.caller == nil {
+		return
+	}
+	from := c.caller.request
+	for _, name := range forwardedHeaders {
+		if values := from.Header[name]; values != nil {
+			header[name] = values
+		}
+	}
+	if from.URL.RawQuery == "beta=true" && request.URL.RawQuery == "" {
+		request.URL.RawQuery = from.URL.RawQuery
+	}
+}
+
+func isRedirect(status int) bool {
+	return status >= http.StatusMultipleChoices && status < http.StatusBadRequest
+}
+
+// secrets matches keys, whole or partly masked, and the ids of the admin's account.
+var secrets = regexp.MustCompile(`\b(?:sk|xai|gsk)[-_][\w*.-]{6,}[\w*]|\b(?:org|proj)[-_][A-Za-z0-9]{12,}|[\w-]+\*{4,}[\w-]*`)
+
+// scrub takes the provider's secrets out of its error, and leaves the wording, which clients match on.
+func scrub(text []byte, provider catalog.Provider) []byte {
+	const hidden, shortestKey = "[hidden]", 4
+	if len(provider.APIKey) >= shortestKey {
+		text = bytes.ReplaceAll(text, []byte(provider.APIKey), []byte(hidden))
+	}
+	return secrets.ReplaceAll(text, []byte(hidden))
+}

@@ -1,0 +1,151 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+const bytesPerToken = 4
+
+// settle books the attempt's entry, and says what is to happen next.
+func (a *attempt) settle(ctx context.Context) {
+	var fault *models.Error
+	if a.err != nil {
+		fault = a.explain()
+		a.err = fault
+	}
+	a.goesOn = a.hasNext && ctx.Err() == nil && a.providerFailed(fault)
+	ctx = context.WithoutCancel(ctx)
+	outcome := a.outcome(ctx)
+	if fault != nil {
+		outcome.Note = fault.Message
+	}
+	outcome.Note = cmp.Or(outcome.Note, a.wouldRefuse)
+	outcome.Also = a.writes(&outcome)
+	var err error
+	switch a.receipt, err = a.config.Ledger.Settle(ctx, a.grant, outcome); {
+	case err != nil:
+		a.err, a.goesOn = err, false
+	case a.receipt.AlsoFailed != nil && a.job != nil:
+		a.err, a.goesOn = a.receipt.AlsoFailed, false
+	case a.receipt.AlsoFailed != nil:
+		slog.Warn("a call was booked without its history or its cached answer", "cause", a.receipt.AlsoFailed)
+	default:
+		a.flags = a.receipt.Entry.Flags
+		a.rememberCount()
+	}
+}
+
+// providerFailed reports whether another model could do better, with nothing sent to the caller yet.
+// A request that is itself at fault would fail anywhere.
+func (a *attempt) providerFailed(fault *models.Error) bool {
+	switch {
+	case a.caller != nil && a.caller.begun:
+		return false
+	case fault != nil:
+		return fault.Code == models.ProviderUnreachable
+	}
+	return a.failed && a.status != http.StatusBadRequest && a.status != http.StatusRequestEntityTooLarge && a.status != http.StatusUnprocessableEntity
+}
+
+func (a *attempt) outcome(ctx context.Context) ledger.Outcome {
+	reply := a.reply
+	switch {
+	case reply == nil && a.status != 0:
+		return ledger.Outcome{Failed: true, Note: fmt.Sprintf("The provider answered with status %d.", a.status)}
+	case reply == nil && !a.connected.Load():
+		return ledger.Outcome{Failed: true}
+	case reply == nil:
+		reply = &wire.Reply{}
+	case reply.Exact:
+		return a.exact(ctx)
+	case reply.Failed && reply.Seen == 0 && reply.Usage.Input == 0 && (a.caller == nil || !a.caller.begun):
+		return ledger.Outcome{Failed: true, Note: "The provider answered with an error."}
+	}
+	usage := reply.Usage
+	text := a.candidate.input.TextBytes()/bytesPerToken + a.candidate.input.recalled
+	usage.Input = min(cmp.Or(usage.Input, a.candidate.counted, text), a.grant.Bound.Input)
+	usage.Output = max(usage.Output, reply.Seen)
+	if !a.grant.Observing {
+		usage.Output = min(usage.Output, a.grant.Output*a.grant.Bound.Choices)
+	}
+	return ledger.Outcome{Estimated: true, Passes: []budget.Pass{a.priceServed(reply).Pass(usage)}, Note: "The provider reported no usage."}
+}
+
+// exact prices the provider's usage, each pass at the rates of its own model.
+func (a *attempt) exact(ctx context.Context) ledger.Outcome {
+	reply, price := a.reply, a.priceServed(a.reply)
+	outcome := ledger.Outcome{Reported: reply.Cost}
+	if reply.Passes == nil {
+		outcome.Passes = []budget.Pass{price.Pass(reply.Usage)}
+	}
+	for _, pass := range reply.Passes {
+		priced := price.Pass(pass.Usage)
+		if pass.Model != "" && pass.Model != a.candidate.model.Upstream {
+			if other, known := a.priceOf(ctx, pass.Model); known {
+				priced = other.Pass(pass.Usage)
+			} else {
+				outcome.Estimated, outcome.Note = true, "Part of it ran on "+pass.Model+", which has no price."
+			}
+			priced.Model = pass.Model
+		}
+		outcome.Passes = append(outcome.Passes, priced)
+	}
+	return outcome
+}
+
+// priceServed goes by how the provider says that it served the call, and else by what was asked.
+func (a *attempt) priceServed(reply *wire.Reply) budget.Price {
+	price := a.candidate.price
+	if asked := a.candidate.input.Tier; reply.Tier != "" && reply.Tier != cmp.Or(asked, "default") {
+		if served, known := a.candidate.model.PriceAt(a.now, reply.Tier); known {
+			price = served
+		}
+	}
+	if reply.Regional {
+		return regional(price)
+	}
+	return price
+}
+
+func (a *attempt) priceOf(ctx context.Context, name string) (budget.Price, bool) {
+	model, err := a.config.Catalog.Model(ctx, name)
+	if err != nil {
+		return budget.Price{}, false
+	}
+	price, known := model.PriceAt(a.now, "")
+	if a.reply.Regional {
+		price = regional(price)
+	}
+	return price, known
+}
+
+// writes gives the rows that must be on disk when the caller sees the reply's end, or nil for none.
+func (a *attempt) writes(outcome *ledger.Outcome) func(*gorm.DB) error {
+	if a.reply == nil || outcome.Failed {
+		return nil
+	}
+	lines, objects, cached := a.linesToKeep(), a.objectsMade(outcome), a.answerToCache(outcome)
+	saves := a.job != nil && a.err == nil && !a.failed
+	if lines == nil && objects == nil && cached == nil && !saves {
+		return nil
+	}
+	return func(tx *gorm.DB) error {
+		err := errors.Join(a.lines.keep(tx, lines), keepObjects(tx, objects), a.cache.keep(tx, cached))
+		if err == nil && saves {
+			err = a.save(tx, &a.result)
+		}
+		return err
+	}
+}
