@@ -20,6 +20,8 @@ type Job struct {
 	Prompt wire.Prompt
 	// Keep is money that the call must leave unspent, for a later step.
 	Keep budget.Money
+	// FreeTool names a tool whose calls are not judged or counted, as the workflow answers them itself.
+	FreeTool string
 	// Save, if set, stores the answer in the commit of the entry that paid for it, a cache hit's too.
 	// It runs even if the context has ended since the call went out, and again if that commit fails.
 	Save func(tx *gorm.DB, answer Answer) error
@@ -28,15 +30,14 @@ type Job struct {
 // Answer is what a model said, with only the tool calls that were allowed.
 type Answer struct {
 	wire.Answer
-	// Refused are the other tool calls. Violation is why, unless it was the run's last turn.
-	Refused   []wire.ToolCall
+	// Violation is why the first refused tool call was.
 	Violation *budget.Reason
 	Model     string
 	Flags     models.Flags
 }
 
 func (r *result) answer() Answer {
-	return Answer{Answer: r.reply.Answer(), Refused: r.reply.RefusedCalls(), Violation: r.violation, Model: r.model, Flags: r.flags}
+	return Answer{Answer: r.reply.Answer(), Violation: r.violation, Model: r.model, Flags: r.flags}
 }
 
 // Complete makes a workflow's call. If every model of the route fails, the error is ProviderUnreachable.

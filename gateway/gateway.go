@@ -92,9 +92,6 @@ func New(config Config) *Gateway {
 	}
 }
 
-// Close drops the connections that are kept alive.
-func (g *Gateway) Close() { g.transport.CloseIdleConnections() }
-
 // newTransport is used without an http.Client, so no redirect is followed.
 func newTransport() *http.Transport {
 	const connectWithin = 10 * time.Second

@@ -23,9 +23,11 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		ruling.Notice = "[Budget] No tool was run: this is the last turn that " + budget.TurnsPerRun.Name + " allows."
 		return ruling, nil
 	}
-	asked := make([]ledger.ToolCall, len(calls))
-	for at, call := range calls {
-		asked[at] = ledger.ToolCall{ID: call.ID, Name: call.Name, Arguments: []byte(call.Arguments)}
+	var asked []ledger.ToolCall
+	for _, call := range calls {
+		if !a.isFree(call) {
+			asked = append(asked, ledger.ToolCall{ID: call.ID, Name: call.Name, Arguments: []byte(call.Arguments)})
+		}
 	}
 	judgement, err := a.config.Ledger.Judge(ctx, a.grant, asked...)
 	if err != nil {
@@ -34,12 +36,18 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		}
 		return ruling, forCaller(err)
 	}
-	for at, allowed := range judgement.Allowed {
-		ruling.Refused[at] = !allowed || a.grant.ToolsOff
+	for at, call := range calls {
+		if ruling.Refused[at] = a.grant.ToolsOff; !a.isFree(call) {
+			ruling.Refused[at], judgement.Allowed = a.grant.ToolsOff || !judgement.Allowed[0], judgement.Allowed[1:]
+		}
 	}
 	ruling.Notice = "[Budget] No tool was run: this run has reached a limit."
 	if a.violation = cmp.Or(a.violation, judgement.Violation); a.violation != nil {
 		ruling.Notice = "[Budget] No tool was run: " + a.violation.String() + "."
 	}
 	return ruling, nil
+}
+
+func (a *attempt) isFree(call wire.ToolCall) bool {
+	return a.job != nil && a.job.FreeTool != "" && call.Name == a.job.FreeTool
 }

@@ -1,7 +1,23 @@
 package web
 
-import "context"
+import (
+	"context"
 
-type gatewayArea struct{}
+	"github.com/labstack/echo/v4"
 
-func (a *App) openGateway(context.Context) error { return nil }
+	"github.com/farecap/farecap/gateway"
+)
+
+type gatewayArea struct{ Gateway *gateway.Gateway }
+
+func (a *App) openGateway(ctx context.Context) error {
+	requests := a.metrics.counter("gateway_requests_total", "Model calls that were asked for, by how they were answered.", "protocol", "decision", "error")
+	a.Gateway = gateway.New(gateway.Config{
+		Store: a.Store, Ledger: a.Ledger, Tenants: a.Tenants, Catalog: a.Catalog, Authenticate: a.Auth.Authenticate, MaxBody: a.Config.MaxBody,
+		Observe: func(call gateway.Observation) {
+			requests.WithLabelValues(call.Protocol, string(call.Decision), string(call.Code)).Inc()
+		},
+	})
+	a.echo.Any("/v1/*", echo.WrapHandler(a.Gateway))
+	return a.every(ctx, "gateway.sweep", cleanUpEvery, a.Gateway.Sweep)
+}

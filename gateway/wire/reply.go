@@ -269,16 +269,6 @@ func (r *Reply) Answer() Answer {
 	return answer
 }
 
-// RefusedCalls lists the tool calls that Answer leaves out.
-func (r *Reply) RefusedCalls() (refused []ToolCall) {
-	for _, c := range r.calls {
-		if c.refused {
-			refused = append(refused, c.toolCall())
-		}
-	}
-	return refused
-}
-
 // CallsTools reports whether the model called any tool.
 func (r *Reply) CallsTools() bool { return len(r.calls) > 0 }
 
