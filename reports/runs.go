@@ -161,7 +161,9 @@ func (f *RunFilter) indexed(tx *gorm.DB, before int64) *gorm.DB {
 	return query
 }
 
-func (f *RunFilter) sifts() bool { return f.Search != "" || f.Task != "" || f.Model != "" || f.Flag != "" }
+func (f *RunFilter) sifts() bool {
+	return f.Search != "" || f.Task != "" || f.Model != "" || f.Flag != ""
+}
 
 // sifted applies the conditions that must be tried on each run.
 func (f *RunFilter) sifted(query *gorm.DB) *gorm.DB {

@@ -1,0 +1,174 @@
+package ledger_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/ledgertest"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+type booked struct {
+	Flags                     []string
+	Cost, Charge, Unconfirmed string
+}
+
+func bookedAs(entry *models.Entry) booked {
+	return booked{entry.Flags.Names(), entry.Cost.String(), entry.Charge.String(), entry.Unconfirmed.String()}
+}
+
+func TestEveryWayForACallToEnd(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	estimated := func(usage budget.Usage) ledger.Outcome {
+		outcome := ledgertest.Used(testkit.Strong, usage)
+		outcome.Estimated = true
+		return outcome
+	}
+	tooMuch := budget.Usage{Input: 100, Output: 1000}
+	for name, c := range map[string]struct {
+		outcome ledger.Outcome
+		want    booked
+	}{
+		"an explicit zero":  {ledgertest.Used(testkit.Strong, budget.Usage{}), booked{[]string{}, "0", "0", "0"}},
+		"failed":            {ledger.Outcome{Failed: true}, booked{[]string{"failed"}, "0", "0", "0"}},
+		"cut off":           {estimated(budget.Usage{Input: 100, Output: 100}), booked{[]string{"estimated"}, "0.0018", "0.0018", "0.0045"}},
+		"a large estimate":  {estimated(tooMuch), booked{[]string{"estimated"}, "0.0063", "0.0063", "0"}},
+		"more than held":    {ledgertest.Used(testkit.Strong, tooMuch), booked{[]string{"overrun"}, "0.0153", "0.0063", "0.009"}},
+		"a cost of its own": {ledger.Outcome{Reported: new(usd("0.002"))}, booked{[]string{}, "0.002", "0.002", "0"}},
+	} {
+		testkit.Equal(t, name, bookedAs(b.settle(b.hold(b.unitCall(name)), c.outcome)), c.want)
+	}
+	testkit.Equal(t, "alerts", b.alerts(), []models.AlertType{models.CallOverrun})
+	testkit.Equal(t, "a failed call's turns", b.standing("failed").Run.Turns, 0)
+}
+
+func TestARestartEndsEveryHold(t *testing.T) {
+	b := newBench(t, runCap("0.04"))
+	var grants []*ledger.Grant
+	for range 6 {
+		grants = append(grants, b.hold(b.unitCall("r")))
+	}
+	b.Restart()
+
+	testkit.Equal(t, "holds", len(b.standing("").Holds), 0)
+	testkit.Equal(t, "entries", len(b.entries()), 6)
+	for _, entry := range b.entries() {
+		testkit.Equal(t, "entry", bookedAs(&entry), booked{[]string{"interrupted"}, "0", "0", "0.0063"})
+	}
+	_, err := b.Hold(t.Context(), b.unitCall("r"))
+	testkit.Refused(t, err, models.BudgetExceeded)
+
+	late := ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80})
+	correction := b.settle(grants[0], late)
+	testkit.Equal(t, "late usage", bookedAs(correction), booked{[]string{"correction"}, "0.00156", "0.00156", "-0.0063"})
+	testkit.Equal(t, "the same again", b.settle(grants[0], late).Seq, correction.Seq)
+
+	released, err := b.Release(t.Context(), ledgertest.Admin, b.tenant, "r")
+	testkit.Must(t, err)
+	testkit.Equal(t, "released", released, usd("0.0315"))
+	testkit.Equal(t, "usage after a release", b.settle(grants[1], late).Unconfirmed, 0)
+	run := b.standing("r").Run
+	testkit.Equal(t, "calls, unconfirmed", []int64{run.Calls, int64(run.Unconfirmed)}, []int64{6, 0})
+}
+
+func TestTheCallersRowsShareTheEntrysCommit(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	const note = store.Setting[string]("note")
+	outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
+	outcome.Also = func(tx *gorm.DB) error { return note.Set(tx, "kept") }
+	b.settle(b.hold(b.unitCall("r")), outcome)
+
+	outcome.Also = func(tx *gorm.DB) error { return errors.Join(note.Set(tx, "undone"), tx.Exec("SELECT nonsense").Error) }
+	receipt, err := b.Settle(t.Context(), b.hold(b.unitCall("r")), outcome)
+	testkit.Must(t, err)
+
+	value, err := note.Get(b.Store.Read)
+	testkit.Must(t, err)
+	testkit.Equal(t, "note", value, "kept")
+	testkit.Equal(t, "told of the failure", receipt.AlsoFailed != nil, true)
+	testkit.Equal(t, "entries", len(b.entries()), 2)
+}
+
+func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	out := b.hold(b.unitCall("r"))
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE accounts RENAME TO away").Error)
+
+	_, err := b.Hold(t.Context(), b.unitCall("r"))
+	testkit.Refused(t, err, models.LedgerUnavailable)
+	testkit.Equal(t, "writable", b.Writable(), false)
+	settled := make(chan error)
+	go func() {
+		_, err := b.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+		settled <- err
+	}()
+	_, err = b.Hold(t.Context(), b.unitCall("r"))
+	testkit.Refused(t, err, models.LedgerUnavailable)
+
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE away RENAME TO accounts").Error)
+	testkit.Must(t, <-settled)
+	testkit.Equal(t, "writable again", b.Writable(), true)
+	testkit.Equal(t, "charge", b.standing("r").Run.Charge, usd("0.0063"))
+	testkit.Equal(t, "holds", len(b.standing("").Holds), 0)
+}
+
+func TestACacheHitIsAFreeTurn(t *testing.T) {
+	b := newBench(t, budget.Limits{MaxUSDPerRun: new(usd("0")), MaxLLMTurnsPerRun: new(int64(1))})
+	hit := ledger.Hit{Run: b.ref("r"), Model: "S", Passes: []budget.Pass{testkit.Strong.Pass(testkit.UnitCall)}}
+	receipt, err := b.CacheHit(t.Context(), hit)
+	testkit.Must(t, err)
+	testkit.Equal(t, "entry", bookedAs(receipt.Entry), booked{[]string{"cached"}, "0", "0", "0"})
+	testkit.Equal(t, "saved", receipt.Entry.Saved, usd("0.0063"))
+
+	_, err = b.CacheHit(t.Context(), hit)
+	testkit.Equal(t, "limit", testkit.Refused(t, err, models.BudgetExceeded).Reason.Limit, "max_llm_turns_per_run")
+}
+
+func TestOutsideSpendIsCappedAndCountedOnce(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Markup = 50 * budget.OnePercent })
+	charge := func(actor models.Actor, id, cost string) error {
+		_, err := b.Charge(t.Context(), actor, b.ref("r"), ledger.Outside{ID: id, Cost: usd(cost)})
+		return err
+	}
+	service := models.Actor{Kind: models.ServiceKey}
+	testkit.Must(t, charge(service, "a", "0.5"))
+	testkit.Must(t, charge(service, "a", "0.5"))
+	testkit.Refused(t, charge(service, "a", "0.1"), models.Conflict)
+	testkit.Refused(t, charge(service, "b", "0.2"), models.BudgetExceeded)
+	testkit.Refused(t, charge(models.Actor{Kind: models.TenantKey, TenantID: b.tenant}, "c", "0.01"), models.Forbidden)
+
+	_, err := b.Credit(t.Context(), ledgertest.Admin, b.tenant, ledger.Refund{Run: "r", Amount: usd("0.75")})
+	testkit.Must(t, err)
+	testkit.Refused(t, charge(service, "b", "0.2"), models.BudgetExceeded) // A credit refills no cap.
+	testkit.Equal(t, "charge", b.standing("r").Run.Charge, usd("0.75"))
+}
+
+func TestVerifyFindsWhatWasTamperedWith(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	b.spend("r", "0.10")
+	b.clock.Advance(time.Second)
+	b.spend("r", "0.20")
+	for _, column := range []string{
+		"accounts.owed", "accounts.day_used", "accounts.day_runs", "accounts.month_used", "runs.charge", "runs.turns", "runs.risk",
+		"rollups.calls", "rollups.last_seq", "entries.cost", "entries.output_tokens",
+	} {
+		table, name, _ := strings.Cut(column, ".")
+		change := "UPDATE " + table + " SET " + name + " = " + name
+		testkit.Must(t, b.Store.Write.Exec(change+" + 1").Error)
+		report, err := ledger.Verify(t.Context(), b.Store)
+		testkit.Must(t, err)
+		if report.Differences == 0 {
+			t.Errorf("a change to %s went unseen", column)
+		}
+		testkit.Must(t, b.Store.Write.Exec(change+" - 1").Error)
+	}
+}
