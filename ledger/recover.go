@@ -44,14 +44,11 @@ func (l *Ledger) heartbeat(ctx context.Context) {
 	for ticker := time.Tick(beatEvery); ; {
 		select {
 		case <-ctx.Done():
-			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), beatEvery)
-			l.store.Write.WithContext(leaving).Exec("DELETE FROM nodes WHERE id = ?", l.node)
-			cancel()
+			_ = l.execSoon(context.WithoutCancel(ctx), "DELETE FROM nodes WHERE id = ?", l.node) // Else it is buried later.
 			return
 		case <-ticker:
 		}
-		db := l.store.Write.WithContext(ctx)
-		if db.Exec(beat, l.node).Error != nil {
+		if l.execSoon(ctx, beat, l.node) != nil {
 			steadySince = time.Now()
 			continue
 		}
@@ -59,10 +56,16 @@ func (l *Ledger) heartbeat(ctx context.Context) {
 		if time.Since(steadySince) < 2*beatEvery {
 			continue
 		}
-		if err := errors.Join(db.Exec(bury, DeadAfter.Microseconds()).Error, l.recover(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(l.execSoon(ctx, bury, DeadAfter.Microseconds()), l.recover(ctx)); err != nil && ctx.Err() == nil {
 			slog.Warn("ending dead nodes' holds", "error", err)
 		}
 	}
+}
+
+func (l *Ledger) execSoon(ctx context.Context, statement string, value int64) error {
+	ctx, cancel := context.WithTimeout(ctx, DeadAfter/3)
+	defer cancel()
+	return l.store.Write.WithContext(ctx).Exec(statement, value).Error
 }
 
 type strandedHold struct {

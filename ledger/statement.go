@@ -6,12 +6,13 @@ import (
 	"math/bits"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
+
+	"github.com/farecap/farecap/models/store"
 )
 
 // mostRows is the most rows in one statement. Statements come in powers of two only, so that the
@@ -26,20 +27,19 @@ type statement[T any] struct {
 	bind            func(args []any, row T) []any
 	// repeatable says that a row may be given twice, so that one statement will do for any count.
 	repeatable bool
-	postgres   bool
 	texts      map[int]string
 	args       []any
 }
 
 func (s *statement[T]) exec(tx *gorm.DB, rows []T) error {
-	return s.inChunks(rows, func(text string, args []any) error {
+	return s.inChunks(tx, rows, func(text string, args []any) error {
 		_, err := tx.Statement.ConnPool.ExecContext(tx.Statement.Context, text, args...)
 		return err
 	})
 }
 
 func (s *statement[T]) query(tx *gorm.DB, rows []T, scan func(*sql.Rows) error) error {
-	return s.inChunks(rows, func(text string, args []any) error {
+	return s.inChunks(tx, rows, func(text string, args []any) error {
 		result, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context, text, args...)
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func (s *statement[T]) query(tx *gorm.DB, rows []T, scan func(*sql.Rows) error) 
 	})
 }
 
-func (s *statement[T]) inChunks(rows []T, run func(text string, args []any) error) error {
+func (s *statement[T]) inChunks(tx *gorm.DB, rows []T, run func(text string, args []any) error) error {
 	for len(rows) > 0 {
 		size := min(1<<(bits.Len(uint(len(rows)))-1), mostRows)
 		if s.repeatable && size < min(len(rows), mostRows) {
@@ -61,7 +61,7 @@ func (s *statement[T]) inChunks(rows []T, run func(text string, args []any) erro
 		for index := range size {
 			s.args = s.bind(s.args, rows[min(index, len(rows)-1)])
 		}
-		if err := run(s.text(size), s.args); err != nil {
+		if err := run(s.text(tx, size), s.args); err != nil {
 			return err
 		}
 		rows = rows[min(size, len(rows)):]
@@ -69,18 +69,11 @@ func (s *statement[T]) inChunks(rows []T, run func(text string, args []any) erro
 	return nil
 }
 
-func (s *statement[T]) text(rows int) string {
+func (s *statement[T]) text(tx *gorm.DB, rows int) string {
 	if text, built := s.texts[rows]; built {
 		return text
 	}
-	text := s.head + strings.Join(slices.Repeat([]string{s.row}, rows), ",") + s.tail
-	if s.postgres {
-		pieces := strings.Split(text, "?")
-		for index := 1; index < len(pieces); index++ {
-			pieces[index] = "$" + strconv.Itoa(index) + pieces[index]
-		}
-		text = strings.Join(pieces, "")
-	}
+	text := store.Placeholders(tx, s.head+strings.Join(slices.Repeat([]string{s.row}, rows), ",")+s.tail)
 	if s.texts == nil {
 		s.texts = map[int]string{}
 	}

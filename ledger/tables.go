@@ -33,40 +33,40 @@ func newTables(s *store.Store) tables {
 	if s.Postgres {
 		forUpdate = " FOR UPDATE"
 	}
-	t.createAccounts = byID(s, "INSERT INTO accounts (tenant_id) VALUES ", "(?)", " ON CONFLICT DO NOTHING")
-	t.lockAccounts = byID(s, "SELECT tenant_id, version, (SELECT generation FROM installation) FROM accounts WHERE tenant_id IN (",
+	t.createAccounts = byID("INSERT INTO accounts (tenant_id) VALUES ", "(?)", " ON CONFLICT DO NOTHING")
+	t.lockAccounts = byID("SELECT tenant_id, version, (SELECT generation FROM installation) FROM accounts WHERE tenant_id IN (",
 		"?", ") ORDER BY tenant_id"+forUpdate)
-	t.loadAccounts = byID(s, "SELECT "+t.account.list()+" FROM accounts WHERE tenant_id IN (", "?", ")")
-	t.touchAccounts = byID(s, "UPDATE accounts SET version = version + 1 WHERE tenant_id IN (", "?", ")")
-	t.loadHolds = byID(s, "SELECT "+t.hold.list()+" FROM holds WHERE tenant_id IN (", "?", ")")
-	t.endHolds = byID(s, "DELETE FROM holds WHERE id IN (", "?", ")")
+	t.loadAccounts = byID("SELECT "+t.account.list()+" FROM accounts WHERE tenant_id IN (", "?", ")")
+	t.touchAccounts = byID("UPDATE accounts SET version = version + 1 WHERE tenant_id IN (", "?", ")")
+	t.loadHolds = byID("SELECT "+t.hold.list()+" FROM holds WHERE tenant_id IN (", "?", ")")
+	t.endHolds = byID("DELETE FROM holds WHERE id IN (", "?", ")")
 	t.loadRuns = &statement[runKey]{
 		head: "WITH wanted (tenant, run) AS (VALUES ", row: "(CAST(? AS BIGINT), CAST(? AS TEXT))",
 		tail:       ") SELECT " + t.run.list() + " FROM wanted CROSS JOIN runs WHERE tenant_id = tenant AND name = run",
 		bind:       func(args []any, key runKey) []any { return append(args, key.tenantID, key.name) },
-		repeatable: true, postgres: s.Postgres,
+		repeatable: true,
 	}
 
-	t.saveAccounts = insert(s, t.account, upsert(t.account, []string{"tenant_id"}, replaceExcept()))
-	t.saveRuns = insert(s, t.run, upsert(t.run, []string{"id"}, replaceExcept("tenant_id", "name", "user_label", "workflow_id", "started")))
-	t.addHolds = insert(s, t.hold, "")
-	t.addEntries = insert(s, columnsOf[models.Entry](s.Write), "")
-	t.addEvents = insert(s, columnsOf[models.Event](s.Write), "")
+	t.saveAccounts = insert(t.account, upsert(t.account, []string{"tenant_id"}, replaceExcept()))
+	t.saveRuns = insert(t.run, upsert(t.run, []string{"id"}, replaceExcept("tenant_id", "name", "user_label", "workflow_id", "started")))
+	t.addHolds = insert(t.hold, "")
+	t.addEntries = insert(columnsOf[models.Entry](s.Write), "")
+	t.addEvents = insert(columnsOf[models.Event](s.Write), "")
 	rollup := columnsOf[models.Rollup](s.Write)
-	t.addToRollups = insert(s, rollup, upsert(rollup, []string{"slot", "tenant_id", "task", "model"}, mergeRollup))
+	t.addToRollups = insert(rollup, upsert(rollup, []string{"slot", "tenant_id", "task", "model"}, mergeRollup))
 	return t
 }
 
-func byID(s *store.Store, head, row, tail string) *statement[int64] {
+func byID(head, row, tail string) *statement[int64] {
 	bind := func(args []any, id int64) []any { return append(args, id) }
-	return &statement[int64]{head: head, row: row, tail: tail, bind: bind, repeatable: true, postgres: s.Postgres}
+	return &statement[int64]{head: head, row: row, tail: tail, bind: bind, repeatable: true}
 }
 
-func insert[T any](s *store.Store, c columns[T], tail string) *statement[*T] {
+func insert[T any](c columns[T], tail string) *statement[*T] {
 	return &statement[*T]{
 		head: fmt.Sprintf("INSERT INTO %s (%s) VALUES ", c.table, c.list()),
 		row:  "(?" + strings.Repeat(",?", len(c.names)-1) + ")",
-		tail: tail, bind: c.bind, postgres: s.Postgres,
+		tail: tail, bind: c.bind,
 	}
 }
 

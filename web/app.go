@@ -4,13 +4,10 @@ package web
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"net/netip"
 	"net/url"
-	"os"
-	"path/filepath"
 
-	"github.com/gofrs/flock"
 	"github.com/labstack/echo/v4"
 
 	"github.com/farecap/farecap/auth"
@@ -60,7 +57,7 @@ type App struct {
 
 	echo    *echo.Echo
 	metrics *metrics
-	lock    *flock.Flock
+	lock    io.Closer
 	// workers run while the app serves.
 	workers []func(context.Context)
 	// closing is closed when a shutdown begins, to end the requests that would last for ever.
@@ -86,19 +83,9 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	return a, nil
 }
 
-// claimFolder keeps a second server off a SQLite database: each would end the other's holds as it started.
-func (a *App) claimFolder(context.Context) error {
-	if a.Config.Store.URL != "" {
-		return nil
-	}
-	dir := a.Config.Store.Dir
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("make the data folder: %w", err)
-	}
-	a.lock = flock.New(filepath.Join(dir, "serve.lock"))
-	locked, err := a.lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("another Farecap is serving from %s; to run several nodes, use --database-url", dir)
+func (a *App) claimFolder(context.Context) (err error) {
+	if a.Config.Store.URL == "" {
+		a.lock, err = store.Claim(a.Config.Store.Dir)
 	}
 	return err
 }

@@ -21,6 +21,10 @@ type commands struct {
 	Verify verifyCommand `cmd:"" help:"Recompute every total from the ledger."`
 	Admin  adminCommands `cmd:"" help:"Get back in when no admin can sign in."`
 	stripeCommands
+	Backup  backupCommand  `cmd:"" help:"Write a consistent copy of the data, while serving too."`
+	Restore restoreCommand `cmd:"" help:"Bring a backup back into an empty folder or database."`
+	Move    moveCommand    `cmd:"" help:"Move a SQLite installation to PostgreSQL, and verify it."`
+	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
 func main() {

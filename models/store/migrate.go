@@ -6,10 +6,14 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"log/slog"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+	"gorm.io/gorm"
 )
 
 // Each migration is written once for both databases, with a few words that stand for their differences.
@@ -29,24 +33,36 @@ var (
 )
 
 func (s *Store) migrate(ctx context.Context) error {
-	provider, err := s.migrator()
+	provider, err := migrator(s.Write, s.Postgres)
 	if err != nil {
 		return err
+	}
+	// Unlike the calls that only look, this one takes the lock before it makes the table of versions.
+	current, err := provider.GetDBVersion(ctx)
+	if err != nil {
+		return fmt.Errorf("read the database's format: %w", err)
+	}
+	sources := provider.ListSources()
+	switch known := sources[len(sources)-1].Version; {
+	case current > known:
+		return fmt.Errorf("the database has format %d, and this Farecap knows formats up to %d: run a newer version", current, known)
+	case current > 0 && current < known:
+		path := filepath.Join(s.config.Dir, fmt.Sprintf("format-%d-%s.backup", current, time.Now().UTC().Format("20060102-150405.000")))
+		if err = s.Backup(ctx, path); err != nil {
+			return fmt.Errorf("back up before migrating: %w", err)
+		}
+		slog.Info("backed up the database before migrating it", "file", path)
 	}
 	if _, err = provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
-	current, known, err := provider.GetVersions(ctx)
-	if err == nil && current > known {
-		return fmt.Errorf("the database has format %d, and this Farecap knows formats up to %d: run a newer version", current, known)
-	}
-	return err
+	return nil
 }
 
-func (s *Store) migrator() (*goose.Provider, error) {
+func migrator(db *gorm.DB, postgres bool) (*goose.Provider, error) {
 	dialect, words := goose.DialectSQLite3, sqliteWords
 	options := []goose.ProviderOption{goose.WithDisableGlobalRegistry(true)}
-	if s.Postgres {
+	if postgres {
 		const retrySeconds, retries = 1, 300
 		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(retrySeconds, retries))
 		if err != nil {
@@ -58,7 +74,7 @@ func (s *Store) migrator() (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return goose.NewProvider(dialect, pool(s.Write), nil, append(options, goose.WithGoMigrations(migrations...))...)
+	return goose.NewProvider(dialect, pool(db), nil, append(options, goose.WithGoMigrations(migrations...))...)
 }
 
 func loadMigrations(words *strings.Replacer) ([]*goose.Migration, error) {

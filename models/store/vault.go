@@ -60,7 +60,7 @@ func (v *Vault) Open(sealed string) (string, error) {
 
 // openVault refuses a secret that is not the one that this database was made with.
 func (s *Store) openVault(ctx context.Context) error {
-	secret, err := s.secret()
+	secret, err := s.config.secret()
 	if err != nil {
 		return err
 	}
@@ -81,27 +81,27 @@ func (s *Store) openVault(ctx context.Context) error {
 	return nil
 }
 
-func (s *Store) secret() (string, error) {
-	if s.config.Secret != "" {
-		return s.config.Secret, nil
+func (c Config) secret() (string, error) {
+	if c.Secret != "" {
+		return c.Secret, nil
 	}
-	path := filepath.Join(s.config.Dir, SecretFile)
+	path := filepath.Join(c.Dir, SecretFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
-		if err = writeNewSecret(path); err == nil {
+		if err = keepSecret(path, rand.Text()+rand.Text()); err == nil {
 			text, err = os.ReadFile(path)
 		}
 	}
 	return strings.TrimSpace(string(text)), err
 }
 
-// writeNewSecret links a finished file into place, so that two starts at once agree on one secret.
-func writeNewSecret(path string) error {
+// keepSecret links a finished file into place, so that two starts at once agree on one secret.
+func keepSecret(path, secret string) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), SecretFile)
 	if err != nil {
 		return err
 	}
-	_, err = draft.WriteString(rand.Text() + rand.Text() + "\n")
+	_, err = draft.WriteString(secret + "\n")
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
 		if err = os.Link(draft.Name(), path); errors.Is(err, os.ErrExist) {
 			err = nil

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"gorm.io/driver/postgres"
+	"gorm.io/driver/sqlite"
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+)
+
+const (
+	poolSize       = 8
+	connectTimeout = 5 * time.Second
+
+	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-8192"
+	sqliteReader = "&_query_only=on&_stmt_cache_size=32"
+
+	// A node that freezes inside a transaction must not keep its tenants locked. A prepared statement
+	// that was planned while its table was empty must not go on scanning that table once it is large.
+	postgresWriter = "SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET jit = off"
+	// Reports' best plans depend on their values, and compiling one takes longer than running it.
+	postgresReader = "SET plan_cache_mode = force_custom_plan; SET jit = off"
+)
+
+func (s *Store) connect(context.Context) (err error) {
+	if err = s.config.makeDir(); err != nil {
+		return err
+	}
+	if s.Postgres {
+		if s.Write, err = openPostgres(s.config.URL, postgresWriter); err == nil {
+			s.Read, err = openPostgres(s.config.URL, postgresReader)
+		}
+		return err
+	}
+	path := filepath.Join(s.config.Dir, DatabaseFile)
+	if err = createPrivate(path); err != nil && !errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("create the database: %w", err)
+	}
+	if s.Write, err = openSQLite(path, sqliteWriter, 1); err == nil {
+		s.Read, err = openSQLite(path, sqliteReader, poolSize)
+	}
+	return err
+}
+
+func (c Config) makeDir() error {
+	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+		return fmt.Errorf("make the data folder: %w", err)
+	}
+	return nil
+}
+
+// createPrivate makes an empty file for SQLite, which would itself make one that all can read.
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// Claim keeps any other server off a data folder until the result is closed. On SQLite, a second
+// server would end the first one's holds as it started.
+func Claim(dir string) (io.Closer, error) {
+	if err := (Config{Dir: dir}).makeDir(); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "serve.lock"))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, err
+	case !locked:
+		return nil, fmt.Errorf("another Farecap is already serving from %s: stop it first (several nodes need --database-url)", dir)
+	}
+	return lock, nil
+}
+
+func openSQLite(path, options string, connections int) (*gorm.DB, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	dsn := (&url.URL{Scheme: "file", Path: absolute}).String() + "?_busy_timeout=5000&_foreign_keys=on&_mutex=no"
+	return open(sqlite.Open(dsn+options), connections)
+}
+
+func openPostgres(address, settings string) (*gorm.DB, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	prepare := stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, settings)
+		return err
+	})
+	return open(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config, prepare)}), poolSize)
+}
+
+func open(dialector gorm.Dialector, connections int) (*gorm.DB, error) {
+	db, err := gorm.Open(dialector, &gorm.Config{
+		Logger:                 logger.Discard, // It would print queries with their values.
+		SkipDefaultTransaction: true,
+		TranslateError:         true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	pool(db).SetMaxOpenConns(connections)
+	pool(db).SetMaxIdleConns(connections)
+	return db, nil
+}
+
+func pool(db *gorm.DB) *sql.DB { return db.ConnPool.(*sql.DB) }

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gorm.io/gorm"
+)
+
+// Restore brings a backup back, into a data folder that has no database or into an empty PostgreSQL
+// database. It works in a folder of its own, so a failure leaves the target as it was.
+func Restore(ctx context.Context, backup string, target Config) error {
+	claim, err := Claim(target.Dir)
+	if err != nil {
+		return err
+	}
+	defer claim.Close()
+	if _, err = os.Stat(filepath.Join(target.Dir, DatabaseFile)); err == nil && target.URL == "" {
+		return fmt.Errorf("%s has a database already: restore into an empty folder", target.Dir)
+	}
+	staging := Config{}
+	if staging.Dir, err = os.MkdirTemp(target.Dir, "restoring"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging.Dir)
+	carried, err := unpack(ctx, backup, filepath.Join(staging.Dir, DatabaseFile))
+	if err != nil {
+		return fmt.Errorf("%s is not a whole Farecap backup: %w", backup, err)
+	}
+	if staging.Secret = cmp.Or(target.Secret, carried); staging.Secret == "" {
+		return errors.New("this backup was made with FARECAP_SECRET, which it doesn't carry: set that to the same value and restore again")
+	}
+	if err = install(ctx, staging, target); err != nil || target.Secret != "" {
+		return err
+	}
+	path := filepath.Join(target.Dir, SecretFile)
+	if err = os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return keepSecret(path, carried)
+}
+
+func unpack(ctx context.Context, backup, path string) (secret string, err error) {
+	if err = createPrivate(path); err == nil {
+		err = vacuumInto(ctx, backup, path)
+	}
+	if err != nil {
+		return "", err
+	}
+	err = withSQLite(path, func(db *gorm.DB) (err error) {
+		if secret, err = backupSecret.Get(db); err != nil {
+			return err
+		}
+		return db.Exec("DELETE FROM settings WHERE name = ?", string(backupSecret)).Error
+	})
+	return secret, err
+}
+
+// install opens the staged database, which migrates it and checks its secret, and puts it in place.
+func install(ctx context.Context, staging, target Config) error {
+	staged, err := Open(ctx, staging)
+	if err != nil {
+		return err
+	}
+	if target.URL != "" {
+		return errors.Join(staged.CopyTo(ctx, target.URL), staged.Close())
+	}
+	if err = staged.Close(); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(staging.Dir, DatabaseFile), filepath.Join(target.Dir, DatabaseFile))
+}
+
+// CopyTo copies a SQLite installation into a PostgreSQL database that holds none, all or nothing.
+func (s *Store) CopyTo(ctx context.Context, address string) error {
+	target := &Store{Postgres: true, config: Config{Dir: s.config.Dir, URL: address}, stop: func() {}}
+	defer target.Close()
+	for _, step := range []func(context.Context) error{target.connect, target.migrate} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return target.Write.WithContext(ctx).Transaction(func(to *gorm.DB) error {
+		var rows int64
+		if err := to.Raw("SELECT (SELECT COUNT(*) FROM tenants) + (SELECT COUNT(*) FROM audits)").Scan(&rows).Error; err != nil {
+			return err
+		}
+		if rows > 0 {
+			return errors.New("that PostgreSQL database holds a Farecap installation already: name an empty one")
+		}
+		return s.Snapshot(ctx, func(from *gorm.DB) error { return copyAll(from, to) })
+	})
+}
