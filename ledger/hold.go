@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,6 +27,9 @@ type Call struct {
 	// AfterFailure says that the route's earlier models failed, which makes this one a downgrade.
 	// It is the sentence that the bill shows.
 	AfterFailure string
+	// WouldRefuse, on an observe-only plan, is the sentence with which the gateway itself would have
+	// refused the call.
+	WouldRefuse string
 }
 
 // Grant is a stored hold: leave for one call to go out. It must be settled exactly once.
@@ -101,7 +105,7 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 		return nil, 0, err
 	}
 	r := request{Ask: budget.Ask{Options: call.Options, Markup: b.terms.Plan.Markup}, task: label(call.Task), keep: call.Keep}
-	r.detail = models.Detail{Asked: call.Asked, Note: call.AfterFailure}
+	r.detail = models.Detail{Asked: call.Asked, Note: models.Storable(cmp.Or(call.WouldRefuse, call.AfterFailure), longestNote)}
 	r.detail.Asked.Bound, r.detail.Asked.Counted = call.Options[0].Bound, slices.Contains(counted, 0)
 	decision, flags, err := b.decide(run, &r)
 	if err != nil || decision.Verdict == budget.Count {
@@ -110,6 +114,9 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 	}
 	if call.AfterFailure != "" {
 		flags |= models.Downgraded
+	}
+	if call.WouldRefuse != "" {
+		flags, r.detail.Reason = models.WouldRefuse, nil
 	}
 	option := &call.Options[decision.Option]
 	r.detail.Asked.Bound, r.detail.Asked.Counted = option.Bound, slices.Contains(counted, decision.Option)

@@ -26,8 +26,11 @@ type Outcome struct {
 	Reported *budget.Money
 	// Estimated says that there was no usage, and Passes are the input and the output seen.
 	Estimated bool
-	// Failed says that the provider refused the call or was never reached.
+	// Failed says that the call brought no answer, so it gives its turn back. It costs nothing unless
+	// it is Estimated too, as when the provider took the request and fell silent.
 	Failed bool
+	// RequestID is the provider's own id for the call.
+	RequestID string
 	// Note is a sentence for the bill. The tenant can read it.
 	Note string
 	// Also writes the caller's own rows in the entry's commit. It may run again if that commit fails.
@@ -67,9 +70,12 @@ func (g *Grant) price(outcome *Outcome) models.Entry {
 	if outcome.Note != "" {
 		entry.Detail.Note = models.Storable(strings.TrimSpace(g.detail.Note+" "+outcome.Note), longestNote)
 	}
+	entry.Detail.RequestID = label(outcome.RequestID)
 	if outcome.Failed {
 		entry.Flags |= models.CallFailed
-		return entry
+		if !outcome.Estimated {
+			return entry
+		}
 	}
 	entry.InputTokens, entry.OutputTokens, entry.Cost, entry.Charge = outcome.amounts(g.detail.Markup)
 	entry.Detail.Passes, entry.Detail.Reported = slices.Clone(outcome.Passes), outcome.Reported

@@ -107,6 +107,8 @@ type Detail struct {
 	// Reported is a cost that the provider named itself, and that was booked in place of Passes'.
 	Reported *budget.Money  `json:"reported,omitzero"`
 	Markup   budget.Percent `json:"markup,omitzero"`
+	// RequestID is the provider's own id for the call.
+	RequestID string `json:"request_id,omitzero"`
 	// Limits are those that a person or a key gave a run.
 	Limits budget.Limits `json:"limits,omitzero"`
 	// By names who asked, and Note is a sentence that the tenant may read.

@@ -23,6 +23,8 @@ type Entry struct {
 	OutputLimit, WaitedMS                   int64
 	Charge, Held, Unconfirmed               budget.Money
 	Owed, Credited, Saved                   budget.Money
+	// RequestID is the provider's own id for the call.
+	RequestID string
 	// Why explains, in plain sentences, whatever was unusual about it.
 	Why string
 	// Cost, Markup and Passes, which have the rates, are nil for all but admins.
@@ -38,7 +40,7 @@ func EntryFor(actor models.Actor, row *models.Entry) Entry {
 		Seq: row.Seq, At: row.At, Kind: row.Kind, Task: row.Task, Model: row.Model, Flags: row.Flags,
 		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, OutputLimit: detail.OutputLimit, WaitedMS: detail.WaitedMS,
 		Charge: row.Charge, Held: detail.Held, Unconfirmed: row.Unconfirmed, Owed: row.Owed, Credited: row.Credited, Saved: row.Saved,
-		Why: explainEntry(row), Cost: costFor(actor, row.Cost),
+		RequestID: detail.RequestID, Why: explainEntry(row), Cost: costFor(actor, row.Cost),
 	}
 	if !row.Flags.Has(models.Cached) {
 		for _, pass := range detail.Passes {

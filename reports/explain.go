@@ -50,7 +50,7 @@ func ended(entry *models.Entry) string {
 		return "Answered from the cache, which saved " + entry.Saved.Dollars() + "."
 	case flags.Has(models.Correction):
 		return "The usage of an interrupted call arrived after all."
-	case flags.Has(models.CallFailed):
+	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated):
 		return "The call failed, so nothing is charged."
 	case flags.Has(models.Interrupted):
 		return "Farecap stopped while the call was out, so its hold of " + unconfirmed

@@ -3,13 +3,20 @@ package web
 import (
 	"context"
 	"net/http"
+	"net/http/pprof"
+	"strings"
 
 	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/farecap/farecap/models"
 )
 
 func (a *App) mountHealth(context.Context) error {
 	a.echo.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", a.health)
-	a.echo.GET("/metrics", a.serveMetrics)
+	a.echo.GET("/metrics", echo.WrapHandler(promhttp.HandlerFor(a.metrics.registry, promhttp.HandlerOpts{})), a.adminKeyOnly)
+	a.echo.GET("/debug/pprof/profile", echo.WrapHandler(http.HandlerFunc(pprof.Profile)), a.adminKeyOnly)
+	a.echo.GET("/debug/pprof/*", echo.WrapHandler(http.HandlerFunc(pprof.Index)), a.adminKeyOnly)
 	a.metrics.watch(a)
 	return nil
 }
@@ -20,4 +27,19 @@ func (a *App) health(c echo.Context) error {
 		return c.String(http.StatusServiceUnavailable, "the ledger can't be written\n")
 	}
 	return c.String(http.StatusOK, "ok\n")
+}
+
+func (a *App) adminKeyOnly(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		key := strings.TrimPrefix(c.Request().Header.Get("Authorization"), "Bearer ")
+		actor, err := a.Auth.Authenticate(c.Request().Context(), key)
+		if err == nil {
+			err = actor.RequireAdmin()
+		}
+		if err != nil {
+			refusal := models.AsError(err)
+			return c.String(refusal.Code.Status(), refusal.Message+"\n")
+		}
+		return next(c)
+	}
 }

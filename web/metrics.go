@@ -1,13 +1,9 @@
 package web
 
 import (
-	"strings"
-
-	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
@@ -124,17 +120,3 @@ func firstFlag(flags models.Flags, otherwise string, labels []flagLabel) string 
 }
 
 func dollars(amount budget.Money) float64 { return float64(amount) / float64(budget.Dollar) }
-
-func (a *App) serveMetrics(c echo.Context) error {
-	key := strings.TrimPrefix(c.Request().Header.Get("Authorization"), "Bearer ")
-	actor, err := a.Auth.Authenticate(c.Request().Context(), key)
-	if err == nil {
-		err = actor.RequireAdmin()
-	}
-	if err != nil {
-		refusal := models.AsError(err)
-		return c.String(refusal.Code.Status(), refusal.Message+"\n")
-	}
-	promhttp.HandlerFor(a.metrics.registry, promhttp.HandlerOpts{}).ServeHTTP(c.Response(), c.Request())
-	return nil
-}
