@@ -11,6 +11,7 @@ import (
 
 	"github.com/stripe/stripe-go/v76"
 	stripeclient "github.com/stripe/stripe-go/v76/client"
+	"github.com/tidwall/gjson"
 
 	"github.com/farecap/farecap/models"
 )
@@ -157,5 +158,6 @@ func all[T any](ctx context.Context, c *client, list func() *stripe.Iter) (items
 
 // hasData tells an empty list from a proxy's "{}", which stripe-go also takes for one.
 func hasData(page stripe.ListContainer) bool {
-	return !reflect.ValueOf(page).Elem().FieldByName("Data").IsNil()
+	answer := reflect.ValueOf(page).Elem().FieldByName("LastResponse").Interface().(*stripe.APIResponse)
+	return gjson.GetBytes(answer.RawJSON, "data").Exists()
 }

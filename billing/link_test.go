@@ -20,6 +20,7 @@ func TestReadLinksAsSpreadsheetsSaveThem(t *testing.T) {
 	testkit.Must(t, err)
 	for name, file := range map[string]string{
 		"clean": clean, "UTF-16 with tabs": wide, "old Mac": strings.ReplaceAll(clean, "\n", "\r"),
+		"decomposed":   strings.ReplaceAll(clean, "ü", "u\u0308"),
 		"Excel":        "\ufeffsep=;\r\nTenant;Stripe Customer\r\nmüller;cus_1\r\n;\r\n007;cus_2",
 		"title":        "Customers, January\n\nnotes,stripe_customer_id,tenant\n\"a,\nb\",cus_1,müller\n,cus_2,007,\n",
 		"loose spaces": "tenant, \"stripe_customer\"\n müller\u00a0, \"cus_1\"\n007,cus_2\u200b\n",

@@ -9,6 +9,7 @@ import (
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/farecap/farecap/models"
 )
@@ -33,7 +34,7 @@ func ReadLinks(file io.Reader) ([]Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(norm.NFC.String(string(decoded)))
 	for _, separator := range ",;\t|" {
 		rows := csv.NewReader(strings.NewReader(text))
 		rows.Comma, rows.FieldsPerRecord, rows.LazyQuotes = separator, -1, true
