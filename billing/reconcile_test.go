@@ -42,7 +42,7 @@ func TestAnOldUncertainBatchThatLandedIsReadBack(t *testing.T) {
 	w.clock.Advance(25 * time.Hour)
 	w.forbidEvents()
 	w.sync()
-	w.wantStates("a", Confirmed)
+	w.wantStates(Confirmed)
 	w.wantInStripe("a", "1")
 }
 
@@ -52,7 +52,7 @@ func TestAnOldUncertainBatchThatNeverLandedIsReplacedAfterTwoReads(t *testing.T)
 	w.forbidEvents()
 	w.sync()
 	w.wait(55 * time.Minute)
-	w.wantStates("a", Uncertain)
+	w.wantStates(Uncertain)
 
 	w.stripe.SetFaults(func(r fakestripe.Request) fakestripe.Fault {
 		if r.Form.Has("start_time") {
@@ -61,11 +61,11 @@ func TestAnOldUncertainBatchThatNeverLandedIsReplacedAfterTwoReads(t *testing.T)
 		return fakestripe.NoFault
 	})
 	w.wait(3 * time.Hour)
-	w.wantStates("a", Uncertain) // A failed read is not a zero.
+	w.wantStates(Uncertain) // A failed read is not a zero.
 
 	w.stripe.SetFaults(nil)
 	w.wait(retryAfter)
-	w.wantStates("a", Void, Accepted)
+	w.wantStates(Void, Accepted)
 	w.wantInStripe("a", "1")
 }
 
@@ -79,7 +79,7 @@ func TestAVoidedBatchThatTurnsUpIsTakenOffLaterUsage(t *testing.T) {
 	w.stripe.SetLag(0)
 	w.clock.Advance(25 * time.Hour)
 	w.wait(48 * time.Hour)
-	w.decide("a", SummaryMatter, true)
+	w.decide(SummaryMatter, true)
 	w.spend("a", "3")
 	w.sync()
 	w.wantInStripe("a", "4")
@@ -89,9 +89,9 @@ func TestADroppedEventWaitsForAPerson(t *testing.T) {
 	for correct, want := range map[bool]string{true: "1", false: "0"} {
 		w := failToSend(t, fakestripe.Dropped)
 		w.wait(72 * time.Hour)
-		w.wantStates("a", Held)
+		w.wantStates(Held)
 		testkit.Equal(t, "alerts", w.alerts(), []models.AlertType{models.BillingNeeded})
-		decision := w.decide("a", BatchMatter, correct)
+		decision := w.decide(BatchMatter, correct)
 		testkit.Refused(t, w.billing.Resolve(t.Context(), models.Farecap, "a", decision), models.Conflict)
 		w.sync()
 		w.wantInStripe("a", want)
@@ -103,7 +103,7 @@ func TestARefusedEventIsHeldAndLaterUsageStillGoes(t *testing.T) {
 	w := failToSend(t, fakestripe.Refused)
 	w.spend("a", "2")
 	testkit.Equal(t, "failed", w.sync().Failed, 1)
-	w.wantStates("a", Held, Accepted)
+	w.wantStates(Held, Accepted)
 	w.wantInStripe("a", "2")
 }
 
@@ -129,7 +129,7 @@ func TestARestoredBackupIsNotBilledTwice(t *testing.T) {
 			testkit.Equal(t, "failed", w.sync().Failed, 1)
 			testkit.Equal(t, "in Stripe", w.stripe.Total("cus_a"), 10_000_000)
 
-			w.decide("a", SummaryMatter, true)
+			w.decide(SummaryMatter, true)
 			w.sync()
 			w.wantInStripe("a", "11")
 			w.wait(40 * 24 * time.Hour)
@@ -161,7 +161,7 @@ func TestAnInvoiceThatMissesUsageWaitsForAPerson(t *testing.T) {
 	w.clock.Advance(48 * time.Hour)
 	w.stripe.Subscribe("cus_a", w.clock.Now())
 	w.wait(6 * 24 * time.Hour)
-	w.decide("a", InvoiceMatter, true)
+	w.decide(InvoiceMatter, true)
 	w.wait(30 * 24 * time.Hour)
 	testkit.Equal(t, "invoiced", w.invoiced("a"), []int64{5_000_000})
 	testkit.Equal(t, "status", w.standing("a").Status, Matched)
@@ -191,7 +191,7 @@ func TestUsageWaitsForASubscriptionThatFits(t *testing.T) {
 	}
 	w.stripe.SetSubscription("cus_a", fakestripe.Subscription{Anchor: anchor, Unmetered: true})
 	check(Unmetered)
-	w.decide("a", MisfitMatter, true)
+	w.decide(MisfitMatter, true)
 	w.wait(passEvery)
 	w.wantInStripe("a", "2")
 }

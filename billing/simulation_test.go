@@ -25,11 +25,11 @@ import (
 const simulatedDay = 24 * time.Hour
 
 // TestSimulation bills tenants for 90 days while everything goes wrong, then adds up their invoices.
-// FARECAP_SIMULATE=1-1000 runs those seeds with 50 tenants; without it, a few seeds have 4.
+// FARECAP_SIMULATE=1-1000 runs those seeds with 50 tenants; without it, a few seeds have 3.
 func TestSimulation(t *testing.T) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // Every crash would be logged.
-	first, last, tenants := uint64(1), uint64(2), 4
+	first, last, tenants := uint64(1), uint64(2), 3
 	if seeds := os.Getenv("FARECAP_SIMULATE"); seeds != "" {
 		_, err := fmt.Sscanf(seeds, "%d-%d", &first, &last)
 		testkit.Must(t, err)

@@ -118,15 +118,15 @@ func (w *world) standing(slug string) *Standing {
 	return groupBy(standings, func(s *Standing) string { return s.Tenant })[slug][0]
 }
 
-// decide resolves the tenant's one matter, which must be of that kind.
-func (w *world) decide(slug string, kind MatterKind, correct bool) Decision {
+// decide resolves tenant a's one matter, which must be of that kind.
+func (w *world) decide(kind MatterKind, correct bool) Decision {
 	w.t.Helper()
-	matters := w.standing(slug).Matters
+	matters := w.standing("a").Matters
 	if len(matters) != 1 || matters[0].Kind != kind {
 		w.t.Fatalf("got matters %+v, want one about a %s", matters, kind)
 	}
 	decision := Decision{kind, matters[0].ID, correct}
-	testkit.Must(w.t, w.billing.Resolve(w.t.Context(), models.Farecap, slug, decision))
+	testkit.Must(w.t, w.billing.Resolve(w.t.Context(), models.Farecap, "a", decision))
 	return decision
 }
 
@@ -143,10 +143,10 @@ func (w *world) wantInStripe(slug, dollars string) {
 	testkit.Equal(w.t, slug+" exported", w.exported(slug), testkit.USD(dollars))
 }
 
-func (w *world) wantStates(slug string, want ...BatchState) {
+func (w *world) wantStates(want ...BatchState) {
 	w.t.Helper()
 	var states []BatchState
-	testkit.Must(w.t, w.store.Read.Model(&Batch{}).Where("tenant_id = ?", w.ids[slug]).Order("id").Pluck("state", &states).Error)
+	testkit.Must(w.t, w.store.Read.Model(&Batch{}).Order("id").Pluck("state", &states).Error)
 	testkit.Equal(w.t, "states", states, want)
 }
 
