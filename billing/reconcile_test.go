@@ -223,3 +223,15 @@ func TestASignedWebhookBringsTheCheckForward(t *testing.T) {
 	}
 	testkit.Equal(t, "alerts", w.alerts(), []models.AlertType{models.BillingNeeded, models.BillingNeeded})
 }
+
+func TestAnUncertainBatchIsNeverResentIntoAnInvoicedPeriod(t *testing.T) {
+	w := newWorld(t)
+	w.subscribe("a")
+	w.clock.Set(testkit.Time("2027-02-15T08:50:00Z"))
+	w.spend("a", "1")
+	w.stripe.FailEvents(map[string][]fakestripe.Fault{"cus_a": always(fakestripe.ServerError)})
+	w.sync()
+	w.clock.Advance(3 * time.Hour)
+	w.waitUntil("2027-03-16T09:00:00Z")
+	testkit.Equal(t, "invoiced", w.invoiced("a"), []int64{0, 1_000_000})
+}
