@@ -36,7 +36,7 @@ var misfits = []explanation{
 	{NotCollecting, "The subscription is paused, unpaid or incomplete, so Stripe would not collect its usage.", "Make it active in Stripe."},
 	{WrongPrice, "The subscription's metered price is not a flat $0.000001 a unit.", "Replace it in Stripe with the price that set-up made."},
 	{MeteredTwice, "Two subscriptions have the metered price, so each would bill all the usage.", "Remove it from one in Stripe."},
-	{Unmetered, "The subscription doesn't have the metered price.", "Add the metered price to it."},
+	{Unmetered, "The subscription doesn't have the metered price.", "Add the price, and what is waiting goes with the next sync."},
 	{NotMonthly, "The subscription is annual, or otherwise not monthly.", "Give the customer a second, monthly subscription with the metered price."},
 	{NotDollars, "The subscription is not in US dollars.", "Link a customer that pays in US dollars."},
 	{NoSubscription, "The customer has no subscription, or it has ended.", "Subscribe the customer to the metered price in Stripe, or bill what is waiting by hand."},

@@ -24,6 +24,7 @@ func (s *Service) ExportEntries(ctx context.Context, actor models.Actor, selecti
 		textColumn("user", func(e row) string { return e.User }),
 		textColumn("task", func(e row) string { return e.Task }),
 		textColumn("model", func(e row) string { return e.Model }),
+		textColumn("request_id", func(e row) string { return e.RequestID }),
 		textColumn("flags", func(e row) string { return strings.Join(e.Flags.Names(), " ") }),
 		countColumn("input_tokens", func(e row) int64 { return e.InputTokens }),
 		countColumn("output_tokens", func(e row) int64 { return e.OutputTokens }),

@@ -9,17 +9,17 @@ import (
 )
 
 // forecast carries each tenant on to the month's end at its pace so far, within its plan's caps and
-// after the included usage that it has left. A first hour is paced as if it were a day.
+// after the included usage that it has left. A tenant's first hour is paced as if it were a day.
 func forecast(earners []*earner, span models.Span, now models.Time) *Margin {
 	month := models.SpanOf(utcMonths.Month(now.Time()))
 	if span.Start != month.Start || span.End < now || span.End > month.End {
 		return nil
 	}
-	paced := max(now, month.Start.Add(24*time.Hour))
 	whole := &Margin{}
 	for _, e := range earners {
 		whole.add(e.margin())
-		more := share(e.total.Charge, month.End-paced, paced-month.Start)
+		elapsed := max(now.Sub(max(month.Start, e.tenant.Created)), 24*time.Hour)
+		more := share(e.total.Charge, month.End.Sub(now), elapsed)
 		if most, capped := mostCharge(&e.plan); capped {
 			more = min(more, max(most-e.total.Charge, 0))
 		}

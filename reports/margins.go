@@ -58,12 +58,15 @@ func (m *Margins) Losing() []TenantMargin {
 	return slices.DeleteFunc(slices.Clone(m.Tenants), func(t TenantMargin) bool { return t.Figures.Margin() >= 0 })
 }
 
-// Margins works out margins, for admins. A zero End is now.
+// Margins works out margins, for admins. The zero span is this month, and a zero End is now.
 func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.Span) (margins Margins, err error) {
 	if err = actor.RequireAdmin(); err != nil {
 		return margins, err
 	}
 	now := s.store.Clock.Now()
+	if span == (models.Span{}) {
+		span = models.SpanOf(utcMonths.Month(now.Time()))
+	}
 	span.End = cmp.Or(span.End, now+1)
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
 		earners, err := loadEarners(tx, span, now)
@@ -98,7 +101,7 @@ func loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, err
 		spend   []models.Rollup
 	)
 	fees, err := loadFees(tx, models.At(utcMonths.Month((min(span.End, now+1) - 1).Time()).End))
-	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, closed").Find(&tenants).Error, tx.Find(&plans).Error,
+	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error,
 		ledger.Between(tx, 0, span).Select("tenant_id, task, model, "+rollupSums).Group("tenant_id, task, model").Order("task, model").Scan(&spend).Error)
 	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}
 	for _, plan := range plans {

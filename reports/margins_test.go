@@ -74,10 +74,12 @@ func marginFigures(margins ...reports.Margin) (lines []string) {
 
 func TestMarginsOfAWorkedExample(t *testing.T) {
 	f := newFirm(t)
+	f.clock.Set(april.Start.Time())
 	f.plan("flat", "149", "0", 0, false)
 	f.plan("team", "50", "10", 20, true)
 	kestrel, osprey := f.tenant("kestrel", "flat"), f.tenant("osprey", "team")
 	f.tenant("idle", "team")
+	f.clock.Advance(10 * 24 * time.Hour)
 	f.spend(kestrel, "r", "", "chat", "190")
 	f.spend(osprey, "r", "", "chat", "10")   // Charge 12: 10 included, 2 owed.
 	f.spend(osprey, "r", "", "search", "30") // Charge 36, all owed.

@@ -1,0 +1,151 @@
+package handlers
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/views"
+)
+
+// AddBilling adds the pages of billing, margins and statements.
+func (p *Panel) AddBilling() {
+	p.GET("/billing", p.billingPage)
+	p.GET("/billing/preview", p.previewSync)
+	p.POST("/billing/sync", p.syncNow)
+	p.POST("/billing/setup", p.setUpStripe)
+	p.POST("/billing/key", p.saveStripeKey)
+	p.POST("/billing/webhook-secret", p.saveStripeWebhookSecrets)
+	p.POST("/billing/link-one", Admins(p.checkLink))
+	p.POST("/billing/link-file", Admins(p.checkLinkFile))
+	p.POST("/billing/link", Admins(p.link))
+	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveMatter)
+	p.GET("/billing/close", Admins(p.closeTenantPage))
+	p.POST("/billing/close/:tenant", Admins(OfTenant(p.closeTenant)))
+	p.GET("/margins", p.marginsPage)
+	p.addStatements()
+}
+
+func (p *Panel) billingPage(r *Request) error {
+	connection, err := p.Billing.Connection(r.Ctx, r.Actor)
+	if err != nil {
+		return err
+	}
+	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
+	if err != nil {
+		return err
+	}
+	status := billing.Status(r.QueryParam("status"))
+	shown := slices.DeleteFunc(slices.Clone(standings), func(s *billing.Standing) bool { return status != "" && s.Status != status })
+	page, err := store.PageAt(shown, r.Paging())
+	if err != nil {
+		return err
+	}
+	return r.Show(views.Billing(views.BillingData{Connection: connection, All: standings, Shown: page}))
+}
+
+func (p *Panel) previewSync(r *Request) error {
+	connection, err := p.Billing.Connection(r.Ctx, r.Actor)
+	if err != nil {
+		return err
+	}
+	report, err := p.Billing.Preview(r.Ctx, r.Actor)
+	if err != nil {
+		return err
+	}
+	return r.Show(views.SyncPreview(report, connection.HasKey))
+}
+
+func (p *Panel) syncNow(r *Request) error {
+	report, err := p.Billing.Sync(r.Ctx, r.Actor)
+	if err == nil && !report.OK() {
+		err = models.Errorf(models.Conflict, "%s", report.Summary())
+	}
+	return r.Finish(err, p.billingPage, "/billing", report.Summary())
+}
+
+func (p *Panel) setUpStripe(r *Request) error {
+	setup, err := p.Billing.SetUp(r.Ctx, r.Actor, false)
+	return r.Finish(err, p.billingPage, "/billing", setup.Summary())
+}
+
+func (p *Panel) saveStripeKey(r *Request) error {
+	err := p.Billing.SaveKey(r.Ctx, r.Actor, r.Form.Text("key"))
+	return r.Finish(err, p.billingPage, "/billing", "Stripe accepted the key. Next, press “Set up Stripe”.")
+}
+
+func (p *Panel) saveStripeWebhookSecrets(r *Request) error {
+	err := p.Billing.SaveWebhookSecrets(r.Ctx, r.Actor, r.Form.Text("webhook_secret"))
+	return r.Finish(err, p.billingPage, "/billing", "The signing secrets are saved.")
+}
+
+func (p *Panel) checkLink(r *Request) error {
+	link := billing.Link{Tenant: r.Form.Text("tenant"), Customer: r.Form.Text("stripe_customer"), BillFrom: r.Form.Text("bill_from")}
+	report, err := p.Billing.Link(r.Ctx, r.Actor, []billing.Link{link}, linkOptions(r, true))
+	if err == nil && report.Failed > 0 {
+		err = models.Errorf(models.InvalidValue, "%s", report.Rows[0].Message)
+	}
+	return p.showLinks(r, report, err)
+}
+
+func (p *Panel) checkLinkFile(r *Request) error {
+	file, err := r.File("file")
+	if err != nil {
+		return r.Again(err, p.billingPage)
+	}
+	return p.linkFrom(r, file, true)
+}
+
+func (p *Panel) link(r *Request) error { return p.linkFrom(r, []byte(r.Form.Text("links")), false) }
+
+func (p *Panel) linkFrom(r *Request, file []byte, dryRun bool) error {
+	links, err := billing.ReadLinks(bytes.NewReader(file))
+	if err != nil {
+		return r.Again(err, p.billingPage)
+	}
+	report, err := p.Billing.Link(r.Ctx, r.Actor, links, linkOptions(r, dryRun))
+	return p.showLinks(r, report, err)
+}
+
+func linkOptions(r *Request, dryRun bool) billing.LinkOptions {
+	return billing.LinkOptions{DryRun: dryRun, AddPrice: r.Form.Checked("add_price")}
+}
+
+func (p *Panel) showLinks(r *Request, report *billing.LinkReport, err error) error {
+	if err != nil {
+		return r.Again(err, p.billingPage)
+	}
+	return r.Show(views.LinkResults(report, r.Form.Checked("add_price")))
+}
+
+func (p *Panel) resolveMatter(r *Request) error {
+	decision := billing.Decision{Kind: billing.MatterKind(r.Param("kind")), ID: r.ID("id"), Correct: r.Param("choice") == "correct"}
+	err := p.Billing.Resolve(r.Ctx, r.Actor, r.Param("tenant"), decision)
+	return r.Finish(err, p.billingPage, "/billing", "Done. Anything that is now owed goes to Stripe within minutes.")
+}
+
+func (p *Panel) closeTenantPage(r *Request) error {
+	terms, err := p.Tenants.Find(r.Ctx, r.Actor, r.QueryParam("tenant"))
+	if err != nil {
+		return err
+	}
+	return r.Show(views.CloseTenant(terms))
+}
+
+func (p *Panel) closeTenant(r *Request, terms *models.Terms) (err error) {
+	var last billing.Outcome
+	if r.Form.Text("id") == terms.Tenant.Slug {
+		last, err = p.Billing.Close(r.Ctx, r.Actor, terms.Tenant.Slug)
+	} else {
+		err = models.Invalid("id", "must be the tenant's id")
+	}
+	flash := []string{"The tenant is closed, and this is its last statement. Stripe accepted " + last.Sent.Dollars() + "."}
+	if last.Waiting > 0 {
+		flash = append(flash, last.Waiting.Dollars()+" has not been sent.", last.Message)
+	}
+	again := func(r *Request) error { return r.Show(views.CloseTenant(terms)) }
+	return r.Finish(err, again, views.WithQuery("/statements", "tenant", terms.Tenant.Slug), strings.Join(flash, " "))
+}

@@ -1,0 +1,119 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/farecap/farecap/internal/download"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/views"
+)
+
+func (p *Panel) addStatements() {
+	p.GET("/statements", p.statementPage)
+	p.GET("/statements/trace", p.tracePage)
+	p.GET("/statements/statements.csv", p.downloadStatements)
+	p.GET("/statements/entries.csv", downloadSelection("entries", p.Reports.ExportEntries))
+	p.GET("/statements/runs.csv", downloadSelection("runs", p.Reports.ExportRuns))
+}
+
+// askedPeriod reads ?tenant= and ?at=. The terms are nil for an admin who names no tenant.
+func askedPeriod(r *Request) (terms *models.Terms, at models.Time, err error) {
+	if terms, err = r.Tenant(r.QueryParam("tenant")); err != nil || r.QueryParam("at") == "" {
+		return terms, 0, err
+	}
+	zone := time.UTC
+	if terms != nil {
+		zone = terms.Calendar.Zone
+	}
+	at, err = models.ParseTime("at", r.QueryParam("at"), zone)
+	return terms, at, err
+}
+
+// askedSelection also reads ?batch= and ?user=.
+func askedSelection(r *Request) (*models.Terms, reports.Selection, error) {
+	terms, at, err := askedPeriod(r)
+	if err != nil || terms == nil {
+		return nil, reports.Selection{}, cmp.Or(err, error(models.Errorf(models.NotFound, "There is no such tenant.")))
+	}
+	batch, err := strconv.ParseInt(cmp.Or(r.QueryParam("batch"), "0"), 10, 64)
+	if err != nil {
+		return nil, reports.Selection{}, models.Errorf(models.NotFound, "There is no such batch.")
+	}
+	period := models.SpanOf(terms.Calendar.Month(cmp.Or(at, models.At(r.Now)).Time()))
+	return terms, reports.Selection{TenantID: terms.Tenant.ID, Span: period, Batch: batch, User: r.QueryParam("user")}, nil
+}
+
+func (p *Panel) statementPage(r *Request) error {
+	terms, at, err := askedPeriod(r)
+	if err != nil {
+		return err
+	}
+	if terms == nil {
+		return p.statementsPage(r)
+	}
+	statement, err := p.Reports.Statement(r.Ctx, r.Actor, terms, at)
+	if err != nil {
+		return err
+	}
+	return r.Show(views.Statement(terms, &statement))
+}
+
+func (p *Panel) statementsPage(r *Request) error {
+	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{Search: r.QueryParam("search")}, r.Paging())
+	if err != nil {
+		return err
+	}
+	return r.Show(views.Statements(page))
+}
+
+func (p *Panel) tracePage(r *Request) error {
+	terms, selection, err := askedSelection(r)
+	if err != nil {
+		return err
+	}
+	data := views.TraceData{Terms: terms, Period: selection.Span}
+	if data.Trace, err = p.Reports.Trace(r.Ctx, r.Actor, selection); err != nil {
+		return err
+	}
+	if data.Entries, err = p.Reports.TracedEntries(r.Ctx, r.Actor, selection, r.Paging()); err != nil {
+		return err
+	}
+	return r.Show(views.Trace(data))
+}
+
+func downloadSelection(name string, export func(context.Context, models.Actor, reports.Selection) (reports.Export, error)) Handler {
+	return func(r *Request) error {
+		terms, selection, err := askedSelection(r)
+		if err != nil {
+			return err
+		}
+		file, err := export(r.Ctx, r.Actor, selection)
+		if err != nil {
+			return err
+		}
+		return download.CSV(r.Response(), terms.Tenant.Slug+"-"+name, file)
+	}
+}
+
+func (p *Panel) downloadStatements(r *Request) error {
+	terms, at, err := askedPeriod(r)
+	if err != nil {
+		return err
+	}
+	file, err := p.Reports.ExportStatements(r.Ctx, r.Actor, at, func(paging store.Paging) (store.Page[*models.Terms], error) {
+		if terms != nil {
+			return store.Page[*models.Terms]{Items: []*models.Terms{terms}}, nil
+		}
+		return p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, paging)
+	})
+	if err != nil {
+		return err
+	}
+	return download.CSV(r.Response(), "statements", file)
+}

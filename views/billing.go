@@ -1,0 +1,83 @@
+package views
+
+import (
+	"encoding/csv"
+	"strconv"
+	"strings"
+
+	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models/store"
+)
+
+// mostMatters is how many tenants' matters the Billing page spells out. The rest come as these are decided.
+const mostMatters = 20
+
+// BillingData is the Billing page. All has every tenant, and Shown those that were asked for.
+type BillingData struct {
+	Connection billing.Connection
+	All        []*billing.Standing
+	Shown      store.Page[*billing.Standing]
+}
+
+func (d BillingData) count(status billing.Status) (count int) {
+	for _, standing := range d.All {
+		if standing.Status == status {
+			count++
+		}
+	}
+	return count
+}
+
+// totals keeps what is waiting for Stripe apart from what no customer is linked for.
+func (d BillingData) totals() (waiting, unlinked, exported budget.Money) {
+	for _, standing := range d.All {
+		if exported += standing.Exported; standing.Customer == "" {
+			unlinked += standing.Unsent
+		} else {
+			waiting += standing.Unsent
+		}
+	}
+	return waiting, unlinked, exported
+}
+
+func (d BillingData) mode() string {
+	if d.Connection.Live {
+		return "Live mode"
+	}
+	return "Test mode"
+}
+
+var billingStatuses = map[billing.Status]struct {
+	tone  Tone
+	label string
+}{
+	billing.NeedsPerson: {Loud, "Needs a person"}, billing.Waiting: {Info, "Waiting"},
+	billing.Matched: {Plain, "Matched"}, billing.NotLinked: {Dashed, "Not linked"},
+}
+
+func billingTabs() []Link {
+	tabs := []Link{{"/billing", "All"}}
+	for _, status := range []billing.Status{billing.Waiting, billing.Matched, billing.NotLinked} {
+		tabs = append(tabs, Link{WithQuery("/billing", "status", string(status)), billingStatuses[status].label})
+	}
+	return tabs
+}
+
+func decisionDialog(standing *billing.Standing, matter billing.Matter, label, choice, class string) Dialog {
+	return Dialog{
+		Button: label, Class: "small " + class, Title: label + "?", Text: standing.Name + ": " + matter.Problem,
+		Action: Path("billing", "matters", standing.Tenant, string(matter.Kind), strconv.FormatInt(matter.ID, 10), choice),
+	}
+}
+
+// linksAsCSV lets a dry run's page post the same rows again, without the file.
+func linksAsCSV(report *billing.LinkReport) string {
+	rows := [][]string{{"tenant", "stripe_customer", "bill_from"}}
+	for _, row := range report.Rows {
+		rows = append(rows, []string{row.Tenant, row.Customer, row.BillFrom})
+	}
+	var text strings.Builder
+	_ = csv.NewWriter(&text).WriteAll(rows) // A Builder never fails.
+	return text.String()
+}
