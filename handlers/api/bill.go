@@ -1,0 +1,111 @@
+package api
+
+import (
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/reports"
+)
+
+// Run is a run as a list shows it.
+type Run struct {
+	ID           string           `json:"id"`
+	Tenant       string           `json:"tenant"`
+	User         string           `json:"user,omitzero"`
+	Status       models.RunStatus `json:"status" enum:"running,paused,stopped,finished,failed"`
+	Started      time.Time        `json:"started_at"`
+	LastActive   time.Time        `json:"last_active_at"`
+	Cap          *budget.Money    `json:"cap_usd"`
+	Charge       budget.Money     `json:"charge_usd"`
+	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"For admins"`
+	Held         budget.Money     `json:"held_usd"`
+	Unconfirmed  budget.Money     `json:"unconfirmed_usd"`
+	Saved        budget.Money     `json:"saved_usd"`
+	Calls        int64            `json:"calls"`
+	CacheHits    int64            `json:"cache_hits"`
+	Turns        int64            `json:"turns"`
+	Tokens       int64            `json:"tokens"`
+	ToolCalls    int64            `json:"tool_calls"`
+	Risk         budget.Units     `json:"risk_units"`
+	Irreversible int64            `json:"irreversible_calls"`
+	Flags        []string         `json:"flags"`
+	Violation    *Violation       `json:"violation"`
+	Stuck        bool             `json:"stuck"`
+}
+
+func viewRun(r reports.Run) Run {
+	return Run{
+		ID: r.Name, Tenant: r.Tenant, User: r.User, Status: r.Status, Started: r.Started.Time(), LastActive: r.LastAt.Time(),
+		Cap: r.Cap, Charge: r.Charge, Cost: r.Cost, Held: r.Held, Unconfirmed: r.Unconfirmed, Saved: r.Saved,
+		Calls: r.Calls, CacheHits: r.CacheHits, Turns: r.Turns, Tokens: r.Tokens, ToolCalls: r.ToolCalls, Risk: r.Risk,
+		Irreversible: r.Irreversible, Flags: r.Flags.Names(), Violation: violationOf(r.Violation), Stuck: r.Stuck(),
+	}
+}
+
+// WorkflowResult is what a workflow's run has beside its bill.
+type WorkflowResult struct {
+	Workflow    string `json:"workflow,omitzero"`
+	Output      string `json:"output" doc:"Markdown"`
+	Iterations  int64  `json:"iterations"`
+	NeedsReview bool   `json:"needs_review"`
+}
+
+type bill struct {
+	Run
+	ByTask     map[string]budget.Money `json:"by_task"`
+	ByModel    map[string]budget.Money `json:"by_model"`
+	BudgetLine string                  `json:"budget_line"`
+	Limits     budget.Limits           `json:"limits" doc:"Those in force, its tenant's included"`
+	OwnLimits  budget.Limits           `json:"own_limits" doc:"Those set on this run alone"`
+	*WorkflowResult
+}
+
+func viewBill(b reports.Bill) bill {
+	view := bill{Run: viewRun(b.Run), ByTask: map[string]budget.Money{}, ByModel: map[string]budget.Money{}, BudgetLine: b.Line, OwnLimits: b.Own}
+	for _, item := range b.Summary.ByTask {
+		view.ByTask[item.Task] = item.Charge
+	}
+	for _, item := range b.Summary.ByModel {
+		if item.Model != "" { // A charge from outside the gateway has none.
+			view.ByModel[item.Model] = item.Charge
+		}
+	}
+	for _, limit := range b.Limits {
+		view.Limits.Set(limit.Kind, limit.Max)
+	}
+	return view
+}
+
+type entry struct {
+	Seq          int64            `json:"seq" doc:"Its number among its tenant's entries"`
+	At           time.Time        `json:"at"`
+	Kind         models.EntryKind `json:"kind" enum:"call,charge,credit,release"`
+	Task         string           `json:"task"`
+	Model        string           `json:"model"`
+	InputTokens  int64            `json:"input_tokens" doc:"Cached ones included"`
+	CachedTokens int64            `json:"cached_input_tokens"`
+	OutputTokens int64            `json:"output_tokens"`
+	OutputLimit  int64            `json:"output_limit,omitzero"`
+	WaitedMS     int64            `json:"waited_ms,omitzero"`
+	Charge       budget.Money     `json:"charge_usd"`
+	Held         budget.Money     `json:"held_usd,omitzero" doc:"What was held while the call was out"`
+	Unconfirmed  budget.Money     `json:"unconfirmed_usd"`
+	Owed         budget.Money     `json:"owed_usd"`
+	Credited     budget.Money     `json:"credited_usd,omitzero"`
+	Saved        budget.Money     `json:"saved_usd"`
+	Flags        []string         `json:"flags"`
+	Why          string           `json:"why,omitzero" doc:"What was unusual about it, in plain words"`
+	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"For admins"`
+	Markup       *budget.Percent  `json:"markup_percent,omitzero" doc:"For admins"`
+	Passes       []budget.Pass    `json:"passes,omitzero" doc:"For admins: the usage, and the rates that it was priced at"`
+}
+
+func viewEntry(e reports.Entry) entry {
+	return entry{
+		Seq: e.Seq, At: e.At.Time(), Kind: e.Kind, Task: e.Task, Model: e.Model, InputTokens: e.InputTokens, CachedTokens: e.CachedTokens,
+		OutputTokens: e.OutputTokens, OutputLimit: e.OutputLimit, WaitedMS: e.WaitedMS, Charge: e.Charge, Held: e.Held,
+		Unconfirmed: e.Unconfirmed, Owed: e.Owed, Credited: e.Credited, Saved: e.Saved, Flags: e.Flags.Names(), Why: e.Why,
+		Cost: e.Cost, Markup: e.Markup, Passes: e.Passes,
+	}
+}

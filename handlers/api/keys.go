@@ -1,0 +1,122 @@
+package api
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/models"
+)
+
+const accessTag = "Keys and people"
+
+func (a *API) addKeys() {
+	const tag = accessTag
+	Handle(a, Op{Route: "POST /keys", ID: "create-key", Tag: tag, Summary: "Make a key. A service or tenant key may make run keys"}, a.createKey)
+	Handle(a, Op{Route: "GET /keys", ID: "list-keys", Tag: tag, Summary: "List keys, newest first", Admin: true}, a.listKeys)
+	Handle(a, Op{Route: "GET /keys/{id}", ID: "get-key", Tag: tag, Summary: "Read a key's last use", Admin: true}, a.getKey)
+	Handle(a, Op{Route: "DELETE /keys/{id}", ID: "revoke-key", Tag: tag, Summary: "Revoke a key, and the run keys that it made", Admin: true}, a.revokeKey)
+	Handle(a, Op{Route: "DELETE /tenants/{tenant}/keys", ID: "revoke-tenant-keys", Tag: tag, Summary: "Revoke all of a tenant's keys", Admin: true}, a.revokeTenantKeys)
+}
+
+// ByID is the parameter of a path that ends in {id}.
+type ByID struct {
+	ID string `path:"id"`
+}
+
+// Number gives the id as it is stored. One that is no number finds nothing.
+func (p ByID) Number() int64 {
+	id, _ := strconv.ParseInt(p.ID, 10, 64)
+	return id
+}
+
+type keyRequest struct {
+	Kind          auth.KeyKind `json:"kind" enum:"admin,service,tenant,run,portal"`
+	Name          string       `json:"name,omitzero" doc:"A label"`
+	Tenant        string       `json:"tenant,omitzero" doc:"For a tenant or a run key. It confines a portal key"`
+	Run           string       `json:"run,omitzero" doc:"For a run key"`
+	CreateTenants bool         `json:"create_tenants,omitzero" doc:"For a service key: a new name becomes a tenant on the default plan"`
+}
+
+type key struct {
+	ID            string       `json:"id"`
+	Key           string       `json:"key,omitzero" doc:"Shown once, when the key is made"`
+	Hint          string       `json:"hint"`
+	Kind          auth.KeyKind `json:"kind"`
+	Name          string       `json:"name,omitzero"`
+	Tenant        string       `json:"tenant,omitzero"`
+	Run           string       `json:"run,omitzero"`
+	CreateTenants bool         `json:"create_tenants"`
+	Created       time.Time    `json:"created_at"`
+	CreatedBy     string       `json:"created_by"`
+	LastUsed      time.Time    `json:"last_used_at,omitzero" doc:"To about a minute"`
+}
+
+func viewKey(k auth.Key) key {
+	return key{
+		ID: strconv.FormatInt(k.ID, 10), Hint: k.Hint, Kind: k.Kind, Name: k.Name, Tenant: k.Tenant, Run: k.Run,
+		CreateTenants: k.CreateTenants, Created: k.Created.Time(), CreatedBy: k.CreatedBy, LastUsed: k.LastUsed.Time(),
+	}
+}
+
+func (a *API) createKey(ctx context.Context, r Request[None, keyRequest]) (answer key, err error) {
+	request := auth.KeyRequest{Kind: r.Body.Kind, Name: r.Body.Name, Run: r.Body.Run, CreateTenants: r.Body.CreateTenants}
+	if request.Kind == auth.RunKey && r.Actor.Spends() && (r.Body.Tenant != "" || r.Actor.TenantID != 0) {
+		request.Tenant, err = a.Tenants.ForCall(ctx, r.Actor, r.Body.Tenant)
+	} else {
+		request.Tenant, err = a.optionalTenant(ctx, r.Actor, r.Body.Tenant)
+	}
+	if err != nil {
+		return answer, err
+	}
+	made, secret, err := a.Auth.CreateKey(ctx, r.Actor, request)
+	answer = viewKey(made)
+	answer.Key = secret
+	return answer, err
+}
+
+// optionalTenant finds a tenant that a body or a query may name, or gives nil if it names none.
+func (a *API) optionalTenant(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
+	if slug == "" {
+		return nil, nil
+	}
+	return a.Tenants.Find(ctx, actor, slug)
+}
+
+// optionalTenantID is optionalTenant for a filter, where 0 means none.
+func (a *API) optionalTenantID(ctx context.Context, actor models.Actor, slug string) (int64, error) {
+	terms, err := a.optionalTenant(ctx, actor, slug)
+	if terms == nil {
+		return 0, err
+	}
+	return terms.Tenant.ID, nil
+}
+
+type keyFilter struct {
+	Paged
+	Tenant string       `query:"tenant"`
+	Kind   auth.KeyKind `query:"kind" enum:"admin,service,tenant,run,portal"`
+}
+
+func (a *API) listKeys(ctx context.Context, r Request[keyFilter, None]) (List[key], error) {
+	tenantID, err := a.optionalTenantID(ctx, r.Actor, r.Params.Tenant)
+	if err != nil {
+		return List[key]{}, err
+	}
+	page, err := a.Auth.Keys(ctx, r.Actor, auth.KeyFilter{TenantID: tenantID, Kind: r.Params.Kind}, r.Params.Paging())
+	return ListOf(page, viewKey), err
+}
+
+func (a *API) getKey(ctx context.Context, r Request[ByID, None]) (key, error) {
+	found, err := a.Auth.Key(ctx, r.Actor, r.Params.Number())
+	return viewKey(found), err
+}
+
+func (a *API) revokeKey(ctx context.Context, r Request[ByID, None]) (None, error) {
+	return None{}, a.Auth.RevokeKey(ctx, r.Actor, nil, r.Params.Number())
+}
+
+func (a *API) revokeTenantKeys(ctx context.Context, r Request[InTenant, None]) (None, error) {
+	return None{}, a.Auth.RevokeTenantKeys(ctx, r.Actor, r.Terms)
+}

@@ -1,0 +1,91 @@
+package api
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/models"
+)
+
+func (a *API) addPeople() {
+	const tag = accessTag
+	Handle(a, Op{Route: "POST /tenants/{tenant}/sign-in-links", ID: "create-sign-in-link", Tag: tag, Summary: "Make a link that signs a member in, once"}, a.createSignInLink)
+	Handle(a, Op{Route: "POST /invitations", ID: "invite", Tag: tag, Summary: "Make a link with which a person chooses a password", Admin: true}, a.invite)
+	Handle(a, Op{Route: "GET /people", ID: "list-people", Tag: tag, Summary: "List the admins, or a tenant's members", Admin: true}, a.listPeople)
+	Handle(a, Op{Route: "DELETE /people/{id}", ID: "remove-person", Tag: tag, Summary: "Take away a person's access", Admin: true}, a.removePerson)
+	Handle(a, Op{Route: "DELETE /people/{id}/sessions", ID: "sign-out-person", Tag: tag, Summary: "Sign a person out everywhere", Admin: true}, a.signOutPerson)
+}
+
+type signInRequest struct {
+	Email    string `json:"email"`
+	ReadOnly bool   `json:"read_only,omitzero"`
+}
+
+type link struct {
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires_at"`
+}
+
+func (a *API) viewLink(made auth.Link) link {
+	return link{a.PublicURL.JoinPath(made.Path()).String(), made.Expires}
+}
+
+func (a *API) createSignInLink(ctx context.Context, r Request[InTenant, signInRequest]) (link, error) {
+	made, err := a.Auth.SignInLink(ctx, r.Actor, r.Terms, r.Body.Email, r.Body.ReadOnly)
+	return a.viewLink(made), err
+}
+
+type invitation struct {
+	Email    string `json:"email"`
+	Tenant   string `json:"tenant,omitzero" doc:"For a member"`
+	ReadOnly bool   `json:"read_only,omitzero"`
+	Admin    bool   `json:"admin,omitzero" doc:"In place of tenant"`
+}
+
+func (a *API) invite(ctx context.Context, r Request[None, invitation]) (link, error) {
+	// A forgotten tenant must not make an admin.
+	if r.Body.Admin == (r.Body.Tenant != "") {
+		return link{}, models.Invalid("tenant", "or admin is needed, but not both")
+	}
+	terms, err := a.optionalTenant(ctx, r.Actor, r.Body.Tenant)
+	if err != nil {
+		return link{}, err
+	}
+	made, err := a.Auth.Invite(ctx, r.Actor, terms, r.Body.Email, r.Body.ReadOnly)
+	return a.viewLink(made), err
+}
+
+type peopleFilter struct {
+	Searched
+	Tenant string `query:"tenant" doc:"Without it, the admins"`
+}
+
+type person struct {
+	ID          string    `json:"id"`
+	Email       string    `json:"email"`
+	ReadOnly    bool      `json:"read_only"`
+	HasPassword bool      `json:"has_password"`
+	Created     time.Time `json:"created_at"`
+	LastSignIn  time.Time `json:"last_sign_in_at,omitzero"`
+}
+
+func (a *API) listPeople(ctx context.Context, r Request[peopleFilter, None]) (List[person], error) {
+	tenantID, err := a.optionalTenantID(ctx, r.Actor, r.Params.Tenant)
+	if err != nil {
+		return List[person]{}, err
+	}
+	page, err := a.Auth.People(ctx, r.Actor, tenantID, r.Params.Search, r.Params.Paging())
+	return ListOf(page, func(p auth.Person) person {
+		return person{strconv.FormatInt(p.ID, 10), p.Email, p.ReadOnly, p.HasPassword(), p.Created.Time(), p.LastSignIn.Time()}
+	}), err
+}
+
+func (a *API) removePerson(ctx context.Context, r Request[ByID, None]) (None, error) {
+	return None{}, a.Auth.Remove(ctx, r.Actor, r.Params.Number())
+}
+
+func (a *API) signOutPerson(ctx context.Context, r Request[ByID, None]) (None, error) {
+	return None{}, a.Auth.SignOutEverywhere(ctx, r.Actor, r.Params.Number())
+}

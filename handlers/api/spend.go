@@ -1,0 +1,115 @@
+package api
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/reports"
+)
+
+func (a *API) addSpend() {
+	const tag = runsTag
+	Handle(a, Op{Route: "GET " + runPath + "/entries", ID: "list-entries", Tag: tag, Summary: "List a run's entries, oldest first"}, a.listEntries)
+	Handle(a, Op{Route: "POST " + runPath + "/tool-calls", ID: "judge-tool-call", Tag: tag, Summary: "Ask before calling a tool", Lookup: OnFirstUse}, a.judgeToolCall)
+	Handle(a, Op{Route: "POST " + runPath + "/charges", ID: "charge", Tag: tag, Summary: "Ask before spending outside the gateway", Lookup: OnFirstUse}, a.charge)
+	Handle(a, Op{Route: "GET /tenants/{tenant}/usage", ID: "get-usage", Tag: tenantsTag, Summary: "Sum a tenant's spend, in all or in a period"}, a.getUsage)
+	Handle(a, Op{Route: "POST /tenants/{tenant}/credits", ID: "credit", Tag: tenantsTag, Summary: "Take an amount off a tenant's bill", Admin: true}, a.credit)
+}
+
+type entriesOfRun struct {
+	InRun
+	Paged
+}
+
+func (a *API) listEntries(ctx context.Context, r Request[entriesOfRun, None]) (List[entry], error) {
+	page, err := a.Reports.Entries(ctx, r.Actor, r.Terms.Tenant.ID, r.Params.Run, r.Params.Paging())
+	return ListOf(page, viewEntry), err
+}
+
+type toolCall struct {
+	ID        string         `json:"id,omitzero" doc:"A repeat is counted once"`
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments,omitzero" doc:"An object. Only its hash is kept"`
+}
+
+type judgement struct {
+	Allowed    bool       `json:"allowed"`
+	BudgetLine string     `json:"budget_line"`
+	Violation  *Violation `json:"violation"`
+}
+
+func (a *API) judgeToolCall(ctx context.Context, r Request[InRun, toolCall]) (judgement, error) {
+	call := ledger.ToolCall{ID: r.Body.ID, Name: r.Body.Name, Arguments: r.Body.Arguments}
+	if len(call.Arguments) == 0 || r.Body.Arguments.Kind() == 'n' {
+		call.Arguments = []byte("{}")
+	} else if r.Body.Arguments.Kind() != '{' {
+		return judgement{}, models.Invalid("arguments", "must be an object")
+	}
+	judged, err := a.Ledger.JudgeOutside(ctx, r.Actor, r.Params.ref(r.Terms), call)
+	if err != nil {
+		return judgement{}, err
+	}
+	return judgement{judged.Allowed[0], judged.Line, violationOf(judged.Violation)}, nil
+}
+
+type charge struct {
+	ID   string        `json:"id,omitzero" doc:"A repeat is counted once"`
+	Task string        `json:"task,omitzero"`
+	Cost *budget.Money `json:"cost_usd" required:"true" doc:"Before the plan's markup"`
+}
+
+func (a *API) charge(ctx context.Context, r Request[InRun, charge]) (entry, error) {
+	if r.Body.Cost == nil {
+		return entry{}, models.Invalid("cost_usd", "is needed")
+	}
+	booked, err := a.Ledger.Charge(ctx, r.Actor, r.Params.ref(r.Terms), ledger.Outside{ID: r.Body.ID, Task: r.Body.Task, Cost: *r.Body.Cost})
+	return viewBooked(r.Actor, booked, err)
+}
+
+type credit struct {
+	ID     string       `json:"id,omitzero" doc:"A repeat is counted once"`
+	Amount budget.Money `json:"amount_usd"`
+	Reason string       `json:"reason,omitzero" doc:"The tenant can read it"`
+	Run    string       `json:"run,omitzero"`
+}
+
+func (a *API) credit(ctx context.Context, r Request[InTenant, credit]) (entry, error) {
+	booked, err := a.Ledger.Credit(ctx, r.Actor, r.Terms.Tenant.ID, ledger.Refund{ID: r.Body.ID, Run: r.Body.Run, Amount: r.Body.Amount, Reason: r.Body.Reason})
+	return viewBooked(r.Actor, booked, err)
+}
+
+func viewBooked(actor models.Actor, booked *models.Entry, err error) (entry, error) {
+	if err != nil {
+		return entry{}, err
+	}
+	return viewEntry(reports.EntryFor(actor, booked)), nil
+}
+
+type usagePeriod struct {
+	InTenant
+	During
+}
+
+type usage struct {
+	Calls       int64         `json:"calls" doc:"Entries of model calls"`
+	Charge      budget.Money  `json:"charge_usd"`
+	Cost        *budget.Money `json:"cost_usd,omitzero" doc:"For admins"`
+	Held        budget.Money  `json:"held_usd"`
+	Unconfirmed budget.Money  `json:"unconfirmed_usd"`
+	Owed        budget.Money  `json:"owed_usd" doc:"Before credits"`
+	Credited    budget.Money  `json:"credited_usd"`
+	Exported    budget.Money  `json:"exported_usd" doc:"Accepted by Stripe"`
+}
+
+func (a *API) getUsage(ctx context.Context, r Request[usagePeriod, None]) (usage, error) {
+	span, err := r.Params.Span(r.Terms.Calendar.Zone)
+	if err != nil {
+		return usage{}, err
+	}
+	u, err := a.Reports.Usage(ctx, r.Actor, r.Terms.Tenant.ID, span)
+	return usage{u.Calls, u.Charge, u.Cost, u.Held, u.Unconfirmed, u.Owed, u.Credited, u.Exported}, err
+}
