@@ -67,14 +67,11 @@ type receiver struct {
 	bodies, ids []string
 }
 
-func (f *fixture) receiver(owner *models.Terms, name string, edit func(*alerts.Webhook)) *receiver {
+func (f *fixture) receiver(owner *models.Terms, name string, change alerts.Change) *receiver {
 	r, server := &receiver{status: http.StatusNoContent}, httptest.NewServer(nil)
 	f.t.Cleanup(server.Close)
-	hook, err := f.SaveWebhook(f.t.Context(), admin, owner, name, func(hook *alerts.Webhook) {
-		if hook.URL = server.URL; edit != nil {
-			edit(hook)
-		}
-	})
+	change.URL = models.Set(server.URL)
+	hook, err := f.SaveWebhook(f.t.Context(), admin, owner, name, change)
 	testkit.Must(f.t, err)
 	verifier, err := webhooks.NewWebhook(hook.Secret)
 	testkit.Must(f.t, err)
@@ -103,10 +100,8 @@ func TestEachWebhookHearsOnlyWhatItMay(t *testing.T) {
 	f := setUp(t, loopback)
 	acme, _ := f.tenant("acme")
 	globex, _ := f.tenant("globex")
-	all, own := f.receiver(nil, "all", nil), f.receiver(acme, "own", nil)
-	slack := f.receiver(nil, "slack", func(hook *alerts.Webhook) {
-		hook.Format, hook.Events = alerts.Slack, []models.AlertType{models.RunStuck}
-	})
+	all, own := f.receiver(nil, "all", alerts.Change{}), f.receiver(acme, "own", alerts.Change{})
+	slack := f.receiver(nil, "slack", alerts.Change{Format: models.Set(alerts.Slack), Events: models.Set([]models.AlertType{models.RunStuck})})
 	f.raise(acme, models.LimitNear, "r1")
 	f.raise(acme, models.LimitNear, "r1")
 	f.raise(acme, models.CallOverrun, "r2")
@@ -119,7 +114,7 @@ func TestEachWebhookHearsOnlyWhatItMay(t *testing.T) {
 func TestAFailedDeliveryIsRetriedUnderOneIDAndThenGivenUp(t *testing.T) {
 	f := setUp(t, nil)
 	acme, _ := f.tenant("acme")
-	flaky, dead, sound := f.receiver(nil, "flaky", nil), f.receiver(nil, "dead", nil), f.receiver(nil, "sound", nil)
+	flaky, dead, sound := f.receiver(nil, "flaky", alerts.Change{}), f.receiver(nil, "dead", alerts.Change{}), f.receiver(nil, "sound", alerts.Change{})
 	flaky.status, dead.status = http.StatusBadGateway, http.StatusInternalServerError
 	f.raise(acme, models.LimitReached, "r")
 	testkit.Equal(t, "sent to the sound one", len(sound.bodies), 1)
@@ -128,17 +123,17 @@ func TestAFailedDeliveryIsRetriedUnderOneIDAndThenGivenUp(t *testing.T) {
 		f.pass(24 * time.Hour)
 	}
 	testkit.Equal(t, "ids", flaky.ids, []string{flaky.ids[0], flaky.ids[0]})
-	log, err := f.Deliveries(t.Context(), admin, nil, "dead", 0, 10)
+	log, err := f.Deliveries(t.Context(), admin, nil, "dead", store.Paging{})
 	testkit.Must(t, err)
-	testkit.Equal(t, "status", log[0].Status, alerts.Failed)
-	testkit.Equal(t, "outcome", log[0].Outcome, "it answered 500 Internal Server Error")
+	testkit.Equal(t, "status", log.Items[0].Status, alerts.Failed)
+	testkit.Equal(t, "outcome", log.Items[0].Outcome, "it answered 500 Internal Server Error")
 	testkit.Equal(t, "attempts", len(dead.bodies), 9)
 }
 
 func TestATenantsWebhookIsGuardedWhoeverSetIt(t *testing.T) {
 	f := setUp(t, nil)
 	acme, member := f.tenant("acme")
-	own := f.receiver(acme, "own", nil)
+	own := f.receiver(acme, "own", alerts.Change{})
 	sent, err := f.SendTest(t.Context(), member, acme, "own")
 	testkit.Must(t, err)
 	testkit.Equal(t, "outcome", sent.Outcome, publicnet.ErrNotPublic.Error())
@@ -153,9 +148,9 @@ func TestMembersSeeAndDismissOnlyTheirOwn(t *testing.T) {
 	f.raise(acme, models.CallOverrun, "b")
 	f.raise(globex, models.LimitNear, "c")
 	fresh := func(actor models.Actor) (runs string) {
-		notices, err := f.List(t.Context(), actor, alerts.Query{TenantID: actor.TenantID, OnlyNew: true, Limit: 10})
+		notices, err := f.List(t.Context(), actor, alerts.Query{TenantID: actor.TenantID, OnlyNew: true})
 		testkit.Must(t, err)
-		for _, notice := range notices {
+		for _, notice := range notices.Items {
 			runs += notice.Run
 		}
 		return runs
@@ -165,12 +160,12 @@ func TestMembersSeeAndDismissOnlyTheirOwn(t *testing.T) {
 	testkit.Equal(t, "the member's, dismissed", fresh(member), "")
 	testkit.Equal(t, "the admin's", fresh(admin), "cba")
 	testkit.Refused(t, f.Dismiss(t.Context(), member, globex.Tenant.ID, 1, 3), models.NotFound)
-	_, err := f.List(t.Context(), member, alerts.Query{Limit: 10})
+	_, err := f.List(t.Context(), member, alerts.Query{})
 	testkit.Refused(t, err, models.Forbidden)
-	_, err = f.Webhooks(t.Context(), member, globex)
+	_, err = f.Webhooks(t.Context(), member, globex, store.Paging{})
 	testkit.Refused(t, err, models.NotFound)
-	_, err = f.SaveWebhook(t.Context(), member, acme, "spy", func(hook *alerts.Webhook) {
-		hook.URL, hook.Events = "https://example.com", []models.AlertType{models.CallOverrun}
+	_, err = f.SaveWebhook(t.Context(), member, acme, "spy", alerts.Change{
+		URL: models.Set("https://example.com"), Events: models.Set([]models.AlertType{models.CallOverrun}),
 	})
 	testkit.Refused(t, err, models.InvalidValue)
 }

@@ -2,14 +2,12 @@ package alerts
 
 import (
 	"context"
-	"strconv"
 	"time"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/models"
-	"github.com/farecap/farecap/models/store"
 )
 
 // deliverJob has one job per webhook, so a dead receiver takes up one worker however much waits for it.
@@ -22,29 +20,23 @@ const (
 )
 
 func (s *Service) deliver(ctx context.Context, job jobs.Job) (next time.Time, err error) {
-	id, err := strconv.ParseInt(job.Key, 10, 64)
-	if err != nil {
-		return next, err
-	}
-	hook, err := store.First[Webhook](s.store.Read.WithContext(ctx).Where("id = ?", id), "webhook")
-	if models.Is(err, models.NotFound) {
-		return next, nil
-	} else if err != nil {
+	hook, err := jobs.Row[Webhook](s.store.Read.WithContext(ctx), job)
+	if hook == nil {
 		return next, err
 	}
 	if err = hook.unseal(s.store.Vault); err != nil {
 		return next, err
 	}
-	notBefore, err := s.sendDue(ctx, &hook)
+	notBefore, err := s.sendDue(ctx, hook)
 	if err != nil {
 		return next, err
 	}
 	const trim = "DELETE FROM deliveries WHERE webhook_id = ? AND id <= (SELECT id FROM deliveries WHERE webhook_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?)"
-	if err = s.store.Write.WithContext(ctx).Exec(trim, id, id, logLength).Error; err != nil {
+	if err = s.store.Write.WithContext(ctx).Exec(trim, hook.ID, hook.ID, logLength).Error; err != nil {
 		return next, err
 	}
 	var first []Delivery
-	if err = s.pending(ctx, id).Limit(1).Find(&first).Error; len(first) == 1 {
+	if err = s.pending(ctx, hook.ID).Limit(1).Find(&first).Error; len(first) == 1 {
 		next = max(first[0].Due, notBefore).Time()
 	}
 	return next, err

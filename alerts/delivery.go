@@ -13,6 +13,7 @@ import (
 
 	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // Status is where a delivery stands.
@@ -116,16 +117,12 @@ func (s *Service) SendTest(ctx context.Context, actor models.Actor, owner *model
 	return delivery, err
 }
 
-// Deliveries gives a page of a webhook's log, newest first, from below the id before if that is not 0.
-func (s *Service) Deliveries(ctx context.Context, actor models.Actor, owner *models.Terms, name string, before int64, limit int) (log []Delivery, err error) {
+// Deliveries gives a page of a webhook's log, newest first.
+func (s *Service) Deliveries(ctx context.Context, actor models.Actor, owner *models.Terms, name string, paging store.Paging) (store.Page[Delivery], error) {
 	hook, err := s.Webhook(ctx, actor, owner, name)
 	if err != nil {
-		return nil, err
+		return store.Page[Delivery]{}, err
 	}
-	db := s.store.Read.WithContext(ctx).Where("webhook_id = ?", hook.ID)
-	if before > 0 {
-		db = db.Where("id < ?", before)
-	}
-	err = db.Order("id DESC").Limit(limit).Find(&log).Error
-	return log, err
+	log := s.store.Read.WithContext(ctx).Where("webhook_id = ?", hook.ID)
+	return store.ListNewest(log, "id", paging, func(delivery Delivery) int64 { return delivery.ID })
 }

@@ -2,9 +2,6 @@ package alerts
 
 import (
 	"context"
-	"log/slog"
-	"strconv"
-	"time"
 
 	"gorm.io/gorm"
 
@@ -13,25 +10,11 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-const (
-	pollEvery       = 2 * time.Second
-	alertsPerCommit = 100
-)
+const alertsPerCommit = 100
 
 // Run queues each new alert's deliveries until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	wake := make(chan struct{}, 1)
-	defer s.store.Subscribe(store.Alerted, func(int64) { store.Nudge(wake) })()
-	for ctx.Err() == nil {
-		if err := s.Dispatch(ctx); err != nil && ctx.Err() == nil {
-			slog.Error("queueing alerts", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-wake:
-		case <-time.After(pollEvery):
-		}
-	}
+	jobs.Follow(ctx, s.store, "queueing alerts", s.Dispatch, store.Alerted)
 }
 
 // Dispatch queues the deliveries of every alert that has had none queued.
@@ -84,5 +67,5 @@ func queue(tx *gorm.DB, webhookID int64, deliveries []Delivery, now models.Time)
 	if err := tx.Create(deliveries).Error; err != nil {
 		return err
 	}
-	return jobs.Put(tx, deliverJob, strconv.FormatInt(webhookID, 10), now.Time())
+	return jobs.Put(tx, deliverJob, jobs.Key(webhookID), now.Time())
 }

@@ -27,9 +27,7 @@ func (n *Notice) SeenBy(actor models.Actor) bool {
 type Query struct {
 	TenantID int64
 	OnlyNew  bool
-	// Before is the id of the last alert on the previous page.
-	Before int64
-	Limit  int
+	store.Paging
 }
 
 // visible narrows db to the alerts that the actor may see.
@@ -57,19 +55,15 @@ func withTenants(db *gorm.DB) *gorm.DB {
 }
 
 // List gives a page of alerts.
-func (s *Service) List(ctx context.Context, actor models.Actor, query Query) (notices []Notice, err error) {
+func (s *Service) List(ctx context.Context, actor models.Actor, query Query) (page store.Page[Notice], err error) {
 	db, err := visible(s.store.Read.WithContext(ctx), actor, query.TenantID)
 	if err != nil {
-		return nil, err
+		return page, err
 	}
 	if query.OnlyNew {
 		db = db.Where("NOT " + seenColumn(actor))
 	}
-	if query.Before > 0 {
-		db = db.Where("alerts.id < ?", query.Before)
-	}
-	err = withTenants(db).Order("alerts.id DESC").Limit(query.Limit).Scan(&notices).Error
-	return notices, err
+	return store.ListNewest(withTenants(db), "alerts.id", query.Paging, func(notice Notice) int64 { return notice.ID })
 }
 
 // Dismiss marks the alerts with ids from first to last as seen, for all admins or for all of the tenant's members.

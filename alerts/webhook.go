@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -86,23 +87,25 @@ func MayManage(actor models.Actor, owner *models.Terms) error {
 	return actor.May(models.MayCaps, owner)
 }
 
-func idOf(owner *models.Terms) int64 {
+// IDOf gives an owner's tenant id, which is 0 for the installation.
+func IDOf(owner *models.Terms) int64 {
 	if owner == nil {
 		return 0
 	}
 	return owner.Tenant.ID
 }
 
-// Webhooks lists an owner's webhooks by name.
-func (s *Service) Webhooks(ctx context.Context, actor models.Actor, owner *models.Terms) (hooks []Webhook, err error) {
+// Webhooks gives a page of an owner's webhooks, by name.
+func (s *Service) Webhooks(ctx context.Context, actor models.Actor, owner *models.Terms, paging store.Paging) (page store.Page[Webhook], err error) {
 	if err = MayManage(actor, owner); err != nil {
-		return nil, err
+		return page, err
 	}
-	err = s.store.Read.WithContext(ctx).Where("tenant_id = ?", idOf(owner)).Order("name").Find(&hooks).Error
-	for at := 0; at < len(hooks) && err == nil; at++ {
-		err = hooks[at].unseal(s.store.Vault)
+	owned := s.store.Read.WithContext(ctx).Where("tenant_id = ?", IDOf(owner))
+	page, err = store.ListByName(owned, "name", paging, func(hook Webhook) string { return hook.Name })
+	for at := 0; at < len(page.Items) && err == nil; at++ {
+		err = page.Items[at].unseal(s.store.Vault)
 	}
-	return hooks, err
+	return page, err
 }
 
 // Webhook finds one by name.
@@ -110,36 +113,42 @@ func (s *Service) Webhook(ctx context.Context, actor models.Actor, owner *models
 	if err := MayManage(actor, owner); err != nil {
 		return Webhook{}, err
 	}
-	hook, err := store.First[Webhook](s.store.Read.WithContext(ctx).Where("tenant_id = ? AND name = ?", idOf(owner), models.Storable(name, len(name))), "webhook")
+	hook, err := store.Named[Webhook](s.store.Read.WithContext(ctx).Where("tenant_id = ?", IDOf(owner)), "name", name, "webhook")
 	if err == nil {
 		err = hook.unseal(s.store.Vault)
 	}
 	return hook, err
 }
 
-// SaveWebhook applies edit to the webhook of that name, or to a new one, which gets a secret.
-func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *models.Terms, name string, edit func(*Webhook)) (Webhook, error) {
+// Change names the fields of a webhook to change.
+type Change struct {
+	Version *int64                           `json:"version,omitempty" doc:"The version that was read. If it has changed since, the answer is 409."`
+	URL     models.Field[string]             `json:"url,omitzero"`
+	Events  models.Field[[]models.AlertType] `json:"events,omitzero" doc:"The types of alert to send. All by default."`
+	Format  models.Field[Format]             `json:"format,omitzero" doc:"standard or slack. By default it follows from the url."`
+}
+
+// SaveWebhook changes the webhook of that name, or makes a new one, which gets a secret.
+func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *models.Terms, name string, change Change) (Webhook, error) {
 	if err := MayManage(actor, owner); err != nil {
 		return Webhook{}, err
 	}
 	hook, err := s.Webhook(ctx, actor, owner, name)
 	if models.Is(err, models.NotFound) {
-		hook = Webhook{TenantID: idOf(owner), Name: name, Secret: newSecret()}
+		hook = Webhook{TenantID: IDOf(owner), Name: name, Secret: newSecret()}
 	} else if err != nil {
 		return hook, err
 	}
-	edit(&hook)
-	if err = hook.check(); err != nil {
+	change.URL.Apply(&hook.URL, "")
+	change.Events.Apply(&hook.Events, nil)
+	change.Format.Apply(&hook.Format, "")
+	if err = cmp.Or(store.Expect(&hook.Versioned, change.Version), hook.check()); err != nil {
 		return hook, err
 	}
 	hook.SealedURL, hook.SealedSecret = s.store.Vault.Seal(hook.URL), s.store.Vault.Seal(hook.Secret)
 	err = s.store.Change(ctx, actor, store.Edit{Action: "webhook.save", Subject: name, TenantID: hook.TenantID}, func(tx *gorm.DB) error {
-		var others int64
-		if err := tx.Model(&Webhook{}).Where("tenant_id = ? AND name <> ?", hook.TenantID, name).Count(&others).Error; err != nil {
+		if err := store.Room(tx.Model(&Webhook{}).Where("tenant_id = ? AND id <> ?", hook.TenantID, hook.ID), mostWebhooks, "webhooks"); err != nil {
 			return err
-		}
-		if others >= mostWebhooks {
-			return models.Errorf(models.Conflict, "There may be at most %d webhooks. Delete one first.", mostWebhooks)
 		}
 		return store.Put(tx, &hook)
 	})

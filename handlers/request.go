@@ -102,9 +102,9 @@ func (r *Request) fillFrame() {
 		r.setCookie(flashCookie, "", -time.Second)
 	}
 	if r.Actor.Kind != "" && r.panel.Alerts != nil {
-		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Limit: views.MostAlertsCounted}
+		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
 		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
-		r.NewAlerts = len(unseen)
+		r.NewAlerts = len(unseen.Items)
 		r.Halted, _ = r.panel.Tenants.Halted(r.Ctx)
 	}
 }

@@ -79,13 +79,16 @@ func (r Revision) Complete(account string) string {
 	return account
 }
 
-// Gist gives the opening of a passage, and its later sentences with a price or a percentage.
+// Gist gives a short passage whole. Of a longer one it gives the opening, and later sentences with a
+// price or a percentage.
 func Gist(passage string) string {
-	const enough = longestGist / 2
+	const enough, short = longestGist / 2, 280
 	var gist string
 	for line := range strings.Lines(passage) {
 		for sentence := range Sentences(Tidy(line)) {
-			if len(gist) < enough || len(gist) < 3*longestGist && Marked(sentence) != nil {
+			if len(passage) <= short {
+				gist = follow(gist, sentence)
+			} else if len(gist) < enough || len(gist) < 3*longestGist && Marked(sentence) != nil {
 				gist = follow(gist, Clip(sentence, longestGist))
 			}
 		}

@@ -2,11 +2,13 @@ package source
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/farecap/farecap/internal/prose"
 )
 
-const longestPassage = 2000
+// LongestPassage bounds the bytes of text on each side of a Change.
+const LongestPassage = 2000
 
 // Change is a new item, a removed one, or a changed passage.
 type Change struct {
@@ -77,8 +79,8 @@ func passageLength(lines []Line) int {
 	size := 0
 	for at, line := range lines {
 		size += len(line.Text)
-		subsection := at == 1 && line.Under != lines[0].Under && line.Entry == ""
-		if at > 0 && (size > longestPassage || line.Opens && !subsection) {
+		subsection := at == 1 && line.Under != lines[0].Under && strings.HasSuffix(line.Under, lines[0].Text)
+		if at > 0 && (size > LongestPassage || line.Opens && !subsection) {
 			return at
 		}
 	}

@@ -41,7 +41,7 @@ type outline struct {
 }
 
 func (o *outline) add(text string) {
-	text = withoutFetchTimes(prose.Tidy(text))
+	text = withoutFetchTimes(tidy(text))
 	switch last := len(o.lines) - 1; {
 	case text == "":
 	case o.joinable && !o.opens && isBareFigure(text) && len(o.lines[last].Text) < longestHeading:
@@ -59,6 +59,19 @@ func (o *outline) add(text string) {
 	}
 }
 
+// tidy also drops the marks that link to a paragraph.
+func tidy(text string) string { return strings.TrimRight(prose.Tidy(text), " ¶§") }
+
+// item makes what read adds an item of its own, if it is long enough to be a piece of news. Short ones,
+// such as a plan's features, stay together. In a feed, only entries are items.
+func (o *outline) item(read func()) {
+	const shortest = 50
+	first, before := len(o.lines), o.size
+	if read(); o.size-before >= shortest && o.entry == "" && first < len(o.lines) {
+		o.lines[first].Opens, o.opens = true, true
+	}
+}
+
 func (o *outline) push(text string) {
 	if o.size += len(text); len(o.lines) <= mostLines {
 		o.lines = append(o.lines, Line{Text: text, Under: o.under, Opens: o.opens, Entry: o.entry})
@@ -67,7 +80,7 @@ func (o *outline) push(text string) {
 }
 
 func (o *outline) heading(level int, text string) {
-	text = strings.TrimRight(prose.Tidy(text), " ¶§")
+	text = tidy(text)
 	if text == "" || level > 0 && isBareFigure(text) && prose.Marked(text) != nil {
 		o.add(text)
 		return
@@ -107,7 +120,7 @@ func isBareFigure(text string) bool {
 func (o *outline) finish() ([]Line, error) {
 	switch {
 	case len(o.lines) == 0:
-		return nil, errors.New("it has no readable text; it may need JavaScript to show any")
+		return nil, errors.New("it is empty, or needs JavaScript to show any text")
 	case len(o.lines) > mostLines || o.size > mostText:
 		return nil, fmt.Errorf("it has more than %d MiB or %d lines of text", mostText>>20, mostLines)
 	}

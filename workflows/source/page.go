@@ -16,7 +16,7 @@ var (
 	struckTags = setOf("del s strike")
 
 	hiddenStyle = regexp.MustCompile(`display:\s*none|visibility:\s*hidden`)
-	chromeName  = regexp.MustCompile(`(?i)(?:^| )(?:navigation|contentinfo|search|nav|navbar|navheader|navfooter|breadcrumbs?|toc|skip-link|cookie-(?:banner|consent|notice))(?: |$)`)
+	chromeName  = regexp.MustCompile(`(?i)(?:^| )(?:navigation|contentinfo|search|nav|navbar|(?:main|sub)?menu|navheader|navfooter|breadcrumbs?|toc|skip-link|cookie-(?:banner|consent|notice))(?: |$)`)
 )
 
 func setOf(words string) map[string]bool {
@@ -64,6 +64,9 @@ func (r *pageReader) read(node *html.Node) {
 	case tag == "table":
 		r.flush()
 		r.rows(node, new([]string))
+	case tag == "li" || tag == "article":
+		r.flush()
+		r.out.item(func() { r.block(node) })
 	case tag == "pre":
 		r.flush()
 		for line := range strings.Lines(flatten(node)) {

@@ -14,11 +14,11 @@ var (
 	markdownHeading = regexp.MustCompile(`^(#{1,6}) (.*)`)
 )
 
-// plain reads text in which a blank line starts a new item.
+// plain reads text whose items are its paragraphs and its long lines.
 func (o *outline) plain(text string) {
 	var pending []string
 	flush := func() {
-		o.add(strings.Join(pending, " "))
+		o.item(func() { o.add(strings.Join(pending, " ")) })
 		pending = pending[:0]
 	}
 	for line := range strings.Lines(lineEnds.Replace(text)) {
