@@ -1,9 +1,26 @@
 package web
 
-import "context"
+import (
+	"context"
 
-type workflowsArea struct{}
+	"github.com/farecap/farecap/alerts"
+	"github.com/farecap/farecap/workflows"
+)
 
-func (a *App) openWorkflows(context.Context) error { return nil }
+type workflowsArea struct {
+	Alerts    *alerts.Service
+	Workflows *workflows.Service
+}
 
-func (a *App) mountWorkflows(context.Context) error { return nil }
+func (a *App) openWorkflows(context.Context) error {
+	a.Alerts = alerts.New(a.Store, a.Jobs, a.Config.Guard)
+	a.Workflows = workflows.New(workflows.Config{
+		Store: a.Store, Ledger: a.Ledger, Gateway: a.Gateway, Jobs: a.Jobs, Terms: a.Tenants.Terms, Guard: a.Config.Guard,
+	})
+	a.workers = append(a.workers, a.Alerts.Run, a.Workflows.Watch)
+	return nil
+}
+
+func (a *App) mountWorkflows(context.Context) error {
+	return nil
+}

@@ -1,0 +1,156 @@
+// Package agent runs a model in a loop with tools from MCP servers, under the run's policy.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/workflows/steps"
+)
+
+// Task labels an agent's calls on the bill, and names their route.
+const Task = "agent"
+
+// Fuse is the most turns that an agent takes where no limit is set.
+const Fuse = 25
+
+// turnOutput is a turn's output limit where its route sets none.
+const turnOutput = 2048
+
+// Brief is what an agent is to do, and with what.
+type Brief struct {
+	Instructions string   `json:"instructions,omitzero"`
+	Task         string   `json:"task,omitzero"`
+	Servers      []Server `json:"mcp_servers,omitzero"`
+}
+
+// Result is an agent's answer.
+type Result struct {
+	Markdown string
+	Turns    int64
+	// Note says why it ended before its work did.
+	Note string
+	// Paused says that it goes on from here once a person resumes the run, and Failed that it could not work.
+	Paused, Failed bool
+}
+
+type loop struct {
+	run     *steps.Run
+	tools   *toolbox
+	prompt  wire.Prompt
+	reserve budget.Money
+	// asked numbers the paid steps, and turns counts those that were answered.
+	asked, turns int64
+	// violated says that the latest answer followed a refused tool call.
+	violated bool
+}
+
+// Work runs the agent until it answers, or goes on from where an earlier attempt at the same run left off.
+func Work(ctx context.Context, run *steps.Run, transport http.RoundTripper, brief Brief, input string) (Result, error) {
+	tools := &toolbox{run: run, transport: transport, servers: brief.Servers, sessions: map[int]*mcp.ClientSession{}}
+	defer tools.close()
+	offered, err := tools.list(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	task := cmp.Or(strings.TrimSpace(brief.Task+"\n\n"+input), "Follow your instructions.")
+	l := &loop{run: run, tools: tools, prompt: wire.Prompt{
+		System: brief.Instructions, Tools: offered, Messages: []wire.Message{{Role: wire.User, Text: task}},
+		MaxOutput: *cmp.Or(run.Policy().Routes[Task].MaxOutputTokens, new(int64(turnOutput))),
+	}}
+	if l.reserve, err = l.closingReserve(ctx); err != nil {
+		return Result{}, err
+	}
+	for {
+		result, err := l.stretch(ctx)
+		if result.Turns = l.turns; err != nil {
+			return result, err
+		}
+		if goesOn, err := l.resumed(ctx, &result); err != nil || !goesOn {
+			return result, err
+		}
+		l.say(wire.Assistant, result.Markdown)
+		l.say(wire.User, "A person has resumed the run, and may have raised its limits. Go on from where you were, and repeat nothing that is done.")
+	}
+}
+
+// stretch takes turns until the model answers in text, or something makes it close.
+func (l *loop) stretch(ctx context.Context) (Result, error) {
+	for {
+		if blown, err := l.fuseBlown(ctx); err != nil {
+			return Result{}, err
+		} else if blown {
+			return l.close(ctx, fmt.Sprintf("No turn limit is set, so it was ended at %d turns.", Fuse))
+		}
+		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns)})
+		reply, err := l.ask(ctx, steps.Call{Prompt: l.prompt, Keep: l.reserve})
+		switch {
+		case err != nil:
+			return Result{}, err
+		case reply.Refusal != "" && (l.turns == 0 || !reply.OverBudget):
+			return Result{Markdown: l.account(), Note: reply.Refusal, Failed: true}, nil
+		case reply.Refusal != "":
+			return l.close(ctx, reply.Refusal)
+		case len(reply.Calls) > 0:
+			if err = l.act(ctx, reply.Answer); err != nil {
+				return Result{}, err
+			}
+		case reply.Violation == nil:
+			return l.answer(reply, ""), nil
+		}
+		if l.violated = reply.Violation != nil; l.violated {
+			return l.close(ctx, "A tool call was refused: "+reply.Violation.String()+".")
+		}
+	}
+}
+
+func (l *loop) ask(ctx context.Context, call steps.Call) (steps.Reply, error) {
+	l.asked++
+	call.Step, call.Task, call.FreeTool = turnStep(l.asked), Task, checkBudget.Name
+	reply, err := l.run.Ask(ctx, call)
+	if err == nil && reply.Refusal == "" {
+		l.turns++
+	}
+	return reply, err
+}
+
+func turnStep(number int64) string { return fmt.Sprintf("turn/%d", number) }
+
+func (l *loop) act(ctx context.Context, answer wire.Answer) error {
+	results := wire.Message{Role: wire.User}
+	for at, call := range answer.Calls {
+		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns), Tool: models.Storable(call.Name, longestName)})
+		result, err := l.tools.call(ctx, fmt.Sprintf("tool/%d/%d", l.asked, at), call)
+		if err != nil {
+			return err
+		}
+		results.Results = append(results.Results, result)
+	}
+	l.prompt.Messages = append(l.prompt.Messages, wire.Message{Role: wire.Assistant, Text: answer.Text, Calls: answer.Calls}, results)
+	return nil
+}
+
+// say only ever adds to the end of the conversation, which keeps the provider's prompt cache good.
+func (l *loop) say(role wire.Role, text string) {
+	l.prompt.Messages = append(l.prompt.Messages, wire.Message{Role: role, Text: text})
+}
+
+// fuseBlown leaves the last of the fuse's turns for the closing answer.
+func (l *loop) fuseBlown(ctx context.Context) (bool, error) {
+	if l.turns < Fuse-1 {
+		return false, nil
+	}
+	return steps.Once(ctx, l.run, fmt.Sprintf("fuse/%d", l.asked), func() (bool, error) {
+		standing, err := l.run.Standing(ctx)
+		_, limited := budget.Find(standing.Limits, budget.TurnsPerRun)
+		return !limited, err
+	})
+}

@@ -1,0 +1,177 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/workflows/agent"
+	"github.com/farecap/farecap/workflows/source"
+)
+
+// The limits of a workflow.
+const (
+	MostSources = 50
+	MostServers = 10
+	mostPasted  = 512 << 10
+	longestText = 64 << 10
+)
+
+// Change names the fields of a workflow to change.
+type Change struct {
+	Version           *int64                        `json:"version,omitempty" doc:"The version that was read. If it has changed since, the answer is 409."`
+	Kind              models.Field[Kind]            `json:"kind,omitzero" doc:"digest or agent. It can't be changed later."`
+	Schedule          models.Field[string]          `json:"schedule,omitzero" doc:"A cron expression of five fields, in the tenant's time zone."`
+	ScheduleSuspended models.Field[bool]            `json:"schedule_suspended,omitzero" doc:"A violation sets this. Clear it to let the schedule go on."`
+	Cap               models.Field[budget.Money]    `json:"max_usd_per_run,omitzero" doc:"The lower of this and the policy's applies. A digest's default is 0.05."`
+	Sources           models.Field[[]source.Source] `json:"sources,omitzero" doc:"A digest's sources, each with a url or a text."`
+	Instructions      models.Field[string]          `json:"instructions,omitzero"`
+	Task              models.Field[string]          `json:"task,omitzero"`
+	Servers           models.Field[[]ServerChange]  `json:"mcp_servers,omitzero"`
+}
+
+// ServerChange is an MCP server as a person gives it.
+type ServerChange struct {
+	Name  string  `json:"name,omitempty"`
+	URL   string  `json:"url"`
+	Token *string `json:"token,omitempty" doc:"Left out, the token stored for this url is kept."`
+}
+
+func (c *Change) apply(w *Workflow, vault *store.Vault) (err error) {
+	if err = cmp.Or(models.CheckID("name", w.Name), store.Expect(&w.Versioned, c.Version), c.applyKind(w)); err != nil {
+		return err
+	}
+	c.Schedule.Apply(&w.Schedule, "")
+	c.ScheduleSuspended.Apply(&w.ScheduleSuspended, false)
+	w.Schedule = strings.Join(strings.Fields(w.Schedule), " ")
+	if w.ScheduleSuspended = w.ScheduleSuspended && w.Schedule != ""; w.Schedule != "" {
+		_, err = parseSchedule(w.Schedule)
+	}
+	c.Cap.ApplyOptional(&w.Cap)
+	if w.Kind == Digest {
+		w.Cap = cmp.Or(w.Cap, new(DefaultDigestCap))
+		return cmp.Or(err, c.applyDigest(&w.Work))
+	}
+	return cmp.Or(err, c.applyAgent(&w.Work.Agent, vault))
+}
+
+func (c *Change) applyKind(w *Workflow) error {
+	before := w.Kind
+	switch c.Kind.Apply(&w.Kind, ""); {
+	case w.Kind != Digest && w.Kind != Agent:
+		return models.Invalid("kind", "must be digest or agent")
+	case before != "" && before != w.Kind:
+		return models.Invalid("kind", "can't be changed: make a new workflow")
+	case w.Kind == Digest && cmp.Or(c.Instructions.Value, c.Task.Value) != nil, w.Kind == Digest && c.Servers.Value != nil:
+		return models.Invalid("kind", "is digest, which takes no instructions, task or mcp_servers")
+	case w.Kind == Agent && c.Sources.Value != nil:
+		return models.Invalid("sources", "are for a digest, and this is an agent")
+	}
+	return nil
+}
+
+func (c *Change) applyDigest(work *Work) error {
+	c.Sources.Apply(&work.Sources, nil)
+	if work.Sources = slices.Clone(work.Sources); len(work.Sources) == 0 || len(work.Sources) > MostSources {
+		return models.Invalid("sources", "must list from 1 to %d sources", MostSources)
+	}
+	names, pasted := map[string]bool{}, 0
+	for at := range work.Sources {
+		watched, field := &work.Sources[at], fmt.Sprintf("sources[%d].", at)
+		watched.URL, watched.Text = strings.TrimSpace(watched.URL), strings.TrimSpace(models.Storable(watched.Text, len(watched.Text)))
+		if (watched.URL == "") == (watched.Text == "") {
+			return models.Invalid(field+"url", "or a text must be given, but not both")
+		}
+		if pasted += len(watched.Text); pasted > mostPasted {
+			return models.Invalid(field+"text", "takes the pasted text past %d KiB in all", mostPasted>>10)
+		}
+		if watched.Text != "" {
+			watched.Name = cmp.Or(strings.TrimSpace(watched.Name), "Pasted text")
+		} else if err := cleanAddress(field, &watched.Name, &watched.URL); err != nil {
+			return err
+		}
+		if err := claimName(names, field, watched.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Change) applyAgent(brief *agent.Brief, vault *store.Vault) (err error) {
+	c.Instructions.Apply(&brief.Instructions, "")
+	c.Task.Apply(&brief.Task, "")
+	if err = cmp.Or(cleanText("instructions", &brief.Instructions), cleanText("task", &brief.Task)); err != nil {
+		return err
+	}
+	if brief.Instructions+brief.Task == "" {
+		return models.Invalid("instructions", "or a task must be given")
+	}
+	if c.Servers.Named {
+		var changes []ServerChange
+		c.Servers.Apply(&changes, nil)
+		brief.Servers, err = changedServers(brief.Servers, changes, vault)
+	}
+	return err
+}
+
+// changedServers keeps a token only for the address that it was given for, so that nobody can have it sent to their own.
+func changedServers(stored []agent.Server, changes []ServerChange, vault *store.Vault) (servers []agent.Server, err error) {
+	if len(changes) > MostServers {
+		return nil, models.Invalid("mcp_servers", "may list %d servers at most", MostServers)
+	}
+	names := map[string]bool{}
+	for at, change := range changes {
+		server, field := agent.Server{Name: change.Name, URL: change.URL}, fmt.Sprintf("mcp_servers[%d].", at)
+		if err = cleanAddress(field, &server.Name, &server.URL); err != nil {
+			return nil, err
+		}
+		if change.Token != nil {
+			token := strings.TrimSpace(*change.Token)
+			if len(token) > longestText/8 || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+				return nil, models.Invalid(field+"token", "must be one line of plain characters, of at most 8 KiB")
+			}
+			server.SealedToken = vault.Seal(strings.TrimPrefix(token, "Bearer "))
+		} else if known := slices.IndexFunc(stored, func(old agent.Server) bool { return old.URL == server.URL }); known >= 0 {
+			server.SealedToken = stored[known].SealedToken
+		}
+		if err = claimName(names, field, server.Name); err != nil {
+			return nil, err
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+// cleanAddress names an address after itself if it has no name.
+func cleanAddress(field string, name, address *string) (err error) {
+	if *address, err = publicnet.CleanURL(*address); err != nil {
+		return models.Invalid(field+"url", "%s", err)
+	}
+	parsed, err := url.Parse(*address)
+	if err == nil {
+		*name = cmp.Or(strings.TrimSpace(*name), models.Storable(parsed.Host+strings.TrimSuffix(parsed.Path, "/"), models.LongestName))
+	}
+	return err
+}
+
+func claimName(taken map[string]bool, field, name string) error {
+	if taken[name] {
+		return models.Invalid(field+"name", "must differ from the others")
+	}
+	taken[name] = true
+	return models.CheckName(field+"name", name)
+}
+
+func cleanText(field string, text *string) error {
+	if len(*text) > longestText {
+		return models.Invalid(field, "may have at most %d KiB", longestText>>10)
+	}
+	*text = strings.TrimSpace(strings.ReplaceAll(models.Storable(*text, longestText), "\r\n", "\n"))
+	return nil
+}

@@ -1,0 +1,43 @@
+package digest
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/workflows/source"
+	"github.com/farecap/farecap/workflows/steps"
+)
+
+// Line is the worst case of one task: at most Calls calls, of at most Each, on its route's dearest model.
+type Line struct {
+	Task  string       `json:"task"`
+	Calls int64        `json:"max_calls"`
+	Each  budget.Money `json:"max_usd_per_call"`
+}
+
+// Estimate gives each paid step's worst case, as if there were no cap and everything had changed.
+func Estimate(ctx context.Context, through *gateway.Gateway, terms *models.Terms) ([]Line, error) {
+	policy := &terms.Policy
+	// A redraft and a critique read the changes and a draft of them.
+	changesAndDraft := 3 * draftRoom(policy)
+	sizes := map[string]int{
+		Condense: 2*source.LongestPassage + longestSummary, Classify: gradedPerCall * 2 * longestSummary,
+		Draft: changesAndDraft, Critique: changesAndDraft,
+	}
+	lines := []Line{
+		{Task: Condense, Calls: mostChanges}, {Task: Classify, Calls: mostChanges/gradedPerCall + 1},
+		{Task: Draft, Calls: policy.Iterations()}, {Task: Critique, Calls: policy.Iterations()},
+	}
+	for at, line := range lines {
+		byModel, err := steps.WorstByModel(ctx, through, terms, line.Task, promptFor(policy, line.Task, strings.Repeat("?", sizes[line.Task])))
+		if err != nil {
+			return nil, err
+		}
+		lines[at].Each = slices.Max(byModel)
+	}
+	return lines, nil
+}

@@ -1,0 +1,77 @@
+package digest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/internal/prose"
+)
+
+// markdown is the digest: the draft, then every change that the draft doesn't tell, so that none is lost
+// whatever a model wrote. With no draft it is the digest by rules.
+func (b *brief) markdown(draft string) string {
+	var red, yellow []change
+	figures, words := prose.FiguresIn(draft), prose.Words(draft)
+	for _, c := range b.Changes {
+		switch {
+		case draft != "" && c.toldBy(figures, words):
+		case c.Red && draft == "":
+			red = append(red, c)
+		default:
+			yellow = append(yellow, c)
+		}
+	}
+	parts := []string{draft, section("Also changed", yellow)}
+	if draft == "" {
+		parts = []string{section("Needs attention", red), section("Worth knowing", yellow)}
+	}
+	return strings.Join(slices.DeleteFunc(append(parts, b.notes()...), func(part string) bool { return part == "" }), "\n\n") + "\n"
+}
+
+// toldBy errs towards no: that only lists a change twice.
+func (c *change) toldBy(figures prose.Known, words map[string]bool) bool {
+	before, after := c.Figures()
+	own, share := prose.Words(c.Summary), 80
+	if before != nil && after != nil {
+		share = 33
+	}
+	return figures.Lacks(slices.Concat(before, after, prose.Figures(c.Summary))) == nil && 100*prose.Shared(own, words) >= share*len(own) &&
+		(len(own) > 0 || len(after) > 0)
+}
+
+func section(title string, changes []change) string {
+	if changes == nil {
+		return ""
+	}
+	var names []string
+	lists := map[string][]string{}
+	for _, c := range changes {
+		name, line := c.sources(), prose.Markdown(c.Summary)
+		if c.Under != "" {
+			line = "**" + prose.Markdown(c.Under) + "**: " + line
+		}
+		if lists[name] == nil {
+			names = append(names, name)
+		}
+		lists[name] = append(lists[name], "- "+line)
+	}
+	text := "## " + title
+	for _, name := range names {
+		text += "\n\n### " + prose.Markdown(name) + "\n\n" + strings.Join(lists[name], "\n")
+	}
+	return text
+}
+
+func (b *brief) notes() (notes []string) {
+	if len(b.Changes) == 0 && b.Read > 0 {
+		notes = append(notes, "Nothing changed since the last digest.")
+	}
+	if b.Left > 0 {
+		notes = append(notes, fmt.Sprintf("> A digest lists at most %d changes. The other %d are still new next time.", mostChanges, b.Left))
+	}
+	for _, unread := range b.Unread {
+		notes = append(notes, "> **"+prose.Markdown(unread.Name)+"** could not be read: "+prose.Markdown(unread.Problem)+".")
+	}
+	return notes
+}

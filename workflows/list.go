@@ -1,0 +1,131 @@
+package workflows
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// Listed is a workflow in a list, without its Work.
+type Listed struct {
+	Workflow               `gorm:"embedded"`
+	TenantSlug, TenantName string
+	// Due is the next scheduled start, and Last the latest run, if there is one.
+	Due  models.Time
+	Last *Summary `gorm:"-"`
+}
+
+// Summary is a run in a list, without its texts.
+type Summary struct {
+	ID, WorkflowID             int64
+	Name, Workflow, TenantSlug string
+	Kind                       Kind
+	Status                     models.RunStatus
+	Started                    models.Time
+	Charge                     budget.Money
+	Changes, Iterations        int64
+	NeedsReview                bool
+}
+
+// within narrows a query to a tenant. 0, for all, takes an admin.
+func within(db *gorm.DB, actor models.Actor, tenantID int64) (*gorm.DB, error) {
+	if tenantID == 0 {
+		return db, actor.RequireAdmin()
+	}
+	return db.Where("w.tenant_id = ?", tenantID), actor.Read(tenantID)
+}
+
+// List gives a page of a tenant's workflows, or with tenantID 0 of all tenants', newest first.
+func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, paging store.Paging) (page store.Page[Listed], err error) {
+	db := s.store.Read.WithContext(ctx)
+	query, err := within(db.Table("workflows AS w"), actor, tenantID)
+	if err != nil {
+		return page, err
+	}
+	query = query.Select(`w.id, w.version, w.tenant_id, w.name, w.kind, w.schedule, w.schedule_suspended, w.cap,
+		t.slug AS tenant_slug, t.name AS tenant_name, COALESCE(j.due, 0) AS due`).Joins("JOIN tenants t ON t.id = w.tenant_id").
+		Joins("LEFT JOIN jobs j ON j.kind = ? AND j.key = CAST(w.id AS TEXT)", scheduleJob)
+	if page, err = store.ListNewest(query, "w.id", paging, func(row Listed) int64 { return row.ID }); err != nil || len(page.Items) == 0 {
+		return page, err
+	}
+	byID, ids := map[int64]*Listed{}, []int64{}
+	for at, item := range page.Items {
+		byID[item.ID], ids = &page.Items[at], append(ids, item.ID)
+	}
+	const latest = "w.id IN (SELECT (SELECT MAX(id) FROM workflow_runs WHERE workflow_id = workflows.id) FROM workflows WHERE id IN ?)"
+	var runs []Summary
+	err = summaries(db).Where(latest, ids).Find(&runs).Error
+	for _, run := range runs {
+		byID[run.WorkflowID].Last = &run
+	}
+	return page, err
+}
+
+func summaries(db *gorm.DB) *gorm.DB {
+	return db.Table("workflow_runs AS w").Joins("JOIN runs r ON r.id = w.id").Joins("JOIN tenants t ON t.id = w.tenant_id").
+		Select("w.id, w.workflow_id, w.name, w.workflow, t.slug AS tenant_slug, w.kind, r.status, r.started, r.charge, w.changes, w.iterations, w.needs_review")
+}
+
+func summaryID(run Summary) int64 { return run.ID }
+
+// Runs gives a page of a workflow's runs, newest first.
+func (s *Service) Runs(ctx context.Context, actor models.Actor, workflow *Workflow, paging store.Paging) (store.Page[Summary], error) {
+	if err := actor.Read(workflow.TenantID); err != nil {
+		return store.Page[Summary]{}, err
+	}
+	return store.ListNewest(summaries(s.store.Read.WithContext(ctx)).Where("w.workflow_id = ?", workflow.ID), "w.id", paging, summaryID)
+}
+
+// ToReview gives a page of a tenant's flagged digests, or with tenantID 0 of all tenants', newest first.
+func (s *Service) ToReview(ctx context.Context, actor models.Actor, tenantID int64, paging store.Paging) (store.Page[Summary], error) {
+	query, err := within(summaries(s.store.Read.WithContext(ctx)), actor, tenantID)
+	if err != nil {
+		return store.Page[Summary]{}, err
+	}
+	return store.ListNewest(query.Where("w.needs_review"), "w.id", paging, summaryID)
+}
+
+// NextStart gives a workflow's next scheduled start, or the zero time.
+func (s *Service) NextStart(ctx context.Context, workflow *Workflow) (time.Time, error) {
+	return jobs.Due(s.store.Read.WithContext(ctx), scheduleJob, jobs.Key(workflow.ID))
+}
+
+// Result is a workflow's run.
+type Result struct {
+	Run
+	// LastGood is set beside a digest by rules, if an earlier one was written by a model and passed or was approved.
+	LastGood *Run
+}
+
+// Result gives what a workflow adds to a run. It is NotFound for any other run.
+func (s *Service) Result(ctx context.Context, actor models.Actor, tenantID int64, name string) (result Result, err error) {
+	if err = actor.ReadRun(tenantID, name); err != nil {
+		return result, err
+	}
+	db := s.store.Read.WithContext(ctx)
+	if result.Run, err = findRun(db, tenantID, name); err != nil || !result.ByRules || actor.Read(tenantID) != nil {
+		return result, err
+	}
+	var good []Run
+	err = db.Where("workflow_id = ? AND id < ? AND state = ? AND changes > 0 AND NOT by_rules AND NOT needs_review", result.WorkflowID, result.ID, Ended).
+		Order("id DESC").Limit(1).Find(&good).Error
+	if len(good) == 1 {
+		result.LastGood = &good[0]
+	}
+	return result, err
+}
+
+func findRun(db *gorm.DB, tenantID int64, name string) (Run, error) {
+	booked, err := ledger.FindRun(db, tenantID, name)
+	if err != nil {
+		return Run{}, err
+	}
+	return store.First[Run](db.Where("id = ?", booked.ID), "workflow run")
+}

@@ -1,0 +1,117 @@
+package workflows
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/workflows/digest"
+	"github.com/farecap/farecap/workflows/steps"
+)
+
+const (
+	longestComment = 1000
+	mostComments   = 10
+	sentBack       = "The digest was sent back for another draft."
+)
+
+// Comment is what a person asked for on sending a digest back.
+type Comment struct {
+	By   string      `json:"by"`
+	At   models.Time `json:"at"`
+	Text string      `json:"text"`
+}
+
+// Approve accepts a flagged digest as it is.
+func (s *Service) Approve(ctx context.Context, actor models.Actor, terms *models.Terms, name string) error {
+	_, err := s.review(ctx, actor, terms, name, "digest.approve", func(tx *gorm.DB, run *Run) error {
+		run.ApprovedBy = actor.Name
+		return steps.Forget(tx, run.ID, "")
+	})
+	return err
+}
+
+// SendBack has a flagged digest drafted again, in the same run, so under what is left of the same caps.
+func (s *Service) SendBack(ctx context.Context, actor models.Actor, terms *models.Terms, name, comment string) error {
+	// If the server dies before the ledger has opened the run again, the job does that.
+	const grace = 30 * time.Second
+	run, err := s.review(ctx, actor, terms, name, "digest.send_back", func(tx *gorm.DB, run *Run) error {
+		if err := cmp.Or(cleanText("comment", &comment), run.maySendBack(tx, comment), terms.Blocked()); err != nil {
+			return err
+		}
+		run.State, run.Progress = Working, steps.Progress{Stage: digest.Draft}
+		run.Comments = append(run.Comments, Comment{actor.Name, s.store.Clock.Now(), comment})
+		return jobs.Put(tx, runJob, jobs.Key(run.ID), s.store.Clock().Add(grace))
+	})
+	if err != nil {
+		return err
+	}
+	if err = s.config.Ledger.Reopen(ctx, actor, run.TenantID, run.Name, sentBack); err != nil {
+		return err
+	}
+	defer s.store.Publish(store.Queued, run.TenantID)
+	return jobs.Put(s.store.Write.WithContext(ctx), runJob, jobs.Key(run.ID), s.store.Clock())
+}
+
+func (r *Run) maySendBack(tx *gorm.DB, comment string) error {
+	booked, err := ledger.FindRun(tx, r.TenantID, r.Name)
+	switch {
+	case err != nil:
+		return err
+	case comment == "" || utf8.RuneCountInString(comment) > longestComment:
+		return models.Invalid("comment", "must say what to change, in at most %d characters", longestComment)
+	case r.Changes == 0:
+		return models.Errorf(models.Conflict, "This digest has no changes to draft. Mend its sources, and start a new run.")
+	case booked.Status == models.Stopped:
+		return models.Errorf(models.Conflict, "This run was stopped, so its digest can only be approved.")
+	case len(r.Comments) >= mostComments:
+		return models.Errorf(models.Conflict, "A digest can be sent back %d times at most.", mostComments)
+	}
+	return nil
+}
+
+// review takes a digest's flag off, and lets decide say what becomes of it. Of two reviews at once, one counts.
+func (s *Service) review(ctx context.Context, actor models.Actor, terms *models.Terms, name, action string, decide func(*gorm.DB, *Run) error) (run Run, err error) {
+	if err = actor.May(models.MayWorkflows, terms); err != nil {
+		return run, err
+	}
+	edit := store.Edit{Action: action, Subject: name, TenantID: terms.Tenant.ID, Signal: store.Progressed}
+	err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
+		if run, err = findRun(tx, terms.Tenant.ID, name); err != nil {
+			return err
+		}
+		if taken := tx.Model(&run).Where("needs_review").Update("needs_review", false); taken.Error != nil {
+			return taken.Error
+		} else if taken.RowsAffected == 0 {
+			return models.Errorf(models.Conflict, "This run is not waiting for review.")
+		}
+		if err = decide(tx, &run); err != nil {
+			return err
+		}
+		return tx.Select("*").Updates(&run).Error
+	})
+	return run, err
+}
+
+// redraft keeps the digest that was sent back if no new draft can be had.
+func (s *Service) redraft(ctx context.Context, stepper *steps.Run, run *Run) error {
+	round := len(run.Comments)
+	result, err := digest.Redraft(ctx, stepper, int64(round), run.Output, run.Comments[round-1].Text)
+	if err != nil {
+		return err
+	}
+	if result.ByRules && !run.ByRules {
+		result.Markdown, result.ByRules = run.Output, false
+		result.Doubt = "This is still the digest that was sent back. " + strings.TrimPrefix(result.Doubt, digest.RulesAlone)
+	}
+	run.takeDigest(result)
+	return nil
+}

@@ -1,0 +1,117 @@
+package workflows
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/workflows/steps"
+)
+
+// State says whether a run has work to do. Its status, which users see, is the ledger's.
+type State string
+
+// The states.
+const (
+	Working State = "working"
+	// Waiting is for a person to resume the run.
+	Waiting State = "waiting"
+	Ended   State = "ended"
+)
+
+const (
+	// mostWorking keeps one tenant from taking all of a node's workers.
+	mostWorking = 50
+	workStep    = "work"
+)
+
+// Run is what a workflow adds to one of the ledger's runs, whose id and name it shares.
+type Run struct {
+	ID         int64 `gorm:"primaryKey;autoIncrement:false"`
+	TenantID   int64
+	Name       string
+	WorkflowID int64
+	Workflow   string
+	Kind       Kind
+	State      State
+	Progress   steps.Progress `gorm:"serializer:json"`
+	Input      string
+	// Output is Markdown that a model or someone else's page may have written.
+	Output string
+	// Changes counts what a digest reports. Iterations counts its drafts, or an agent's turns.
+	Changes, Iterations int64
+	ByRules             bool
+	NeedsReview         bool
+	// Note says why it needs review, ended early or failed.
+	Note       string
+	Failed     bool
+	ApprovedBy string
+	// Comments has one for each time that it was sent back.
+	Comments []Comment `gorm:"serializer:json"`
+}
+
+// TableName implements gorm's Tabler.
+func (Run) TableName() string { return "workflow_runs" }
+
+// working repeats the condition of a partial index, so that SQLite uses it.
+func working(db *gorm.DB) *gorm.DB {
+	return db.Model(&Run{}).Where("state <> 'ended' AND state = 'working'")
+}
+
+// MayStart refuses an actor that may not start the tenant's workflows.
+func MayStart(actor models.Actor, terms *models.Terms) error {
+	if actor.Spends() {
+		return actor.Read(terms.Tenant.ID)
+	}
+	return actor.May(models.MayWorkflows, terms)
+}
+
+// Start queues a run of a workflow. input is added to an agent's task.
+func (s *Service) Start(ctx context.Context, actor models.Actor, terms *models.Terms, name, input string) (Run, error) {
+	if err := MayStart(actor, terms); err != nil {
+		return Run{}, err
+	}
+	workflow, err := s.Get(ctx, actor, terms, name)
+	if err != nil {
+		return Run{}, err
+	}
+	if err = cleanText("input", &input); err != nil {
+		return Run{}, err
+	} else if input != "" && workflow.Kind != Agent {
+		return Run{}, models.Invalid("input", "is for an agent, and this is a digest")
+	}
+	return s.start(ctx, actor, &workflow, ledger.NewRunName(), input)
+}
+
+func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workflow, name, input string) (Run, error) {
+	var busy int64
+	if err := working(s.store.Read.WithContext(ctx)).Where("tenant_id = ?", workflow.TenantID).Count(&busy).Error; err != nil {
+		return Run{}, err
+	} else if busy >= mostWorking {
+		return Run{}, models.Errorf(models.RateLimited, "A tenant's workflows can have %d runs under way at most. Try again when one ends.", mostWorking)
+	}
+	run := Run{TenantID: workflow.TenantID, Name: name, WorkflowID: workflow.ID, Workflow: workflow.Name, Kind: workflow.Kind, State: Working, Input: input}
+	ref := ledger.RunRef{TenantID: workflow.TenantID, Name: name, Cap: workflow.Cap, WorkflowID: workflow.ID}
+	if actor.Kind == models.Member || actor.Kind == models.Admin {
+		ref.User = models.Storable(actor.Name, models.LongestName)
+	}
+	opened, err := s.config.Ledger.Open(ctx, ref, func(tx *gorm.DB, opened models.Run) error {
+		row := run
+		row.ID = opened.ID
+		if err := tx.Create(&row).Error; err != nil {
+			return err
+		}
+		if err := steps.Save(tx, row.ID, workStep, workflow.Work); err != nil {
+			return err
+		}
+		return jobs.Put(tx, runJob, jobs.Key(row.ID), s.store.Clock())
+	})
+	run.ID = opened.ID
+	s.store.Publish(store.Queued, run.TenantID)
+	s.store.Publish(store.Progressed, run.TenantID)
+	return run, err
+}

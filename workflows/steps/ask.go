@@ -1,0 +1,88 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/prose"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Call is a paid step.
+type Call struct {
+	Step, Task string
+	Prompt     wire.Prompt
+	// Keep is money that it must leave unspent.
+	Keep budget.Money
+	// FreeTool names a tool whose calls are neither judged nor counted.
+	FreeTool string
+	// Closing marks the turn that a run is owed after a violation. Only it may go out while the run is paused.
+	Closing bool
+}
+
+// Reply is a model's answer, or why none could be had.
+type Reply struct {
+	wire.Answer
+	// Violation is why a tool call was taken out of the answer.
+	Violation *budget.Reason
+	// Refusal is a sentence. OverBudget says that a limit was the cause, rather than a provider.
+	Refusal    string
+	OverBudget bool
+}
+
+// Ask makes a call through the gateway, and saves the reply in the commit that books it. Running out of
+// money or providers is a Reply too, and is saved like one, so that a resumed run takes the same path.
+func (r *Run) Ask(ctx context.Context, call Call) (Reply, error) {
+	reply, found, err := Saved[Reply](ctx, r, call.Step)
+	if found || err != nil {
+		return reply, err
+	}
+	_, failure := r.Gateway.Complete(ctx, gateway.Job{
+		Run: ledger.RunRef{TenantID: r.Terms.Tenant.ID, Name: r.Name}, Task: call.Task, Prompt: call.Prompt, Keep: call.Keep, FreeTool: call.FreeTool,
+		Save: func(tx *gorm.DB, answer gateway.Answer) error { return r.save(tx, call.Step, answer) },
+	})
+	// Reading it back makes a first run see exactly what a resumed one would.
+	if reply, found, err = Saved[Reply](ctx, r, call.Step); found || err != nil {
+		return reply, err
+	}
+	if reply, err = refusal(failure, call.Closing); err != nil {
+		return reply, err
+	}
+	return reply, Save(r.Store.Write.WithContext(ctx), r.ID, call.Step, reply)
+}
+
+func (r *Run) save(tx *gorm.DB, step string, answer gateway.Answer) error {
+	err := Save(tx, r.ID, step, Reply{Answer: answer.Answer, Violation: answer.Violation})
+	if err == nil && answer.Violation != nil {
+		err = r.Violated(tx)
+	}
+	return err
+}
+
+// refusal gives back as an error whatever the run can't step down from.
+func refusal(failure error, closing bool) (Reply, error) {
+	if failure == nil {
+		return Reply{}, errors.New("a call ended without saving its answer")
+	}
+	cause := models.AsError(failure)
+	switch cause.Code {
+	case models.Internal, models.LedgerUnavailable, models.TenantSuspended, models.RunFinished:
+		return Reply{}, failure
+	case models.RunPaused, models.RunStopped:
+		if !closing || cause.Reason == nil {
+			return Reply{}, failure
+		}
+	}
+	if cause.Reason != nil {
+		return Reply{Refusal: "The limit " + cause.Reason.Limit + " was reached: " + cause.Reason.Shortfall() + ".", OverBudget: true}, nil
+	}
+	const longest = 400
+	return Reply{Refusal: strings.TrimSuffix(prose.Clip(prose.Tidy(cause.Message), longest), ".") + "."}, nil
+}

@@ -1,0 +1,142 @@
+package workflows
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/workflows/agent"
+	"github.com/farecap/farecap/workflows/digest"
+	"github.com/farecap/farecap/workflows/steps"
+)
+
+const (
+	// mostFailures is how often a run is tried again after a fault of Farecap's own.
+	mostFailures = 6
+	queuedFor    = 250 * time.Millisecond
+)
+
+// work takes a run as far as it can go. Its result is stored first and the ledger is told after, so
+// whoever sees the status change finds the result, and a crash between the two is mended by the next attempt.
+func (s *Service) work(ctx context.Context, job jobs.Job) (next time.Time, err error) {
+	run, err := jobs.Row[Run](s.store.Read.WithContext(ctx), job)
+	if run == nil {
+		return next, err
+	}
+	if run.State == Working {
+		if behind, err := s.isBehindAnother(ctx, run); err != nil || behind {
+			return s.store.Clock().Add(queuedFor), err
+		}
+		if err = s.advance(ctx, run, job.Failures >= mostFailures); err != nil {
+			return next, err
+		}
+	}
+	defer s.store.Publish(store.Progressed, run.TenantID)
+	switch {
+	case run.State != Ended:
+		return next, nil
+	case run.Failed:
+		return next, s.config.Ledger.Fail(ctx, run.TenantID, run.Name, run.Note)
+	}
+	return next, s.config.Ledger.Finish(ctx, models.Farecap, run.TenantID, run.Name)
+}
+
+// isBehindAnother has a digest's runs take turns, as each compares with what the one before it reported.
+func (s *Service) isBehindAnother(ctx context.Context, run *Run) (bool, error) {
+	if run.Kind != Digest || run.Comments != nil {
+		return false, nil
+	}
+	var earlier int64
+	err := working(s.store.Read.WithContext(ctx)).Where("workflow_id = ? AND id < ?", run.WorkflowID, run.ID).Count(&earlier).Error
+	return earlier > 0, err
+}
+
+// isPassing is true of a fault that says nothing about the work itself.
+func isPassing(err error) bool {
+	return models.Is(err, models.Internal) || models.Is(err, models.LedgerUnavailable)
+}
+
+func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
+	baselines, err := s.perform(ctx, run)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case isPassing(err) && !lastTry:
+		return err
+	case models.Is(err, models.RunPaused):
+		run.State = Waiting
+	case err != nil:
+		baselines = nil
+		run.State, run.Failed, run.Note = Ended, run.Comments == nil, models.AsError(err).Message
+		run.NeedsReview = run.Comments != nil
+	}
+	return s.record(ctx, run, baselines)
+}
+
+// perform does the steps, until they end or the run is interrupted, and fills in their result.
+func (s *Service) perform(ctx context.Context, run *Run) (baselines digest.Baselines, err error) {
+	stepper, err := s.stepper(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	look := func(ctx context.Context) error {
+		if err := stepper.Interrupted(ctx); err != nil && !isPassing(err) {
+			interrupt(err)
+		}
+		return nil
+	}
+	_ = look(ctx)
+	go jobs.Follow(ctx, s.store, "watching a run", look, store.Controlled, store.Refreshed)
+	if run.Comments != nil {
+		err = s.redraft(ctx, stepper, run)
+	} else {
+		baselines, err = s.firstPass(ctx, stepper, run)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return baselines, err
+}
+
+func (s *Service) stepper(ctx context.Context, run *Run) (*steps.Run, error) {
+	if run.Comments != nil { // In case the server died as the digest was being sent back.
+		if err := s.config.Ledger.Reopen(ctx, models.Farecap, run.TenantID, run.Name, sentBack); err != nil {
+			return nil, err
+		}
+	}
+	terms, err := s.config.Terms(ctx, run.TenantID)
+	return &steps.Run{
+		Store: s.store, Ledger: s.config.Ledger, Gateway: s.config.Gateway, Terms: terms, CurrentTerms: s.config.Terms, ID: run.ID, Name: run.Name,
+		Violated: func(tx *gorm.DB) error { return suspendSchedule(tx, run.WorkflowID) },
+	}, err
+}
+
+func (s *Service) firstPass(ctx context.Context, stepper *steps.Run, run *Run) (digest.Baselines, error) {
+	work, _, err := steps.Saved[Work](ctx, stepper, workStep)
+	if err != nil {
+		return nil, err
+	}
+	if run.Kind == Agent {
+		result, err := agent.Work(ctx, stepper, s.transport, work.Agent, run.Input)
+		if run.Iterations = max(run.Iterations, result.Turns); err == nil {
+			run.takeAnswer(result)
+		}
+		return nil, err
+	}
+	baselines, err := loadBaselines(s.store.Read.WithContext(ctx), run.WorkflowID)
+	if err != nil {
+		return nil, err
+	}
+	result, err := digest.Make(ctx, stepper, &http.Client{Transport: s.transport}, work.Sources, baselines)
+	if err == nil {
+		run.takeDigest(result)
+	}
+	return result.Baselines, err
+}
