@@ -16,6 +16,7 @@ import (
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/workflows"
 )
 
 type billingArea struct{ Billing *billing.Service }
@@ -23,7 +24,7 @@ type billingArea struct{ Billing *billing.Service }
 func (a *App) openBilling(ctx context.Context) error {
 	config := a.Config.Stripe
 	config.Tenants = a.Tenants
-	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, ledger.Erase, gateway.Erase}
+	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, workflows.Erase, ledger.Erase, gateway.Erase}
 	a.Billing = billing.New(a.Store, config)
 	a.Tenants.Anchor = a.Billing.Anchor
 	a.metrics.gauge("sync_lag_seconds", "How long the oldest unsent batch, or the most overdue Stripe sync, has waited.", a.syncLag)

@@ -11,8 +11,8 @@ type panelArea struct{ Panel *handlers.Panel }
 func (a *App) openPanel(context.Context) (err error) {
 	a.Panel, err = handlers.New(a.echo, handlers.Config{
 		Store: a.Store, Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports,
-		Billing: a.Billing,
-		Origin:  a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
+		Alerts: a.Alerts, Billing: a.Billing,
+		Origin: a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
 	})
 	return err
 }
