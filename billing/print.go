@@ -21,14 +21,15 @@ func table(rows [][]string) string {
 // Summary says in a sentence or two what the sync did.
 func (r *Report) Summary() string {
 	summary := fmt.Sprintf("Stripe accepted %s in %s.", r.Sent.Dollars(), modeName(r.Live))
+	failed := "failed"
 	if r.DryRun {
-		summary = fmt.Sprintf("Stripe would get %s in %s. Nothing was sent.", r.Sent.Dollars(), modeName(r.Live))
+		summary, failed = fmt.Sprintf("Stripe would get %s in %s. Nothing was sent.", r.Sent.Dollars(), modeName(r.Live)), "would fail"
 	}
 	switch {
 	case r.Failure != "":
 		return summary + " " + r.Failure
 	case r.Failed > 0:
-		return fmt.Sprintf("%s Tenants that failed: %d of %d.", summary, r.Failed, len(r.Tenants))
+		return fmt.Sprintf("%s Tenants that %s: %d of %d.", summary, failed, r.Failed, len(r.Tenants))
 	case len(r.Tenants) == 0:
 		return summary + " No tenant is linked to a Stripe customer."
 	}

@@ -37,9 +37,7 @@ type Standing struct {
 	// Unsent is owed, less credits, and not accepted by Stripe. Unchecked is accepted and not yet in its summaries.
 	Unsent    budget.Money `json:"waiting_usd"`
 	Unchecked budget.Money `json:"unchecked_usd"`
-	Exported  budget.Money `json:"exported_usd"`
-	Period    models.Span  `json:"-"`
-	Visited   models.Time  `json:"-"`
+	Exported  budget.Money `json:"period_exported_usd" doc:"Accepted by Stripe in the current period"`
 
 	tenant    models.Tenant
 	customer  customer
@@ -59,8 +57,10 @@ func (s *Service) Standings(ctx context.Context, actor models.Actor) ([]*Standin
 		return nil, err
 	}
 	var totals []Batch
-	err = s.store.Read.WithContext(ctx).Select("tenant_id, CAST(SUM(value) AS BIGINT) AS value").Group("tenant_id").
-		Find(&totals, "live = ? AND state IN ?", connection.Live, exportedStates).Error
+	// SQLite takes a CROSS JOIN's tables in order, and so reads no batch of an earlier period.
+	err = s.store.Read.WithContext(ctx).Raw(`SELECT b.tenant_id, SUM(b.value) AS value FROM stripe_customers c CROSS JOIN batches b
+		WHERE c.live = ? AND b.customer = c.id AND b.live = c.live AND b.stamp >= c.period_start AND b.state IN ? GROUP BY b.tenant_id`,
+		connection.Live, exportedStates).Scan(&totals).Error
 	exported := groupBy(totals, func(b Batch) int64 { return b.TenantID })
 	for _, standing := range standings {
 		for _, total := range exported[standing.TenantID] {
@@ -137,7 +137,6 @@ func groupBy[K comparable, T any](items []T, keyOf func(T) K) map[K][]T {
 // judge fills in all that follows from the rows.
 func (s *Standing) judge(now models.Time) {
 	s.TenantID, s.Tenant, s.Name, s.Customer = s.tenant.ID, s.tenant.Slug, s.tenant.Name, s.tenant.StripeCustomer
-	s.Period, s.Visited = s.customer.Period, s.customer.Visited
 	s.Unchecked = sum(s.open, func(b *Batch) bool { return b.State == Accepted })
 	s.Unsent = s.unclaimed + sum(s.open, func(b *Batch) bool { return b.State != Accepted })
 	s.Matters = s.matters()
@@ -162,7 +161,7 @@ func (s *Standing) status(now models.Time) (Status, string) {
 		return Waiting, "Goes to Stripe with the next sync."
 	case s.Unchecked > 0:
 		return Waiting, "Accepted by Stripe, and not yet in its summaries."
-	case s.Visited == 0:
+	case s.customer.Visited == 0:
 		return Waiting, "Not checked with Stripe yet."
 	}
 	return Matched, "Stripe has all that is owed."

@@ -111,7 +111,7 @@ func Billing(data BillingData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Figure("Accepted by Stripe", Total(exported), data.mode()+", in all").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure("Accepted by Stripe", Total(exported), data.mode()+", in current periods").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -380,7 +380,7 @@ func billingStandings(data BillingData) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<thead><tr><th>Tenant</th><th class=\"wide\">Status</th><th class=\"num wide\">Accepted</th><th class=\"num\">Waiting</th></tr></thead> <tbody>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<thead><tr><th>Tenant</th><th class=\"wide\">Status</th><th class=\"num wide\">Sent this period</th><th class=\"num\">Waiting</th></tr></thead> <tbody>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
