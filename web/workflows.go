@@ -22,5 +22,7 @@ func (a *App) openWorkflows(context.Context) error {
 }
 
 func (a *App) mountWorkflows(context.Context) error {
+	a.API.AddWorkflows(a.Workflows)
+	a.API.AddAlerts(a.Alerts)
 	return nil
 }

@@ -49,6 +49,9 @@ type WorkflowResult struct {
 	Output      string `json:"output" doc:"Markdown"`
 	Iterations  int64  `json:"iterations"`
 	NeedsReview bool   `json:"needs_review"`
+	Note        string `json:"note,omitzero" doc:"Why it needs review, ended early or failed"`
+	Stage       string `json:"stage,omitzero" doc:"The step that it is at, while it is at work"`
+	LastGoodRun string `json:"last_good_run,omitzero" doc:"Beside a digest made by rules, the latest that a model wrote well"`
 }
 
 type bill struct {

@@ -63,8 +63,10 @@ func (r Revision) Describe() string {
 		return r.Complete("Removed: " + Gist(r.Old))
 	}
 	before, after := contrast(strings.Fields(r.Old), strings.Fields(r.New))
-	return r.Complete("“" + Clip(before, longestGist) + "” is now “" + Clip(after, longestGist) + "”.")
+	return r.Complete(quote(before) + " is now " + quote(after) + ".")
 }
+
+func quote(text string) string { return "“" + Clip(strings.TrimSuffix(text, "."), longestGist) + "”" }
 
 // Complete adds to an account of the revision those of its Figures that it leaves out.
 func (r Revision) Complete(account string) string {

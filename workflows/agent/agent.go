@@ -105,6 +105,8 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 			}
 		case reply.Violation == nil:
 			return l.answer(reply, ""), nil
+		default:
+			l.say(wire.Assistant, cmp.Or(reply.Text, "(I asked for a tool.)"))
 		}
 		if l.violated = reply.Violation != nil; l.violated {
 			return l.close(ctx, "A tool call was refused: "+reply.Violation.String()+".")

@@ -38,7 +38,11 @@ type attempt struct {
 
 func (w *writer) write(ctx context.Context) (Result, error) {
 	policy := w.run.Policy()
-	w.told = w.brief.foremost(draftRoom(policy))
+	room, err := steps.Once(ctx, w.run, w.step("room"), func() (int, error) { return w.room(ctx) })
+	if err != nil {
+		return Result{}, err
+	}
+	w.told = w.brief.foremost(room)
 	doubt := "max_iterations allows no draft."
 	for policy.MayDraft(w.drafts) {
 		w.run.Report(ctx, steps.Progress{Stage: Draft, Done: int(w.drafts), Of: int(policy.Iterations())})
@@ -61,6 +65,21 @@ func (w *writer) write(ctx context.Context) (Result, error) {
 		doubt = fmt.Sprintf("No draft passed its check within the limit of %d.", policy.Iterations())
 	}
 	return w.result(doubt), nil
+}
+
+// room is draftRoom, or less if money is so short that the draft's output limit may be lowered.
+func (w *writer) room(ctx context.Context) (int, error) {
+	policy := w.run.Policy()
+	whole := draftRoom(policy)
+	byModel, err := w.run.Worst(ctx, Draft, promptFor(policy, Draft, gradedList(w.brief.foremost(whole))))
+	if err != nil {
+		return 0, err
+	}
+	left, err := w.run.Left(ctx)
+	if least, _ := policy.OutputRange(policy.Routes[Draft], 0); byModel[0] > left.Money {
+		return min(whole, roomIn(least)), err
+	}
+	return whole, err
 }
 
 func (w *writer) step(task string) string { return fmt.Sprintf("%s/%d/%d", task, w.round, w.drafts) }

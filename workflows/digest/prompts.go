@@ -86,7 +86,9 @@ func gradedList(changes []change) string {
 }
 
 // draftRoom is how many bytes of changes a draft can retell within its output limit.
-func draftRoom(policy *budget.Policy) int {
+func draftRoom(policy *budget.Policy) int { return roomIn(outputLimit(policy, Draft)) }
+
+func roomIn(tokens int64) int {
 	const bytesPerToken, most = 3, 16 << 10
-	return int(min(outputLimit(policy, Draft), most/bytesPerToken)) * bytesPerToken
+	return int(min(tokens, most/bytesPerToken)) * bytesPerToken
 }

@@ -1,0 +1,154 @@
+package workflows_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/workflows/agent/sample"
+)
+
+const token = "a-token-for-the-sample"
+
+// disputes saves the sample agent. after, if set, runs once a request has been served, before it is answered.
+func (u user) disputes(after func(*sample.Disputes, *http.Request)) *sample.Disputes {
+	tools := sample.NewDisputes()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer "+token {
+			http.Error(w, "no", http.StatusUnauthorized)
+			return
+		}
+		answer := httptest.NewRecorder()
+		if tools.ServeHTTP(answer, r); after != nil {
+			after(tools, r)
+		}
+		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
+		w.WriteHeader(answer.Code)
+		_, _ = w.Write(answer.Body.Bytes())
+	}))
+	u.t.Cleanup(server.Close)
+	saved := u.save(`{"kind":"agent","instructions":%q,"task":%q,"schedule":"0 0 1 1 *","mcp_servers":[{"name":"payments","url":%q,"token":%q}]}`,
+		sample.Instructions, sample.Task, server.URL, token)
+	says(u.t, saved.Body, "!"+token, `"has_token":true`)
+	return tools
+}
+
+func (u user) samplePolicy(onExceeded string) {
+	policy := sample.Policy()
+	testkit.Must(u.t, json.Unmarshal(fmt.Appendf(nil, "%q", onExceeded), &policy.OnExceeded))
+	text, err := json.Marshal(policy)
+	testkit.Must(u.t, err)
+	u.API(http.MethodPut, acme+"/policy", string(text))
+}
+
+func TestAPausedAgentGoesOnFromWhereItWas(t *testing.T) {
+	for _, protocol := range []string{"offline", "openai", "anthropic"} {
+		t.Run(protocol, func(t *testing.T) {
+			u := newUser(t)
+			if protocol != "offline" {
+				defer eachRequestExtendsTheLast(t, u.provider(protocol, nil))
+			}
+			u.samplePolicy("pause")
+			tools, path := u.disputes(nil), u.start()
+			paused := u.await(path)
+			is(t, paused, "status", "paused", "violation.limit_name", "max_irreversible_per_run", "violation.tool_name", "refund")
+			says(t, paused.Text("output"), "I have to stop here", "Orchard Cafe")
+			testkit.Equal(t, "refunds", tools.Refunded(), []string{"ch_7a1", "ch_7c9"})
+			is(t, u.API(http.MethodGet, workflowPath, ""), "schedule_suspended", "true", "next_run_at", "")
+			says(t, u.save(`{"schedule_suspended":false}`).Body, "next_run_at")
+
+			u.API(http.MethodPost, path+"/resume", `{"max_irreversible_per_run":4}`)
+			done := u.await(path)
+			is(t, done, "status", "finished", "tool_calls", "10", "note", "", "iterations", done.Text("turns"))
+			says(t, done.Text("output"), "The work is done")
+			testkit.Equal(t, "refunds", tools.Refunded(), []string{"ch_7a1", "ch_7c9", "ch_7f4", "ch_802"})
+			is(t, u.API(http.MethodGet, workflowPath, ""), "schedule_suspended", "false")
+		})
+	}
+}
+
+func eachRequestExtendsTheLast(t *testing.T, fake *fakeprovider.Provider) {
+	var last []wire.Message
+	for _, call := range fake.Calls() {
+		messages := call.Prompt().Messages
+		if diff := cmp.Diff(last, messages[:min(len(last), len(messages))]); last != nil && diff != "" {
+			t.Fatalf("request %d rewrote its history:\n%s", call.Number, diff)
+		}
+		last = messages
+	}
+}
+
+func TestAnAgentThatARuleStopsStillAnswers(t *testing.T) {
+	u := newUser(t)
+	u.samplePolicy("stop")
+	tools, run := u.disputes(nil), u.run()
+	is(t, run, "status", "stopped")
+	says(t, run.Text("output"), "I have to stop here")
+	testkit.Equal(t, "refunds", len(tools.Refunded()), 2)
+}
+
+func calling(name string) func(string, fakeprovider.Call, *fakeprovider.Reply) {
+	return func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+		if *reply = (fakeprovider.Reply{Text: "That is all."}); !call.Prompt().ToolsOff {
+			*reply = fakeprovider.Reply{Calls: []wire.ToolCall{{Name: name, Arguments: "{}"}}}
+		}
+	}
+}
+
+func TestTheFuseEndsAnAgentThatOnlyChecksItsBudget(t *testing.T) {
+	u := newUser(t)
+	fake := u.provider("openai", calling("check_budget"))
+	u.API(http.MethodPut, acme+"/policy", `{"max_tool_calls_per_run":1}`)
+	u.save(`{"kind":"agent","task":"Go."}`)
+	is(t, u.run(), "status", "finished", "turns", "25", "tool_calls", "0", "stuck", "false", "output", "That is all.")
+	says(t, string(fake.Last().Body()), "Unspent: $", "Tool Calls Run: 1")
+	u.API(http.MethodPut, acme+"/policy", `{"max_llm_turns_per_run":30}`)
+	is(t, u.run(), "status", "finished", "turns", "30", "output", "That is all.")
+}
+
+func TestAnAgentKeepsMoneyForItsClosingAnswer(t *testing.T) {
+	u := newUser(t)
+	u.provider("anthropic", calling("list_disputes"))
+	u.disputes(nil)
+	u.save(`{"max_usd_per_run":"0.02"}`)
+	run := u.run()
+	is(t, run, "status", "finished", "output", "That is all.")
+	says(t, run.Text("note"), "max_usd_per_run")
+
+	u.save(`{"max_usd_per_run":"0"}`)
+	is(t, u.run(), "status", "failed", "calls", "0")
+}
+
+func TestStoppingAnAgentCutsItsToolCall(t *testing.T) {
+	u := newUser(t)
+	tools := u.disputes(hangAfterFirstRefund)
+	path := u.start()
+	testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
+	u.API(http.MethodPost, path+"/stop", "")
+	is(t, u.await(path), "status", "stopped", "tool_calls", "3")
+}
+
+func hangAfterFirstRefund(tools *sample.Disputes, r *http.Request) {
+	if slices.Equal(tools.Refunded(), []string{"ch_7a1"}) && r.Header.Get("Mcp-Name") == "refund" {
+		<-r.Context().Done()
+	}
+}
+
+func TestATokenIsKeptOnlyForItsAddress(t *testing.T) {
+	u := newUser(t)
+	u.disputes(nil)
+	url := u.API(http.MethodGet, workflowPath, "").Text("mcp_servers.0.url")
+	is(t, u.save(`{"mcp_servers":[{"name":"renamed","url":%q}]}`, url), "mcp_servers.0.has_token", "true")
+	is(t, u.save(`{"mcp_servers":[{"name":"renamed","url":"%s/other"}]}`, url), "mcp_servers.0.has_token", "false")
+	run := u.run()
+	is(t, run, "status", "failed", "calls", "0")
+	says(t, run.Text("note"), "renamed", "Unauthorized")
+}
