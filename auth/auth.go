@@ -78,7 +78,7 @@ func (s *Service) CleanUp(ctx context.Context) error {
 		var ids []int64
 		stale := now.Add(-RunKeyLife)
 		err := s.read(ctx).Model(&Key{}).Where("kind = 'run' AND created <= ? AND last_used <= ?", stale, stale).
-			Order("id").Limit(atOnce).Pluck("id", &ids).Error
+			Limit(atOnce).Pluck("id", &ids).Error
 		if err == nil && len(ids) > 0 {
 			err = db.Delete(&Key{}, ids).Error
 		}

@@ -140,15 +140,21 @@ func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request Key
 	if request.Tenant != nil {
 		key.TenantID, key.Tenant = request.Tenant.Tenant.ID, request.Tenant.Tenant.Slug
 	}
-	if actor.Spends() {
-		key.ParentID = keyOf(actor)
-	}
-	// No cache holds a key that doesn't exist, so there is nothing to refresh.
-	edit := store.Edit{Action: "key.create", Subject: key.label(), TenantID: key.TenantID}
-	if err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return createFor(tx, &key) }); err != nil {
+	if err = s.insertKey(ctx, actor, &key); err != nil {
 		return Key{}, "", err
 	}
 	return key, secret, nil
+}
+
+// insertKey refreshes nothing, as no cache holds a key that doesn't exist. An app makes a run key
+// for every run, which would drown the audit log; the key's own row says who made it.
+func (s *Service) insertKey(ctx context.Context, actor models.Actor, key *Key) error {
+	if actor.Spends() {
+		key.ParentID = keyOf(actor)
+		return createFor(s.store.Write.WithContext(ctx), key)
+	}
+	edit := store.Edit{Action: "key.create", Subject: key.label(), TenantID: key.TenantID}
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return createFor(tx, key) })
 }
 
 // keyOf gives the id of the stored key that an actor is, or nil.

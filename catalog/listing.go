@@ -89,9 +89,16 @@ func (l *listing) pricesOutput() bool {
 
 // constraint is a first day, or a stretch of every day, in UTC. The zero one always holds.
 type constraint struct {
+	Type      string    `json:"type"`
 	StartDate date      `json:"start_date"`
 	StartTime timeOfDay `json:"start_time"`
 	EndTime   timeOfDay `json:"end_time"`
+}
+
+// UnmarshalJSON refuses a kind of constraint that we don't know, which would otherwise always hold.
+func (c *constraint) UnmarshalJSON(data []byte) error {
+	type plain constraint
+	return json.Unmarshal(data, (*plain)(c), json.RejectUnknownMembers(true))
 }
 
 func (c constraint) holds(now time.Time) bool {

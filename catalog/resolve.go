@@ -17,6 +17,11 @@ func (v *view) resolve(name string) (*Model, error) {
 	settings := override.Settings
 	model := &Model{Name: name, Upstream: cmp.Or(settings.Upstream, name), own: settings.OwnPrice}
 	provider, listing := v.serve(model.Upstream, settings.Provider)
+	// What an admin says of a catalogue model holds under its other names too, or a caller could pick the price.
+	if shared := v.overrideOf(listing); !overridden && shared.ID != 0 {
+		override, model.own = shared, shared.Settings.OwnPrice
+		provider, listing = v.serve(name, shared.Settings.Provider)
+	}
 	model.describe(listing, override)
 	if _, priced := model.PriceAt(v.clock(), ""); !priced {
 		return nil, models.Errorf(models.UnknownModel,
@@ -33,6 +38,14 @@ func (v *view) resolve(name string) (*Model, error) {
 		model.Provider.LimitField = MaxCompletionTokens
 	}
 	return model, nil
+}
+
+// overrideOf gives the override under a catalogue model's own id, unless that stands for another model.
+func (v *view) overrideOf(listed *listing) Override {
+	if listed == nil || cmp.Or(v.overrides[listed.ID].Settings.Upstream, listed.ID) != listed.ID {
+		return Override{}
+	}
+	return v.overrides[listed.ID]
 }
 
 // describe fills in what the catalogue and the admin say of a model. Either may say nothing.

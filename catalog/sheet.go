@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -96,7 +97,12 @@ func (r *steppedRate) UnmarshalJSON(data []byte) error {
 	}
 	// A shape that we don't know must not read as a rate of zero.
 	type plain steppedRate
-	return json.Unmarshal(data, (*plain)(r), json.RejectUnknownMembers(true))
+	r.Base = -1
+	err := json.Unmarshal(data, (*plain)(r), json.RejectUnknownMembers(true))
+	if err == nil && r.Base < 0 {
+		return errors.New("a rate has no base")
+	}
+	return err
 }
 
 // above gives the rate for an input of more than that many tokens.

@@ -17,6 +17,7 @@ CREATE TABLE api_keys (
 );
 CREATE INDEX api_keys_by_tenant ON api_keys (tenant_id, id);
 CREATE INDEX api_keys_by_parent ON api_keys (parent_id);
+CREATE INDEX api_keys_of_runs ON api_keys (created) WHERE kind = 'run';
 CREATE INDEX api_keys_lasting ON api_keys (id) WHERE kind <> 'run';
 
 -- An admin's tenant_id is 0.
