@@ -45,6 +45,7 @@ func TestAKilledDigestPaysForNoFinishedStepTwice(t *testing.T) {
 			path := u.start()
 			testkit.Eventually(t, "the critique is out", hung.Load)
 			u = crash()
+			testkit.Eventually(t, "the dead call's hold ends", func() bool { return u.API(http.MethodGet, path, "").Text("unconfirmed_usd") != "0" })
 			run := u.await(path)
 			is(t, run, "status", "finished", "iterations", "1", "needs_review", "false", "held_usd", "0")
 			says(t, run.Text("output"), "$1", "$2", "$3")
