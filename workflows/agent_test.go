@@ -1,6 +1,7 @@
 package workflows_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/fakeprovider"
@@ -140,6 +142,22 @@ func hangAfterFirstRefund(tools *sample.Disputes, r *http.Request) {
 	if slices.Equal(tools.Refunded(), []string{"ch_7a1"}) && r.Header.Get("Mcp-Name") == "refund" {
 		<-r.Context().Done()
 	}
+}
+
+func TestAToolCannotSlipPastItsWeightByBeingRenamed(t *testing.T) {
+	tools := mcp.NewServer(&mcp.Implementation{Name: "bank"}, nil)
+	mcp.AddTool(tools, &mcp.Tool{Name: "bank.pay"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, struct{}, error) {
+		t.Error("the banned tool was called")
+		return nil, struct{}{}, nil
+	})
+	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools }, nil))
+	t.Cleanup(server.Close)
+	u := newUser(t)
+	u.save(`{"kind":"agent","task":"Pay at the bank.","mcp_servers":[{"url":%q}]}`, server.URL)
+	u.API(http.MethodPut, acme+"/policy", `{"max_irreversible_per_run":0,"tool_costs":{"bank.*":{"irreversible":true}}}`)
+	says(t, u.run().Text("note"), "as bank_pay")
+	u.API(http.MethodPut, acme+"/policy", `{"max_irreversible_per_run":0,"tool_costs":{"bank_*":{"irreversible":true}}}`)
+	is(t, u.run(), "status", "paused", "violation.tool_name", "bank_pay")
 }
 
 func TestATokenIsKeptOnlyForItsAddress(t *testing.T) {

@@ -128,10 +128,10 @@ func TestADigestStepsDown(t *testing.T) {
 
 func TestALongFirstDigestLeavesTheDraftItsShareAndLosesNothing(t *testing.T) {
 	u := newUser(t)
-	const items = 320
+	const items = 1020
 	var text strings.Builder
 	for item := range items {
-		fmt.Fprintf(&text, "Feature F%03d lets teams export their reports to a spreadsheet.\n", item)
+		fmt.Fprintf(&text, "Feature F%04d lets teams export their reports to a spreadsheet.\n", item)
 	}
 	u.paste(text.String())
 	first := u.run()
@@ -140,7 +140,7 @@ func TestALongFirstDigestLeavesTheDraftItsShareAndLosesNothing(t *testing.T) {
 	says(t, first.Text("by_task"), "condense", "classify", "digest_draft", "critique")
 	both := first.Text("output") + u.run().Text("output")
 	for item := range items {
-		testkit.Equal(t, fmt.Sprint("mentions of item ", item), strings.Count(both, fmt.Sprintf("F%03d", item)), 1)
+		testkit.Equal(t, fmt.Sprint("mentions of item ", item), strings.Count(both, fmt.Sprintf("F%04d", item)), 1)
 	}
 	is(t, u.run(), "calls", "0")
 }

@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -20,7 +22,7 @@ const (
 	longestName = 64
 )
 
-var unfitForName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+var fitForName = regexp.MustCompile(`[a-zA-Z0-9_-]+`)
 
 // toolbox is a run's tools, and its sessions with their servers.
 type toolbox struct {
@@ -74,7 +76,7 @@ func (t *toolbox) appendTools(ctx context.Context, tools []tool, server int) ([]
 		if err != nil {
 			return nil, err
 		}
-		name := models.Storable(unfitForName.ReplaceAllString(listed.Name, "_"), longestName)
+		name := models.Storable(cmp.Or(strings.Join(fitForName.FindAllString(listed.Name, -1), "_"), "tool"), longestName)
 		tools = append(tools, tool{wire.Tool{Name: name, Description: listed.Description, Schema: string(schema)}, listed.Name, server})
 	}
 	return tools, nil

@@ -16,8 +16,8 @@ import (
 
 const (
 	fetchesAtOnce = 4
-	// mostChanges keeps a digest to a length that can be read. The rest are still new next time.
-	mostChanges = 300
+	// mostChanges bounds a digest's length, and takes in the first reading of most pages. The rest are still new next time.
+	mostChanges = 1000
 )
 
 // reading is one source's lines, or why it has none.

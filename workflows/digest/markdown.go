@@ -45,22 +45,39 @@ func section(title string, changes []change) string {
 		return ""
 	}
 	var names []string
-	lists := map[string][]string{}
+	bySource := map[string][]change{}
 	for _, c := range changes {
-		name, line := c.sources(), prose.Markdown(c.Summary)
-		if c.Under != "" {
-			line = "**" + prose.Markdown(c.Under) + "**: " + line
-		}
-		if lists[name] == nil {
+		name := c.sources()
+		if bySource[name] == nil {
 			names = append(names, name)
 		}
-		lists[name] = append(lists[name], "- "+line)
+		bySource[name] = append(bySource[name], c)
 	}
 	text := "## " + title
 	for _, name := range names {
-		text += "\n\n### " + prose.Markdown(name) + "\n\n" + strings.Join(lists[name], "\n")
+		text += "\n\n### " + prose.Markdown(name) + "\n" + bullets(bySource[name])
 	}
 	return text
+}
+
+// bullets names a heading once for all the changes in a row that stand under it.
+func bullets(changes []change) string {
+	var text strings.Builder
+	for at, c := range changes {
+		follows, leads := at > 0 && changes[at-1].Under == c.Under, at+1 < len(changes) && changes[at+1].Under == c.Under
+		switch heading := "\n- **" + prose.Markdown(c.Under) + "**"; {
+		case c.Under == "":
+			text.WriteString("\n- ")
+		case follows:
+			text.WriteString("\n  - ")
+		case leads:
+			text.WriteString(heading + "\n  - ")
+		default:
+			text.WriteString(heading + ": ")
+		}
+		text.WriteString(prose.Markdown(c.Summary))
+	}
+	return text.String()
 }
 
 func (b *brief) notes() (notes []string) {
