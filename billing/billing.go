@@ -35,6 +35,8 @@ type Config struct {
 	// URL is Stripe's own if empty, and Transport the network if nil.
 	URL       string
 	Transport http.RoundTripper
+	// Unpaced lifts the limit on requests a second, for a simulated Stripe.
+	Unpaced bool
 
 	// Tenants is needed to link and to close.
 	Tenants *tenants.Service
@@ -58,7 +60,11 @@ func New(st *store.Store, config Config) *Service {
 		config.Transport = http.DefaultTransport
 	}
 	const burst = 4
-	return &Service{store: st, config: config, pace: rate.NewLimiter(requestsPerSecond, burst), sleep: sleep}
+	pace := rate.NewLimiter(requestsPerSecond, burst)
+	if config.Unpaced {
+		pace.SetLimit(rate.Inf)
+	}
+	return &Service{store: st, config: config, pace: pace, sleep: sleep}
 }
 
 func (s *Service) now() models.Time { return s.store.Clock.Now() }

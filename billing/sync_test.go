@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"context"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -254,3 +255,19 @@ func TestOnlyAdminsMayUseBilling(t *testing.T) {
 }
 
 func errorOf[T any](_ T, err error) error { return err }
+
+func TestRequestsKeepToStripesRateLimit(t *testing.T) {
+	w := newWorld(t)
+	w.subscribe("a")
+	for unpaced, want := range map[bool]bool{false: true, true: false} {
+		service := New(w.store, Config{Key: fakestripe.TestKey, Transport: w.stripe, Unpaced: unpaced})
+		// With the allowance used up, the next request must be told to wait.
+		for range 100 * requestsPerSecond {
+			service.pace.Reserve()
+		}
+		var waited time.Duration
+		service.sleep = func(_ context.Context, length time.Duration) error { waited += length; return nil }
+		testkit.Must(t, errorOf(service.Sync(t.Context(), models.Farecap)))
+		testkit.Equal(t, "waited", waited > 0, want)
+	}
+}

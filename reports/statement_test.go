@@ -39,7 +39,7 @@ func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
 	f, ctx := newFirm(t), t.Context()
 	stripe := fakestripe.New(f.clock.Now)
 	stripe.Subscribe("cus_a", testkit.Time("2027-03-15T00:00:00Z"))
-	bills := billing.New(f.ledger.Store, billing.Config{Key: fakestripe.TestKey, Transport: stripe})
+	bills := billing.New(f.ledger.Store, billing.Config{Key: fakestripe.TestKey, Transport: stripe, Unpaced: true})
 	syncAt := func(at string) {
 		f.clock.Set(testkit.Time(at))
 		_, err := bills.Sync(ctx, models.Farecap)

@@ -24,7 +24,7 @@ import (
 
 func withStripe(fake *fakestripe.Stripe, key string) func(*web.Config) {
 	return func(config *web.Config) {
-		config.Stripe = billing.Config{Key: key, Transport: fake, WebhookSecrets: "whsec_test"}
+		config.Stripe = billing.Config{Key: key, Transport: fake, Unpaced: true, WebhookSecrets: "whsec_test"}
 	}
 }
 
