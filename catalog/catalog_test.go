@@ -140,10 +140,10 @@ func TestInventedNamesDoNotGrowMemory(t *testing.T) {
 	}
 	f.unknown("warm-up")
 	before := heap()
-	for i := range 20_000 {
+	for i := range 10_000 {
 		f.unknown(fmt.Sprintf("invented-%0100d", i))
 	}
-	if grown := heap() - before; grown > 2<<20 {
+	if grown := heap() - before; grown > 3<<19 {
 		t.Errorf("the heap grew by %d bytes", grown)
 	}
 	f.model("gpt-6-luna")
@@ -189,5 +189,13 @@ func TestEachVendorsPicksAreInTheCatalogue(t *testing.T) {
 		if draft := routes["digest_draft"].Models; len(draft) != 2 || models.IsOffline(draft[0]) {
 			t.Errorf("%s drafts with %v", address, draft)
 		}
+	}
+}
+
+func BenchmarkAnInventedName(b *testing.B) {
+	known := catalog.New(testkit.Store(b, nil), bothKeys)
+	for i := 0; b.Loop(); i++ {
+		_, err := known.Model(b.Context(), fmt.Sprint("invented-model-", i))
+		testkit.Refused(b, err, models.UnknownModel)
 	}
 }

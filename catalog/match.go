@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -33,9 +32,18 @@ func (r *rule) matches(name string) bool {
 	case r.Regex != nil:
 		return r.Regex.matches(name)
 	case len(r.And) > 0:
-		return !slices.ContainsFunc(r.And, func(part rule) bool { return !part.matches(name) })
+		return !anyGives(r.And, name, false)
 	}
-	return slices.ContainsFunc(r.Or, func(part rule) bool { return part.matches(name) })
+	return anyGives(r.Or, name, true)
+}
+
+func anyGives(rules []rule, name string, result bool) bool {
+	for i := range rules {
+		if rules[i].matches(name) == result {
+			return true
+		}
+	}
+	return false
 }
 
 // folded is text in lower case.
@@ -60,7 +68,7 @@ func (p *pattern) UnmarshalJSON(data []byte) error {
 func compile(text string) pattern {
 	rest, looksAhead := strings.CutPrefix(text, "^(?!")
 	if !looksAhead {
-		wanted, _ := regexp.Compile("(?i)" + text)
+		wanted, _ := regexp.Compile(anyCase(text))
 		return pattern{wanted: wanted}
 	}
 	// The look-ahead ends at the first bracket that leaves a whole expression on each side.
@@ -68,13 +76,22 @@ func compile(text string) pattern {
 		if char != ')' {
 			continue
 		}
-		if unwanted, err := regexp.Compile("(?i)^(?:" + rest[:at] + ")"); err == nil {
+		if unwanted, err := regexp.Compile(anyCase("^(?:" + rest[:at] + ")")); err == nil {
 			return pattern{compile("^" + rest[at+1:]).wanted, unwanted}
 		}
 	}
 	return pattern{}
 }
 
+// anyCase makes an expression match text in lower case. The flag is slow, so it goes only where it is needed.
+func anyCase(expression string) string {
+	if expression == strings.ToLower(expression) {
+		return expression
+	}
+	return "(?i)" + expression
+}
+
+// matches takes text in lower case.
 func (p *pattern) matches(text string) bool {
 	return p.wanted != nil && p.wanted.MatchString(text) && (p.unwanted == nil || !p.unwanted.MatchString(text))
 }

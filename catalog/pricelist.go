@@ -66,7 +66,7 @@ func (l *priceList) vendor(id string) *vendor {
 }
 
 func (l *priceList) vendorAt(baseURL string) *vendor {
-	return l.vendorWhere(func(v *vendor) bool { return v.address.matches(baseURL) })
+	return l.vendorWhere(func(v *vendor) bool { return v.address.matches(strings.ToLower(baseURL)) })
 }
 
 func (l *priceList) vendorNamed(name string) *vendor {

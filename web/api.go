@@ -16,7 +16,8 @@ type apiArea struct{ API *api.API }
 
 func (a *App) openAPI(context.Context) error {
 	a.API = api.New(api.Config{
-		Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports, PublicURL: a.Config.PublicURL,
+		Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports, Gateway: a.Gateway,
+		PublicURL: a.Config.PublicURL,
 	})
 	a.echo.Any(api.Prefix+"/*", echo.WrapHandler(a.API))
 	a.workers = append(a.workers, a.saveKeyUse)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
@@ -28,6 +29,7 @@ type Config struct {
 	Tenants *tenants.Service
 	Ledger  *ledger.Ledger
 	Reports *reports.Service
+	Gateway *gateway.Gateway
 	// PublicURL starts the links that the API makes.
 	PublicURL *url.URL
 }

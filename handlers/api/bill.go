@@ -98,6 +98,7 @@ type entry struct {
 	Credited     budget.Money     `json:"credited_usd,omitzero"`
 	Saved        budget.Money     `json:"saved_usd"`
 	Flags        []string         `json:"flags"`
+	RequestID    string           `json:"request_id,omitzero" doc:"The provider's id for the call"`
 	Why          string           `json:"why,omitzero" doc:"What was unusual about it, in plain words"`
 	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"For admins"`
 	Markup       *budget.Percent  `json:"markup_percent,omitzero" doc:"For admins"`
@@ -109,6 +110,6 @@ func viewEntry(e reports.Entry) entry {
 		Seq: e.Seq, At: e.At.Time(), Kind: e.Kind, Task: e.Task, Model: e.Model, InputTokens: e.InputTokens, CachedTokens: e.CachedTokens,
 		OutputTokens: e.OutputTokens, OutputLimit: e.OutputLimit, WaitedMS: e.WaitedMS, Charge: e.Charge, Held: e.Held,
 		Unconfirmed: e.Unconfirmed, Owed: e.Owed, Credited: e.Credited, Saved: e.Saved, Flags: e.Flags.Names(), Why: e.Why,
-		Cost: e.Cost, Markup: e.Markup, Passes: e.Passes,
+		Cost: e.Cost, Markup: e.Markup, Passes: e.Passes, RequestID: e.RequestID,
 	}
 }

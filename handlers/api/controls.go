@@ -16,6 +16,14 @@ func (a *API) addControls() {
 	Handle(a, Op{Route: "GET /halt", ID: "get-halt", Tag: tag, Summary: "See whether all calls are halted", Admin: true}, a.getHalt)
 	Handle(a, Op{Route: "PUT /halt", ID: "put-halt", Tag: tag, Summary: "Halt every tenant's calls at once, or lift the halt", Admin: true}, a.putHalt)
 	Handle(a, Op{Route: "GET /audit", ID: "list-audit", Tag: tag, Summary: "Read the audit log, newest first", Admin: true}, a.listAudit)
+	Handle(a, Op{Route: "DELETE /cache", ID: "clear-cache", Tag: tag, Summary: "Forget every cached answer", Admin: true}, clearCache[None](a))
+	Handle(a, Op{Route: "DELETE /tenants/{tenant}/cache", ID: "clear-tenant-cache", Tag: tag, Summary: "Forget a tenant's cached answers", Admin: true}, clearCache[InTenant](a))
+}
+
+func clearCache[Params any](a *API) func(context.Context, Request[Params, None]) (None, error) {
+	return func(ctx context.Context, r Request[Params, None]) (None, error) {
+		return None{}, a.Gateway.ClearCache(ctx, r.Actor, r.Terms)
+	}
 }
 
 type halt struct {

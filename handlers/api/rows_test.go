@@ -50,6 +50,8 @@ func (rows) Tenants() []row {
 		{route: "GET /halt"},
 		{route: "PUT /halt", body: `{"halted": false}`},
 		{route: "GET /audit"},
+		{route: "DELETE /cache"},
+		{route: "DELETE /tenants/{tenant}/cache"},
 	}
 }
 

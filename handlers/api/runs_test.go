@@ -78,3 +78,18 @@ func TestAKeyIsShownOnceAndRevokedAtOnce(t *testing.T) {
 	server.API(http.MethodDelete, "/keys/"+made.Text("id"), "")
 	expect(t, portal.Do(http.MethodPost, "/api/v1"+links, member), "code", `"unauthorized"`)
 }
+
+func TestClearingATenantsCache(t *testing.T) {
+	server := apptest.Start(t)
+	server.API(http.MethodPut, "/tenants/acme", `{}`)
+	server.API(http.MethodPut, "/tenants/other", `{}`)
+	app := server.NewKey(`{"kind": "tenant", "tenant": "acme"}`)
+	decision := func() string {
+		return app.Do(http.MethodPost, "/v1/chat/completions", `{"model": "condense", "messages": [{"role": "user", "content": "Hello"}]}`).Header.Get("Farecap-Decision")
+	}
+	decision()
+	for _, step := range [][2]string{{"/tenants/other/cache", "cached"}, {"/tenants/acme/cache", "proceed"}, {"/cache", "proceed"}} {
+		server.API(http.MethodDelete, step[0], "")
+		testkit.Equal(t, "after clearing "+step[0], decision(), step[1])
+	}
+}
