@@ -7,6 +7,7 @@ package handlers
 import (
 	"net/http"
 
+	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -32,6 +34,7 @@ type Config struct {
 	Reports *reports.Service
 	Alerts  *alerts.Service
 	Billing *billing.Service
+	Gateway *gateway.Gateway
 	// Origin is the scheme and host at which people reach Farecap: the start of every link.
 	Origin string
 	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.
@@ -41,6 +44,9 @@ type Config struct {
 // Panel is the pages.
 type Panel struct {
 	Config
+	// RunCard gives the title and the result of a workflow's run, for the run's page.
+	RunCard func(*Request, *models.Terms, reports.Run) (title string, card templ.Component, err error)
+
 	echo    *echo.Echo
 	origins *http.CrossOriginProtection
 }
@@ -54,6 +60,17 @@ func New(server *echo.Echo, config Config) (*Panel, error) {
 	server.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)), secured, middleware.Gzip())
 	server.RouteNotFound("/*", p.serve(func(*Request) error { return models.Errorf(models.NotFound, "There is no such page.") }), secured)
 	p.addDoor()
+	p.addOverview()
+	p.addRuns()
+	p.addBudgets()
+	p.addTenants()
+	p.addPlans()
+	p.addModels()
+	p.addProviders()
+	p.addKeys()
+	p.addConnect()
+	p.addPeople()
+	p.addSettings()
 	p.GET("/events", p.events)
 	return p, p.origins.AddTrustedOrigin(config.Origin)
 }
@@ -84,6 +101,7 @@ func Admins(handler Handler) Handler {
 }
 
 // OfTenant gives a handler the tenant that its path names as :tenant, if the viewer may read it.
+// On a path without one it is as for Request.Tenant.
 func OfTenant(handler func(*Request, *models.Terms) error) Handler {
 	return func(r *Request) error {
 		terms, err := r.Tenant(r.Param("tenant"))

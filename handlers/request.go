@@ -95,13 +95,21 @@ func (r *Request) Show(page templ.Component) error {
 	return r.HTMLBlob(cmp.Or(r.status, http.StatusOK), html.Bytes())
 }
 
+// showUnless renders a page unless reading its data failed.
+func (r *Request) showUnless(err error, page templ.Component) error {
+	if err != nil {
+		return err
+	}
+	return r.Show(page)
+}
+
 // fillFrame reads what surrounds every page. If the database fails, the page says so by itself.
 func (r *Request) fillFrame() {
 	if flash, _ := base64.RawURLEncoding.DecodeString(r.cookie(flashCookie)); len(flash) > 0 {
 		r.Flash = string(flash)
 		r.setCookie(flashCookie, "", -time.Second)
 	}
-	if r.Actor.Kind != "" && r.panel.Alerts != nil {
+	if r.Actor.Kind != "" {
 		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
 		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
 		r.NewAlerts = len(unseen.Items)

@@ -28,6 +28,7 @@ func (p *Panel) serve(handler Handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := &Request{Context: c, panel: p, Ctx: c.Request().Context()}
 		r.Viewer = views.Viewer{Zone: time.UTC, Now: p.Store.Clock(), URL: c.Request().URL, Origin: p.Origin}
+		r.Reloadable = c.Request().Method == http.MethodGet
 		err := p.identify(r)
 		if err == nil && p.origins.Check(c.Request()) != nil {
 			err = models.Errorf(models.Forbidden, "That form was sent from another site, so nothing was done.")

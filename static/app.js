@@ -46,10 +46,18 @@
     button.querySelector("use").setAttribute("href", "#i-check");
   }
 
+  function fill(button) {
+    const field = button.form.elements[button.dataset.fill];
+    field.value = button.value;
+    field.focus();
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
   on("click", ({ target }) => {
     if (target.closest("[data-theme-toggle]")) toggleTheme();
     if (target.closest("[data-print]")) print();
     if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+    if (target.closest("[data-fill]")) fill(target.closest("[data-fill]"));
     // For browsers from before commandfor.
     const opener = target.closest("[commandfor]");
     if (opener && !("command" in opener)) document.getElementById(opener.getAttribute("commandfor")).showModal();

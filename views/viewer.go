@@ -19,6 +19,8 @@ type Viewer struct {
 	// URL is the request's, and Origin the scheme and host by which the viewer reaches Farecap.
 	URL    *url.URL
 	Origin string
+	// Reloadable says that fetching URL gives this page again, which the answer to a form may not.
+	Reloadable bool
 	// About is the tenant that the page is about, if it is about one.
 	About string
 

@@ -1,0 +1,30 @@
+package gateway
+
+import (
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+// protocolOf finds the protocol that a past call names. A workflow's call names none, and takes its model's.
+func protocolOf(model *catalog.Model, name string) wire.Protocol {
+	for _, protocol := range []wire.Protocol{wire.Chat, wire.Responses, wire.Messages, wire.Embeddings} {
+		if protocol.Endpoint().Name == name {
+			return protocol
+		}
+	}
+	if model.Provider.Protocol == catalog.Anthropic {
+		return wire.Messages
+	}
+	return wire.Chat
+}
+
+// Serves reports whether a model could answer a past call.
+func Serves(model *catalog.Model, protocolName string) bool {
+	protocol := protocolOf(model, protocolName)
+	return speaks(model, protocol) && (!model.InputOnly || protocol == wire.Embeddings)
+}
+
+// Counts reports whether a model's provider could count a past call's input.
+func Counts(model *catalog.Model, protocolName string) bool {
+	return model.Provider.Protocol == catalog.Offline || protocolOf(model, protocolName).Endpoint().CountPath != ""
+}

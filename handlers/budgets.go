@@ -1,0 +1,96 @@
+package handlers
+
+import (
+	"cmp"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/views"
+)
+
+func (p *Panel) addBudgets() {
+	p.GET("/tenants/:tenant/budgets", OfTenant(p.budgetsPage))
+	p.POST("/tenants/:tenant/budgets", OfTenant(p.saveBudgets))
+	p.POST("/tenants/:tenant/budgets/what-if", OfTenant(p.whatIf))
+}
+
+// policyEditor gathers what the editor shows for a plan's policy or, with a tenant, for its own.
+func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms) (views.PolicyEditor, error) {
+	editor := views.PolicyEditor{Own: plan.Policy, MayCaps: true, MayRoutes: true}
+	var tenantID int64
+	if terms != nil {
+		tenantID = terms.Tenant.ID
+		editor = views.PolicyEditor{
+			Own: terms.Tenant.Policy, Ceiling: &plan.Policy,
+			MayCaps: r.Actor.May(models.MayCaps, terms) == nil, MayRoutes: r.Actor.May(models.MayRoutes, terms) == nil,
+		}
+	}
+	defaults, defaultsErr := p.Catalog.DefaultRoutesFor(r.Ctx, plan)
+	editor.Inherited = budget.InForce(defaults, *cmp.Or(editor.Ceiling, &budget.Policy{}), budget.Policy{})
+	callable, err := p.Catalog.List(r.Ctx)
+	for _, model := range callable {
+		if plan.Allows(model.Name) {
+			editor.Models = append(editor.Models, model.Name)
+		}
+	}
+	if err = cmp.Or(err, defaultsErr); err == nil {
+		editor.Tools, err = p.Reports.ToolsSeen(r.Ctx, r.Actor, tenantID)
+	}
+	return editor, err
+}
+
+func (p *Panel) budgetsPage(r *Request, terms *models.Terms) (err error) {
+	page := views.BudgetsPage{Terms: terms}
+	if page.Editor, err = p.policyEditor(r, &terms.Plan, terms); err != nil {
+		return err
+	}
+	if page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms); err != nil {
+		return err
+	}
+	if page.Preview, err = p.preview(r, terms, page.Editor); err != nil {
+		return err
+	}
+	return r.Show(views.Budgets(&page))
+}
+
+// preview replays past runs under the policy that was typed, or else under the stored one.
+func (p *Panel) preview(r *Request, terms *models.Terms, editor views.PolicyEditor) (preview views.Preview, err error) {
+	policy := terms.Tenant.Policy
+	if r.Form != nil {
+		typed := policyForm{&views.Form{Values: r.Form.Values}, editor.Inherited}
+		if policy = typed.read(policy); typed.Err() != nil {
+			return views.Preview{Problem: "Fix what can’t be read as a number, and the preview comes back."}, nil
+		}
+	}
+	preview.WhatIf, err = p.Reports.WhatIf(r.Ctx, r.Actor, p.Catalog, terms, policy)
+	if models.Is(err, models.InvalidValue) {
+		return views.Preview{Problem: err.Error()}, nil
+	}
+	return preview, err
+}
+
+func (p *Panel) whatIf(r *Request, terms *models.Terms) error {
+	if !r.fromScript() {
+		r.Form.Action, r.Posted = views.TenantPath(terms.Tenant.Slug, "budgets"), r.Form
+		return p.budgetsPage(r, terms)
+	}
+	editor, err := p.policyEditor(r, &terms.Plan, terms)
+	if err != nil {
+		return err
+	}
+	preview, err := p.preview(r, terms, editor)
+	if err != nil {
+		return err
+	}
+	return r.Show(views.PreviewUpdate(&preview, editor.MayCaps))
+}
+
+func (p *Panel) saveBudgets(r *Request, terms *models.Terms) error {
+	editor, err := p.policyEditor(r, &terms.Plan, terms)
+	form := policyForm{r.Form, editor.Inherited}
+	policy, version := form.read(terms.Tenant.Policy), r.Form.Version()
+	if err = cmp.Or(err, form.Err()); err == nil {
+		_, err = p.Tenants.PutPolicy(r.Ctx, r.Actor, terms.Tenant.Slug, policy, version)
+	}
+	return r.Finish(form.placed(err), OfTenant(p.budgetsPage), views.TenantPath(terms.Tenant.Slug, "budgets"), "Saved. It applies from the next call.")
+}

@@ -1,0 +1,63 @@
+package handlers
+
+import (
+	"cmp"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/views"
+)
+
+const arrivalsShown = 3
+
+func (p *Panel) addConnect() {
+	p.GET("/connect", p.connectPage)
+	p.POST("/connect", p.connectKey)
+}
+
+// connectingTenant is the one that is named, or else an admin's first. It is nil if there is none.
+func (p *Panel) connectingTenant(r *Request) (terms *models.Terms, all []string, err error) {
+	if all, err = p.someTenants(r); err != nil || len(all) == 0 {
+		return nil, nil, err
+	}
+	terms, err = r.Tenant(cmp.Or(r.QueryParam("tenant"), r.Request().PostFormValue("tenant"), all[0]))
+	return terms, all, err
+}
+
+func (p *Panel) connectPage(r *Request) (err error) {
+	var page views.ConnectPage
+	if page.Terms, page.Tenants, err = p.connectingTenant(r); err != nil || page.Terms == nil {
+		return r.showUnless(err, views.Connect(&page))
+	}
+	page.ChatModel, page.MessagesModel = p.sampleModel(r, page.Terms, catalog.OpenAI), p.sampleModel(r, page.Terms, catalog.Anthropic)
+	runs, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, store.Paging{Limit: arrivalsShown})
+	page.Latest = runs.Items
+	// The answer to the form is live too: the first call is made with the key that it shows.
+	r.Reloadable, r.URL.RawQuery = true, views.WithQuery("", "tenant", page.Terms.Tenant.Slug)[len("?"):]
+	return r.showUnless(err, views.Connect(&page))
+}
+
+// sampleModel finds a cheap model of the tenant's that speaks a protocol. The offline ones speak all.
+func (p *Panel) sampleModel(r *Request, terms *models.Terms, protocol catalog.Protocol) string {
+	for _, name := range terms.Policy.Routes["classify"].Models {
+		if model, err := p.Catalog.Model(r.Ctx, name); err == nil && model.Provider.Protocol == protocol {
+			return name
+		}
+	}
+	return models.DemoSmall
+}
+
+func (p *Panel) connectKey(r *Request) error {
+	terms, _, err := p.connectingTenant(r)
+	var secret string
+	if err == nil {
+		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, auth.KeyRequest{Kind: auth.TenantKey, Name: "Made on Connect", Tenant: terms})
+	}
+	if err != nil {
+		return r.Again(err, p.connectPage)
+	}
+	return r.Reveal(newKey(secret), p.connectPage)
+}

@@ -1,0 +1,53 @@
+package handlers
+
+import (
+	"cmp"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/views"
+)
+
+func (p *Panel) addKeys() {
+	for _, path := range []string{"/keys", "/tenants/:tenant/keys"} {
+		p.GET(path, OfTenant(p.keysPage))
+		p.POST(path, OfTenant(p.createKey))
+		p.POST(path+"/:key/revoke", OfTenant(p.revokeKey))
+	}
+}
+
+// keysPage lists a tenant's keys or, with none, everyone's.
+func (p *Panel) keysPage(r *Request, terms *models.Terms) (err error) {
+	list := views.KeyList{Terms: terms}
+	filter := auth.KeyFilter{Kind: auth.KeyKind(r.QueryParam("kind")), WithoutRunKeys: r.QueryParam("kind") == ""}
+	if terms != nil {
+		filter.TenantID = terms.Tenant.ID
+	} else if list.Tenants, err = p.someTenants(r); err != nil {
+		return err
+	}
+	list.Page, err = p.Auth.Keys(r.Ctx, r.Actor, filter, r.Paging())
+	return r.showUnless(err, views.Keys(&list))
+}
+
+func (p *Panel) createKey(r *Request, terms *models.Terms) error {
+	form := r.Form
+	request := auth.KeyRequest{Kind: auth.KeyKind(form.Text("kind")), Name: form.Text("name"), Run: form.Text("run"), CreateTenants: form.Checked("create_tenants")}
+	named, err := typedTenant(r, form.Text("tenant"))
+	var secret string
+	if request.Tenant = cmp.Or(terms, named); err == nil {
+		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, request)
+	}
+	if err != nil {
+		return r.Again(err, OfTenant(p.keysPage))
+	}
+	return r.Reveal(newKey(secret), OfTenant(p.keysPage))
+}
+
+func newKey(secret string) views.Secret {
+	return views.Secret{Title: "Your new key", Note: "Copy it now. Only its hash is kept, so it can’t be shown again.", Value: secret}
+}
+
+func (p *Panel) revokeKey(r *Request, terms *models.Terms) error {
+	err := p.Auth.RevokeKey(r.Ctx, r.Actor, r.Own, r.ID("key"))
+	return r.Finish(err, OfTenant(p.keysPage), views.KeysPath(terms), "The key is revoked.")
+}

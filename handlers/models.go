@@ -1,0 +1,81 @@
+package handlers
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/views"
+)
+
+func (p *Panel) addModels() {
+	p.GET("/models", Admins(p.modelsPage))
+	p.POST("/models", Admins(p.addModel))
+	p.GET("/models/:model", Admins(p.modelPage))
+	p.POST("/models/:model", Admins(p.saveModel))
+	p.POST("/models/:model/delete", Admins(p.deleteModel))
+	p.POST("/catalogue", Admins(p.loadCatalogue))
+	p.POST("/catalogue/reset", Admins(p.resetCatalogue))
+}
+
+func (p *Panel) modelsPage(r *Request) error {
+	listed, listErr := p.Catalog.Search(r.Ctx, r.Actor, r.QueryParam("q"), r.Paging())
+	providers, providersErr := p.Catalog.Providers(r.Ctx, r.Actor)
+	edition, err := p.Catalog.Edition(r.Ctx, r.Actor)
+	return r.showUnless(cmp.Or(listErr, providersErr, err), views.Models(listed, providers, edition))
+}
+
+func (p *Panel) modelPage(r *Request) error {
+	model, err := p.Catalog.Describe(r.Ctx, r.Actor, r.Param("model"))
+	providers, providersErr := p.Catalog.Providers(r.Ctx, r.Actor)
+	return r.showUnless(cmp.Or(err, providersErr), views.Model(&model, providers))
+}
+
+// typed makes the Field that sets what was typed, or resets it if nothing was.
+func typed[T any](form *views.Form, name string, parse func(string) (T, error)) models.Field[T] {
+	return models.Field[T]{Named: true, Value: views.Optional(form, name, parse)}
+}
+
+func modelChange(form *views.Form) catalog.ModelChange {
+	rate := func(name string) models.Field[budget.Rate] { return typed(form, name, budget.ParseRate) }
+	return catalog.ModelChange{
+		Provider: models.Set(form.Text("provider")), Upstream: models.Set(form.Text("upstream_model")),
+		ContextWindow: typed(form, "context_window", budget.ParseCount), MaxOutput: typed(form, "max_output_tokens", budget.ParseCount),
+		Input: rate("input_usd"), Output: rate("output_usd"),
+		CacheRead: rate("cache_read_usd"), CacheWrite: rate("cache_write_usd"), CacheWrite1h: rate("cache_write_1h_usd"),
+		Version: form.Version(),
+	}
+}
+
+func (p *Panel) putModel(r *Request, name string, page Handler) error {
+	change := modelChange(r.Form)
+	err := r.Form.Err()
+	if err == nil {
+		_, err = p.Catalog.PutModel(r.Ctx, r.Actor, name, change)
+	}
+	return r.Finish(err, page, views.Path("models", name), "Saved. Calls that are out keep their old price.")
+}
+
+func (p *Panel) addModel(r *Request) error { return p.putModel(r, r.Form.Text("name"), p.modelsPage) }
+
+func (p *Panel) saveModel(r *Request) error { return p.putModel(r, r.Param("model"), p.modelPage) }
+
+func (p *Panel) deleteModel(r *Request) error {
+	return r.Finish(p.Catalog.DeleteModel(r.Ctx, r.Actor, r.Param("model")), p.modelPage, "/models", "Your settings for the model are removed.")
+}
+
+func (p *Panel) loadCatalogue(r *Request) error {
+	var edition catalog.Edition
+	file, err := r.File("file")
+	if err == nil {
+		edition, err = p.Catalog.LoadPrices(r.Ctx, r.Actor, file)
+	}
+	return r.Finish(err, p.modelsPage, "/models", fmt.Sprintf("Loaded the prices of %s, as of %s.", views.Count(edition.Models, "model"), edition.Date))
+}
+
+func (p *Panel) resetCatalogue(r *Request) error {
+	_, err := p.Catalog.ResetPrices(r.Ctx, r.Actor)
+	return r.Finish(err, p.modelsPage, "/models", "The built-in catalogue is back in use.")
+}

@@ -1,0 +1,77 @@
+package handlers
+
+import (
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/views"
+)
+
+// addPeople serves a tenant's team, and the admins as the team of no tenant.
+func (p *Panel) addPeople() {
+	for _, path := range []string{"/settings/admins", "/tenants/:tenant/team"} {
+		wrap := OfTenant
+		if path == views.TeamPath(nil) {
+			wrap = func(handler func(*Request, *models.Terms) error) Handler { return Admins(OfTenant(handler)) }
+		}
+		p.GET(path, wrap(p.teamPage))
+		p.POST(path, wrap(p.invite))
+		p.POST(path+"/:person/remove", wrap(p.removePerson))
+		p.POST(path+"/:person/sign-out", wrap(p.signPersonOut))
+	}
+	p.POST("/tenants/:tenant/team/sign-in-link", OfTenant(p.signInLink))
+	p.GET("/account", p.accountPage)
+	p.POST("/account/password", p.changePassword)
+	p.POST("/account/sign-out", p.signOutEverywhere)
+}
+
+func (p *Panel) teamPage(r *Request, terms *models.Terms) error {
+	var tenantID int64
+	if terms != nil {
+		tenantID = terms.Tenant.ID
+	}
+	people, err := p.Auth.People(r.Ctx, r.Actor, tenantID, r.QueryParam("q"), r.Paging())
+	return r.showUnless(err, views.Team(terms, people))
+}
+
+func (p *Panel) invite(r *Request, terms *models.Terms) error {
+	link, err := p.Auth.Invite(r.Ctx, r.Actor, terms, r.Form.Text("email"), r.Form.Checked("read_only"))
+	if err != nil {
+		return r.Again(err, OfTenant(p.teamPage))
+	}
+	note := "Send it to them yourself. It lets them choose a password, once, within a week."
+	return r.Reveal(views.Secret{Title: "Invitation for " + link.Email, Note: note, Value: r.Origin + link.Path()}, OfTenant(p.teamPage))
+}
+
+func (p *Panel) signInLink(r *Request, terms *models.Terms) error {
+	link, err := p.Auth.SignInLink(r.Ctx, r.Actor, terms, r.Form.Text("email"), r.Form.Checked("read_only"))
+	if err != nil {
+		return r.Again(err, OfTenant(p.teamPage))
+	}
+	note := "It signs in whoever opens it first, within 15 minutes."
+	return r.Reveal(views.Secret{Title: "Sign-in link for " + link.Email, Note: note, Value: r.Origin + link.Path()}, OfTenant(p.teamPage))
+}
+
+func (p *Panel) removePerson(r *Request, terms *models.Terms) error {
+	return r.Finish(p.Auth.Remove(r.Ctx, r.Actor, r.ID("person")), OfTenant(p.teamPage), views.TeamPath(terms), "They are removed, and signed out.")
+}
+
+func (p *Panel) signPersonOut(r *Request, terms *models.Terms) error {
+	return r.Finish(p.Auth.SignOutEverywhere(r.Ctx, r.Actor, r.ID("person")), OfTenant(p.teamPage), views.TeamPath(terms), "They are signed out everywhere.")
+}
+
+func (p *Panel) accountPage(r *Request) error {
+	person, err := p.Auth.Person(r.Ctx, r.Actor, r.Actor.ID)
+	return r.showUnless(err, views.Account(person))
+}
+
+func (p *Panel) changePassword(r *Request) error {
+	typed := r.Form.Values
+	session, err := p.Auth.ChangePassword(r.Ctx, r.Actor, typed.Get("current_password"), typed.Get("password"), r.RealIP())
+	if err == nil {
+		r.keep(session)
+	}
+	return r.Finish(err, p.accountPage, "/account", "Your password is changed, and you are signed out everywhere else.")
+}
+
+func (p *Panel) signOutEverywhere(r *Request) error {
+	return r.Finish(p.Auth.SignOutEverywhere(r.Ctx, r.Actor, r.Actor.ID), p.accountPage, "/sign-in", "You are signed out everywhere.")
+}

@@ -1,0 +1,78 @@
+package handlers
+
+import (
+	"cmp"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/views"
+)
+
+const stepsPerPage = 200
+
+func (p *Panel) runPage(r *Request, terms *models.Terms) (err error) {
+	page := views.RunPage{Terms: terms}
+	if page.Bill, err = p.Reports.Bill(r.Ctx, r.Actor, terms, r.Param("run")); err != nil {
+		return err
+	}
+	paging := store.Paging{Limit: stepsPerPage, Cursor: r.QueryParam("cursor")}
+	page.Story, err = p.Reports.Story(r.Ctx, r.Actor, terms.Tenant.ID, page.Name, paging)
+	if err == nil && page.WorkflowID != 0 && p.RunCard != nil {
+		page.Title, page.Result, err = p.RunCard(r, terms, page.Run)
+	}
+	if err != nil {
+		return err
+	}
+	return r.Show(views.Run(&page))
+}
+
+// onRun makes the handler for an action on a run, which says what it did.
+func (p *Panel) onRun(act func(r *Request, terms *models.Terms, run string) (string, error)) Handler {
+	return OfTenant(func(r *Request, terms *models.Terms) error {
+		done, err := act(r, terms, r.Param("run"))
+		return r.Finish(err, OfTenant(p.runPage), views.RunPath(terms.Tenant.Slug, r.Param("run")), done)
+	})
+}
+
+func (p *Panel) stopRun(r *Request, terms *models.Terms, run string) (string, error) {
+	return "The run is stopped.", p.Ledger.Stop(r.Ctx, r.Actor, terms.Tenant.ID, run)
+}
+
+// limitRun sets only the limits that were changed, so that the others go on following the policy.
+func (p *Panel) limitRun(r *Request, terms *models.Terms, run string) (string, error) {
+	bill, err := p.Reports.Bill(r.Ctx, r.Actor, terms, run)
+	change := ledger.LimitsChange{Resume: r.Form.Checked("resume")}
+	for _, kind := range budget.Kinds {
+		typed := views.Optional(r.Form, kind.Name, kind.Measure.Parse)
+		switch current, set := budget.Find(bill.Limits, kind); {
+		case typed == nil && r.Form.Values.Has(kind.Name):
+			change.Reset = append(change.Reset, kind)
+		case typed != nil && (!set || current.Max != *typed):
+			change.Set.Set(kind, *typed)
+		}
+	}
+	if err = cmp.Or(err, r.Actor.May(models.MayCaps, terms), r.Form.Err()); err == nil {
+		err = p.Ledger.SetLimits(r.Ctx, r.Actor, ledger.RunRef{TenantID: terms.Tenant.ID, Name: run}, change)
+	}
+	if change.Resume {
+		return "The run is resumed.", err
+	}
+	return "The run’s limits are saved.", err
+}
+
+func (p *Panel) releaseRun(r *Request, terms *models.Terms, run string) (string, error) {
+	released, err := p.Ledger.Release(r.Ctx, r.Actor, terms.Tenant.ID, run)
+	return views.Fare(released) + " went back to the caps.", err
+}
+
+// creditRun gives a credit, which names the run unless that is empty.
+func (p *Panel) creditRun(r *Request, terms *models.Terms, run string) (string, error) {
+	credit := ledger.Refund{ID: r.Form.Text("id"), Run: run, Amount: r.Form.Money("amount_usd"), Reason: r.Form.Text("reason")}
+	err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err())
+	if err == nil {
+		_, err = p.Ledger.Credit(r.Ctx, r.Actor, terms.Tenant.ID, credit)
+	}
+	return credit.Amount.Dollars() + " is credited, and comes off what is billed next.", err
+}

@@ -1,0 +1,115 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sort"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Split is what a chart's series are.
+type Split string
+
+// The splits.
+const (
+	ByModel  Split = "model"
+	ByTask   Split = "task"
+	ByTenant Split = "tenant"
+)
+
+var splitColumns = map[Split]string{ByModel: "model", ByTask: "task", ByTenant: "CAST(tenant_id AS TEXT)"}
+
+// mostSeries is how many series a chart names. The rest are summed in one more.
+const mostSeries = 4
+
+// Daily is spend over time.
+type Daily struct {
+	Days   []time.Time
+	Series []Series
+}
+
+// Series has an amount for each day. Rest marks the sum of all that are too small to name.
+type Series struct {
+	Name    string
+	Rest    bool
+	Total   budget.Money
+	Amounts []budget.Money
+}
+
+// TotalOn sums the series on one day.
+func (d *Daily) TotalOn(day int) (total budget.Money) {
+	for _, series := range d.Series {
+		total += series.Amounts[day]
+	}
+	return total
+}
+
+// Daily gives one tenant's charge by its own days or, with no tenant, the cost of all by UTC days.
+func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.Terms, span models.Span, split Split) (daily Daily, err error) {
+	var tenantID int64
+	calendar, day, amount, refusal := utcMonths, "slot - slot % 86400000000", "cost", actor.RequireAdmin()
+	if terms != nil {
+		tenantID = terms.Tenant.ID
+		calendar, day, amount, refusal = terms.Calendar, "slot", "charge", actor.Read(tenantID)
+	}
+	if refusal != nil {
+		return daily, refusal
+	}
+	if splitColumns[split] == "" {
+		return daily, models.Invalid("by", "must be model, task or tenant")
+	}
+	for at := calendar.Day(span.Start.Time()); at.Start.Before(span.End.Time()); at = calendar.Day(at.End) {
+		daily.Days = append(daily.Days, at.Start)
+	}
+	var rows []daySpend
+	db := s.store.Read.WithContext(ctx)
+	err = ledger.Between(db, tenantID, span).Where(amount + " <> 0").Group(day + ", " + splitColumns[split]).
+		Select(day + " AS slot, " + splitColumns[split] + " AS name, SUM(" + amount + ") AS amount").Scan(&rows).Error
+	if daily.fill(rows); err == nil && split == ByTenant {
+		err = daily.nameTenants(db)
+	}
+	return daily, err
+}
+
+type daySpend struct {
+	Slot   models.Time
+	Name   string
+	Amount budget.Money
+}
+
+func (d *Daily) fill(rows []daySpend) {
+	totals := map[string]budget.Money{}
+	for _, row := range rows {
+		totals[row.Name] += row.Amount
+	}
+	names := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
+	names = names[:min(len(names), mostSeries+1)]
+	for at, name := range names {
+		d.Series = append(d.Series, Series{Name: name, Rest: at == mostSeries && len(totals) > len(names), Amounts: make([]budget.Money, len(d.Days))})
+	}
+	for _, row := range rows {
+		at := slices.Index(names, row.Name)
+		if at < 0 {
+			at = mostSeries
+		}
+		day := sort.Search(len(d.Days), func(day int) bool { return d.Days[day].After(row.Slot.Time()) }) - 1
+		d.Series[at].Amounts[max(day, 0)] += row.Amount
+		d.Series[at].Total += row.Amount
+	}
+}
+
+func (d *Daily) nameTenants(db *gorm.DB) (err error) {
+	for at := 0; at < len(d.Series) && err == nil; at++ {
+		name := &d.Series[at].Name
+		err = db.Raw("SELECT name FROM tenants WHERE CAST(id AS TEXT) = ?", *name).Scan(name).Error
+	}
+	return err
+}

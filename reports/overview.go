@@ -1,0 +1,109 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Headline is the figures that the admin's overview compares between two spans.
+type Headline struct {
+	Margins
+	// Stopped counts the runs in which a limit refused a call or a tool.
+	Stopped int64
+}
+
+// Overview is a span's headline, and that of the span before.
+type Overview struct{ Now, Before Headline }
+
+// Overview compares two spans, for admins. The month so far has its whole fees, so the same days
+// of the month before are given theirs too.
+func (s *Service) Overview(ctx context.Context, actor models.Actor, span, before models.Span) (overview Overview, err error) {
+	if overview.Now, err = s.headline(ctx, actor, span); err != nil {
+		return overview, err
+	}
+	if overview.Before, err = s.headline(ctx, actor, before); err != nil || overview.Now.Forecast == nil {
+		return overview, err
+	}
+	month, total := models.SpanOf(utcMonths.Month(before.Start.Time())), &overview.Before.Total
+	fees, err := loadFees(s.store.Read.WithContext(ctx), month.End)
+	total.Revenue, total.Fee = total.Revenue-total.Fee, 0
+	for _, history := range fees {
+		total.Fee += history.ofMonth(month).MonthlyFee
+	}
+	total.Revenue += total.Fee
+	return overview, err
+}
+
+func (s *Service) headline(ctx context.Context, actor models.Actor, span models.Span) (headline Headline, err error) {
+	if headline.Margins, err = s.Margins(ctx, actor, span); err != nil {
+		return headline, err
+	}
+	refused := fmt.Sprintf("flags & %d <> 0", models.Refused|models.ToolRefused) // Word for word as in its index.
+	err = s.store.Read.WithContext(ctx).Model(&models.Run{}).Where(refused).
+		Where("id >= ? AND id < ?", models.FirstID(span.Start), models.FirstID(span.End)).Count(&headline.Stopped).Error
+	return headline, err
+}
+
+// Outlook is where a tenant stands in its day and its period, and where that leads.
+type Outlook struct {
+	ledger.Standing
+	// Forecast is what the period would use at its pace so far, if no cap stopped it.
+	Forecast budget.Money
+	// CapReached is when that pace meets the month's cap, or 0 if it doesn't.
+	CapReached models.Time
+}
+
+// Outlook reads a tenant's outlook. A period's first hours are paced as if they were a day.
+func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models.Terms) (outlook Outlook, err error) {
+	if err = actor.Read(terms.Tenant.ID); err != nil {
+		return outlook, err
+	}
+	if outlook.Standing, err = ledger.ReadStanding(ctx, s.store, terms, ""); err != nil {
+		return outlook, err
+	}
+	outlook.Account.Cost = *cmp.Or(costFor(actor, outlook.Account.Cost), new(budget.Money))
+	month := outlook.Account.Month
+	paced := max(s.store.Clock.Now(), month.Start.Add(24*time.Hour)) - month.Start
+	outlook.Forecast = share(month.Used, month.End-month.Start, paced)
+	if limit, set := budget.Find(outlook.Limits, budget.USDPerMonth); set && outlook.Forecast > budget.Money(limit.Max) {
+		outlook.CapReached = month.Start + models.Time(share(budget.Money(paced), limit.Max, int64(month.Used)))
+	}
+	return outlook, nil
+}
+
+// PeriodUse gives what each of some tenants has used in its current period, by id, for admins.
+func (s *Service) PeriodUse(ctx context.Context, actor models.Actor, tenants []*models.Terms) (map[int64]budget.Money, error) {
+	if err := actor.RequireAdmin(); err != nil {
+		return nil, err
+	}
+	ids := make([]int64, len(tenants))
+	for at, terms := range tenants {
+		ids[at] = terms.Tenant.ID
+	}
+	var accounts []models.Account
+	err := s.store.Read.WithContext(ctx).Where("tenant_id IN ? AND month_end > ?", ids, s.store.Clock.Now()).Find(&accounts).Error
+	used := map[int64]budget.Money{}
+	for _, account := range accounts {
+		used[account.TenantID] = account.Month.Used
+	}
+	return used, err
+}
+
+// ToolsSeen names the tools among a tenant's latest events, most used first. An admin may ask of all tenants, with 0.
+func (s *Service) ToolsSeen(ctx context.Context, actor models.Actor, tenantID int64) (names []string, err error) {
+	if err = actor.Read(tenantID); err != nil {
+		return nil, err
+	}
+	const mostNamed = 50
+	db := s.store.Read.WithContext(ctx)
+	latest := db.Model(&models.Event{}).Select("kind, name").Where(&models.Event{TenantID: tenantID}).Order("id DESC").Limit(SearchDepth)
+	err = db.Table("(?) AS latest", latest).Where("kind IN ('tool', 'tool_refusal')").
+		Group("name").Order("COUNT(*) DESC, name").Limit(mostNamed).Pluck("name", &names).Error
+	return names, err
+}

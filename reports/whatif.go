@@ -1,0 +1,127 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/models"
+)
+
+// WhatIf is what a tenant's latest runs would have come to under another policy.
+type WhatIf struct {
+	Runs  int      `json:"runs" doc:"How many of the latest runs were replayed"`
+	Was   Replayed `json:"was" doc:"What they really came to"`
+	Would Replayed `json:"would" doc:"What they would have come to"`
+	// Cap is the policy's cap for a run, and nil if it has none.
+	Cap           *budget.Money `json:"cap_usd,omitempty"`
+	Suggested     budget.Money  `json:"suggested_cap_usd" doc:"A cap with room for 99% of these runs, worst cases included, or else the plan's"`
+	SuggestedFits int           `json:"suggested_cap_fits" doc:"How many of the runs it has room for"`
+	// Charges are what each run was really charged, in order.
+	Charges []budget.Money `json:"-"`
+	Changed []ChangedRun   `json:"changed_runs" doc:"The runs that would have come to something else, oldest first"`
+	Assumes []string       `json:"assumes"`
+}
+
+// Replayed sums up some runs. A run is counted under each thing that happened to any of its calls.
+type Replayed struct {
+	Charge     budget.Money `json:"charge_usd"`
+	Calls      int          `json:"calls" doc:"Model calls that were answered"`
+	Stopped    int          `json:"stopped" doc:"Runs in which a limit refused something"`
+	Downgraded int          `json:"downgraded" doc:"Runs that moved down a route"`
+	Trimmed    int          `json:"trimmed" doc:"Runs in which an output limit was lowered to fit"`
+}
+
+// ChangedRun is one run, as it was and as it would have been.
+type ChangedRun struct {
+	Run   string   `json:"run"`
+	Was   Replayed `json:"was"`
+	Would Replayed `json:"would"`
+}
+
+func (o *Replayed) add(other Replayed) {
+	o.Charge, o.Calls = o.Charge+other.Charge, o.Calls+other.Calls
+	o.Stopped, o.Downgraded, o.Trimmed = o.Stopped+other.Stopped, o.Downgraded+other.Downgraded, o.Trimmed+other.Trimmed
+}
+
+// note takes one run's flags.
+func (o *Replayed) note(flags models.Flags) {
+	if flags.Has(models.Refused | models.ToolRefused) {
+		o.Stopped = 1
+	}
+	if flags.Has(models.Downgraded) {
+		o.Downgraded = 1
+	}
+	if flags.Has(models.Trimmed) {
+		o.Trimmed = 1
+	}
+}
+
+var assumptions = []string{
+	"A call has the same token counts on another model, up to its output limit, at today’s prices and markup.",
+	"Each run makes the same calls in the same order. A real agent or digest adapts to what is left.",
+	"A call that was refused has no usage on record, so it uses the average of its task.",
+	"Cache hits stay hits while their route has a cache, and a new cache adds none.",
+	"A run keeps the limits that were set on it alone.",
+}
+
+// WhatIf replays a tenant's latest runs as if its own policy had been another. It changes nothing.
+func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalog.Catalog, terms *models.Terms, own budget.Policy) (WhatIf, error) {
+	if err := cmp.Or(actor.Read(terms.Tenant.ID), own.Validate()); err != nil {
+		return WhatIf{}, models.AsError(err)
+	}
+	defaults, err := prices.DefaultRoutesFor(ctx, &terms.Plan)
+	if err != nil {
+		return WhatIf{}, err
+	}
+	tenant := terms.Tenant
+	tenant.Policy = own
+	r := replay{now: s.store.Clock(), model: func(name string) (*catalog.Model, error) { return prices.Model(ctx, name) }}
+	if r.terms, err = models.NewTerms(tenant, terms.Plan, defaults, false); err != nil {
+		return WhatIf{}, err
+	}
+	if err = s.store.Snapshot(ctx, func(tx *gorm.DB) error { return r.load(tx) }); err == nil {
+		err = r.play()
+	}
+	return r.result(), err
+}
+
+func (r *replay) result() WhatIf {
+	result := WhatIf{Runs: len(r.runs), Cap: r.terms.Policy.MaxUSDPerRun, Assumes: assumptions, Changed: []ChangedRun{}}
+	var peaks []budget.Money
+	for _, run := range r.runs {
+		result.Was.add(run.was)
+		result.Would.add(run.would)
+		result.Charges, peaks = append(result.Charges, run.was.Charge), append(peaks, run.peak)
+		if run.was != run.would {
+			result.Changed = append(result.Changed, ChangedRun{run.Name, run.was, run.would})
+		}
+	}
+	if len(peaks) == 0 {
+		return result
+	}
+	slices.Sort(result.Charges)
+	slices.Sort(peaks)
+	result.Suggested = RoundUp(peaks[(len(peaks)*99+99)/100-1], 2)
+	if ceiling := r.terms.Plan.Policy.MaxUSDPerRun; ceiling != nil {
+		result.Suggested = min(result.Suggested, *ceiling)
+	}
+	result.SuggestedFits, _ = slices.BinarySearch(peaks, result.Suggested+1)
+	return result
+}
+
+// RoundUp gives the least amount with that many significant digits that is not below another.
+func RoundUp(amount budget.Money, digits int) budget.Money {
+	unit, most := budget.Money(1), budget.Money(1)
+	for range digits {
+		most *= 10
+	}
+	for amount/unit >= most {
+		unit *= 10
+	}
+	return (amount + unit - 1) / unit * unit
+}

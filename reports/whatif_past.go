@@ -1,0 +1,75 @@
+package reports
+
+import (
+	"cmp"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// A what-if reads at most this many runs, and as many entries and events each.
+const (
+	MostReplayedRuns  = 500
+	MostReplayedSteps = 10_000
+)
+
+// load reads the latest runs, and what their first day and period had used before them.
+func (r *replay) load(tx *gorm.DB) error {
+	var rows []models.Run
+	err := tx.Where("tenant_id = ?", r.terms.Tenant.ID).Order("id DESC").Limit(MostReplayedRuns).Find(&rows).Error
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	var ids []int64
+	var steps int64
+	r.byID = map[int64]*pastRun{}
+	for _, row := range rows {
+		if steps += max(row.Calls, row.ToolCalls); steps > MostReplayedSteps && len(ids) > 0 {
+			break
+		}
+		run := &pastRun{Run: row}
+		ids, r.runs, r.byID[row.ID] = append(ids, row.ID), append(r.runs, run), run
+	}
+	slices.Reverse(r.runs)
+	err = cmp.Or(
+		tx.Where("run_id IN ? AND kind IN ('call', 'charge')", ids).Order("run_id DESC, seq").Limit(MostReplayedSteps).Find(&r.entries).Error,
+		tx.Where("run_id IN ? AND kind IN ('refusal', 'tool', 'tool_refusal')", ids).Order("run_id DESC, id").Limit(MostReplayedSteps).Find(&r.events).Error,
+		r.loadWindows(tx, r.runs[0].Started),
+	)
+	slices.SortFunc(r.entries, func(a, b models.Entry) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Seq, b.Seq)) })
+	slices.SortFunc(r.events, func(a, b models.Event) int { return cmp.Compare(a.ID, b.ID) })
+	r.typical = typicalUsage(r.entries)
+	return err
+}
+
+func (r *replay) loadWindows(tx *gorm.DB, first models.Time) error {
+	r.turnOver(first)
+	for scope, start := range map[budget.Scope]models.Time{budget.PerDay: r.day.Start, budget.PerMonth: r.month.Start} {
+		var before models.Rollup
+		spend := ledger.Between(tx, r.terms.Tenant.ID, models.Span{Start: start, End: first})
+		if err := spend.Select(sumsOf("runs", "charge", "unconfirmed")).Scan(&before).Error; err != nil {
+			return err
+		}
+		r.totals[scope].Used = budget.Amounts{Charge: before.Charge + before.Unconfirmed, Runs: before.Runs}
+	}
+	return nil
+}
+
+// typicalUsage averages the tokens of each task's calls.
+func typicalUsage(entries []models.Entry) map[string]budget.Usage {
+	typical, calls := map[string]budget.Usage{}, map[string]int64{}
+	for _, entry := range entries {
+		if sum := typical[entry.Task]; entry.InputTokens > 0 {
+			typical[entry.Task] = budget.Usage{Input: sum.Input + entry.InputTokens, Output: sum.Output + entry.OutputTokens}
+			calls[entry.Task]++
+		}
+	}
+	for task, sum := range typical {
+		typical[task] = budget.Usage{Input: sum.Input / calls[task], Output: sum.Output / calls[task]}
+	}
+	return typical
+}

@@ -1,0 +1,83 @@
+package views
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Snippet is code that makes a first call through Farecap.
+type Snippet struct{ Client, Code string }
+
+// Snippets gives one for each client. Each reads the key from FARECAP_KEY, and names the run per call.
+func Snippets(origin, chatModel, messagesModel string) []Snippet {
+	quoted := func(model string) string { return strings.ReplaceAll(strconv.Quote(model), "'", `\u0027`) }
+	fill := strings.NewReplacer("ORIGIN", origin, "CHAT_MODEL", quoted(chatModel), "MESSAGES_MODEL", quoted(messagesModel))
+	filled := make([]Snippet, len(snippets))
+	for at, snippet := range snippets {
+		filled[at] = Snippet{snippet.Client, fill.Replace(snippet.Code)}
+	}
+	return filled
+}
+
+var snippets = []Snippet{
+	{"curl", `curl ORIGIN/v1/chat/completions \
+  -H "Authorization: Bearer $FARECAP_KEY" \
+  -H "Content-Type: application/json" \
+  -H "Farecap-Run: first-run" \
+  -d '{"model": CHAT_MODEL, "messages": [{"role": "user", "content": "Hello"}]}'`},
+
+	{"OpenAI SDK, Python", `import os
+from openai import OpenAI
+
+client = OpenAI(base_url="ORIGIN/v1", api_key=os.environ["FARECAP_KEY"])
+
+reply = client.chat.completions.create(
+    model=CHAT_MODEL,
+    messages=[{"role": "user", "content": "Hello"}],
+    extra_headers={"Farecap-Run": "first-run"},
+)`},
+
+	{"OpenAI SDK, JavaScript", `import OpenAI from "openai";
+
+const client = new OpenAI({ baseURL: "ORIGIN/v1", apiKey: process.env.FARECAP_KEY });
+
+const reply = await client.chat.completions.create(
+  { model: CHAT_MODEL, messages: [{ role: "user", content: "Hello" }] },
+  { headers: { "Farecap-Run": "first-run" } },
+);`},
+
+	{"Anthropic SDK, Python", `import os
+from anthropic import Anthropic
+
+client = Anthropic(base_url="ORIGIN", api_key=os.environ["FARECAP_KEY"])
+
+reply = client.messages.create(
+    model=MESSAGES_MODEL,
+    max_tokens=1024,
+    messages=[{"role": "user", "content": "Hello"}],
+    extra_headers={"Farecap-Run": "first-run"},
+)`},
+
+	{"LangChain", `import os
+from langchain_openai import ChatOpenAI
+
+llm = ChatOpenAI(model=CHAT_MODEL, base_url="ORIGIN/v1", api_key=os.environ["FARECAP_KEY"])
+
+reply = llm.invoke("Hello", extra_headers={"Farecap-Run": "first-run"})`},
+
+	{"Pydantic AI", `import os
+from pydantic_ai import Agent
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+provider = OpenAIProvider(base_url="ORIGIN/v1", api_key=os.environ["FARECAP_KEY"])
+agent = Agent(OpenAIChatModel(CHAT_MODEL, provider=provider))
+
+result = agent.run_sync("Hello", model_settings={"extra_headers": {"Farecap-Run": "first-run"}})`},
+
+	{"Claude Code", `export ANTHROPIC_BASE_URL=ORIGIN
+export ANTHROPIC_AUTH_TOKEN=$FARECAP_KEY
+
+# Each session is a run of its own. To name the run yourself:
+ANTHROPIC_CUSTOM_HEADERS="Farecap-Run: first-run" claude`},
+}
