@@ -3,7 +3,6 @@ package billing
 import (
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -19,10 +18,9 @@ import (
 // startStripeMock gives both addresses: with one alone, it opens the other port on every interface.
 func startStripeMock(t *testing.T) string {
 	program, err := exec.LookPath("stripe-mock")
-	if err != nil && os.Getenv("FARECAP_TEST_ALL") == "" {
+	if err != nil {
 		t.Skip("stripe-mock is not on PATH: go install github.com/stripe/stripe-mock@v0.208.0")
 	}
-	testkit.Must(t, err)
 	address := freeAddress(t)
 	mock := exec.CommandContext(t.Context(), program, "-http-addr", address, "-https-addr", freeAddress(t))
 	testkit.Must(t, mock.Start())

@@ -111,7 +111,7 @@ func TestMarginsOfAWorkedExample(t *testing.T) {
 	testkit.Refused(t, err, models.Forbidden)
 }
 
-func TestSavingsFromRouting(t *testing.T) {
+func TestSavingsFromRoutingAndTheCache(t *testing.T) {
 	f := newFirm(t)
 	id := f.tenant("a", models.DefaultPlan).Tenant.ID
 	for range 8 {
@@ -120,7 +120,11 @@ func TestSavingsFromRouting(t *testing.T) {
 	}
 	_, err := f.ledger.Spend(id, "r", "strong", testkit.Strong, budget.Usage{Input: 1500, Output: 400})
 	testkit.Must(t, err)
-	testkit.Equal(t, "saved", f.margins(april).Savings.Routing, testkit.USD("0.0297")-testkit.USD("0.01562"))
+	_, err = f.ledger.CacheHit(t.Context(), ledger.Hit{
+		Run: ledger.RunRef{TenantID: id, Name: "r"}, Task: "chat", Model: "strong", Passes: []budget.Pass{testkit.Strong.Pass(testkit.UnitCall)},
+	})
+	testkit.Must(t, err)
+	testkit.Equal(t, "saved", f.margins(april).Savings, reports.Savings{Routing: testkit.USD("0.0297") - testkit.USD("0.01562"), Cache: testkit.USD("0.0063")})
 }
 
 func TestRunCostPercentiles(t *testing.T) {
