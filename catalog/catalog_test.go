@@ -60,10 +60,11 @@ func (f fixture) model(name string) *catalog.Model {
 	return model
 }
 
-func (f fixture) unknown(name string) *models.Error {
+// unknown gives the message that refuses a name.
+func (f fixture) unknown(name string) string {
 	f.t.Helper()
 	_, err := f.Model(f.t.Context(), name)
-	return testkit.Refused(f.t, err, models.UnknownModel)
+	return testkit.Refused(f.t, err, models.UnknownModel).Message
 }
 
 // price writes a model's price as "in/out/read/write/write 1h", then its tiers.
@@ -96,7 +97,7 @@ func TestOfflineModelsNeedNoSetUp(t *testing.T) {
 func TestAnUnknownModelSaysHowToAddIt(t *testing.T) {
 	f := open(t, bothKeys)
 	for _, name := range []string{"gpt-6.1-terra", "claude-fable-5-2", "whisper-1"} {
-		if message := f.unknown(name).Message; !strings.Contains(message, "PUT /api/v1/models") {
+		if message := f.unknown(name); !strings.Contains(message, "PUT /api/v1/models") {
 			t.Errorf("%s: %s", name, message)
 		}
 	}

@@ -14,7 +14,7 @@ const strictPolicy = `{"max_usd_per_run": 1, "on_exceeded": "escalate", "tool_co
 
 // member makes the tenant acme on a strict plan, and gives one of its members.
 func (f fixture) member(membersMay string) models.Actor {
-	f.putPlan("pro", `{"allowed_models": ["demo-small", "unpriced"], "members_may": `+membersMay+`, "policy": `+strictPolicy+`}`)
+	f.putPro(`{"allowed_models": ["demo-small", "unpriced"], "members_may": `+membersMay+`, "policy": `+strictPolicy+`}`)
 	return models.Actor{Kind: models.Member, TenantID: f.putTenant("acme", `{"plan": "pro"}`).Tenant.ID}
 }
 
@@ -41,7 +41,7 @@ func TestAPolicyMayOnlyTightenItsPlan(t *testing.T) {
 	}
 	testkit.Refused(t, f.putPolicy(admin, `{"max_usd_per_run": 2}`), models.InvalidValue)
 	testkit.Must(t, f.putPolicy(member, `{"max_usd_per_run": 0}`))
-	testkit.Equal(t, "a cap of 0", f.terms("acme").Policy.MaxUSDPerRun, new(budget.Money(0)))
+	testkit.Equal(t, "a cap of 0", f.acme().Policy.MaxUSDPerRun, new(budget.Money(0)))
 }
 
 func TestMembersMayChangeOnlyTheirParts(t *testing.T) {
@@ -70,7 +70,7 @@ func TestMembersMayChangeOnlyTheirParts(t *testing.T) {
 			testkit.Refused(t, err, c.want)
 		} else {
 			testkit.Must(t, err)
-			testkit.Equal(t, "own policy", f.terms("acme").Tenant.Policy, parse[budget.Policy](t, c.policy))
+			testkit.Equal(t, "own policy", f.acme().Tenant.Policy, parse[budget.Policy](t, c.policy))
 		}
 	}
 	member := f.member(`["caps", "routes"]`)
@@ -85,8 +85,8 @@ func TestAPolicyThatWasReadCanBePutBack(t *testing.T) {
 		member := f.member(may)
 		testkit.Must(t, f.putPolicy(admin, `{"max_usd_per_run": 0.9, "routes": {"x": {"models": ["demo-small"]}, "y": {"models": ["demo-small"]}}}`))
 		// The plan then overtakes the tenant's cap, one of its routes, and its model.
-		f.putPlan("pro", `{"allowed_models": ["demo-large"], "policy": {"max_usd_per_run": 0.1, "routes": {"x": {"models": ["demo-large"], "locked": true}}}}`)
-		before := f.terms("acme")
+		f.putPro(`{"allowed_models": ["demo-large"], "policy": {"max_usd_per_run": 0.1, "routes": {"x": {"models": ["demo-large"], "locked": true}}}}`)
+		before := f.acme()
 		for _, policy := range []budget.Policy{before.Tenant.Policy, before.Policy} {
 			after, err := f.PutPolicy(t.Context(), member, "acme", policy, nil)
 			testkit.Must(t, err)

@@ -40,11 +40,11 @@ func parse[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
-func (f fixture) putPlan(name, change string) models.Plan {
+// putPro changes the plan pro.
+func (f fixture) putPro(change string) {
 	f.t.Helper()
-	plan, err := f.PutPlan(f.t.Context(), admin, name, parse[tenants.PlanChange](f.t, change))
+	_, err := f.PutPlan(f.t.Context(), admin, "pro", parse[tenants.PlanChange](f.t, change))
 	testkit.Must(f.t, err)
-	return plan
 }
 
 func (f fixture) putTenant(slug, change string) *models.Terms {
@@ -54,17 +54,17 @@ func (f fixture) putTenant(slug, change string) *models.Terms {
 	return terms
 }
 
-func (f fixture) terms(slug string) *models.Terms {
+func (f fixture) acme() *models.Terms {
 	f.t.Helper()
-	terms, err := f.Find(f.t.Context(), admin, slug)
+	terms, err := f.Find(f.t.Context(), admin, "acme")
 	testkit.Must(f.t, err)
 	return terms
 }
 
 func TestPutChangesOnlyWhatItNames(t *testing.T) {
 	f := open(t)
-	f.putPlan("pro", `{"monthly_fee_usd": 49, "bill_usage": false, "allowed_models": [], "members_may": []}`)
-	f.putPlan("pro", `{"markup_percent": "20"}`)
+	f.putPro(`{"monthly_fee_usd": 49, "bill_usage": false, "allowed_models": [], "members_may": []}`)
+	f.putPro(`{"markup_percent": "20"}`)
 	f.putTenant("acme", `{"name": " Acme ", "plan": "pro", "time_zone": "Asia/Tokyo", "period_start": "2026-11-15"}`)
 	terms := f.putTenant("acme", `{"suspended": true}`)
 	testkit.Equal(t, "plan", tenants.ViewPlan(terms.Plan), tenants.PlanView{
@@ -74,10 +74,10 @@ func TestPutChangesOnlyWhatItNames(t *testing.T) {
 	testkit.Equal(t, "period's end", terms.Calendar.Month(f.clock.Now()).End.UTC(), testkit.Time("2027-01-14T15:00:00Z"))
 	testkit.Refused(t, terms.Blocked(), models.TenantSuspended)
 
-	f.putPlan("pro", `{"bill_usage": null, "allowed_models": null, "members_may": null, "monthly_fee_usd": null, "markup_percent": null}`)
+	f.putPro(`{"bill_usage": null, "allowed_models": null, "members_may": null, "monthly_fee_usd": null, "markup_percent": null}`)
 	want := tenants.ViewPlan(tenants.NewPlan("pro"))
 	want.Version = 3
-	testkit.Equal(t, "reset plan", tenants.ViewPlan(f.terms("acme").Plan), want)
+	testkit.Equal(t, "reset plan", tenants.ViewPlan(f.acme().Plan), want)
 	terms = f.putTenant("acme", `{"name": null, "plan": null, "time_zone": null, "period_start": null, "suspended": null}`)
 	testkit.Equal(t, "reset tenant", f.ViewTenant(admin, terms),
 		tenants.TenantView{ID: "acme", Name: "acme", Plan: "default", TimeZone: "UTC", Created: f.clock.Now(), Version: 3})
@@ -148,12 +148,12 @@ func TestAServiceKeyCreatesEachTenantOnce(t *testing.T) {
 func TestFeeHistoryIsOnlyAddedTo(t *testing.T) {
 	f := open(t)
 	start := models.At(f.clock.Now())
-	f.putPlan("pro", `{"monthly_fee_usd": 49}`)
+	f.putPro(`{"monthly_fee_usd": 49}`)
 	for _, step := range []func(){
 		func() { f.putTenant("acme", `{}`) },
 		func() { f.putTenant("acme", `{"plan": "pro"}`) },
-		func() { f.putTenant("acme", `{"name": "Acme"}`); f.putPlan("pro", `{"markup_percent": 5}`) },
-		func() { f.putPlan("pro", `{"monthly_fee_usd": 59}`) },
+		func() { f.putTenant("acme", `{"name": "Acme"}`); f.putPro(`{"markup_percent": 5}`) },
+		func() { f.putPro(`{"monthly_fee_usd": 59}`) },
 		func() {
 			_, err := f.Edit(t.Context(), admin, "acme", "tenant.close", func(_ *gorm.DB, tenant *models.Tenant) error {
 				tenant.Closed = start
@@ -161,7 +161,7 @@ func TestFeeHistoryIsOnlyAddedTo(t *testing.T) {
 			})
 			testkit.Must(t, err)
 		},
-		func() { f.putPlan("pro", `{"monthly_fee_usd": 69}`) },
+		func() { f.putPro(`{"monthly_fee_usd": 69}`) },
 	} {
 		step()
 		f.clock.Advance(time.Hour)
@@ -187,7 +187,7 @@ func TestATopUpEndsWithItsPeriod(t *testing.T) {
 			_, err := f.TopUp(t.Context(), admin, "acme", 0, topUp)
 			testkit.Must(t, err)
 		}
-		limit, _ := budget.Find(f.terms("acme").Limits(models.At(f.clock.Now()), nil), budget.USDPerMonth)
+		limit, _ := budget.Find(f.acme().Limits(models.At(f.clock.Now()), nil), budget.USDPerMonth)
 		testkit.Equal(t, "month cap", budget.Money(limit.Max).String(), want)
 	}
 	expectCap(20*budget.Dollar, "120")
@@ -205,10 +205,10 @@ func TestAHaltReachesEveryNode(t *testing.T) {
 	}
 	here, there := node(), node()
 	here.putTenant("acme", `{}`)
-	testkit.Must(t, there.terms("acme").Blocked())
+	testkit.Must(t, there.acme().Blocked())
 	testkit.Must(t, here.Halt(t.Context(), admin, true))
-	testkit.Refused(t, here.terms("acme").Blocked(), models.TenantSuspended)
-	testkit.Eventually(t, "the other node halts", func() bool { return there.terms("acme").Halted })
+	testkit.Refused(t, here.acme().Blocked(), models.TenantSuspended)
+	testkit.Eventually(t, "the other node halts", func() bool { return there.acme().Halted })
 }
 
 func TestListsSearchAndPage(t *testing.T) {
