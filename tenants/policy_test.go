@@ -14,7 +14,7 @@ const strictPolicy = `{"max_usd_per_run": 1, "on_exceeded": "escalate", "tool_co
 
 // member makes the tenant acme on a strict plan, and gives one of its members.
 func (f fixture) member(membersMay string) models.Actor {
-	f.putPro(`{"allowed_models": ["demo-small", "unpriced"], "members_may": `+membersMay+`, "policy": `+strictPolicy+`}`)
+	f.putPro(`{"allowed_models": ["demo-small", "unpriced"], "members_may": ` + membersMay + `, "policy": ` + strictPolicy + `}`)
 	return models.Actor{Kind: models.Member, TenantID: f.putTenant("acme", `{"plan": "pro"}`).Tenant.ID}
 }
 
