@@ -43,8 +43,6 @@ type request struct {
 	budget.Ask
 	task   string
 	detail models.Detail
-	// keep is money that must stay unspent under every cap.
-	keep budget.Money
 }
 
 // decide puts a request to the rules. It records and returns a refusal, or returns errWait; else the
@@ -52,7 +50,7 @@ type request struct {
 func (b *book) decide(run *models.Run, r *request) (budget.Decision, models.Flags, error) {
 	limits, totals := b.limits(run), b.totals(run)
 	b.noteCap(run, limits)
-	totals.Use(budget.Amounts{Charge: r.keep})
+	totals.Use(budget.Amounts{Charge: r.detail.Asked.Keep})
 	if b.terms.Plan.ObserveOnly {
 		decision, would := budget.Observe(limits, totals, r.Ask)
 		return decision, r.observed(would), nil
@@ -94,8 +92,8 @@ func (r *request) observed(would budget.Decision) models.Flags {
 // refuse records a refusal. run is nil if it was a new run that was refused.
 func (b *book) refuse(run *models.Run, r *request) error {
 	reason := r.detail.Reason
-	if r.keep > 0 && reason.Measure() == budget.Charge {
-		r.detail.Note = r.keep.Dollars() + " was being kept for a later step."
+	if keep := r.detail.Asked.Keep; keep > 0 && reason.Measure() == budget.Charge {
+		r.detail.Note = keep.Dollars() + " was being kept for a later step."
 	}
 	if run != nil {
 		run.Flags |= models.Refused

@@ -16,7 +16,7 @@ type Call struct {
 	Task string
 	// Options are the route's models, in order. There must be one at least.
 	Options []budget.Option
-	// Asked is kept on the entry. The ledger fills in its Bound and Counted.
+	// Asked is kept on the entry. The ledger fills in its Bound, Counted and Keep.
 	Asked models.Asked
 	// Tighten counts the input for a Countable option, outside any commit, and gives a bound on its
 	// tokens. One that is 0, or no lower than the option's, is ignored.
@@ -104,8 +104,9 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 	if err = closedError(run); err != nil && !closing {
 		return nil, 0, err
 	}
-	r := request{Ask: budget.Ask{Options: call.Options, Markup: b.terms.Plan.Markup}, task: label(call.Task), keep: call.Keep}
+	r := request{Ask: budget.Ask{Options: call.Options, Markup: b.terms.Plan.Markup}, task: label(call.Task)}
 	r.detail = models.Detail{Asked: call.Asked, Note: models.Storable(cmp.Or(call.WouldRefuse, call.AfterFailure), longestNote)}
+	r.detail.Asked.Keep = call.Keep
 	r.detail.Asked.Bound, r.detail.Asked.Counted = call.Options[0].Bound, slices.Contains(counted, 0)
 	decision, flags, err := b.decide(run, &r)
 	if err != nil || decision.Verdict == budget.Count {

@@ -87,6 +87,8 @@ type Asked struct {
 	Output  int64        `json:"output,omitzero"`
 	NoLimit bool         `json:"no_limit,omitzero"`
 	Bound   budget.Bound `json:"bound,omitzero"`
+	// Keep is money that the call had to leave unspent.
+	Keep budget.Money `json:"keep,omitzero"`
 	// Counted says that the bound was tightened by counting.
 	Counted bool `json:"counted,omitzero"`
 }
