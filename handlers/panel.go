@@ -49,6 +49,7 @@ type Panel struct {
 
 	echo    *echo.Echo
 	origins *http.CrossOriginProtection
+	routes  []string
 }
 
 // Handler answers one request. An error that it returns becomes a page.
@@ -84,11 +85,12 @@ func (p *Panel) POST(path string, handler Handler) {
 }
 
 func (p *Panel) public(method, path string, handler Handler) {
-	p.echo.Add(method, path, p.serve(handler), secured).Name = RouteName
+	p.echo.Add(method, path, p.serve(handler), secured)
+	p.routes = append(p.routes, method+" "+path)
 }
 
-// RouteName marks the panel's routes among a server's.
-const RouteName = "panel"
+// Routes lists every page and action, as a method and a path.
+func (p *Panel) Routes() []string { return p.routes }
 
 // Admins keeps a page from all but admins, before its form is even read.
 func Admins(handler Handler) Handler {
