@@ -25,7 +25,7 @@ const (
 )
 
 // patience only ends a test that hangs.
-const patience = 45 * time.Second
+const patience = 20 * time.Second
 
 // Tab is one person's window, with cookies of its own.
 type Tab struct {
