@@ -18,6 +18,7 @@ type commands struct {
 	LogFormat string     `help:"text or json." enum:"text,json" default:"text"`
 
 	Serve  serveCommand  `cmd:"" help:"Run the panel, the gateway, the API and the nightly sync."`
+	Demo   demoCommand   `cmd:"" help:"Serve sample tenants from a throwaway folder."`
 	Verify verifyCommand `cmd:"" help:"Recompute every total from the ledger."`
 	Admin  adminCommands `cmd:"" help:"Get back in when no admin can sign in."`
 	stripeCommands

@@ -14,29 +14,33 @@ import (
 	"github.com/farecap/farecap/web"
 )
 
-type listenFlags struct {
-	Listen    string   `help:"The address to listen on." default:"127.0.0.1:8080" placeholder:"ADDRESS"`
-	PublicURL *url.URL `help:"Where people reach Farecap, if that is through a proxy." placeholder:"URL"`
-}
-
-type serveCommand struct {
-	listenFlags
-	Data         dataFlags      `embed:""`
-	Stripe       stripeFlags    `embed:""`
+type serverFlags struct {
+	Listen       string         `help:"The address to listen on." default:"127.0.0.1:8080" placeholder:"ADDRESS"`
+	PublicURL    *url.URL       `help:"Where people reach Farecap, if that is through a proxy." placeholder:"URL"`
 	AllowNetwork []string       `help:"A private network where tenants' sources, MCP servers and webhooks may be." placeholder:"CIDR"`
 	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For is believed." placeholder:"CIDR"`
 	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"32"`
 }
 
+func (f serverFlags) config() (web.Config, error) {
+	guard, err := publicnet.ParseGuard(f.AllowNetwork)
+	return web.Config{
+		AdminKey: os.Getenv("FARECAP_ADMIN_KEY"), Guard: guard, TrustedProxies: f.TrustedProxy, MaxBody: int64(f.MaxBodyMiB) << 20,
+	}, err
+}
+
+type serveCommand struct {
+	serverFlags
+	Data   dataFlags   `embed:""`
+	Stripe stripeFlags `embed:""`
+}
+
 func (c *serveCommand) Run(ctx context.Context) error {
-	guard, err := publicnet.ParseGuard(c.AllowNetwork)
+	config, err := c.config()
 	if err != nil {
 		return err
 	}
-	config := web.Config{
-		Store: c.Data.config(), Stripe: c.Stripe.config(), Providers: catalog.ReadEnv(os.Getenv),
-		Guard: guard, TrustedProxies: c.TrustedProxy, MaxBody: int64(c.MaxBodyMiB) << 20,
-	}
+	config.Store, config.Stripe, config.Providers = c.Data.config(), c.Stripe.config(), catalog.ReadEnv(os.Getenv)
 	return c.serve(ctx, config, func(app *web.App) error {
 		fmt.Println("Farecap is serving at", app.Config.PublicURL)
 		link, err := app.Auth.SetupLink(ctx)
@@ -48,13 +52,12 @@ func (c *serveCommand) Run(ctx context.Context) error {
 }
 
 // serve opens the app, calls ready, and serves until ctx ends.
-func (f listenFlags) serve(ctx context.Context, config web.Config, ready func(*web.App) error) (err error) {
+func (f serverFlags) serve(ctx context.Context, config web.Config, ready func(*web.App) error) (err error) {
 	listener, err := net.Listen("tcp", f.Listen)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	config.AdminKey = os.Getenv("FARECAP_ADMIN_KEY")
 	if config.PublicURL, err = f.publicURL(listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
@@ -69,7 +72,7 @@ func (f listenFlags) serve(ctx context.Context, config web.Config, ready func(*w
 	return app.Serve(ctx, listener)
 }
 
-func (f listenFlags) publicURL(address *net.TCPAddr) (*url.URL, error) {
+func (f serverFlags) publicURL(address *net.TCPAddr) (*url.URL, error) {
 	switch given := f.PublicURL; {
 	case given == nil && address.IP.IsUnspecified():
 		return &url.URL{Scheme: "http", Host: fmt.Sprint("localhost:", address.Port)}, nil

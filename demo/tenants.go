@@ -1,0 +1,106 @@
+package demo
+
+import (
+	"context"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/workflows/agent/sample"
+)
+
+const dollar, cent = budget.Dollar, budget.Cent
+
+// The tenants that have a part in the demo's story.
+const (
+	digestTenant = "juniper"
+	agentTenant  = "osprey"
+	// losingTenant pays $149 a month, and has cost losingCost in this one.
+	losingTenant = "kestrel"
+	losingCost   = 190 * dollar
+)
+
+type samplePlan struct {
+	name           string
+	fee, included  budget.Money
+	markupPercent  budget.Percent
+	run, day, most budget.Money
+}
+
+var samplePlans = []samplePlan{
+	{"Starter", 29 * dollar, 10 * dollar, 100, 25 * cent, 3 * dollar, 40 * dollar},
+	{"Team", 99 * dollar, 50 * dollar, 100, dollar, 25 * dollar, 500 * dollar},
+	{"Scale", 499 * dollar, 250 * dollar, 60, 3 * dollar, 150 * dollar, 2000 * dollar},
+	{"Flat", 149 * dollar, 0, 0, 5 * dollar, 0, 0},
+}
+
+type sampleTenant struct {
+	slug, name, plan, zone string
+	// renews is the day of the month on which its subscription renews, or 0 if it isn't in Stripe.
+	renews int
+	// runsPerDay is on a working day, and size scales its prompts, in percent.
+	runsPerDay, size int
+	job              job
+}
+
+var sampleTenants = []sampleTenant{
+	{"halden", "Halden Legal", "Scale", "Europe/Oslo", 1, 34, 260, contractReview},
+	{"brightwell", "Brightwell Health", "Scale", "America/Chicago", 1, 30, 220, intakeSummary},
+	{agentTenant, "Osprey Freight", "Scale", "America/New_York", 15, 22, 200, invoiceAudit},
+	{"tidewater", "Tidewater Studio", "Team", "Europe/London", 0, 12, 90, intakeSummary},
+	{digestTenant, "Juniper Research", "Team", "UTC", 1, 16, 60, contractReview},
+	{"marlow", "Marlow & Finch", "Team", "Australia/Sydney", 8, 7, 70, invoiceAudit},
+	{"pebble", "Pebble Labs", "Starter", "Asia/Tokyo", 1, 9, 30, intakeSummary},
+	{losingTenant, "Kestrel Media", "Flat", "UTC", 1, 12, 300, clipCaptions},
+}
+
+func sampleRoutes() map[string]budget.Route {
+	cheap, strong := []string{models.DemoSmall}, []string{models.DemoLarge, models.DemoSmall}
+	return map[string]budget.Route{
+		"triage":    {Models: cheap, MaxOutputTokens: new(int64(500)), CacheTTLSeconds: 24 * 60 * 60},
+		"extract":   {Models: cheap, MaxOutputTokens: new(int64(4000))},
+		"summarize": {Models: strong, MaxOutputTokens: new(int64(8000))},
+		"review":    {Models: strong, MaxOutputTokens: new(int64(8000))},
+	}
+}
+
+func (d *Demo) addPlans(ctx context.Context) error {
+	for _, plan := range samplePlans {
+		policy := budget.Policy{Limits: budget.Limits{MaxUSDPerRun: &plan.run}, Routes: sampleRoutes()}
+		if plan.most > 0 {
+			policy.MaxUSDPerDay, policy.MaxUSDPerMonth = &plan.day, &plan.most
+		}
+		_, err := d.app.Tenants.PutPlan(ctx, admin, plan.name, tenants.PlanChange{
+			MonthlyFee: models.Set(plan.fee), Included: models.Set(plan.included), Markup: models.Set(plan.markupPercent * budget.OnePercent),
+			BillUsage: models.Set(plan.most > 0), Policy: models.Set(policy),
+			MembersMay: models.Set([]models.Power{models.MayCaps, models.MayRoutes, models.MayWorkflows, models.MayKeys}),
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Demo) addTenants(ctx context.Context) (err error) {
+	ownPolicies := map[string]budget.Policy{
+		agentTenant:  sample.Policy(),
+		digestTenant: {Limits: budget.Limits{MaxUSDPerRun: new(50 * cent), MaxUSDPerDay: new(10 * dollar), MaxUSDPerMonth: new(200 * dollar)}},
+	}
+	now := d.clock.now()
+	for _, tenant := range sampleTenants {
+		change := tenants.TenantChange{Name: models.Set(tenant.name), Plan: models.Set(tenant.plan), TimeZone: models.Set(tenant.zone)}
+		if tenant.renews > 0 {
+			d.stripe.Subscribe("cus_"+tenant.slug, time.Date(now.Year(), now.Month()-1, tenant.renews, 0, 0, 0, 0, time.UTC))
+			change.StripeCustomer = models.Set("cus_" + tenant.slug)
+		}
+		if _, err = d.app.Tenants.Put(ctx, admin, tenant.slug, change); err != nil {
+			return err
+		}
+		if d.terms[tenant.slug], err = d.app.Tenants.PutPolicy(ctx, admin, tenant.slug, ownPolicies[tenant.slug], nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
