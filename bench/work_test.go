@@ -6,7 +6,11 @@ import (
 	"strings"
 )
 
-const manyTenants = 1000
+const (
+	manyTenants = 1000
+	// number stands in a prompt for the call's own number.
+	number = "############"
+)
 
 // prose is text of about that many bytes, with the escapes and accents that real prompts have,
 // ready to stand in a JSON string.
@@ -67,7 +71,6 @@ func (w *work) streaming(reply [][]byte) *work {
 // toolCall offers a tool and is answered with a call of it. Its prompt is new each time, so each
 // call stores a budget line.
 func toolCall() *work {
-	const number = "############"
 	return &work{
 		path: "/v1/chat/completions", reply: toolReply, vary: number, headers: func(int64) string { return inRun("agent", "shared") },
 		body: `{"model":"chat-model","max_tokens":400,"tools":[{"type":"function","function":{"name":"search","parameters":` +
@@ -79,7 +82,7 @@ func toolCall() *work {
 func cachedCall(fresh bool) *work {
 	w := chat(1, 1000, func(n int64) string { return oneRun(n) + "Farecap-Task: cached\r\n" })
 	if fresh {
-		w.vary = prose(960)[:12]
+		w.body, w.vary = strings.Replace(w.body, `"content":"`, `"content":"`+number, 1), number
 	}
 	return w
 }

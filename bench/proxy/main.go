@@ -39,5 +39,9 @@ func main() {
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 1024, DisableCompression: true}
 	proxy.BufferPool, proxy.ErrorLog = &buffers{}, log.New(io.Discard, "", 0)
 	fmt.Printf("serving at http://%s\n", listener.Addr())
-	log.Fatal(http.Serve(listener, proxy))
+	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Else an instant answer can close the request's body while it is still being forwarded.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	})))
 }
