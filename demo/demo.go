@@ -47,7 +47,7 @@ func New(config *web.Config) (*Demo, error) {
 	d.clock.rewind(time.Now().UTC().AddDate(0, -2, 0))
 	d.stripe = fakestripe.New(d.clock.now)
 	config.Store.Clock = d.clock.now
-	config.Providers, config.Stripe = catalog.Env{}, billing.Config{Key: fakestripe.TestKey, Transport: d.stripe}
+	config.Providers, config.Stripe = catalog.Env{}, billing.Config{Key: fakestripe.TestKey, Transport: d.stripe, Unpaced: true}
 	config.Guard = config.Guard.With(listener.Addr().(*net.TCPAddr).AddrPort())
 	return d, nil
 }
