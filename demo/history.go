@@ -48,7 +48,8 @@ func (d *Demo) liveHistory(ctx context.Context) error {
 		}
 	}
 	d.clock.catchUp()
-	return errors.Join(d.runUp(ctx, losingCost), d.app.Ledger.FinishIdle(ctx))
+	// Jobs that are overdue run now, so that no sync takes the usage that is about to be shown.
+	return errors.Join(d.runUp(ctx, losingCost), d.app.Jobs.RunDue(ctx))
 }
 
 // runsInShift has quiet weekends, and some days busier than others.

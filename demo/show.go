@@ -33,7 +33,7 @@ func (d *Demo) showDigest(ctx context.Context, out io.Writer) error {
 	for _, edit := range []*strings.Replacer{strings.NewReplacer(), sinceLastWeek} {
 		var err error
 		result, bill, err = d.runWorkflow(ctx, digestTenant, "competitors", workflows.Change{
-			Kind: models.Set(workflows.Digest), Schedule: models.Set("0 8 * * 1"),
+			Kind: models.Set(workflows.Digest), Schedule: models.Set("0 8 * * 1"), Cap: models.Set(10 * cent),
 			Sources: models.Set([]source.Source{
 				{Name: "Rival's pricing", Text: edit.Replace(pricingPage)}, {Name: "Rival's changelog", Text: edit.Replace(changelog)},
 			}),
@@ -75,10 +75,6 @@ func (d *Demo) showAgent(ctx context.Context, out io.Writer) error {
 
 func (d *Demo) runWorkflow(ctx context.Context, slug, name string, change workflows.Change) (result workflows.Result, bill reports.Bill, err error) {
 	terms, service := d.terms[slug], d.app.Workflows
-	// Other jobs that are due go first, so that no sync takes this run's usage before it is shown.
-	if err = d.app.Jobs.RunDue(ctx); err != nil {
-		return result, bill, err
-	}
 	if _, err = service.Save(ctx, admin, terms, name, change); err != nil {
 		return result, bill, err
 	}

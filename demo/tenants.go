@@ -30,7 +30,7 @@ type samplePlan struct {
 
 var samplePlans = []samplePlan{
 	{"Starter", 29 * dollar, 10 * dollar, 100, 25 * cent, 3 * dollar, 40 * dollar},
-	{"Team", 99 * dollar, 50 * dollar, 100, dollar, 25 * dollar, 500 * dollar},
+	{"Team", 49 * dollar, 0, 100, dollar, 25 * dollar, 500 * dollar},
 	{"Scale", 499 * dollar, 250 * dollar, 60, 3 * dollar, 150 * dollar, 2000 * dollar},
 	{"Flat", 149 * dollar, 0, 0, 5 * dollar, 0, 0},
 }

@@ -1,0 +1,39 @@
+package demo_test
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/farecap/farecap/internal/apptest"
+	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/models/store"
+)
+
+func TestTheDemoTellsItsStoryWithoutRealKeys(t *testing.T) {
+	provider := fakeprovider.Start(t)
+	realKeys := []string{"OPENAI_API_KEY=" + fakeprovider.Key, "OPENAI_BASE_URL=" + provider.BaseURL("openai"), "STRIPE_API_KEY=sk_live_123"}
+	demo := apptest.Run(t, apptest.Command(t, store.Config{}, append(realKeys, "TMPDIR="+t.TempDir()), "demo"))
+
+	for _, want := range []string{"$12", "$15", "condense", "digest_draft", "paused: max_irreversible_per_run", "Stripe would get $"} {
+		if !strings.Contains(demo.Output(), want) {
+			t.Errorf("it didn't print %q:\n%s", want, demo.Output())
+		}
+	}
+	testkit.Equal(t, "calls to a real provider", len(provider.Calls()), 0)
+	testkit.Equal(t, "nothing for Stripe", strings.Contains(demo.Output(), "Stripe would get $0 "), false)
+
+	worst := demo.API(http.MethodGet, "/margins", "").Get("tenants.0")
+	testkit.Equal(t, "the worst margin", []string{worst.Get("tenant").String(), worst.Get("cost_usd").String(), worst.Get("margin_usd").String()},
+		[]string{"kestrel", "190", "-41"})
+	testkit.Equal(t, "refunds made", demo.API(http.MethodGet, "/tenants/osprey/runs?status=paused", "").Get("items.0.irreversible_calls").Int(), 2)
+
+	links := regexp.MustCompile(`/link/\w+`).FindAllString(demo.Output(), -1)
+	testkit.Equal(t, "links", len(links), 2)
+	for _, link := range links {
+		testkit.Equal(t, "signing in", demo.As("").Do(http.MethodGet, link, "").Status, http.StatusSeeOther)
+	}
+	testkit.Equal(t, "exit code", demo.Shutdown(), 0)
+}
