@@ -23,7 +23,7 @@ import (
 
 var (
 	admin    = models.Actor{Kind: models.Admin}
-	loopback = publicnet.Guard{netip.MustParsePrefix("127.0.0.1/32")}
+	loopback = publicnet.Guard{{Prefix: netip.MustParsePrefix("127.0.0.1/32")}}
 )
 
 type fixture struct {

@@ -30,10 +30,22 @@ func prefixes(list string) (parsed []netip.Prefix) {
 }
 
 // Guard lists the networks that may be dialled although they are not public.
-type Guard []netip.Prefix
+type Guard []Network
+
+// Network is a range of addresses: on every port, or on Port alone if that is set.
+type Network struct {
+	Prefix netip.Prefix
+	Port   uint16
+}
+
+// With also lets one address and port through.
+func (g Guard) With(endpoint netip.AddrPort) Guard {
+	address := endpoint.Addr().Unmap()
+	return append(slices.Clip(g), Network{netip.PrefixFrom(address, address.BitLen()), endpoint.Port()})
+}
 
 // Anywhere lets every address through.
-var Anywhere = Guard(prefixes("0.0.0.0/0 ::/0"))
+var Anywhere = Guard{{Prefix: netip.MustParsePrefix("0.0.0.0/0")}, {Prefix: netip.MustParsePrefix("::/0")}}
 
 // ParseGuard reads networks in CIDR form. A bare address stands for itself.
 func ParseGuard(networks []string) (Guard, error) {
@@ -47,25 +59,26 @@ func ParseGuard(networks []string) (Guard, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a network such as 10.0.0.0/8", text)
 		}
-		guard = append(guard, network)
+		guard = append(guard, Network{Prefix: network})
 	}
 	return guard, nil
 }
 
 // Allows reports whether an address may be dialled.
-func (g Guard) Allows(address netip.Addr) bool {
-	address = address.WithZone("").Unmap()
+func (g Guard) Allows(target netip.AddrPort) bool {
+	address := target.Addr().WithZone("").Unmap()
 	if nat64.Contains(address) {
 		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
 	}
 	within := func(network netip.Prefix) bool { return network.Contains(address) }
-	return slices.ContainsFunc(g, within) || (address.Is4() || globalIPv6.Contains(address)) && !slices.ContainsFunc(reserved, within)
+	listed := func(n Network) bool { return within(n.Prefix) && (n.Port == 0 || n.Port == target.Port()) }
+	return slices.ContainsFunc(g, listed) || (address.Is4() || globalIPv6.Contains(address)) && !slices.ContainsFunc(reserved, within)
 }
 
 // control sees the address after its name is resolved, so neither DNS nor a redirect can get around it.
 func (g Guard) control(_, hostPort string, _ syscall.RawConn) error {
 	target, err := netip.ParseAddrPort(hostPort)
-	if err == nil && !g.Allows(target.Addr()) {
+	if err == nil && !g.Allows(target) {
 		err = ErrNotPublic
 	}
 	return err

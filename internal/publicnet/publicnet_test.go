@@ -22,7 +22,7 @@ func TestWhichAddressesAreAllowed(t *testing.T) {
 			:: ::1 fe80::1%eth0 fd00::1 ff02::1 ::ffff:127.0.0.1 ::127.0.0.1 64:ff9b::7f00:1 2002:7f00:1:: 2001::1`,
 	} {
 		for _, address := range strings.Fields(list) {
-			testkit.Equal(t, address, guard.Allows(netip.MustParseAddr(address)), allowed)
+			testkit.Equal(t, address, guard.Allows(netip.AddrPortFrom(netip.MustParseAddr(address), 443)), allowed)
 		}
 	}
 	if _, err = publicnet.ParseGuard([]string{"office"}); err == nil {
@@ -47,6 +47,13 @@ func TestLoopbackIsDialledOnlyWhenListed(t *testing.T) {
 		}
 	}
 	testkit.Equal(t, "requests while refused", requests.Load(), 0)
-	testkit.Must(t, get(publicnet.Guard{netip.MustParsePrefix("127.0.0.0/8")}, server.URL))
+	testkit.Must(t, get(publicnet.Guard{{Prefix: netip.MustParsePrefix("127.0.0.0/8")}}, server.URL))
 	testkit.Equal(t, "requests once listed", requests.Load(), 1)
+}
+
+func TestOneEndpointOpensNoOtherPort(t *testing.T) {
+	guard := publicnet.Guard{}.With(netip.MustParseAddrPort("127.0.0.1:4000"))
+	for endpoint, allowed := range map[string]bool{"127.0.0.1:4000": true, "127.0.0.1:4001": false, "127.0.0.2:4000": false} {
+		testkit.Equal(t, endpoint, guard.Allows(netip.MustParseAddrPort(endpoint)), allowed)
+	}
 }
