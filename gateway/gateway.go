@@ -3,7 +3,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -16,11 +15,8 @@ import (
 	"github.com/farecap/farecap/tenants"
 )
 
-// Defaults for Config.
-const (
-	DefaultMaxBody   = 32 << 20
-	DefaultCacheSize = 256 << 20
-)
+// cacheSize bounds the bytes of all cached answers.
+const cacheSize = 256 << 20
 
 // Config is what a gateway needs.
 type Config struct {
@@ -30,8 +26,8 @@ type Config struct {
 	Catalog *catalog.Catalog
 	// Authenticate finds the actor behind a key.
 	Authenticate func(ctx context.Context, key string) (models.Actor, error)
-	// MaxBody and CacheSize are in bytes. Zero is the default.
-	MaxBody, CacheSize int64
+	// MaxBody is the most bytes that a request may have.
+	MaxBody int64
 	// Observe, if set, hears of every model call as it ends. It must not block.
 	Observe func(Observation)
 }
@@ -82,11 +78,10 @@ type patience struct {
 
 // New makes a gateway.
 func New(config Config) *Gateway {
-	config.MaxBody = cmp.Or(config.MaxBody, DefaultMaxBody)
 	return &Gateway{
 		config: config, transport: newTransport(),
 		patience: patience{silence: 15 * time.Minute, grace: 30 * time.Second, caller: 2 * time.Minute, keepAlive: 10 * time.Second},
-		cache:    &cache{store: config.Store, size: cmp.Or(config.CacheSize, DefaultCacheSize), flights: map[string]chan struct{}{}},
+		cache:    &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
 		lines:    &lines{store: config.Store},
 		counts:   newCounts(),
 	}
