@@ -119,7 +119,7 @@ func (c *call) hold(ctx context.Context, candidates []candidate, failed *attempt
 	request := candidates[0].input
 	ask := ledger.Call{
 		Run: c.run, Task: cmp.Or(c.task, DefaultTask), Asked: c.asked, Options: make([]budget.Option, len(candidates)),
-		OffersTools: request.OffersTools, ForcesTool: request.ForcesTool,
+		OffersTools: request.OffersTools, ForcesTool: request.ForcesTool, WouldRefuse: c.wouldRefuse,
 		Tighten: func(ctx context.Context, option int) int64 { return c.tighten(ctx, &candidates[option]) },
 	}
 	for at := range candidates {

@@ -41,6 +41,9 @@ func (c *caller) describe(r *result) {
 	header["Farecap-Model"] = []string{r.model}
 	header["Farecap-Decision"] = []string{string(r.decision())}
 	header["Farecap-Output-Limit"] = []string{strconv.FormatInt(r.output, 10)}
+	if r.streamed { // A short stream can end before its headers go out, but callers must not come to rely on that.
+		return
+	}
 	if r.receipt.Entry != nil {
 		header["Farecap-Charge-Usd"] = []string{r.receipt.Entry.Charge.String()}
 	}

@@ -204,6 +204,7 @@ func TestRepeatedIDsAreSeparateEntries(t *testing.T) {
 			r.answer(r.Call(r.unit("S"), "X-Request-Id", "same", "Idempotency-Key", "same"))
 		}
 		r.booked("S 0.0063", "S 0.0063", "S 0.0063")
+		testkit.Equal(t, "the provider's request id", r.lastEntry().Detail.RequestID, "same")
 	})
 }
 

@@ -137,3 +137,13 @@ func TestRequestsAreCountedInTheMetrics(t *testing.T) {
 		`farecap_gateway_requests_total{decision="proceed",error="",protocol="chat"} 1`,
 		`farecap_gateway_requests_total{decision="refused",error="unknown_model",protocol="chat"} 1`)
 }
+
+func TestATaskThatIsOnlyALabelKeepsItsModel(t *testing.T) {
+	r := startChat(t, policy(sThenH))
+	for model, want := range map[string]string{"H": "H", "draft": "S"} {
+		testkit.Equal(t, model, r.Call(r.unit(model), "Farecap-Task", "agent").Header.Get("Farecap-Model"), want)
+		testkit.Equal(t, "task", r.lastEntry().Task, "agent")
+	}
+	r.PutPlan(`{"allowed_models":["demo-small"]}`)
+	refused(t, r.Call(r.unit("S"), "Farecap-Task", "classify"), models.Forbidden)
+}

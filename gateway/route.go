@@ -64,15 +64,37 @@ func (c *call) modelNames(ctx context.Context) []string {
 	var routeName string
 	routeName, c.route = c.terms.Policy.Route(c.task, c.asked.Model)
 	c.task = cmp.Or(c.task, routeName)
-	if routeName == "" || !c.terms.Plan.ObserveOnly || c.caller == nil {
+	labelsOnly := c.isLabel(routeName)
+	if routeName == "" || c.caller == nil || !labelsOnly && !c.terms.Plan.ObserveOnly {
 		return c.route.Models
 	}
-	// An observed call goes to the model that it names. The route only says what would have happened.
+	if labelsOnly {
+		if name, route := c.terms.Policy.Route("", c.asked.Model); name != "" {
+			c.route = route
+			return route.Models
+		}
+	}
 	if _, err := c.config.Catalog.Model(ctx, c.asked.Model); err != nil {
 		return c.route.Models
 	}
+	if labelsOnly {
+		c.route = budget.Route{}
+		return []string{c.asked.Model}
+	}
+	// An observed call goes to the model that it names. The route only says what would have happened.
 	others := slices.DeleteFunc(slices.Clone(c.route.Models), func(name string) bool { return name == c.asked.Model })
 	return append([]string{c.asked.Model}, others...)
+}
+
+// isLabel reports whether an app's task only happens to have the name of a default route that is not
+// for apps: the one for our own agents, or one on which offline models would stand in for a real one.
+func (c *call) isLabel(routeName string) bool {
+	_, inPlan := c.terms.Plan.Policy.Routes[routeName]
+	_, own := c.terms.Tenant.Policy.Routes[routeName]
+	if routeName == "" || inPlan || own {
+		return false
+	}
+	return routeName == "agent" || slices.ContainsFunc(c.route.Models, models.IsOffline) && !models.IsOffline(c.asked.Model)
 }
 
 // usable finds a model, if the plan allows it and it speaks the caller's protocol.

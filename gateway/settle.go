@@ -31,7 +31,8 @@ func (a *attempt) settle(ctx context.Context) {
 	if fault != nil {
 		outcome.Note = fault.Message
 	}
-	outcome.Note = cmp.Or(outcome.Note, a.wouldRefuse)
+	outcome.Failed = outcome.Failed || a.goesOn && outcome.Estimated // The next model takes over its turn.
+	outcome.RequestID = cmp.Or(a.header.Get("Request-Id"), a.header.Get("X-Request-Id"))
 	outcome.Also = a.writes(&outcome)
 	var err error
 	switch a.receipt, err = a.config.Ledger.Settle(ctx, a.grant, outcome); {

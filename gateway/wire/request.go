@@ -66,7 +66,7 @@ type message struct {
 // Scan reads a request's body once.
 func Scan(protocol Protocol, body []byte) (*Request, error) {
 	r := &Request{Protocol: protocol, NoLimit: true}
-	r.doc = document{strict: true, nodes: make([]node, 0, 16+min(len(body)/128, 1024))}
+	r.doc = document{strict: true, nodes: make([]node, 0, 32)}
 	var err error
 	switch r.body, err = r.doc.parse(body); {
 	case errors.Is(err, errTooManyValues):

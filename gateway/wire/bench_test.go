@@ -1,0 +1,51 @@
+package wire_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/testkit"
+)
+
+func BenchmarkScanAndEdit(b *testing.B) {
+	const sentence = "The harbour ferry leaves at \"seven\", as it should.\n"
+	for _, shape := range [][2]int{{1, 20}, {1, 2000}, {200, 10}} {
+		message := wire.Message{Role: wire.User, Text: strings.Repeat(sentence, shape[1])}
+		body := wire.Chat.Encode("m", wire.Prompt{Messages: slices.Repeat([]wire.Message{message}, shape[0])})
+		b.Run(fmt.Sprint(len(body)>>10, "KB in ", shape[0]), func(b *testing.B) {
+			var out []byte
+			for b.Loop() {
+				request, err := wire.Scan(wire.Chat, body)
+				if err != nil {
+					b.Fatal(err)
+				}
+				out = request.Apply(out[:0], wire.Edit{Model: "up", Output: 100, LimitField: wire.MaxTokens})
+			}
+		})
+	}
+}
+
+func BenchmarkStreamOfAHundred(b *testing.B) {
+	for _, dialogue := range dialogues {
+		request, err := wire.Scan(dialogue, dialogue.Encode("m", samplePrompt))
+		testkit.Must(b, err)
+		served := wire.Served{ID: "reply_0123456789", Model: "m", Usage: &testkit.UnitCall, Answer: wire.Answer{Text: strings.Repeat("word ", 100)}}
+		text, space, out := bytes.Join(dialogue.Events(served), nil), make([]byte, 4096), []byte(nil)
+		b.Run(dialogue.Endpoint().Name, func(b *testing.B) {
+			for b.Loop() {
+				reply := request.NewReply(true, wire.Reading{})
+				reply.Out = out[:0]
+				for events := wire.NewEvents(bytes.NewReader(text), space); events.Scan(); {
+					if err := reply.Read(events.Bytes()); err != nil {
+						b.Fatal(err)
+					}
+				}
+				out = reply.Out
+			}
+		})
+	}
+}
