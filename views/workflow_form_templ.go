@@ -18,7 +18,7 @@ import (
 )
 
 // spareRows is how many empty sources or servers a form offers. Saving gives as many again.
-const spareRows = 2
+const spareRows = 3
 
 // WorkflowDraft is the form for a workflow, which is new if it has no ID.
 type WorkflowDraft struct {
@@ -45,6 +45,10 @@ func (d *WorkflowDraft) action() string {
 // RowField names a field of one row in a list, as the API's errors do.
 func RowField(list string, row int, name string) string {
 	return fmt.Sprintf("%s[%d].%s", list, row, name)
+}
+
+func numbered(noun string, row int, part string) string {
+	return fmt.Sprintf("%s %d %s", noun, row+1, part)
 }
 
 func withSpares[T any](rows []T, most int) []T {
@@ -150,7 +154,7 @@ func WorkflowForm(d WorkflowDraft) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(string(d.Kind))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workflow_form.templ`, Line: 64, Col: 53}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workflow_form.templ`, Line: 68, Col: 53}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -281,16 +285,16 @@ func sourceRow(row int, watched source.Source) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		text := Field{Name: RowField("sources", row, "text"), Label: "Text", Value: watched.Text}
+		text := Field{Name: RowField("sources", row, "text"), Label: numbered("Source", row, "text"), Value: watched.Text}
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<li class=\"named-address\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Input(Field{Name: RowField("sources", row, "name"), Label: "Name", Value: watched.Name}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: RowField("sources", row, "name"), Label: numbered("Source", row, "name"), Value: watched.Name}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Input(Field{Name: RowField("sources", row, "url"), Label: "Address", Value: watched.URL, Placeholder: "https://"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: RowField("sources", row, "url"), Label: numbered("Source", row, "address"), Value: watched.URL, Placeholder: "https://"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -392,15 +396,15 @@ func agentFields(brief agent.Brief) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "name"), Label: "Name", Value: server.Name}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "name"), Label: numbered("Server", row, "name"), Value: server.Name}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "url"), Label: "Address", Value: server.URL, Placeholder: "https://"}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "url"), Label: numbered("Server", row, "address"), Value: server.URL, Placeholder: "https://"}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "token"), Label: "Token", Type: "password", Autocomplete: "new-password", Placeholder: tokenState(server)}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "token"), Label: numbered("Server", row, "token"), Type: "password", Autocomplete: "new-password", Placeholder: tokenState(server)}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

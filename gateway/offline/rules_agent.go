@@ -142,4 +142,4 @@ func (h history) report(opening string) string {
 }
 
 // unpunctuated makes JSON read like a list.
-var unpunctuated = strings.NewReplacer(`":`, ": ", `,"`, ", ", `"`, "", "{", "", "}", "", "[", "", "]", "")
+var unpunctuated = strings.NewReplacer("},{", "; ", `":`, ": ", `,"`, ", ", `"`, "", "{", "", "}", "", "[", "", "]", "")

@@ -1,0 +1,97 @@
+package workflows_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/farecap/farecap/internal/apptest"
+	"github.com/farecap/farecap/internal/browser"
+	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/workflows/agent/sample"
+)
+
+// signIn opens a tab as narrow as a phone, where a page is most likely to overflow.
+func (u user) signIn() *browser.Tab {
+	tab := browser.Start(u.t).Tab()
+	tab.Resize(390)
+	tab.Visit(u.API(http.MethodPost, acme+"/sign-in-links", `{"email":"member@example.com"}`).Text("url"))
+	return tab
+}
+
+func look(tab *browser.Tab, words string) {
+	tab.Sees(words)
+	tab.Check()
+}
+
+func TestAMemberMakesWatchesAndReviewsADigest(t *testing.T) {
+	u, site, release := userOf(t, apptest.Start(t).Client), newSite(t), make(chan struct{})
+	u.provider("openai", func(task string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
+		if task == "digest_draft" {
+			reply.Until = release
+		}
+	})
+	site.pages.Store("/", pricing(49, 1))
+	tab := u.signIn()
+	tab.Visit(u.URL + "/workflows")
+	tab.Follow("New digest")
+	tab.Fill("Name", "w")
+	tab.Fill("Source 2 name", "Globex <b>")
+	tab.Fill("Source 2 address", "globex")
+	tab.Follow("Save digest")
+	look(tab, "This must be a web address")
+	tab.Fill("Source 1 address", site.URL)
+	tab.Follow("Save digest")
+	tab.Follow("Start a run")
+	look(tab, "1 of 3")
+	close(release)
+	look(tab, "Globex <b> › Pricing")
+
+	site.pages.Store("/", pricing(59, 2))
+	u.save(`{"max_usd_per_run":0,"schedule":"0 8 * * mon"}`)
+	u.run()
+	tab.Visit(u.URL + workflowPath)
+	look(tab, "Worst case")
+	tab.Visit(u.URL + "/workflows")
+	look(tab, "Waiting for review")
+	tab.Follow("Review")
+	look(tab, "The last good digest")
+	tab.Follow("Approve")
+	tab.Sees("Approved by member@example.com")
+	tab.Visit(u.URL + "/alerts")
+	look(tab, "Digest needs review")
+	tab.Follow("Dismiss all")
+	tab.Sees("Nothing needs you")
+}
+
+func TestAMemberAddsAWebhookAndAnAgent(t *testing.T) {
+	u, site, tools := newUser(t), newSite(t), httptest.NewServer(sample.NewDisputes())
+	t.Cleanup(tools.Close)
+	u.samplePolicy("pause")
+	tab := u.signIn()
+	tab.Visit(u.URL + "/alerts/webhooks")
+	tab.Fill("Name", "ops")
+	tab.Fill("Address", site.URL)
+	tab.Follow("Save webhook")
+	tab.Follow("Send a test")
+	tab.Sees("The test did not arrive: it answered 404")
+	site.pages.Store("/", "")
+	tab.Follow("Send a test")
+	look(tab, "The test arrived")
+	tab.Visit(u.URL + "/alerts/webhooks")
+	look(tab, "all alerts")
+
+	tab.Visit(u.URL + "/workflows/new/agent")
+	tab.Fill("Name", "w")
+	tab.Fill("Instructions", sample.Instructions)
+	tab.Fill("Server 1 address", tools.URL)
+	tab.Fill("Server 1 token", token)
+	tab.Follow("Save agent")
+	tab.Follow("Edit")
+	look(tab, "MCP servers")
+	tab.Follow("Save agent")
+	testkit.Equal(t, "token kept", u.API(http.MethodGet, workflowPath, "").Text("mcp_servers.0.has_token"), "true")
+	tab.Follow("Start a run")
+	look(tab, "It goes on from here when the run is resumed")
+}
