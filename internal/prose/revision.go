@@ -66,7 +66,9 @@ func (r Revision) Describe() string {
 	return r.Complete(quote(before) + " is now " + quote(after) + ".")
 }
 
-func quote(text string) string { return "“" + Clip(strings.TrimSuffix(text, "."), longestGist) + "”" }
+func quote(text string) string {
+	return "“" + Clip(strings.TrimSuffix(text, "."), longestGist) + "”"
+}
 
 // Complete adds to an account of the revision those of its Figures that it leaves out.
 func (r Revision) Complete(account string) string {
