@@ -48,9 +48,11 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 		return err
 	}
 	ask := budget.Ask{Options: options, Markup: r.terms.Plan.Markup}
-	run.closingOwed, run.peak = false, max(run.peak, spent+leastHold(ask, &call))
-	decision := budget.Decide(r.limits, &r.totals, ask)
-	for ; decision.Verdict == budget.Count; decision = budget.Decide(r.limits, &r.totals, ask) {
+	run.closingOwed, run.peak = false, max(run.peak, spent+leastHold(ask, &call)+call.asked.Keep)
+	totals := r.totals
+	totals.Use(budget.Amounts{Charge: call.asked.Keep})
+	decision := budget.Decide(r.limits, &totals, ask)
+	for ; decision.Verdict == budget.Count; decision = budget.Decide(r.limits, &totals, ask) {
 		call.count(&options[decision.Option])
 	}
 	if decision.Verdict == budget.Refuse {
