@@ -42,7 +42,7 @@ func (c *pastCall) inputTokens() (tokens int64) {
 
 // playCall decides a call again and prices it. spent is what its run had really spent before it.
 func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error {
-	options, failedOver, err := r.options(&call)
+	options, prices, failedOver, err := r.options(&call)
 	if len(options) == 0 || run.closed && !run.closingOwed {
 		run.would.note(models.Refused)
 		return err
@@ -65,7 +65,7 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 	if decision.Trimmed {
 		run.would.note(models.Trimmed)
 	}
-	cost, input, output := budget.Total(call.passesOn(&options[decision.Option], decision.Output))
+	cost, input, output := budget.Total(call.passesAt(prices[decision.Option], decision.Output))
 	r.use(run, budget.Amounts{Charge: min(cost.Charge(ask.Markup), decision.Needs.Charge), Tokens: input + output, Turns: 1})
 	return nil
 }
@@ -87,37 +87,37 @@ func leastHold(ask budget.Ask, call *pastCall) budget.Money {
 	return budget.Decide(roomy, &totals, ask).Needs.Charge
 }
 
-func (c *pastCall) passesOn(option *budget.Option, outputLimit int64) (passes []budget.Pass) {
+func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []budget.Pass) {
 	for _, usage := range c.usage {
-		usage.Output = min(usage.Output, outputLimit*option.Bound.Choices+option.Bound.ExtraOutput)
-		passes = append(passes, option.Price.Pass(usage))
+		usage.Output = min(usage.Output, outputLimit*c.asked.Bound.Choices+c.asked.Bound.ExtraOutput)
+		passes = append(passes, price.Pass(usage))
 	}
 	return passes
 }
 
-// options gives the models of the call's route that could serve it now.
-func (r *replay) options(call *pastCall) (options []budget.Option, failedOver bool, err error) {
+// options gives the models of the call's route that could serve it now, and what each charges.
+func (r *replay) options(call *pastCall) (options []budget.Option, prices []budget.Price, failedOver bool, err error) {
 	_, route := r.terms.Policy.Route(call.task, call.asked.Model)
 	first := max(slices.Index(route.Models, call.failedOverTo), 0)
 	for _, name := range route.Models[first:] {
 		model, err := r.model(name)
 		if models.Is(err, models.Internal) {
-			return nil, false, err
+			return nil, nil, false, err
 		}
 		if err != nil || !r.terms.Plan.Allows(name) || !gateway.Serves(model, call.asked.Protocol) {
 			continue
 		}
 		if price, priced := model.PriceAt(r.now, ""); priced {
-			options = append(options, r.option(model, price, route, call.asked))
+			options, prices = append(options, r.option(model, price, route, call.asked)), append(prices, price)
 		}
 	}
-	return options, first > 0, nil
+	return options, prices, first > 0, nil
 }
 
 func (r *replay) option(model *catalog.Model, price budget.Price, route budget.Route, asked models.Asked) budget.Option {
 	least, most := r.terms.Policy.OutputRange(route, model.MostOutput(!asked.NoLimit))
 	return budget.Option{
-		Model: model.Name, Price: price, Bound: asked.Bound, Output: asked.Output, NoLimit: asked.NoLimit,
+		Model: model.Name, Price: gateway.HeldPrice(model, asked.Protocol, price), Bound: asked.Bound, Output: asked.Output, NoLimit: asked.NoLimit,
 		MinOutput: least, MaxOutput: most, Countable: !asked.Counted && gateway.Counts(model, asked.Protocol),
 	}
 }

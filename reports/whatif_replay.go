@@ -119,6 +119,7 @@ func (r *replay) playEvent(event *models.Event) error {
 			run.closed, run.closingOwed = true, true
 		}
 	case asked.Bound != budget.Bound{}:
+		asked.Counted = true // There is no count on record to tighten its bound by.
 		return r.playCall(run, pastCall{task: event.Name, asked: asked, usage: []budget.Usage{r.guessUsage(event.Name, asked)}}, run.was.Charge)
 	case event.Detail.Reason.Measure() == budget.Charge: // Spend outside the gateway.
 		r.take(run, budget.Amounts{Charge: budget.Money(event.Detail.Reason.Needed)})

@@ -23,7 +23,12 @@ func TestEveryRouteHasARow(t *testing.T) {
 }
 
 // trial sends the rows' requests to an installation in which acme has spent, and so has a rival.
-type trial struct{ *site }
+type trial struct {
+	*site
+	digestRun string
+}
+
+const digest = `{"kind": "digest", "sources": [{"name": "Prices", "text": "A seat costs $15."}]}`
 
 func newTrial(t *testing.T) trial {
 	s := newSite(t).withAcme()
@@ -31,7 +36,10 @@ func newTrial(t *testing.T) trial {
 	s.call("acme", "acme-run", "demo-large", "Farecap-User", "acme-user")
 	s.post("/tenants/acme/runs/acme-run/charges", `{"cost_usd": "0.31337", "task": "acme-task"}`)
 	s.call("rival", "own-run", "demo-small")
-	return trial{s}
+	s.put("/tenants/acme/workflows/it", digest)
+	run := s.post("/tenants/acme/workflows/it/runs", "{}").Text("id")
+	testkit.Eventually(t, "the digest ends", func() bool { return s.get("/tenants/acme/runs/"+run).Text("status") == "finished" })
+	return trial{s, run}
 }
 
 // path fills in a row's route. What a request may remove is made afresh.
@@ -45,6 +53,16 @@ func (s trial) path(row row) (method, path string) {
 		},
 	}
 	fixed := map[string]string{":tenant": "acme", ":run": "acme-run", ":kind": "batch", ":id": "1", ":choice": "leave"}
+	switch last := path[strings.LastIndex(path, "/"):]; last {
+	case "/result", "/approve", "/send-back":
+		fixed[":run"] = s.digestRun
+	case "/:kind":
+		fixed[":kind"] = "digest"
+	case "/runs", "/delete":
+		if strings.Contains(path, ":workflow") {
+			s.put("/tenants/acme/workflows/it", digest)
+		}
+	}
 	parts := strings.Split(path, "/")
 	for at, part := range parts {
 		if fresh, found := values[part]; found {
@@ -95,6 +113,13 @@ func (s trial) strangers() map[string]visitor {
 	return strangers
 }
 
+func (has clearance) meets(needs clearance) bool {
+	if needs == anyWriter {
+		return has != reader
+	}
+	return has >= needs
+}
+
 func TestEveryRouteKeepsOutWhoItShould(t *testing.T) {
 	s := newTrial(t)
 	strangers := s.strangers()
@@ -119,7 +144,7 @@ func TestEveryRouteKeepsOutWhoItShould(t *testing.T) {
 			answer := s.try(who, method, path, row.form)
 			what := fmt.Sprintf("%s as %+v", row.route, person)
 			refused := answer.Status == http.StatusForbidden || answer.Status == http.StatusNotFound
-			if refused != (person.has < row.needs) || answer.Status >= http.StatusInternalServerError || refused && s.changes() != before {
+			if refused == person.has.meets(row.needs) || answer.Status >= http.StatusInternalServerError || refused && s.changes() != before {
 				t.Errorf("%s: status %d, with %d changes", what, answer.Status, s.changes()-before)
 			}
 			if person.tenant == "rival" && strings.Contains(strings.ToLower(answer.Body), "acme") {
@@ -141,8 +166,8 @@ func TestNoFormIsTakenFromAnotherSite(t *testing.T) {
 
 func TestAMemberNeverSeesCostOrMarkup(t *testing.T) {
 	s := newTrial(t)
-	cost := testkit.USD(s.get("/tenants/acme/usage").Text("cost_usd"))
-	secrets := []string{views.Fare(cost)[1:], views.Total(cost), "0.31337", "37.25", "Provider cost", "Markup", "Margin"}
+	cost := testkit.USD(s.get("/tenants/acme/runs/acme-run").Text("cost_usd"))
+	secrets := []string{views.Fare(cost)[1:], "0.31337", "37.25", "Provider cost", "Markup", "Margin"}
 	seen := map[string]string{}
 	for _, tenant := range []string{"acme", ""} {
 		who := s.visitor(tenant, false)

@@ -11,6 +11,8 @@ const (
 	reader
 	writer
 	admin
+	// anyWriter routes are about the viewer's own tenant, and not for a read-only member.
+	anyWriter
 )
 
 // row says who may use a route. query and form make a request that is about acme, and that means something.
@@ -21,9 +23,10 @@ type row struct {
 }
 
 const (
-	ofTenant = "/tenants/:tenant"
-	ofRun    = ofTenant + "/runs/:run"
-	ofAcme   = "tenant=acme"
+	ofTenant   = "/tenants/:tenant"
+	ofRun      = ofTenant + "/runs/:run"
+	ofWorkflow = ofTenant + "/workflows/:workflow"
+	ofAcme     = "tenant=acme"
 )
 
 // rows are tried in this order, so what others need is removed last.
@@ -77,7 +80,30 @@ var rows = []row{
 	{route: "POST " + ofTenant + "/top-up/end", needs: admin},
 	{route: "POST " + ofTenant + "/suspend", needs: admin},
 	{route: "POST " + ofTenant + "/unsuspend", needs: admin},
-	{route: "POST " + ofTenant + "/cache/clear", needs: admin},
+	{route: "POST " + ofTenant + "/cache/clear", needs: writer},
+
+	{route: "GET /workflows", needs: reader, query: ofAcme},
+	{route: "GET /workflows/new/:kind", needs: anyWriter, query: ofAcme},
+	{route: "POST /workflows/new/:kind", needs: writer, form: ofAcme + "&name=new"},
+	{route: "GET " + ofWorkflow, needs: reader},
+	{route: "GET " + ofWorkflow + "/edit", needs: writer},
+	{route: "POST " + ofWorkflow + "/edit", needs: writer},
+	{route: "GET " + ofRun + "/result", needs: reader},
+	{route: "POST " + ofRun + "/approve", needs: writer},
+	{route: "POST " + ofRun + "/send-back", needs: writer},
+	{route: "POST " + ofWorkflow + "/runs", needs: writer},
+	{route: "POST " + ofWorkflow + "/delete", needs: writer},
+
+	{route: "GET /alerts", needs: signedIn},
+	{route: "GET /alerts/all", needs: signedIn},
+	{route: "POST /alerts/dismiss", needs: anyWriter},
+	{route: "POST /alerts/all/dismiss", needs: anyWriter},
+	{route: "GET /alerts/webhooks", needs: anyWriter},
+	{route: "POST /alerts/webhooks", needs: anyWriter, form: "name=it&url=http://127.0.0.1:1"},
+	{route: "GET /alerts/webhooks/:name", needs: anyWriter},
+	{route: "POST /alerts/webhooks/:name", needs: anyWriter},
+	{route: "POST /alerts/webhooks/:name/test", needs: anyWriter},
+	{route: "POST /alerts/webhooks/:name/delete", needs: anyWriter},
 
 	{route: "GET /plans", needs: admin},
 	{route: "POST /plans", needs: admin, form: "name=it"},
