@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -34,6 +35,9 @@ var (
 
 // parse reads a number as people type it. signs lists the symbols that may stand around it.
 func (s scale) parse(text, signs string) (int64, error) {
+	if value, exact := s.parseExact(text); exact {
+		return value, nil
+	}
 	if len(text) > longestNumber {
 		return 0, fmt.Errorf("is too long for a number such as %s", s.example)
 	}
@@ -62,6 +66,17 @@ func (s scale) parse(text, signs string) (int64, error) {
 	return whole.IntPart(), nil
 }
 
+// parseExact reads what format writes, as every stored entry has it, at a small part of parse's cost.
+func (s scale) parseExact(text string) (value int64, exact bool) {
+	whole, fraction, _ := strings.Cut(text, ".")
+	const mostWholeDigits = 5 // Below every scale's largest value.
+	if whole == "" || len(whole) > mostWholeDigits || len(fraction) > int(s.places) {
+		return 0, false
+	}
+	digits, err := strconv.ParseUint(whole+fraction+"000000000"[:int(s.places)-len(fraction)], 10, 63)
+	return int64(digits), err == nil
+}
+
 // normalize turns the usual ways to group digits and mark decimals into plain notation.
 func (s scale) normalize(text string) (string, error) {
 	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "−") {
@@ -85,20 +100,25 @@ func (s scale) normalize(text string) (string, error) {
 }
 
 // format writes the exact value, without trailing zeros.
-func (s scale) format(value int64) string {
-	digits, negative := strings.CutPrefix(strconv.FormatInt(value, 10), "-")
-	if missing := int(s.places) + 1 - len(digits); missing > 0 {
-		digits = strings.Repeat("0", missing) + digits
+func (s scale) format(value int64) string { return string(s.append(make([]byte, 0, 24), value)) }
+
+func (s scale) append(text []byte, value int64) []byte {
+	size, one := uint64(value), uint64(1)
+	if value < 0 {
+		text, size = append(text, '-'), -size
 	}
-	point := len(digits) - int(s.places)
-	text := digits[:point]
-	if fraction := strings.TrimRight(digits[point:], "0"); fraction != "" {
-		text += "." + fraction
+	for range s.places {
+		one *= 10
 	}
-	if negative {
-		return "-" + text
+	text = strconv.AppendUint(text, size/one, 10)
+	if size%one == 0 {
+		return text
 	}
-	return text
+	// Adding one keeps the fraction's leading zeros, and its own digit makes room for the point.
+	point := len(text)
+	text = strconv.AppendUint(text, one+size%one, 10)
+	text[point] = '.'
+	return bytes.TrimRight(text, "0")
 }
 
 // unmarshal reads a JSON string or number into a fixed-point value.

@@ -99,16 +99,22 @@ func (u Units) String() string { return unitsScale.format(int64(u)) }
 func (p Percent) String() string { return percentScale.format(int64(p)) }
 
 // MarshalText makes the amount a decimal string in JSON.
-func (m Money) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+func (m Money) MarshalText() ([]byte, error) { return moneyScale.append(nil, int64(m)), nil }
 
 // MarshalText makes the rate a decimal string in JSON.
-func (r Rate) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+func (r Rate) MarshalText() ([]byte, error) { return rateScale.append(nil, int64(r)), nil }
 
 // MarshalText makes the units a decimal string in JSON.
-func (u Units) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
+func (u Units) MarshalText() ([]byte, error) { return unitsScale.append(nil, int64(u)), nil }
 
 // MarshalText makes the markup a decimal string in JSON.
-func (p Percent) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+func (p Percent) MarshalText() ([]byte, error) { return percentScale.append(nil, int64(p)), nil }
+
+// AppendText is MarshalText without the allocation. Every entry stores several amounts.
+func (m Money) AppendText(text []byte) ([]byte, error) { return moneyScale.append(text, int64(m)), nil }
+
+// AppendText is MarshalText without the allocation.
+func (r Rate) AppendText(text []byte) ([]byte, error) { return rateScale.append(text, int64(r)), nil }
 
 // UnmarshalJSON accepts a decimal string or a number, not below zero.
 func (m *Money) UnmarshalJSON(data []byte) error { return unmarshal(m, data, ParseMoney) }
