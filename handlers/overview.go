@@ -32,12 +32,12 @@ func (p *Panel) overview(r *Request) (err error) {
 	if err != nil || r.fromScript() {
 		return r.showUnless(err, views.LiveRuns(open.Items))
 	}
-	page := views.OverviewPage{Open: open.Items}
-	page.Window, page.Earlier = periods(r.QueryParam("period"), r.Now)
-	if page.Overview, err = p.Reports.Overview(r.Ctx, r.Actor, models.SpanOf(page.Window), models.SpanOf(page.Earlier)); err != nil {
+	window, earlier := periods(r.QueryParam("period"), r.Now)
+	page := views.OverviewPage{Open: open.Items, Window: window}
+	if page.Overview, err = p.Reports.Overview(r.Ctx, r.Actor, models.SpanOf(window), models.SpanOf(earlier)); err != nil {
 		return err
 	}
-	if page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, nil, models.SpanOf(page.Window), split(r)); err != nil {
+	if page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, nil, models.SpanOf(window), split(r)); err != nil {
 		return err
 	}
 	if page.Attention, err = p.concerns(r); err != nil {

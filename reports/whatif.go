@@ -106,7 +106,7 @@ func (r *replay) result() WhatIf {
 	}
 	slices.Sort(result.Charges)
 	slices.Sort(peaks)
-	result.Suggested = RoundUp(peaks[(len(peaks)*99+99)/100-1], 2)
+	result.Suggested = upToTwoDigits(peaks[(len(peaks)*99+99)/100-1])
 	if ceiling := r.terms.Plan.Policy.MaxUSDPerRun; ceiling != nil {
 		result.Suggested = min(result.Suggested, *ceiling)
 	}
@@ -114,13 +114,9 @@ func (r *replay) result() WhatIf {
 	return result
 }
 
-// RoundUp gives the least amount with that many significant digits that is not below another.
-func RoundUp(amount budget.Money, digits int) budget.Money {
-	unit, most := budget.Money(1), budget.Money(1)
-	for range digits {
-		most *= 10
-	}
-	for amount/unit >= most {
+func upToTwoDigits(amount budget.Money) budget.Money {
+	unit := budget.Money(1)
+	for amount/unit >= 100 {
 		unit *= 10
 	}
 	return (amount + unit - 1) / unit * unit

@@ -79,7 +79,7 @@ func Model(model *catalog.Description, providers []catalog.Provider) templ.Compo
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head(model.Name, Title(model.Source)+" · "+model.Provider, Link{"/models", "Models"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head(model.Name, "Provider: "+cmp.Or(model.Provider, "none"), Link{"/models", "Models"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -67,7 +67,7 @@ func (e *PolicyEditor) limit(kind *budget.Kind) Field {
 		field.Value = kind.Measure.Format(own)
 	}
 	if inherited, set := e.Inherited.Get(kind); set {
-		field.Placeholder = "Plan’s: " + kind.Measure.Format(inherited)
+		field.Placeholder = kind.Measure.Format(inherited) + " (plan’s)"
 	}
 	return field
 }
@@ -81,15 +81,15 @@ func countText(value *int64) string {
 
 func (e *PolicyEditor) source() string {
 	if e.Ceiling == nil {
-		return "Default"
+		return " (default)"
 	}
-	return "Plan’s"
+	return " (plan’s)"
 }
 
 func (e *PolicyEditor) count(name, label, hint string, own, inherited *int64) Field {
 	field := Field{Name: name, Label: label, Hint: hint, Number: true, Value: countText(own), Placeholder: "No limit"}
 	if inherited != nil {
-		field.Placeholder = e.source() + ": " + countText(inherited)
+		field.Placeholder = countText(inherited) + e.source()
 	}
 	return field
 }
@@ -98,7 +98,7 @@ func (e *PolicyEditor) count(name, label, hint string, own, inherited *int64) Fi
 func (e *PolicyEditor) rule(inherited, own string, choices ...Choice) []Choice {
 	at := slices.IndexFunc(choices, func(choice Choice) bool { return choice.Value == inherited })
 	from := slices.IndexFunc(choices, func(choice Choice) bool { return choice.Value == inherited || choice.Value == own })
-	return append([]Choice{{"", e.source() + ": " + choices[at].Label}}, choices[from:]...)
+	return append([]Choice{{"", choices[at].Label + e.source()}}, choices[from:]...)
 }
 
 // routeRow is one task's route in force.

@@ -537,7 +537,7 @@ func TimeText(at models.Time, zone *time.Location) string {
 	case local.Format("15:04:05.999999") == "00:00:00":
 		return local.Format(time.DateOnly)
 	}
-	return at.Time().Format(time.RFC3339Nano)
+	return at.Time().Format(time.RFC3339)
 }
 
 func TenantSettings(terms *models.Terms, plans []string) templ.Component {

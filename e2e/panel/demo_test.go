@@ -1,7 +1,9 @@
 package panel_test
 
 import (
+	"net/http"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/farecap/farecap/internal/apptest"
@@ -17,10 +19,10 @@ func TestEveryFullPage(t *testing.T) {
 	admin.Visit(demo.URL + links[0])
 	contains(t, "what needs attention", admin.Text("#attention"), "pays $149.00 and cost $190.00")
 
-	pages := append(adminPages[:len(adminPages):len(adminPages)], "/tenants/kestrel", "/tenants/osprey/budgets", "/tenants/osprey/settings",
+	pages := append(slices.Clone(adminPages), "/tenants/kestrel", "/tenants/osprey/budgets", "/tenants/osprey/settings",
 		"/tenants/osprey/team", "/statements?tenant=osprey", "/statements/trace?tenant=osprey", "/billing/close?tenant=osprey", "/billing/preview",
 		"/workflows/new/digest", "/workflows/new/agent", "/alerts/webhooks")
-	pages = append(pages, "/tenants/osprey/runs/"+demo.API("GET", "/tenants/osprey/runs?status=paused", "").Text("items.0.id"))
+	pages = append(pages, "/tenants/osprey/runs/"+demo.API(http.MethodGet, "/tenants/osprey/runs?status=paused", "").Text("items.0.id"))
 	tour(t, admin, "full-admin", demo.URL, pages, func() {})
 
 	member.Visit(demo.URL + links[1])
@@ -28,6 +30,6 @@ func TestEveryFullPage(t *testing.T) {
 	member.Follow(member.Text("tbody tr:first-child th a"))
 	workflow := member.URL()[len(demo.URL):]
 	tenant := regexp.MustCompile(`^/tenants/(\w+)`).FindStringSubmatch(workflow)[1]
-	run := demo.API("GET", "/tenants/"+tenant+"/runs?task=digest_draft", "").Text("items.0.id")
+	run := demo.API(http.MethodGet, "/tenants/"+tenant+"/runs?task=digest_draft", "").Text("items.0.id")
 	tour(t, member, "full-member", demo.URL, append(memberPages(tenant), workflow, "/tenants/"+tenant+"/runs/"+run), func() {})
 }
