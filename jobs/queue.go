@@ -108,10 +108,10 @@ func (q *Queue) startDue(ctx context.Context, running *sync.WaitGroup, done func
 func (q *Queue) work(ctx context.Context, handler Handler, job Job) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go func() {
+	go func(leased Job) {
 		defer cancel()
-		q.keep(ctx, job)
-	}()
+		q.keep(ctx, leased)
+	}(job)
 	next, err := handler.guarded(ctx, job)
 	switch {
 	case err == nil:
