@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/mattn/go-sqlite3"
 	"gorm.io/driver/postgres"
 	"gorm.io/driver/sqlite"
 	"gorm.io/gorm"
@@ -93,7 +95,21 @@ func openSQLite(path, options string, connections int) (*gorm.DB, error) {
 		return nil, err
 	}
 	dsn := (&url.URL{Scheme: "file", Path: absolute}).String() + "?_busy_timeout=5000&_foreign_keys=on&_mutex=no"
-	return open(sqlite.Open(dsn+options), connections)
+	return open(sqlite.New(sqlite.Config{Conn: sql.OpenDB(sqliteConnector(dsn + options))}), connections)
+}
+
+// sqliteConnector opens a DSN, and sets the one pragma that a DSN can't.
+type sqliteConnector string
+
+func (dsn sqliteConnector) Connect(context.Context) (driver.Conn, error) {
+	return dsn.Driver().Open(string(dsn))
+}
+
+func (sqliteConnector) Driver() driver.Driver {
+	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
+		_, err := conn.Exec(fmt.Sprint("PRAGMA journal_size_limit = ", keptWAL), nil)
+		return err
+	}}
 }
 
 func openPostgres(address, settings string) (*gorm.DB, error) {

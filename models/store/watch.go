@@ -31,6 +31,7 @@ func (s *Store) watch(ctx context.Context) {
 	ctx, s.stop = context.WithCancel(ctx)
 	s.repeat(ctx, pollEvery, s.refresh)
 	if !s.Postgres {
+		s.repeat(ctx, pollEvery, s.keepWAL())
 		return
 	}
 	self := rand.Text()
