@@ -152,3 +152,10 @@ func openLivePage(t *testing.T, node *apptest.Process, session *http.Cookie) *ht
 	testkit.Must(t, err)
 	return response
 }
+
+func wantWords(t *testing.T, what, text, words string) {
+	t.Helper()
+	if !strings.Contains(text, words) {
+		t.Errorf("%s should have %q:\n%s", what, words, text)
+	}
+}

@@ -88,6 +88,10 @@ func (g *gauge) judge(t *testing.T) {
 	}
 }
 
+func withTools(request string) string {
+	return `{"tools":[{"type":"function","function":{"name":"search","parameters":{"type":"object"}}}],` + request[1:]
+}
+
 func callToolsIfOffered(call fakeprovider.Call) fakeprovider.Reply {
 	reply := fakeprovider.Reply{Text: "One two three four five six.", Delay: 20 * time.Millisecond}
 	if call.OffersTools {
@@ -115,7 +119,7 @@ func (s *site) mixedRequest(node *apptest.Process, number int) string {
 	case 5:
 		path, body = "/v1/embeddings", `{"model":"gpt","input":"Hello"}`
 	case 6:
-		body = `{"tools":[{"type":"function","function":{"name":"search","parameters":{"type":"object"}}}],` + body[1:]
+		body = withTools(body)
 	case 7:
 		body, headers = chat("What is a cap?", false), append(headers, "Farecap-Task", "faq")
 	case 8:

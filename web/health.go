@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/http/pprof"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -18,6 +17,7 @@ func (a *App) mountHealth(context.Context) error {
 	a.echo.GET("/debug/pprof/profile", echo.WrapHandler(http.HandlerFunc(pprof.Profile)), a.adminKeyOnly)
 	a.echo.GET("/debug/pprof/*", echo.WrapHandler(http.HandlerFunc(pprof.Index)), a.adminKeyOnly)
 	a.metrics.watch(a)
+	a.echo.Use(a.shareFairly())
 	return nil
 }
 
@@ -31,8 +31,7 @@ func (a *App) health(c echo.Context) error {
 
 func (a *App) adminKeyOnly(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		key := strings.TrimPrefix(c.Request().Header.Get("Authorization"), "Bearer ")
-		actor, err := a.Auth.Authenticate(c.Request().Context(), key)
+		actor, err := a.Auth.Authenticate(c.Request().Context(), keyOf(c.Request()))
 		if err == nil {
 			err = actor.RequireAdmin()
 		}

@@ -15,14 +15,16 @@ const (
 	ShutdownGrace = 90 * time.Second
 
 	headerTimeout = 10 * time.Second
-	idleTimeout   = 2 * time.Minute
-	mostHeader    = 64 << 10
+	// bodyTimeout covers bodies that no handler reads. The server lifts it at a body's end.
+	bodyTimeout = 30 * time.Second
+	idleTimeout = 2 * time.Minute
+	mostHeader  = 64 << 10
 )
 
 // Serve takes requests and runs the background work until ctx ends. Then it finishes open calls.
 func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
-		Handler: a.echo, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: mostHeader,
+		Handler: a.echo, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: mostHeader,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	ctx, stop := context.WithCancel(ctx)

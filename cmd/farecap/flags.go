@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/models/store"
@@ -21,11 +19,10 @@ func (f dataFlags) config() store.Config {
 	return store.Config{Dir: f.Data, URL: f.DatabaseURL, Secret: os.Getenv("FARECAP_SECRET")}
 }
 
-// withStore opens an installation that must exist: in a mistyped folder, a command would find
-// nothing to do and seem to succeed.
+// withStore opens an installation that must exist.
 func (f dataFlags) withStore(ctx context.Context, use func(*store.Store) error) error {
-	if _, err := os.Stat(filepath.Join(f.Data, store.DatabaseFile)); f.DatabaseURL == "" && err != nil {
-		return fmt.Errorf("there is no Farecap database in %s: name the server's folder with --data", f.Data)
+	if err := f.config().MustExist(ctx); err != nil {
+		return err
 	}
 	opened, err := store.Open(ctx, f.config())
 	if err != nil {

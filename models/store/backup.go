@@ -22,7 +22,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	}
 	draft := path + "." + rand.Text() + ".partial"
 	if err := createPrivate(draft); err != nil {
-		return err
+		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))
 	}
 	defer os.Remove(draft)
 	if !s.Postgres {
@@ -31,6 +31,9 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 		}
 	}
 	if err := withSQLite(draft, func(db *gorm.DB) error { return s.finishBackup(ctx, db.WithContext(ctx)) }); err != nil {
+		return err
+	}
+	if err := seal(draft); err != nil {
 		return err
 	}
 	return os.Rename(draft, path)
@@ -53,7 +56,6 @@ func withSQLite(path string, use func(*gorm.DB) error) error {
 	return errors.Join(use(db), pool(db).Close())
 }
 
-// finishBackup ends with a commit, which also syncs the whole file to disk.
 func (s *Store) finishBackup(ctx context.Context, backup *gorm.DB) (err error) {
 	if s.Postgres {
 		if err = s.Snapshot(ctx, func(tx *gorm.DB) error { return dump(ctx, tx, backup) }); err != nil {
@@ -78,5 +80,11 @@ func dump(ctx context.Context, from, backup *gorm.DB) error {
 	if _, err = provider.UpTo(ctx, format); err != nil {
 		return err
 	}
-	return backup.Transaction(func(to *gorm.DB) error { return copyAll(from, to) })
+	return backup.Transaction(func(to *gorm.DB) error {
+		// PostgreSQL gives rows in no order, so a key may come before the key that made it.
+		if err := to.Exec("PRAGMA defer_foreign_keys = ON").Error; err != nil {
+			return err
+		}
+		return copyAll(from, to)
+	})
 }

@@ -57,6 +57,26 @@ func (s *Store) connect(context.Context) (err error) {
 	return err
 }
 
+// MustExist is for commands, which at a mistyped address would make a new installation, find
+// nothing to do in it, and seem to succeed.
+func (c Config) MustExist(ctx context.Context) error {
+	if c.URL == "" {
+		if _, err := os.Stat(filepath.Join(c.Dir, DatabaseFile)); err != nil {
+			return fmt.Errorf("there is no Farecap database in %s: name the server's folder with --data", c.Dir)
+		}
+		return nil
+	}
+	db, err := openPostgres(c.URL, postgresReader)
+	if err != nil {
+		return err
+	}
+	var exists bool
+	if err = db.WithContext(ctx).Raw("SELECT to_regclass('installation') IS NOT NULL").Scan(&exists).Error; err == nil && !exists {
+		err = errors.New("there is no Farecap database at that URL: name the server's with --database-url")
+	}
+	return errors.Join(err, pool(db).Close())
+}
+
 func (c Config) makeDir() error {
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return fmt.Errorf("make the data folder: %w", err)

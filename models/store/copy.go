@@ -14,30 +14,33 @@ const rowsPerInsert = 100
 // copyAll replaces every row of one database with those of another of the same format. One of the
 // two is SQLite, whose list of tables has each after those that it refers to.
 func copyAll(from, to *gorm.DB) error {
-	onSQLite, toPostgres := to, to.Name() == "postgres"
-	if toPostgres {
+	onSQLite := to
+	if to.Name() == "postgres" {
 		onSQLite = from
 	}
-	var tables []string
-	err := onSQLite.Raw(`SELECT name FROM sqlite_master WHERE type = 'table'
-		AND name NOT LIKE 'sqlite%' AND name NOT IN ('goose_db_version', 'nodes') ORDER BY rowid`).Scan(&tables).Error
+	var tables []struct {
+		Name     string
+		Numbered bool
+	}
+	err := onSQLite.Raw(`SELECT name, sql LIKE '%AUTOINCREMENT%' AS numbered FROM sqlite_master WHERE type = 'table'
+		AND name NOT LIKE 'sqlite%' AND name <> 'goose_db_version' ORDER BY rowid`).Scan(&tables).Error
 	if err != nil {
 		return err
 	}
 	for _, table := range slices.Backward(tables) {
-		if err = to.Exec("DELETE FROM " + table).Error; err != nil {
+		if err = to.Exec("DELETE FROM " + table.Name).Error; err != nil {
 			return err
 		}
 	}
 	for _, table := range tables {
-		if err = copyTable(from, to, table); err == nil && toPostgres {
-			err = continueIDs(to, table)
+		if err = copyTable(from, to, table.Name); err == nil && table.Numbered {
+			err = continueIDs(from, to, table.Name)
 		}
 		if err != nil {
-			return fmt.Errorf("copy %s: %w", table, err)
+			return fmt.Errorf("copy %s: %w", table.Name, err)
 		}
 	}
-	return nil
+	return to.Exec("DELETE FROM nodes").Error // None of them serves the copy.
 }
 
 func copyTable(from, to *gorm.DB, table string) error {
@@ -88,13 +91,20 @@ func Placeholders(db *gorm.DB, text string) string {
 	return strings.Join(pieces, "")
 }
 
-// continueIDs makes PostgreSQL number a table's next row after those that were copied.
-func continueIDs(db *gorm.DB, table string) error {
-	var sequence string
-	err := db.Raw(`SELECT COALESCE(pg_get_serial_sequence(CAST(table_name AS TEXT), 'id'), '') FROM information_schema.columns
-		WHERE table_schema = current_schema() AND table_name = ? AND column_name = 'id'`, table).Scan(&sequence).Error
-	if err != nil || sequence == "" {
+// continueIDs makes a table's next row get the id that it would have got in the source. An id that
+// was given out again would inherit a deleted workflow's runs, or a dead node's holds.
+func continueIDs(from, to *gorm.DB, table string) error {
+	const sequence = "pg_get_serial_sequence(?, 'id')"
+	read, write := "SELECT seq FROM sqlite_sequence WHERE name = ?", "SELECT setval("+sequence+", ?)"
+	if from.Name() == "postgres" {
+		read, write = "SELECT COALESCE(pg_sequence_last_value("+sequence+"), 0)", "INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)"
+		if err := to.Exec("DELETE FROM sqlite_sequence WHERE name = ?", table).Error; err != nil {
+			return err
+		}
+	}
+	var last int64
+	if err := from.Raw(read, table).Scan(&last).Error; err != nil || last == 0 {
 		return err
 	}
-	return db.Exec("SELECT setval(?, MAX(id)) FROM "+table, sequence).Error
+	return to.Exec(write, table, last).Error
 }

@@ -19,8 +19,8 @@ func Restore(ctx context.Context, backup string, target Config) error {
 		return err
 	}
 	defer claim.Close()
-	if _, err = os.Stat(filepath.Join(target.Dir, DatabaseFile)); err == nil && target.URL == "" {
-		return fmt.Errorf("%s has a database already: restore into an empty folder", target.Dir)
+	if left := leftovers(target); left != "" {
+		return fmt.Errorf("%s has a database already (%s): restore into an empty folder", target.Dir, left)
 	}
 	staging := Config{}
 	if staging.Dir, err = os.MkdirTemp(target.Dir, "restoring"); err != nil {
@@ -29,22 +29,52 @@ func Restore(ctx context.Context, backup string, target Config) error {
 	defer os.RemoveAll(staging.Dir)
 	carried, err := unpack(ctx, backup, filepath.Join(staging.Dir, DatabaseFile))
 	if err != nil {
-		return fmt.Errorf("%s is not a whole Farecap backup: %w", backup, err)
+		return fmt.Errorf("unpack the backup: %w", err)
 	}
 	if staging.Secret = cmp.Or(target.Secret, carried); staging.Secret == "" {
 		return errors.New("this backup was made with FARECAP_SECRET, which it doesn't carry: set that to the same value and restore again")
 	}
-	if err = install(ctx, staging, target); err != nil || target.Secret != "" {
-		return err
+	if target.Secret != "" {
+		return install(ctx, staging, target)
 	}
+	return withSecretFile(target, carried, func() error { return install(ctx, staging, target) })
+}
+
+// leftovers also looks for the log of a deleted database, which SQLite would replay over the new one.
+func leftovers(target Config) string {
+	for _, name := range []string{DatabaseFile, DatabaseFile + "-wal"} {
+		if _, err := os.Stat(filepath.Join(target.Dir, name)); err == nil && target.URL == "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// withSecretFile puts a secret in the data folder before the database that needs it. It never
+// replaces another, which may be all that can decrypt some other database.
+func withSecretFile(target Config, secret string, install func() error) error {
 	path := filepath.Join(target.Dir, SecretFile)
-	if err = os.Remove(path); err != nil && !errors.Is(err, os.ErrNotExist) {
+	_, missing := os.Stat(path)
+	if err := keepSecret(path, secret); err != nil {
 		return err
 	}
-	return keepSecret(path, carried)
+	switch kept, err := target.secret(); {
+	case err != nil:
+		return err
+	case kept != secret:
+		return fmt.Errorf("%s belongs to another installation: restore with an empty folder as --data", path)
+	}
+	err := install()
+	if err != nil && missing != nil {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return err
 }
 
 func unpack(ctx context.Context, backup, path string) (secret string, err error) {
+	if err = checkSeal(backup); err != nil {
+		return "", fmt.Errorf("%s is not a whole Farecap backup: %w", backup, err)
+	}
 	if err = createPrivate(path); err == nil {
 		err = vacuumInto(ctx, backup, path)
 	}
@@ -86,7 +116,7 @@ func (s *Store) CopyTo(ctx context.Context, address string) error {
 	}
 	return target.Write.WithContext(ctx).Transaction(func(to *gorm.DB) error {
 		var rows int64
-		if err := to.Raw("SELECT (SELECT COUNT(*) FROM tenants) + (SELECT COUNT(*) FROM audits)").Scan(&rows).Error; err != nil {
+		if err := to.Raw("SELECT (SELECT COUNT(*) FROM tenants) + (SELECT COUNT(*) FROM audits) + (SELECT COUNT(*) FROM nodes)").Scan(&rows).Error; err != nil {
 			return err
 		}
 		if rows > 0 {

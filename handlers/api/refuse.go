@@ -1,0 +1,6 @@
+package api
+
+import "net/http"
+
+// Refuse answers for the API, when a request is turned away before it gets there.
+func Refuse(w http.ResponseWriter, r *http.Request, err error) { writeProblem(w, problemOf(w, r, err)) }

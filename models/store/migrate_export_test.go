@@ -1,0 +1,22 @@
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// WriteFormat makes a database as an earlier version would have.
+func WriteFormat(ctx context.Context, config Config, format int64) error {
+	s := &Store{Postgres: config.URL != "", config: config, stop: func() {}}
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	provider, err := migrator(s.Write, s.Postgres)
+	if err == nil {
+		_, err = provider.UpTo(ctx, format)
+	}
+	if err == nil {
+		err = Setting[string]("greeting").Set(s.Write, "hello")
+	}
+	return errors.Join(err, s.openVault(ctx), s.Close())
+}

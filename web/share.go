@@ -1,0 +1,131 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/handlers"
+	"github.com/farecap/farecap/handlers/api"
+	"github.com/farecap/farecap/internal/room"
+	"github.com/farecap/farecap/models"
+)
+
+// Each door has a room of its own, so that no crowd at the panel keeps a model call out.
+var (
+	gatewayRoom = room.Size{Requests: 20_000, Bytes: 1 << 30}
+	apiRoom     = room.Size{Requests: 4000, Bytes: 128 << 20}
+	panelRoom   = room.Size{Requests: 1000, Bytes: 128 << 20}
+)
+
+// largestCounted is the most that a body counts for at the API and the panel, which read no further.
+const largestCounted = 16 << 20
+
+// door is one way into the server.
+type door struct {
+	room    *room.Room
+	largest int64
+	// party is not ok for a request that will be refused unread.
+	party  func(echo.Context) (party room.Party, ok bool)
+	refuse func(echo.Context, *models.Error) error
+}
+
+// shareFairly keeps one tenant's burst from taking the memory that others need.
+func (a *App) shareFairly() echo.MiddlewareFunc {
+	forCalls := room.Size{Requests: gatewayRoom.Requests, Bytes: max(gatewayRoom.Bytes, 4*a.Config.MaxBody)}
+	calls := &door{room.New(forCalls), a.Config.MaxBody, a.partyByKey, refuseCall}
+	requests := &door{room.New(apiRoom), largestCounted, a.partyByKey, refuseRequest}
+	pages := &door{room.New(panelRoom), largestCounted, a.partyBySession, refusePage}
+	a.metrics.gauge("open_calls", "Requests that are open at the gateway.", func() float64 { return float64(calls.room.Used().Requests) })
+	a.metrics.gauge("open_call_bytes", "The size of those requests' bodies.", func() float64 { return float64(calls.room.Used().Bytes) })
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			switch c.Path() {
+			case "/v1/*":
+				return calls.admit(c, next)
+			case api.Prefix + "/*":
+				return requests.admit(c, next)
+			case "/healthz", "/metrics":
+				return next(c)
+			default:
+				return pages.admit(c, next)
+			}
+		}
+	}
+}
+
+func (d *door) admit(c echo.Context, next echo.HandlerFunc) error {
+	party, ok := d.party(c)
+	if !ok {
+		return next(c)
+	}
+	request := c.Request()
+	stated, unknown := min(request.ContentLength, d.largest), request.ContentLength < 0 || request.Header["Content-Encoding"] != nil
+	if unknown {
+		stated = 0
+	}
+	seat, err := d.room.Enter(party, stated)
+	if err != nil {
+		c.Response().Header().Set("Retry-After", "1")
+		return d.refuse(c, models.AsError(err))
+	}
+	defer seat.Leave()
+	if unknown {
+		counted := *request // The server goes by its own request's body to finish the exchange.
+		counted.Body = &room.Body{ReadCloser: request.Body, Seat: seat}
+		c.SetRequest(&counted)
+	}
+	return next(c)
+}
+
+// partyByKey gives a service key a share for each tenant that it names.
+func (a *App) partyByKey(c echo.Context) (room.Party, bool) {
+	request := c.Request()
+	actor, err := a.Auth.Authenticate(request.Context(), keyOf(request))
+	party := room.Party{TenantID: actor.TenantID}
+	if actor.Kind == models.ServiceKey {
+		party.Name = request.Header.Get("Farecap-Tenant")
+		if rest, ok := strings.CutPrefix(request.URL.Path, api.Prefix+"/tenants/"); ok {
+			party.Name, _, _ = strings.Cut(rest, "/")
+		}
+	}
+	return party, err == nil
+}
+
+func keyOf(request *http.Request) string {
+	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); token != "" && strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return request.Header.Get("X-Api-Key")
+}
+
+// partyBySession tells strangers apart by their address.
+func (a *App) partyBySession(c echo.Context) (room.Party, bool) {
+	if token := handlers.SessionToken(c.Request()); token != "" {
+		if actor, err := a.Auth.SessionActor(c.Request().Context(), token); err == nil {
+			return room.Party{TenantID: actor.TenantID}, true
+		}
+	}
+	return room.Party{Name: c.RealIP()}, true
+}
+
+func refuseCall(c echo.Context, refusal *models.Error) error {
+	family := wire.OpenAI
+	if protocol, _ := wire.Route(c.Request().URL.Path); protocol != nil {
+		family = protocol.Endpoint().Family
+	}
+	c.Response().Header().Set("Farecap-Error", string(refusal.Code))
+	return c.JSONBlob(refusal.Code.Status(), wire.ErrorBody(family, refusal))
+}
+
+func refuseRequest(c echo.Context, refusal *models.Error) error {
+	api.Refuse(c.Response(), c.Request(), refusal)
+	return nil
+}
+
+func refusePage(c echo.Context, refusal *models.Error) error {
+	return c.String(refusal.Code.Status(), refusal.Message+"\n")
+}
