@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/workflows/agent/sample"
 )
@@ -44,12 +46,15 @@ func TestWriteFixture(t *testing.T) {
 
 	db, err := store.Open(t.Context(), s.data)
 	testkit.Must(t, err)
+	testkit.Must(t, db.Write.Create(&billing.InvoiceLine{ // The binary would need a month to make one.
+		Customer: "cus_1", Invoice: "in_1", Number: "0001", Period: models.Span{Start: 1, End: 2}, Verdict: billing.Agrees,
+	}).Error)
 	var tables []string
 	const own = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> 'goose_db_version'"
 	testkit.Must(t, db.Read.Raw(own).Scan(&tables).Error)
 	for _, table := range tables {
 		if want.Rows[table] = count(t, db, table); want.Rows[table] == 0 {
-			t.Logf("the table %s is empty", table)
+			t.Errorf("the table %s is empty: make useEverything fill it", table)
 		}
 	}
 	testkit.Must(t, db.Close())
@@ -73,6 +78,7 @@ func (s *site) useEverything(node *apptest.Process) {
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(receiver.Close)
 	node.API("PUT", "/webhooks/ops", fmt.Sprintf(`{"url":%q,"events":["digest.ready"]}`, receiver.URL))
+	node.API("PUT", "/catalogue", `[{"id":"local","models":[{"id":"llama","match":{"equals":"llama"},"prices":{"input_mtok":1,"output_mtok":2}}]}]`)
 	node.API("PUT", "/plans/default", `{"monthly_fee_usd":"49","markup_percent":"25"}`)
 	node.API("PUT", "/tenants/acme", `{"name":"Café Acme","time_zone":"Europe/Paris","stripe_customer":"cus_1"}`)
 	node.API("PUT", "/tenants/acme/policy", `{"max_tool_calls_per_run":30}`)

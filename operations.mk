@@ -1,0 +1,17 @@
+.PHONY: crash-test soak dist install-test
+
+KILLS ?= 200
+SOAK  ?= 20m
+
+crash-test: ## Kill real nodes under load, 200 times on each database, and restart PostgreSQL too
+	go test -count=1 -v -timeout 1h ./resilience -run TestCrashes -kills $(KILLS)
+	scripts/with-postgres go test -count=1 -v -timeout 1h ./resilience -run TestCrashes -kills $(KILLS)
+
+soak: ## Check that memory, goroutines, open files and the WAL stay flat for 20 minutes
+	go test -count=1 -v -timeout 0 ./resilience -run TestSoak -soak $(SOAK)
+
+dist: ## Build the release archive for this platform, and its checksum, in dist/
+	scripts/dist $(VERSION)
+
+install-test: dist ## Run the archive's binary, and one from go install in a fresh clone, from empty folders
+	scripts/install-test $(VERSION)
