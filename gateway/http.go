@@ -11,6 +11,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/room"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
@@ -140,7 +141,9 @@ func (g *Gateway) readBody(to *caller, body *buffer) (err error) {
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
-		source, err = gzip.NewReader(io.LimitReader(r.Body, g.config.MaxBody))
+		var unpacked *gzip.Reader
+		unpacked, err = gzip.NewReader(io.LimitReader(r.Body, g.config.MaxBody))
+		source = room.Unpacked(r.Body, unpacked)
 	default:
 		return models.Errorf(models.InvalidRequest, "Send the request uncompressed, or as gzip.")
 	}
@@ -150,6 +153,8 @@ func (g *Gateway) readBody(to *caller, body *buffer) (err error) {
 	switch {
 	case errors.Is(err, errTooLong):
 		return models.Errorf(models.TooLarge, "A request may have at most %d bytes.", g.config.MaxBody)
+	case models.Is(err, models.RateLimited):
+		return err
 	case err != nil:
 		return models.Errorf(models.InvalidRequest, "The request's body could not be read to its end.")
 	}

@@ -77,7 +77,7 @@ func (s *site) useEverything(node *apptest.Process) {
 	t := s.t
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(receiver.Close)
-	node.API("PUT", "/webhooks/ops", fmt.Sprintf(`{"url":%q,"events":["digest.ready"]}`, receiver.URL))
+	node.API("PUT", "/webhooks/ops", fmt.Sprintf(`{"url":%q}`, receiver.URL))
 	node.API("PUT", "/catalogue", `[{"id":"local","models":[{"id":"llama","match":{"equals":"llama"},"prices":{"input_mtok":1,"output_mtok":2}}]}]`)
 	node.API("PUT", "/plans/default", `{"monthly_fee_usd":"49","markup_percent":"25"}`)
 	node.API("PUT", "/tenants/acme", `{"name":"Café Acme","time_zone":"Europe/Paris","stripe_customer":"cus_1"}`)

@@ -141,7 +141,7 @@ func TestBackgroundWorkRunsOnce(t *testing.T) {
 		return fakestripe.NoFault
 	})
 	s, nodes := cluster(t, stripeEnv...)
-	nodes[0].API("PUT", "/webhooks/ops", fmt.Sprintf(`{"url":%q,"events":["digest.ready"]}`, receiver.URL))
+	nodes[0].API("PUT", "/webhooks/ops", fmt.Sprintf(`{"url":%q,"events":["digest.ready","digest.needs_review"]}`, receiver.URL))
 	nodes[0].API("PUT", "/tenants/reader", `{}`)
 	nodes[0].API("PUT", "/tenants/reader/workflows/watch", `{`+digest+`,"schedule":"0 0 29 2 *"}`)
 	nodes[0].API("PUT", "/tenants/payer", `{"stripe_customer":"cus_1"}`)
@@ -196,8 +196,8 @@ func TestAFrozenNodeStillSettles(t *testing.T) {
 	answer := later(func() apptest.Response { return s.call(frozen, "slow") })
 	s.awaitCalls(1)
 	testkit.Must(t, frozen.Command.Process.Signal(syscall.SIGSTOP))
-	release()
 	testkit.Eventually(t, "it is taken for dead", func() bool { return usage(other, "unconfirmed_usd") == "0.01" })
+	release()
 	testkit.Must(t, frozen.Command.Process.Signal(syscall.SIGCONT))
 	wantAnswered(t, answer())
 	testkit.Equal(t, "usage", usage(other, "[charge_usd,held_usd,unconfirmed_usd]"), `["0.01","0","0"]`)
