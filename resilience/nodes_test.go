@@ -145,13 +145,11 @@ func TestBackgroundWorkRunsOnce(t *testing.T) {
 	nodes[0].API("PUT", "/tenants/reader", `{}`)
 	nodes[0].API("PUT", "/tenants/reader/workflows/watch", `{`+digest+`,"schedule":"0 0 29 2 *"}`)
 	nodes[0].API("PUT", "/tenants/payer", `{"stripe_customer":"cus_1"}`)
+	nodes[0].API("POST", "/billing/sync", "") // From now on it has a nightly visit.
 	nodes[0].API("POST", "/tenants/payer/runs/r/charges", `{"cost_usd":"0.25"}`)
 
 	db := testkit.Open(t, s.data)
 	testkit.Must(t, db.Write.Exec("UPDATE stripe_customers SET due = 1, claim_at = 1; UPDATE jobs SET due = 1").Error) // Their time has come.
-	for _, node := range nodes {
-		node.API("POST", "/tenants/acme/credits", `{"amount_usd":"0.01","reason":"Goodwill"}`)
-	}
 	testkit.Eventually(t, "the digest is announced and the usage sent", func() bool { return deliveries.Load() > 0 && meterEvents.Load() > 0 })
 	for _, node := range nodes {
 		testkit.Equal(t, "exit code", node.Shutdown(), 0)
