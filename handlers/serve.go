@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"path"
 	"strings"
 	"time"
 
@@ -55,7 +56,8 @@ func (p *Panel) identify(r *Request) error {
 		}
 		r.Actor = actor
 	}
-	if zone, err := models.Zone(r.cookie(zoneCookie)); err == nil {
+	// Zones are cached by name, so each must have only one.
+	if zone, err := models.Zone(path.Clean(r.cookie(zoneCookie))); err == nil {
 		r.Zone = zone
 	} else if r.Own != nil {
 		r.Zone = r.Own.Calendar.Zone

@@ -148,9 +148,14 @@ type Field struct {
 func Dollars(name, label, hint string, amount *budget.Money) Field {
 	field := Field{Name: name, Label: label, Hint: hint, Prefix: "$", Number: true}
 	if amount != nil {
-		field.Value = amount.String()
+		field.Value = moneyText(*amount)
 	}
 	return field
+}
+
+// moneyText writes an amount for a box: "0.50", and "1000" without the comma that could be misread.
+func moneyText(amount budget.Money) string {
+	return strings.NewReplacer("$", "", ",", "").Replace(amount.Dollars())
 }
 
 // Choice is one option of a Select.

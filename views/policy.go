@@ -60,14 +60,21 @@ func limitField(kind *budget.Kind) Field {
 	return field
 }
 
+func limitText(kind *budget.Kind, value int64) string {
+	if kind.Measure == budget.Charge {
+		return moneyText(budget.Money(value))
+	}
+	return kind.Measure.Format(value)
+}
+
 // limit leaves an inherited value out of the box, and shows it greyed in its place.
 func (e *PolicyEditor) limit(kind *budget.Kind) Field {
 	field := limitField(kind)
 	if own, set := e.Own.Get(kind); set {
-		field.Value = kind.Measure.Format(own)
+		field.Value = limitText(kind, own)
 	}
 	if inherited, set := e.Inherited.Get(kind); set {
-		field.Placeholder = kind.Measure.Format(inherited) + " (plan’s)"
+		field.Placeholder = limitText(kind, inherited) + " (plan’s)"
 	}
 	return field
 }

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/browser"
 	"github.com/farecap/farecap/internal/fakeprovider"
 	"github.com/farecap/farecap/internal/testkit"
@@ -145,4 +146,16 @@ func join(s *site, admin, member *browser.Tab, tenant string) {
 	member.Fill("Password", password)
 	member.Follow("Continue")
 	member.Sees("Invoice so far")
+}
+
+func TestLoadingANewerCatalogue(t *testing.T) {
+	s := newSite(t)
+	who := s.visitor("", false)
+	upload := func(content string) apptest.Response {
+		body := "--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"data.json\"\r\n\r\n" + content + "\r\n--edge--\r\n"
+		return who.Do(http.MethodPost, "/catalogue", body, "Cookie", who.cookie, "Content-Type", "multipart/form-data; boundary=edge")
+	}
+	contains(t, "the answer to a spreadsheet", upload("model,price").Body, "This is not a price catalogue")
+	upload(`{"date": "2099-01-01", "providers": [{"id": "x", "models": [{"id": "m", "match": {"equals": "m"}, "prices": {"input_mtok": 1}}]}]}`)
+	contains(t, "the page", who.send(http.MethodGet, "/models", nil).Body, "2099-01-01")
 }

@@ -41,8 +41,8 @@ func TestTheWholeJob(t *testing.T) {
 
 	member.Follow("Budgets")
 	member.Fill("Cap per run", "$0.007")
-	member.Choose("classify, model 1", "demo-large")
-	member.Fill("classify, most output", "100")
+	member.Choose("critique, model 1", "demo-large")
+	member.Fill("critique, most output", "100")
 	member.Follow("Save budgets")
 	member.Follow("Workflows")
 	member.Follow("New digest")
@@ -61,7 +61,7 @@ func TestTheWholeJob(t *testing.T) {
 	member.Check()
 
 	run := s.get("/tenants/acme/runs").Text("items.0.id")
-	testkit.Equal(t, "the changed route", s.get("/tenants/acme/runs/"+run+"/entries").Text(`items.#(task=="classify").model`), "demo-large")
+	testkit.Equal(t, "the changed route", s.get("/tenants/acme/runs/"+run+"/entries").Text(`items.#(task=="critique").model`), "demo-large")
 	charge := testkit.USD(s.get("/tenants/acme/usage").Text("charge_usd"))
 	testkit.Equal(t, "the dial", member.Text(".fare"), "Spent "+views.Fare(charge)+" of at most $0.007")
 

@@ -1,0 +1,76 @@
+package reports_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/tenants"
+)
+
+func spanOf(from, to string) models.Span {
+	return models.Span{Start: models.At(testkit.Time(from)), End: models.At(testkit.Time(to))}
+}
+
+func TestOverviewComparesLikeWithLike(t *testing.T) {
+	f := newFirm(t)
+	f.plan("flat", "149", "0", 0, false)
+	flat, capped := f.tenant("flat", "flat"), f.tenant("capped", models.DefaultPlan)
+	f.spend(flat, "april", "", "chat", "20")
+	f.clock.Set(testkit.Time("2027-05-12T09:00:00Z"))
+	f.spend(flat, "may", "", "chat", "30")
+	_, err := f.ledger.Charge(t.Context(), models.Farecap, ledger.RunRef{TenantID: capped.Tenant.ID, Name: "r"}, ledger.Outside{Cost: 2 * budget.Dollar})
+	testkit.Refused(t, err, models.BudgetExceeded)
+
+	overview, err := f.Overview(t.Context(), models.Farecap,
+		spanOf("2027-05-01T00:00:00Z", "2027-05-13T00:00:00Z"), spanOf("2027-04-01T00:00:00Z", "2027-04-13T00:00:00Z"))
+	testkit.Must(t, err)
+	testkit.Equal(t, "both have a whole fee", marginFigures(overview.Now.Total, overview.Before.Total), []string{": 149 - 30 = 119", ": 149 - 20 = 129"})
+	testkit.Equal(t, "stopped", []int64{overview.Now.Stopped, overview.Before.Stopped}, []int64{1, 0})
+}
+
+func TestDailySpend(t *testing.T) {
+	f := newFirm(t)
+	f.plan("double", "0", "0", 100, true)
+	tokyo, err := f.tenants.Put(t.Context(), models.Farecap, "t", tenants.TenantChange{
+		Name: models.Set("Tokyo"), Plan: models.Set("double"), TimeZone: models.Set("Asia/Tokyo"),
+	})
+	testkit.Must(t, err)
+	f.clock.Advance(14 * time.Hour) // 23:00 in Tokyo.
+	for task := range 6 {
+		f.spend(tokyo, "r", "", fmt.Sprint("task ", task+1), fmt.Sprint(task+1))
+	}
+	f.clock.Advance(2 * time.Hour)
+	f.spend(tokyo, "r", "", "task 6", "10")
+	daily := func(terms *models.Terms, span models.Span, split reports.Split) string {
+		daily, err := f.Daily(t.Context(), models.Farecap, terms, span, split)
+		testkit.Must(t, err)
+		return fmt.Sprint(daily.Series)
+	}
+
+	testkit.Equal(t, "charge by its own days", daily(tokyo, spanOf("2027-04-10T15:00:00Z", "2027-04-12T15:00:00Z"), reports.ByTask),
+		"[{task 6 false 32 [12 20]} {task 5 false 10 [10 0]} {task 4 false 8 [8 0]} {task 3 false 6 [6 0]} {task 2 true 6 [6 0]}]")
+	twoDays := spanOf("2027-04-11T00:00:00Z", "2027-04-13T00:00:00Z")
+	testkit.Equal(t, "cost by UTC days", daily(nil, twoDays, reports.ByTenant), "[{Tokyo false 31 [31 0]}]")
+	_, err = f.Daily(t.Context(), models.Actor{Kind: models.Member, TenantID: tokyo.Tenant.ID}, nil, twoDays, reports.ByModel)
+	testkit.Refused(t, err, models.Forbidden)
+}
+
+func TestOutlookSaysWhenTheCapIsReached(t *testing.T) {
+	f := newFirm(t) // Ten of April's thirty days have gone.
+	f.plan("open", "0", "0", 0, true)
+	f.tenant("a", "open")
+	terms, err := f.tenants.PutPolicy(t.Context(), models.Farecap, "a", budget.Policy{Limits: budget.Limits{MaxUSDPerMonth: new(100 * budget.Dollar)}}, nil)
+	testkit.Must(t, err)
+	f.spend(terms, "r", "", "chat", "50")
+	outlook, err := f.Outlook(t.Context(), models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}, terms)
+	testkit.Must(t, err)
+	testkit.Equal(t, "forecast", outlook.Forecast, 150*budget.Dollar)
+	testkit.Equal(t, "reached", outlook.CapReached.Time(), testkit.Time("2027-04-21T00:00:00Z"))
+	testkit.Equal(t, "cost, for a member", outlook.Account.Cost, 0)
+}
