@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/requestid"
 	"github.com/farecap/farecap/models"
 )
 
@@ -80,7 +81,7 @@ func (c *caller) write(part []byte) {
 func (c *caller) finish(r *result, err error) {
 	switch {
 	case err != nil && c.begun:
-		c.write(wire.ErrorEvent(c.protocol, logged(err)))
+		c.write(wire.ErrorEvent(c.protocol, c.logged(err)))
 	case err != nil:
 		c.fail(err)
 	case r.streamed:
@@ -106,7 +107,7 @@ func (c *caller) failIf(err error) {
 }
 
 func (c *caller) fail(err error) {
-	fault, header := logged(err), c.w.Header()
+	fault, header := c.logged(err), c.w.Header()
 	header.Set("Farecap-Error", string(fault.Code))
 	status := fault.Code.Status()
 	if status == http.StatusTooManyRequests {
@@ -140,10 +141,10 @@ func forCaller(err error) *models.Error {
 	}
 }
 
-func logged(err error) *models.Error {
+func (c *caller) logged(err error) *models.Error {
 	fault := forCaller(err)
 	if fault.Cause != nil && !errors.Is(fault.Cause, context.Canceled) {
-		slog.Warn("a call failed", "code", fault.Code, "cause", fault.Cause)
+		slog.Warn("a call failed", requestid.Attr(c.w.Header()), "code", fault.Code, "cause", fault.Cause)
 	}
 	return fault
 }

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
+	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -36,30 +37,93 @@ type node struct {
 	oddKey bool
 }
 
+type scanner struct {
+	source  bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+var (
+	scanners = sync.Pool{New: func() any { return new(scanner) }}
+	// Duplicates matter only among keys that are read, and clients do send halves of surrogate pairs.
+	lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+)
+
 // parse indexes text, reusing the document's memory.
 func (d *document) parse(text []byte) (value, error) {
+	s := scanners.Get().(*scanner)
+	defer scanners.Put(s)
+	s.source = *bytes.NewBuffer(text)
+	s.decoder.Reset(&s.source, lenient...)
 	d.text, d.nodes, d.fault = text, d.nodes[:0], nil
-	s := scanner{text: text, nodes: d.nodes}
-	end := s.value(skipSpace(text, 0), node{}, 0, true)
-	switch d.nodes = s.nodes; {
-	case s.overLimit != nil:
-		return value{}, s.overLimit
-	case end < 0 || skipSpace(text, end) < len(text):
-		return value{}, syntaxError(text)
+	if err := d.index(&s.decoder, node{}, 0); err != nil {
+		if errors.Is(err, io.EOF) {
+			err = errors.New("it is empty")
+		}
+		return value{}, err
+	}
+	if len(bytes.TrimLeft(text[d.nodes[0].end:], whitespace)) > 0 {
+		return value{}, errors.New("there is more text after its end")
 	}
 	return value{doc: d}, nil
 }
 
-// syntaxError leaves it to the library to say what is wrong.
-func syntaxError(text []byte) error {
-	if skipSpace(text, 0) == len(text) {
-		return errors.New("it is empty")
+const whitespace = " \t\r\n"
+
+func (d *document) index(decoder *jsontext.Decoder, n node, depth int) error {
+	at := len(d.nodes)
+	if at == mostValues {
+		return errTooManyValues
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if _, err := decoder.ReadValue(); err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "jsontext: "))
+	d.nodes = append(d.nodes, n)
+	if kind := decoder.PeekKind(); (kind == '{' || kind == '[') && !isBulk(d.text[n.keyStart:n.keyEnd]) {
+		if depth == deepestNesting {
+			return errTooDeep
+		}
+		_, _ = decoder.ReadToken() // The bracket that was peeked.
+		n.start = int32(decoder.InputOffset()) - 1
+		if err := d.indexChildren(decoder, kind == '{', depth+1); err != nil {
+			return err
+		}
+	} else {
+		raw, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		n.start = int32(decoder.InputOffset()) - int32(len(raw))
 	}
-	return errors.New("there is more text after its end")
+	n.end, n.next = int32(decoder.InputOffset()), int32(len(d.nodes))
+	d.nodes[at] = n
+	return nil
+}
+
+func (d *document) indexChildren(decoder *jsontext.Decoder, named bool, depth int) (err error) {
+	for err == nil {
+		switch kind := decoder.PeekKind(); {
+		case kind == '}' || kind == ']':
+			_, err = decoder.ReadToken()
+			return err
+		case named:
+			err = d.indexMember(decoder, depth)
+		case kind == '0': // Lists of numbers are tokens or vectors: long, and never looked into.
+			_, err = decoder.ReadValue()
+		default:
+			err = d.index(decoder, node{}, depth)
+		}
+	}
+	return err
+}
+
+func (d *document) indexMember(decoder *jsontext.Decoder, depth int) error {
+	key, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	member := node{keyEnd: int32(decoder.InputOffset())}
+	member.keyStart = member.keyEnd - int32(len(key))
+	for _, letter := range key {
+		member.oddKey = member.oddKey || letter == '\\' || letter >= 0x80
+	}
+	return d.index(decoder, member, depth)
 }
 
 // isBulk names the values that are checked but not indexed, as nothing inside them is ever read.

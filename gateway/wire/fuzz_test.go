@@ -101,7 +101,7 @@ func hasTwins(text string) bool {
 	return !jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true))
 }
 
-// FuzzSyntax checks that the scanner takes just what the standard library does.
+// FuzzSyntax checks that a scan takes just what the standard library does.
 func FuzzSyntax(f *testing.F) {
 	for _, text := range []string{
 		`[1,-0.5e+3,true,false,null,{},[],"a \"long\" text\u00e9\n",{"parameters":{"a":[1]}}]`,
