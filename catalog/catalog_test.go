@@ -185,7 +185,7 @@ func TestEachVendorsPicksAreInTheCatalogue(t *testing.T) {
 		"api.deepseek.com", "api.mistral.ai/v1", "api.groq.com/openai/v1",
 	} {
 		f.putProvider("only", `{"protocol": "openai", "base_url": "https://`+address+`"}`)
-		routes, err := f.DefaultRoutes(t.Context())
+		routes, err := f.DefaultRoutesFor(t.Context(), &models.Plan{})
 		testkit.Must(t, err)
 		if draft := routes["digest_draft"].Models; len(draft) != 2 || models.IsOffline(draft[0]) {
 			t.Errorf("%s drafts with %v", address, draft)

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -28,6 +29,11 @@ type listing struct {
 	Variants      []variant `json:"price_variants"`
 
 	vendor *vendor
+}
+
+// goesBy takes a name in lower case.
+func (l *listing) goesBy(name string) bool {
+	return l.Match.names(name) || strings.EqualFold(name, l.ID) && l.Match.matches(name)
 }
 
 // schedule is a model's prices over time. The last whose constraint holds applies, or else the first.

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -20,30 +21,38 @@ type rule struct {
 
 // matches takes a name in lower case.
 func (r *rule) matches(name string) bool {
+	return r.fits(name, func(string) bool { return true })
+}
+
+// releaseSuffix is what tells one release of a model from another: a date, a revision or a stage.
+var releaseSuffix = regexp.MustCompile(`^(?:[-@:._]?(?:\d{2,}|v\d+|latest|preview|exp|beta|instruct|customtools)|:\d)*$`)
+
+// names is matches for a model's rule. Those often give only the start of a name, which a later sibling
+// at another price shares: gemini-3.8-flash-image, or claude-opus-4-10. So only a release may follow,
+// or the name that a fine-tuned model's owner gave it.
+func (r *rule) names(name string) bool {
+	fineTuned := strings.HasPrefix(name, "ft:") || strings.Contains(name, ".ft-")
+	return r.fits(name, func(rest string) bool { return fineTuned || releaseSuffix.MatchString(rest) })
+}
+
+func (r *rule) fits(name string, mayFollow func(rest string) bool) bool {
 	switch {
 	case r.Equals != "":
 		return name == string(r.Equals)
 	case r.StartsWith != "":
-		return strings.HasPrefix(name, string(r.StartsWith))
+		rest, found := strings.CutPrefix(name, string(r.StartsWith))
+		return found && mayFollow(rest)
 	case r.EndsWith != "":
 		return strings.HasSuffix(name, string(r.EndsWith))
 	case r.Contains != "":
-		return strings.Contains(name, string(r.Contains))
+		_, rest, found := strings.Cut(name, string(r.Contains))
+		return found && mayFollow(rest)
 	case r.Regex != nil:
 		return r.Regex.matches(name)
 	case len(r.And) > 0:
-		return !anyGives(r.And, name, false)
+		return !slices.ContainsFunc(r.And, func(part rule) bool { return !part.fits(name, mayFollow) })
 	}
-	return anyGives(r.Or, name, true)
-}
-
-func anyGives(rules []rule, name string, result bool) bool {
-	for i := range rules {
-		if rules[i].matches(name) == result {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Or, func(part rule) bool { return part.fits(name, mayFollow) })
 }
 
 // folded is text in lower case.

@@ -10,7 +10,7 @@ var maxOutputs = []struct {
 }{
 	{"gpt-3.5", 4096}, {"gpt-4-turbo", 4096}, {"gpt-4-vision", 4096}, {"gpt-4o-2024-05-13", 4096},
 	{"gpt-4o", 16_384}, {"chatgpt-4o", 16_384}, {"gpt-audio", 16_384}, {"gpt-4.5", 16_384},
-	{"gpt-4.1", 32_768}, {"gpt-4", 4096}, {"gpt-5", 128_000}, {"gpt-6", 128_000},
+	{"gpt-4.1", 32_768}, {"gpt-4", 8192}, {"gpt-5-pro", 272_000}, {"gpt-5", 128_000}, {"gpt-6", 128_000},
 	{"o1-mini", 65_536}, {"o1-preview", 32_768}, {"o1", 100_000}, {"o3", 100_000}, {"o4", 100_000},
 
 	{"claude-3-5", 8192}, {"claude-3-7", 64_000}, {"claude-3", 4096},
@@ -21,8 +21,14 @@ var maxOutputs = []struct {
 	{"gemini-1", 8192}, {"gemini-2.0", 8192}, {"gemini-2.5", 65_535}, {"gemini-3", 65_535},
 }
 
-// maxOutputOf gives 0 for a model that is not in the table.
-func maxOutputOf(id string) int64 {
+// chatOutput is the longest answer of ChatGPT's own models, which the catalogue lists as aliases of the API's.
+const chatOutput = 16_384
+
+// maxOutputOf takes a catalogue id and the name that led to it. It gives 0 for a model that is not in the table.
+func maxOutputOf(id, name string) int64 {
+	if strings.HasPrefix(id, "gpt-") && strings.Contains(name, "-chat") {
+		return chatOutput
+	}
 	for _, family := range maxOutputs {
 		if strings.HasPrefix(id, family.prefix) {
 			return family.tokens

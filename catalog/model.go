@@ -39,14 +39,21 @@ type Model struct {
 // modestOutput is an output limit that nearly every current model accepts.
 const modestOutput = 8192
 
-// MostOutput is the highest output limit to send, or 0 for any. Where a catalogue model's maximum
-// is not known, a caller's own limit is trusted, but one of our making stays modest: a provider
-// refuses a limit that is too high.
+// MostOutput is the highest output limit to send, or 0 for any. A provider refuses a limit that is too
+// high, or that leaves the input no room in the context window. So a caller's own is trusted as far as
+// the model's known maximum, but one of our making stays modest.
 func (m *Model) MostOutput(limitNamed bool) int64 {
-	if limitNamed || m.listing == nil {
-		return m.MaxOutput
+	most := m.MaxOutput
+	if limitNamed {
+		return most
 	}
-	return cmp.Or(m.MaxOutput, modestOutput)
+	if m.listing != nil {
+		most = cmp.Or(most, modestOutput)
+	}
+	if half := m.ContextWindow / 2; half > 0 {
+		most = min(cmp.Or(most, half), half)
+	}
+	return most
 }
 
 // PriceAt gives the price at an instant on a service tier: OpenAI's service_tier, or "fast" for

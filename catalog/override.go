@@ -3,10 +3,8 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"database/sql/driver"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
@@ -20,7 +18,7 @@ const mostOverrides = 2000
 type Override struct {
 	models.Versioned
 	Name     string
-	Settings Settings
+	Settings Settings `gorm:"serializer:json"`
 }
 
 // Settings are an Override's fields. What is empty comes from the catalogue.
@@ -30,19 +28,6 @@ type Settings struct {
 	ContextWindow int64  `json:"context_window,omitzero"`
 	MaxOutput     int64  `json:"max_output_tokens,omitzero"`
 	OwnPrice
-}
-
-// Value implements driver.Valuer.
-func (s Settings) Value() (driver.Value, error) {
-	text, err := json.Marshal(s)
-	return string(text), err
-}
-
-// Scan implements sql.Scanner.
-func (s *Settings) Scan(column any) error {
-	text, _ := column.(string)
-	*s = Settings{}
-	return json.Unmarshal([]byte(text), s)
 }
 
 // ModelChange names the fields of a model to change. Rates are dollars per million tokens.

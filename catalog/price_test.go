@@ -68,7 +68,9 @@ func TestNoListedModelIsFreeByOmission(t *testing.T) {
 func TestOutputLimits(t *testing.T) {
 	f := open(t, bothKeys)
 	f.putProvider("groq", localhost)
+	f.putModel("short", `{"provider": "groq", "input_usd": 0, "output_usd": 0, "context_window": 4096}`)
 	for name, want := range map[string][2]int64{
+		"short": {0, 2048}, "gpt-4": {8192, 4096}, "gpt-5-chat-latest": {16_384, 16_384}, "gpt-5-pro": {272_000, 200_000},
 		"gpt-4o-2024-08-06": {16_384, 16_384}, "claude-opus-5-5": {128_000, 128_000}, "llama-3.1-8b-instant": {0, 8192},
 	} {
 		testkit.Equal(t, name, [2]int64{f.model(name).MostOutput(true), f.model(name).MostOutput(false)}, want)
@@ -145,4 +147,23 @@ func TestALoadedCatalogueReachesEveryNode(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, "built in", edition.BuiltIn, true)
 	here.unknown("gpt-7")
+}
+
+func TestAnUnlistedModelIsNotPricedAsItsSibling(t *testing.T) {
+	f := open(t, bothKeys)
+	f.putProvider("google", localhost)
+	f.putProvider("deepseek", localhost)
+	for _, name := range []string{
+		"gemini-3.8-flash-image", "gemini-3.8-flash-lite", "gemini-3.5-flash-lite-tts", "claude-opus-4-10", "claude-opus-4-10-20270101",
+		"claude-haiku-4-5-pro", "gpt-5-nano-pro", "deepseek-v4-flash-max",
+	} {
+		f.unknown(name)
+	}
+	for release, model := range map[string]string{
+		"gemini-3.8-flash-001": "gemini-3.8-flash", "gemini-2.5-pro-preview-05-06": "gemini-2.5-pro", "claude-sonnet-4-20250514": "claude-sonnet-4-0",
+		"claude-opus-4-1-20250805": "claude-opus-4-1", "claude-haiku-5-5@20261001": "claude-haiku-5-5", "gpt-5-nano-2025-08-07": "gpt-5-nano",
+		"claude-haiku-4-5-latest": "claude-haiku-4-5", "ft:gpt-4o-2024-08-06:acme:support:9x": "ft:gpt-4o-2024-08-06",
+	} {
+		testkit.Equal(t, release, f.price(release, today, ""), f.price(model, today, ""))
+	}
 }

@@ -107,7 +107,7 @@ func (v *vendor) find(name string) *listing {
 	name = strings.ToLower(name)
 	for _, spelling := range slices.Compact([]string{name, compactDate.ReplaceAllString(name, "-$1-$2-$3$4")}) {
 		for _, seller := range append([]*vendor{v}, v.resells...) {
-			if at := slices.IndexFunc(seller.Listings, func(l *listing) bool { return l.Match.matches(spelling) }); at >= 0 {
+			if at := slices.IndexFunc(seller.Listings, func(l *listing) bool { return l.goesBy(spelling) }); at >= 0 {
 				return seller.Listings[at]
 			}
 		}

@@ -53,7 +53,7 @@ func (m *Model) describe(listed *listing, override Override) {
 	m.Source, m.InputOnly = Custom, override.Settings.Output == nil
 	if listed != nil {
 		m.listing, m.Source = listed, FromCatalogue
-		m.ContextWindow, m.MaxOutput = listed.ContextWindow, maxOutputOf(listed.ID)
+		m.ContextWindow, m.MaxOutput = listed.ContextWindow, maxOutputOf(listed.ID, m.Upstream)
 		m.InputOnly = m.InputOnly && !listed.pricesOutput()
 		if override.ID != 0 {
 			m.Source = Overridden

@@ -21,13 +21,8 @@ var picks = map[string][]string{
 	"groq":          {"openai/gpt-oss-20b", "openai/gpt-oss-120b"},
 }
 
-// DefaultRoutes gives the routes of the digest's four tasks and of agents. They use the offline
-// models until there is a real one to choose, and never both.
-func (c *Catalog) DefaultRoutes(ctx context.Context) (map[string]budget.Route, error) {
-	return c.DefaultRoutesFor(ctx, &models.Plan{})
-}
-
-// DefaultRoutesFor is DefaultRoutes among the models that a plan allows.
+// DefaultRoutesFor gives the routes of the digest's four tasks and of agents, among the models that a
+// plan allows. They use the offline models until there is a real one to choose, and never both.
 func (c *Catalog) DefaultRoutesFor(ctx context.Context, plan *models.Plan) (map[string]budget.Route, error) {
 	view, err := c.view(ctx)
 	if err != nil {
