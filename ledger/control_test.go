@@ -197,3 +197,28 @@ func TestTheLastTurnHasToolsOffUnlessOneIsForced(t *testing.T) {
 	}
 	testkit.Equal(t, "tools off", off, []bool{false, true, false, false})
 }
+
+func TestAFailedClosingTurnDoesNotOpenAFinishedRun(t *testing.T) {
+	b := newToolBench(t, budget.Limits{MaxIrreversiblePerRun: new(int64(0))})
+	b.tool("r", "", "stripe_charge", 1)
+	withTools := b.unitCall("r")
+	withTools.OffersTools = true
+	closing := b.hold(withTools)
+	testkit.Must(t, b.Finish(t.Context(), ledgertest.Admin, b.tenant, "r"))
+	b.settle(closing, ledger.Outcome{Failed: true})
+	_, err := b.Hold(t.Context(), withTools)
+	testkit.Refused(t, err, models.RunFinished)
+}
+
+func TestAWithheldCallCountsForNothingInARunThatWasResumed(t *testing.T) {
+	b := newToolBench(t, budget.Limits{MaxIrreversiblePerRun: new(int64(0))})
+	b.tool("r", "", "stripe_charge", 1)
+	withTools := b.unitCall("r")
+	withTools.OffersTools = true
+	closing := b.hold(withTools)
+	testkit.Must(t, b.Resume(t.Context(), ledgertest.Admin, b.tenant, "r"))
+	judgement, err := b.Judge(t.Context(), closing, ledger.ToolCall{Name: "search"})
+	testkit.Must(t, err)
+	run := b.standing("r").Run
+	testkit.Equal(t, "allowed, counted, status", fmt.Sprint(judgement.Allowed, run.ToolCalls, " ", run.Status), "[false] 0 running")
+}

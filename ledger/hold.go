@@ -62,6 +62,10 @@ type Grant struct {
 	why     error
 }
 
+// Closing reports whether the call is the one that a run gets after a violation. Tools are off for
+// any other call only on its run's last turn.
+func (g *Grant) Closing() bool { return g.closing }
+
 // Why says why Stopped was closed. Call it only after that.
 func (g *Grant) Why() error { return g.why }
 

@@ -117,7 +117,7 @@ func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) erro
 	} else if booked, err := b.asCorrection(&entry, run); booked != nil || err != nil {
 		return b.receipt(run, booked), err
 	}
-	if grant.closing && entry.Flags.Has(models.CallFailed) && run.State.Violation != nil && run.State.StoppedBy == "" {
+	if grant.closing && entry.Flags.Has(models.CallFailed) && closedByRule(run) {
 		run.State.ClosingOwed = true
 	}
 	b.post(run, grant.plan, &entry)

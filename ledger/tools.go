@@ -53,6 +53,10 @@ func (l *Ledger) Judge(ctx context.Context, grant *Grant, calls ...ToolCall) (ju
 		if run.State.StoppedBy != "" && grant.JudgeTools {
 			return closedError(run)
 		}
+		if grant.closing && run.State.Violation == nil { // Resumed since, but this reply's calls are withheld all the same.
+			judgement = Judgement{Allowed: make([]bool, len(calls))}
+			return nil
+		}
 		judgement = b.judgeAll(run, prepared, grant.hold.ID, grant.JudgeTools)
 		return nil
 	}})
