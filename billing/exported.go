@@ -9,15 +9,19 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// These two read the books of the mode, test or live, that was last used with Stripe.
+// Live reports whether Stripe was last used with a live key. Exported and Billed read that mode's books.
+func Live(db *gorm.DB) (bool, error) {
+	last, err := lastContact.Get(db)
+	return last.Live, err
+}
 
 // Exported gives what Stripe has accepted for a tenant, stamped in a span. An End of zero is no end.
 func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money, err error) {
-	last, err := lastContact.Get(db)
+	live, err := Live(db)
 	if err != nil {
 		return 0, err
 	}
-	query := db.Model(&Batch{}).Where("tenant_id = ? AND live = ? AND state IN ? AND stamp >= ?", tenantID, last.Live, exportedStates, span.Start)
+	query := db.Model(&Batch{}).Where("tenant_id = ? AND live = ? AND state IN ? AND stamp >= ?", tenantID, live, exportedStates, span.Start)
 	if span.End != 0 {
 		query = query.Where("stamp < ?", span.End)
 	}
@@ -27,14 +31,14 @@ func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money
 
 // Billed gives a tenant's standing batches that were stamped in a span, and the invoice lines that overlap it.
 func Billed(db *gorm.DB, tenant *models.Tenant, span models.Span) (batches []Batch, lines []InvoiceLine, err error) {
-	last, err := lastContact.Get(db)
-	err = cmp.Or(err, db.Where("tenant_id = ? AND live = ? AND stamp >= ? AND stamp < ?", tenant.ID, last.Live, max(span.Start, 1), span.End).
+	live, err := Live(db)
+	err = cmp.Or(err, db.Where("tenant_id = ? AND live = ? AND stamp >= ? AND stamp < ?", tenant.ID, live, max(span.Start, 1), span.End).
 		Where("state NOT IN ?", []BatchState{Void, Waived}).Order("id").Find(&batches).Error)
 	var customers []string
 	for customer := range groupBy(batches, func(b Batch) string { return b.Customer }) {
 		customers = append(customers, customer)
 	}
-	err = cmp.Or(err, db.Where("customer IN ? AND live = ? AND invoice <> '' AND period_start < ? AND period_end > ?", customers, last.Live, span.End, span.Start).
+	err = cmp.Or(err, db.Where("customer IN ? AND live = ? AND invoice <> '' AND period_start < ? AND period_end > ?", customers, live, span.End, span.Start).
 		Order("id").Find(&lines).Error)
 	return batches, lines, err
 }

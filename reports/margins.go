@@ -9,7 +9,6 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
 
@@ -91,18 +90,14 @@ type earner struct {
 	total    models.Rollup
 }
 
-var rollupSums = sumsOf("runs", "calls", "cache_hits", "input_tokens", "output_tokens",
-	"cost", "charge", "unconfirmed", "covered", "owed", "credited", "saved", "saved_cost")
-
 func loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, error) {
 	var (
 		tenants []models.Tenant
 		plans   []models.Plan
-		spend   []models.Rollup
 	)
+	spend, spendErr := billable(tx, 0, span)
 	fees, err := loadFees(tx, models.At(utcMonths.Month((min(span.End, now+1) - 1).Time()).End))
-	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error,
-		ledger.Between(tx, 0, span).Select("tenant_id, task, model, "+rollupSums).Group("tenant_id, task, model").Order("task, model").Scan(&spend).Error)
+	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error, spendErr)
 	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}
 	for _, plan := range plans {
 		planByID[plan.ID] = plan
@@ -119,11 +114,6 @@ func loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, err
 	}
 	idle := func(e *earner) bool { return e.fee == 0 && e.spend == nil }
 	return slices.DeleteFunc(slices.Collect(maps.Values(byID)), idle), err
-}
-
-func addRollup(total *models.Rollup, row models.Rollup) {
-	total.Runs, total.Calls, total.CacheHits = total.Runs+row.Runs, total.Calls+row.Calls, total.CacheHits+row.CacheHits
-	total.Add(row.Sums)
 }
 
 func (e *earner) margin() Margin {

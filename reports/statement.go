@@ -9,7 +9,6 @@ import (
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
 
@@ -98,9 +97,8 @@ func (s *Statement) readFee(tx *gorm.DB, terms *models.Terms) error {
 }
 
 func (s *Statement) readUsage(tx *gorm.DB, actor models.Actor, tenantID int64) error {
-	var rows []models.Rollup
 	var total models.Rollup
-	err := ledger.Between(tx, tenantID, s.Period).Select("task, model, " + rollupSums).Group("task, model").Order("task, model").Scan(&rows).Error
+	rows, err := billable(tx, tenantID, s.Period)
 	for _, row := range rows {
 		if addRollup(&total, row); row.Calls > 0 || row.Charge != 0 {
 			s.Lines = append(s.Lines, lineFor(actor, row))

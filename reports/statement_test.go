@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/fakestripe"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
@@ -135,5 +136,22 @@ func TestExportsGoOnPastAPage(t *testing.T) {
 			distinct[row[0]] = true
 		}
 		testkit.Equal(t, name, []int{len(rows) - 1, len(distinct)}, []int{runs, runs})
+	}
+}
+
+func TestOfflineUsageIsNeitherOwedNorEarnedUnderALiveKey(t *testing.T) {
+	f, ctx := newFirm(t), t.Context()
+	f.plan("team", "50", "0", 100, true)
+	terms := f.tenant("a", "team")
+	f.spend(terms, "real", "", "chat", "1")
+	_, err := f.ledger.Spend(terms.Tenant.ID, "trial", models.DemoLarge, budget.Price{Rates: budget.PlainRates(1_000_000, 0)}, budget.Usage{Input: 2_000_000})
+	testkit.Must(t, err)
+	for _, c := range []struct{ key, want string }{{fakestripe.TestKey, "56 56 3"}, {fakestripe.LiveKey, "52 52 1"}} {
+		_, err = billing.New(f.ledger.Store, billing.Config{Key: c.key, Transport: fakestripe.New(f.clock.Now), Unpaced: true}).SetUp(ctx, models.Farecap, false)
+		testkit.Must(t, err)
+		statement, err := f.Statement(ctx, models.Farecap, terms, 0)
+		testkit.Must(t, err)
+		total := f.margins(april).Total
+		testkit.Equal(t, "total, revenue and cost under "+c.key, fmt.Sprint(statement.Total(), total.Revenue, total.Cost), c.want)
 	}
 }
