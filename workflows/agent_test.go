@@ -114,6 +114,8 @@ func TestTheFuseEndsAnAgentThatOnlyChecksItsBudget(t *testing.T) {
 	says(t, string(fake.Last().Body()), "Unspent: $", "Tool Calls Run: 1")
 	u.API(http.MethodPut, acme+"/policy", `{"max_llm_turns_per_run":30}`)
 	is(t, u.run(), "status", "finished", "turns", "30", "output", "That is all.")
+	u.API(http.MethodPut, "/plans/default", `{"observe_only":true}`) // Nothing enforces the limit now.
+	is(t, u.run(), "status", "finished", "turns", "25")
 }
 
 func TestAnAgentKeepsMoneyForItsClosingAnswer(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 // Task labels an agent's calls on the bill, and names their route.
 const Task = "agent"
 
-// Fuse is the most turns that an agent takes where no limit is set.
+// Fuse is the most turns that an agent takes where no limit is set, or its plan only observes.
 const Fuse = 25
 
 // turnOutput is a turn's output limit where its route sets none.
@@ -88,7 +88,7 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 		if blown, err := l.fuseBlown(ctx); err != nil {
 			return Result{}, err
 		} else if blown {
-			return l.close(ctx, fmt.Sprintf("No turn limit is set, so it was ended at %d turns.", Fuse))
+			return l.close(ctx, fmt.Sprintf("No turn limit is enforced, so it was ended at %d turns.", Fuse))
 		}
 		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns)})
 		reply, err := l.ask(ctx, steps.Call{Prompt: l.prompt, Keep: l.reserve})
@@ -153,6 +153,6 @@ func (l *loop) fuseBlown(ctx context.Context) (bool, error) {
 	return steps.Once(ctx, l.run, fmt.Sprintf("fuse/%d", l.asked), func() (bool, error) {
 		standing, err := l.run.Standing(ctx)
 		_, limited := budget.Find(standing.Limits, budget.TurnsPerRun)
-		return !limited, err
+		return !limited || l.run.Terms.Plan.ObserveOnly, err
 	})
 }
