@@ -5,6 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
+
+	"gorm.io/gorm"
 )
 
 const (
@@ -14,42 +17,53 @@ const (
 	swollenWAL = 2 * keptWAL
 	// waitForReaders is shorter than a writer's own patience, as writers wait for that long too.
 	waitForReaders = "PRAGMA busy_timeout = 2000"
+	// restAfterFailure keeps writers from being paused most of the time.
+	restAfterFailure = 10 * time.Second
 )
 
 // walKeeper ends the growth that SQLite allows its log when one read always overlaps the next. It
 // pauses writers until the reads under way have ended. A read that outlasts the pause, such as a
-// backup's, costs another pause only when the log has doubled.
+// backup's, costs no second one.
 type walKeeper struct {
 	database string
-	failedAt int64
+	failedAt time.Time
+	// stuckAt is how many pages of the log had been copied at that failure.
+	stuckAt int
 }
 
 func (s *Store) keepWAL() func(context.Context) error {
-	return (&walKeeper{database: filepath.Join(s.config.Dir, DatabaseFile)}).look
+	return (&walKeeper{database: filepath.Join(s.config.Dir, DatabaseFile), stuckAt: -1}).look
 }
 
 func (k *walKeeper) look(ctx context.Context) error {
 	log, err := os.Stat(k.database + "-wal")
-	switch {
-	case err != nil:
+	if err != nil || log.Size() < swollenWAL || time.Since(k.failedAt) < restAfterFailure {
 		return err
-	case log.Size() < swollenWAL:
-		k.failedAt = 0
-		return nil
-	case log.Size() < 2*k.failedAt:
-		return nil
 	}
-	k.failedAt = log.Size()
 	db, err := openSQLite(k.database, "&mode=rw&_synchronous=FULL", 1)
 	if err != nil {
 		return err
 	}
-	var busy, pages, copied int
-	if err = db.Exec(waitForReaders).Error; err == nil {
-		err = pool(db).QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &pages, &copied)
+	return errors.Join(k.empty(db.WithContext(ctx)), pool(db).Close())
+}
+
+func (k *walKeeper) empty(db *gorm.DB) error {
+	busy, copied, err := checkpoint(db, "PASSIVE")
+	if err != nil || busy || copied == k.stuckAt {
+		return err
 	}
-	if err == nil && busy == 0 {
-		k.failedAt = 0
+	if err = db.Exec(waitForReaders).Error; err != nil {
+		return err
 	}
-	return errors.Join(err, pool(db).Close())
+	k.stuckAt = -1
+	if busy, copied, err = checkpoint(db, "TRUNCATE"); busy {
+		k.failedAt, k.stuckAt = time.Now(), copied
+	}
+	return err
+}
+
+func checkpoint(db *gorm.DB, mode string) (busy bool, copied int, err error) {
+	var pages int
+	err = db.Raw("PRAGMA wal_checkpoint("+mode+")").Row().Scan(&busy, &pages, &copied)
+	return busy, copied, err
 }
