@@ -21,11 +21,20 @@ generate: bin/templ ## Turn the .templ files into Go
 test: ## Run the tests on SQLite; those that need a missing program are skipped
 	go test -count=1 ./...
 
-test-all: bin/stripe-mock test ## Also run them on a throwaway PostgreSQL, and with real clients and servers
-	scripts/with-postgres go test -count=1 ./...
+# The tests of the other packages never open a database.
+DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|e2e|gateway/(wire|offline)|workflows/source|internal/.*)$$')
 
-lint: bin/golangci-lint ## Run the linters
+test-all: export FARECAP_TEST_ALL = 1
+test-all: build bin/stripe-mock node_modules compat/node_modules ## Also on a throwaway PostgreSQL, and with real clients and servers
+	FARECAP_TEST_BINARY=$(BIN)/farecap go test -count=1 ./...
+	FARECAP_TEST_BINARY=$(BIN)/farecap scripts/with-postgres go test -count=1 $(DATABASE_TESTS)
+	cd compat && go test -count=1 ./...
+
+lint: bin/golangci-lint node_modules generate ## Run the linters, and check that the generated code is current
+	git diff --exit-code --stat -- '*_templ.go'
 	golangci-lint run ./...
+	cd compat && golangci-lint run ./...
+	npm run --silent lint
 
 bench: ## Measure the gateway beside a bare reverse proxy (BENCH=Gateway/stream picks rows)
 	scripts/with-postgres go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
@@ -37,6 +46,12 @@ bench-portkey: ## Measure Portkey's gateway too, where only loopback exists (nee
 	npm install --prefix bin/portkey --ignore-scripts @portkey-ai/gateway@1.15.2
 	PORTKEY=$(BIN)/portkey/node_modules/@portkey-ai/gateway/build/start-server.js \
 		unshare --net sh -c "ip link set lo up && go test ./bench -run '^\$$' -bench Portkey -benchtime 1x"
+
+include operations.mk
+
+node_modules compat/node_modules: %node_modules: %package-lock.json
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 bin/templ:
 	GOBIN=$(BIN) go install $(TEMPL)
