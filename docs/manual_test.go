@@ -74,7 +74,7 @@ func runExamples(t *testing.T, text string) {
 	customers := blocks(text, "csv")
 	testkit.Must(t, os.WriteFile(filepath.Join(folder, "customers.csv"), []byte(customers), 0o600))
 	for _, customer := range regexp.MustCompile(`cus_\w+`).FindAllString(customers, -1) {
-		fake.SetSubscription(customer, fakestripe.Subscription{Anchor: time.Now().AddDate(0, 0, -3)})
+		fake.SetSubscription(customer, fakestripe.Subscription{Anchor: time.Now().AddDate(0, 0, -3), Unmetered: true})
 	}
 
 	root, err := filepath.Abs("..")
