@@ -4,6 +4,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/models"
 )
 
 // protocolOf finds the protocol that a past call names. A workflow's call names none, and takes its model's.
@@ -36,4 +37,14 @@ func HeldPrice(model *catalog.Model, protocolName string, standard budget.Price)
 		return regional(standard)
 	}
 	return standard
+}
+
+// RouteOf gives the route that a past call would take, were the plan enforcing.
+func RouteOf(terms *models.Terms, task string, asked models.Asked) budget.Route {
+	c := call{terms: terms, asked: asked}
+	var name string
+	if name, c.route = terms.Policy.Route(task, asked.Model); asked.Protocol != "" && c.isLabel(name) {
+		_, c.route = terms.Policy.Route("", asked.Model)
+	}
+	return c.route
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"gorm.io/gorm"
-
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/models"
@@ -84,7 +82,7 @@ func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalo
 	if r.terms, err = models.NewTerms(tenant, terms.Plan, defaults, false); err != nil {
 		return WhatIf{}, err
 	}
-	if err = s.store.Snapshot(ctx, func(tx *gorm.DB) error { return r.load(tx) }); err == nil {
+	if err = s.store.Snapshot(ctx, r.load); err == nil {
 		err = r.play()
 	}
 	return r.result(), err

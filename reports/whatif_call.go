@@ -97,7 +97,7 @@ func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []bud
 
 // options gives the models of the call's route that could serve it now, and what each charges.
 func (r *replay) options(call *pastCall) (options []budget.Option, prices []budget.Price, failedOver bool, err error) {
-	_, route := r.terms.Policy.Route(call.task, call.asked.Model)
+	route := gateway.RouteOf(r.terms, call.task, call.asked)
 	first := max(slices.Index(route.Models, call.failedOverTo), 0)
 	for _, name := range route.Models[first:] {
 		model, err := r.model(name)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/models"
 )
 
@@ -94,7 +95,7 @@ func (r *replay) playEntry(entry *models.Entry) error {
 	if entry.IsTurn() {
 		run.was.Calls++
 	}
-	switch _, route := r.terms.Policy.Route(entry.Task, entry.Detail.Asked.Model); {
+	switch route := gateway.RouteOf(r.terms, entry.Task, entry.Detail.Asked); {
 	case entry.Kind == models.ChargeEntry:
 		run.peak = max(run.peak, run.was.Charge)
 		r.take(run, budget.Amounts{Charge: budget.Exactly(entry.Cost).Charge(r.terms.Plan.Markup)})

@@ -125,3 +125,12 @@ func TestWhatIfEqualsRunningAgain(t *testing.T) {
 	_, lifted := r.predicted("tight-cap", `{}`)
 	testkit.Equal(t, "refused calls go out once the cap is lifted", lifted.Text("would.calls"), r.API(http.MethodGet, "/tenants/past/usage", "").Text("calls"))
 }
+
+func TestWhatIfLeavesAnAppsAgentTaskOnItsOwnModel(t *testing.T) {
+	r := newRerun(t)
+	r.API(http.MethodPut, "/tenants/app", `{}`)
+	const body = `{"model": "cheap", "max_tokens": 1000, "messages": [{"role": "user", "content": "Hello"}]}`
+	answer := r.NewKey(`{"kind": "tenant", "tenant": "app"}`).Do(http.MethodPost, "/v1/messages", body, "Farecap-Task", "agent")
+	testkit.Equal(t, "the real call's model", answer.Header.Get("Farecap-Model"), "cheap")
+	testkit.Equal(t, "changed runs", r.API(http.MethodPost, "/tenants/app/what-if", `{}`).Text("changed_runs"), "[]")
+}

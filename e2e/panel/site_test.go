@@ -43,7 +43,7 @@ func (s *site) withAcme() *site {
 	return s
 }
 
-func (s *site) put(path, body string) apptest.Response { return s.API(http.MethodPut, path, body) }
+func (s *site) put(path, body string) { s.API(http.MethodPut, path, body) }
 
 func (s *site) post(path, body string) apptest.Response { return s.API(http.MethodPost, path, body) }
 
