@@ -67,12 +67,22 @@ func (e policyEdit) acceptCaps(asked budget.Policy) (budget.Policy, error) {
 	old, plan := e.terms.Tenant.Policy, e.terms.Plan.Policy
 	old.Routes, plan.Routes, asked.Routes = nil, nil, nil
 	fresh := changedCaps(old, asked)
-	withinPlan := fresh.Within(plan)
+	withinPlan := fresh.Within(e.ceiling(plan))
 	refusal := e.actor.May(models.MayCaps, e.terms)
 	if refusal != nil && withinPlan == nil && reflect.DeepEqual(budget.InForce(nil, plan, old), budget.InForce(nil, plan, asked)) {
 		return old, nil
 	}
 	return asked, cmp.Or(refusal, withinPlan)
+}
+
+// ceiling keeps a member from voiding a plan's limit on risk by making tools that it doesn't list weigh nothing.
+func (e policyEdit) ceiling(plan budget.Policy) budget.Policy {
+	if !e.actor.IsAdmin() && cmp.Or(plan.MaxCostPerRun, plan.MaxCostPerDay) != nil {
+		listed := plan.ToolCosts
+		plan.ToolCosts = budget.ToolCosts{"*": {}}
+		maps.Copy(plan.ToolCosts, listed)
+	}
+	return plan
 }
 
 // changedCaps leaves out what was there before. The plan may have been tightened since, and then

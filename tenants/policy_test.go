@@ -97,3 +97,16 @@ func TestAPolicyThatWasReadCanBePutBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAMemberCannotWeighToolsOutOfThePlansRiskLimit(t *testing.T) {
+	const weightless = `{"tool_costs": {"*": {"cost_weight": 0}}}`
+	f := open(t)
+	member := f.member(`["caps"]`)
+	testkit.Must(t, f.putPolicy(member, weightless))
+	testkit.Must(t, f.putPolicy(member, `{}`))
+
+	f.putPro(`{"policy": {"max_cost_per_day": 20, "tool_costs": {"search*": {"cost_weight": 0.1}}}}`)
+	testkit.Refused(t, f.putPolicy(member, weightless), models.InvalidValue)
+	testkit.Must(t, f.putPolicy(member, `{"tool_costs": {"search_web": {"cost_weight": 0.5}, "send": {"irreversible": true}}}`))
+	testkit.Must(t, f.putPolicy(admin, weightless))
+}
