@@ -8,7 +8,6 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
@@ -20,26 +19,6 @@ const (
 )
 
 var errBusy = models.Errorf(models.Conflict, "Another sync is working on this customer. Try again in a moment.")
-
-// customer is what Farecap knows of a Stripe customer, in one mode. Tenants that share a customer
-// share this row, and so its lease, its minutes and its summaries.
-type customer struct {
-	ID     string      `gorm:"primaryKey"`
-	Live   bool        `gorm:"primaryKey"`
-	Period models.Span `gorm:"embedded;embeddedPrefix:period_"`
-	Misfit Misfit
-	// Failure is why the last visit ended early.
-	Failure string
-	// Difference is what Stripe has counted beyond what the batches explain, in the minutes from DifferenceAt.
-	Difference   budget.Money
-	DifferenceAt models.Time
-	// CheckedFrom is where summaries are compared from, and InvoicedTo where invoices have been read to.
-	CheckedFrom, InvoicedTo models.Time
-	// ClaimAt is when new batches are next made, and Due when the next visit is, for any reason.
-	Visited, ClaimAt, Due models.Time
-}
-
-func (customer) TableName() string { return "stripe_customers" }
 
 // lease is the sole right to work on a customer, among all processes and nodes.
 type lease struct {
