@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -24,6 +25,15 @@ var environmentAdmin = models.Actor{Kind: models.AdminKey, Name: "FARECAP_ADMIN_
 type knownKey struct {
 	actor    models.Actor
 	lastUsed atomic.Int64
+}
+
+// KeyIn finds a request's key, where either vendor's SDKs put it.
+func KeyIn(header http.Header) string {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	if token = strings.TrimSpace(token); token != "" && strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return header.Get("X-Api-Key")
 }
 
 // Authenticate gives the actor behind a key, or Unauthorized.

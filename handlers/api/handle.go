@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"reflect"
@@ -10,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/models"
 )
 
@@ -135,7 +135,7 @@ type caller struct {
 // admit finds who is calling, and the tenant that the path names.
 func (a *API) admit(op Op, from *caller) (err error) {
 	ctx, slug := from.request.Context(), from.request.PathValue("tenant")
-	if from.actor, err = a.Auth.Authenticate(ctx, keyOf(from.request)); err != nil {
+	if from.actor, err = a.Auth.Authenticate(ctx, auth.KeyIn(from.request.Header)); err != nil {
 		return err
 	}
 	switch {
@@ -149,12 +149,4 @@ func (a *API) admit(op Op, from *caller) (err error) {
 		return err
 	}
 	return from.actor.RequireAdmin()
-}
-
-func keyOf(r *http.Request) string {
-	scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		key = ""
-	}
-	return cmp.Or(key, r.Header.Get("X-Api-Key"))
 }
