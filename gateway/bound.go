@@ -44,7 +44,7 @@ func (c *call) bound(next *candidate) error {
 		return models.Errorf(models.InvalidRequest, "This request needs an output limit of %d tokens at least, and max_output_tokens allows %d. "+
 			"Raise that, or switch thinking off.", in.LeastOutput, most)
 	}
-	why := cmp.Or(in.Unbounded, searchesUnasked(model), priceUnknown, sizeUnknown)
+	why := cmp.Or(in.Unbounded, searchesUnasked(model), outrunsLimit(model, in), priceUnknown, sizeUnknown)
 	if why == "" {
 		return nil
 	}
@@ -143,4 +143,12 @@ func searchesUnasked(model *catalog.Model) string {
 		return model.Name + " searches the web by itself"
 	}
 	return ""
+}
+
+// outrunsLimit is for xAI's models, whose output limit counts neither reasoning nor tool calls.
+func outrunsLimit(model *catalog.Model, in *input) string {
+	if !strings.Contains(model.Upstream, "grok-") || strings.Contains(model.Upstream, "non-reasoning") && !in.OffersTools {
+		return ""
+	}
+	return "the output limit of " + model.Name + " leaves out reasoning and tool calls"
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/room"
@@ -86,10 +87,7 @@ func (g *Gateway) callFrom(to *caller, body *buffer) (*call, error) {
 }
 
 func (g *Gateway) spender(r *http.Request) (models.Actor, error) {
-	key := r.Header.Get("X-Api-Key")
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		key = cmp.Or(strings.TrimSpace(token), key)
-	}
+	key := auth.KeyIn(r.Header)
 	if key == "" {
 		return models.Actor{}, models.Errorf(models.Unauthorized, "Send a Farecap key, in Authorization: Bearer or in x-api-key.")
 	}

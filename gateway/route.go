@@ -114,7 +114,7 @@ func (c *call) usable(ctx context.Context, name string, isFallback bool) (*catal
 			"Call it through its own provider's API, or choose another model.", name, c.caller.request.URL.Path)
 	case model.InputOnly && (c.caller == nil || c.caller.protocol != wire.Embeddings):
 		return nil, models.Errorf(models.UnknownModel, "%s has no price for output, so it serves only embeddings. An admin can give it one.", name)
-	case !c.terms.Plan.Allows(name) && !c.terms.Plan.Allows(model.Name):
+	case !c.terms.Plan.Allows(name):
 		return model, c.refuseUnlessObserving(isFallback, models.Errorf(models.Forbidden, "Your plan doesn't allow the model %s.", name))
 	}
 	return model, nil

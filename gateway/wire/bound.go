@@ -99,32 +99,3 @@ func (r *Request) scanCacheTime(options value) {
 		r.unbounded("a prompt cache time of 12h has no listed price")
 	}
 }
-
-func (r *Request) refer(id value) {
-	if id.isString() {
-		r.Refers = append(r.Refers, Reference{ID: id.text()})
-	}
-}
-
-func (r *Request) recall(id value) {
-	if id.isString() {
-		r.Refers = append(r.Refers, Reference{ID: id.text(), Recalled: true})
-	}
-}
-
-// referWithin finds the provider-side objects anywhere in a tool's settings or in what it returned.
-func (r *Request) referWithin(v value) { eachObjectID(v, r.refer) }
-
-func eachObjectID(v value, found func(id value)) {
-	for child := range v.children() {
-		switch string(bytes.ToLower(child.key())) {
-		case "file_id", "container_id", "container", "skill_id":
-			found(child)
-		case "file_ids", "vector_store_ids":
-			for id := range child.children() {
-				found(id)
-			}
-		}
-		eachObjectID(child, found)
-	}
-}

@@ -152,7 +152,7 @@ func (r *Reply) classify(raw []byte) (fate, error) {
 		r.Done, f.when = true, atEnd
 	}
 	if r.hosted {
-		eachObjectID(frame, r.made)
+		r.madeWithin(frame)
 	}
 	if len(r.calls) > mostCalls || r.argumentBytes > mostHeld {
 		return fate{}, fmt.Errorf("%w: it has over %d tool calls, or %d MiB of them", ErrMalformed, mostCalls, mostHeld>>20)
