@@ -78,7 +78,7 @@ func (w *world) callOffline(slug string) {
 }
 
 func (w *world) credit(slug, amount string) {
-	testkit.Must(w.t, errorOf(w.ledger.Credit(w.t.Context(), models.Farecap, w.ids[slug], ledger.Refund{Amount: testkit.USD(amount)})))
+	testkit.Must(w.t, errorOf(w.ledger.Credit(w.t.Context(), models.Farecap, w.ids[slug], ledger.Credit{Amount: testkit.USD(amount)})))
 }
 
 func (w *world) sync() Report {

@@ -58,8 +58,8 @@ func (c *call) askProvider(ctx context.Context, next *candidate) (int64, bool) {
 	default:
 		return 0, false
 	}
-	response, reply, err := c.count(ctx, next.model, protocol, body)
-	if err != nil || response.StatusCode != http.StatusOK {
+	status, reply, err := c.count(ctx, next.model, protocol, body)
+	if err != nil || status != http.StatusOK {
 		return 0, false
 	}
 	counted, ok := wire.Counted(reply)
@@ -70,17 +70,17 @@ func (c *call) askProvider(ctx context.Context, next *candidate) (int64, bool) {
 }
 
 // count calls a counting endpoint, which is free.
-func (c *call) count(ctx context.Context, model *catalog.Model, protocol wire.Protocol, body []byte) (*http.Response, []byte, error) {
+func (c *call) count(ctx context.Context, model *catalog.Model, protocol wire.Protocol, body []byte) (status int, _ []byte, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, countWithin)
 	defer cancel()
 	response, err := c.send(ctx, model, protocol, protocol.Endpoint().CountPath, body)
 	if err != nil {
-		return nil, nil, err
+		return 0, nil, err
 	}
 	defer response.Body.Close()
 	var reply buffer
 	err = reply.readAll(response.Body, response.ContentLength, longestCount)
-	return response, reply.bytes, err
+	return response.StatusCode, reply.bytes, err
 }
 
 // fromEarlier bounds a request by the provider's count of an earlier one that it extends, plus the new bytes.
@@ -135,12 +135,12 @@ func (c *call) relayCount(ctx context.Context) error {
 		return err
 	}
 	body := in.Apply(nil, wire.Edit{Model: model.Upstream, Observing: true, Lines: in.lines, Withheld: in.withheld})
-	response, reply, err := c.count(ctx, model, in.Protocol, body)
-	if err != nil || isRedirect(response.StatusCode) {
+	status, reply, err := c.count(ctx, model, in.Protocol, body)
+	if err != nil || isRedirect(status) {
 		return &models.Error{Code: models.ProviderUnreachable, Message: "The provider of " + model.Name + " could not be reached.", Cause: err}
 	}
-	answered := result{body: scrub(reply, model.Provider), failed: response.StatusCode != http.StatusOK}
+	answered := result{body: scrub(reply, model.Provider), failed: status != http.StatusOK}
 	c.caller.w.Header().Set("Farecap-Model", model.Name)
-	c.caller.respond(response.StatusCode, answered.contentType(), answered.body)
+	c.caller.respond(status, answered.contentType(), answered.body)
 	return nil
 }

@@ -58,7 +58,7 @@ func TestAWholeReplyIsAwaitedAfterItsCallerLeaves(t *testing.T) {
 		reply, release := gated(unitReply, 0)
 		r.Provider.Always(reply)
 		ctx, leave := context.WithCancel(t.Context())
-		go r.post(ctx, r.unit("S")) //nolint:errcheck,bodyclose // It leaves before any response.
+		go r.post(ctx, r.unit("S")) //nolint:errcheck // It leaves before any response.
 		r.awaitCalls(1)
 		leave()
 		time.Sleep(50 * time.Millisecond)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,7 +92,7 @@ func (a *attempt) conclude(broke error) error {
 	relayed := len(reply.Out)
 	err := reply.Break()
 	a.failed = reply.Failed
-	a.body = append(reply.Out[:relayed:relayed], scrub(reply.Out[relayed:], a.candidate.model.Provider)...)
+	a.body = slices.Concat(reply.Out[:relayed], scrub(reply.Out[relayed:], a.candidate.model.Provider))
 	return cmp.Or(broke, err)
 }
 

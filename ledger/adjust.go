@@ -56,8 +56,8 @@ func (l *Ledger) Charge(ctx context.Context, actor models.Actor, ref RunRef, spe
 	return entry, err
 }
 
-// Refund is a credit to give.
-type Refund struct {
+// Credit is an amount to take off a bill.
+type Credit struct {
 	// ID, if set, makes a repeat count once. Run, if set, names the run that it is for.
 	ID, Run string
 	Amount  budget.Money
@@ -65,7 +65,7 @@ type Refund struct {
 }
 
 // Credit books an amount that comes off what the tenant is billed. It never refills a cap.
-func (l *Ledger) Credit(ctx context.Context, actor models.Actor, tenantID int64, credit Refund) (entry *models.Entry, err error) {
+func (l *Ledger) Credit(ctx context.Context, actor models.Actor, tenantID int64, credit Credit) (entry *models.Entry, err error) {
 	err = errors.Join(actor.Reach(tenantID), actor.RequireAdmin(), checkRef(credit.ID), checkAmount("amount_usd", credit.Amount))
 	switch {
 	case err != nil:

@@ -146,7 +146,7 @@ func TestOutsideSpendIsCappedAndCountedOnce(t *testing.T) {
 	testkit.Refused(t, charge(service, "b", "0.2"), models.BudgetExceeded)
 	testkit.Refused(t, charge(models.Actor{Kind: models.TenantKey, TenantID: b.tenant}, "c", "0.01"), models.Forbidden)
 
-	_, err := b.Credit(t.Context(), ledgertest.Admin, b.tenant, ledger.Refund{Run: "r", Amount: usd("0.75")})
+	_, err := b.Credit(t.Context(), ledgertest.Admin, b.tenant, ledger.Credit{Run: "r", Amount: usd("0.75")})
 	testkit.Must(t, err)
 	testkit.Refused(t, charge(service, "b", "0.2"), models.BudgetExceeded) // A credit refills no cap.
 	testkit.Equal(t, "charge", b.standing("r").Run.Charge, usd("0.75"))

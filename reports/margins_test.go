@@ -55,7 +55,7 @@ func (f *firm) spend(terms *models.Terms, run, user, task, cost string) {
 }
 
 func (f *firm) credit(terms *models.Terms, amount string) {
-	_, err := f.ledger.Credit(f.t.Context(), models.Farecap, terms.Tenant.ID, ledger.Refund{Amount: testkit.USD(amount)})
+	_, err := f.ledger.Credit(f.t.Context(), models.Farecap, terms.Tenant.ID, ledger.Credit{Amount: testkit.USD(amount)})
 	testkit.Must(f.t, err)
 }
 

@@ -164,7 +164,7 @@ func (messages) editHistory(r *Request, e *Edit, p *patch) {
 func addBlocks(p *patch, content value, first, last []string) {
 	switch {
 	case content.isString() && len(content.bytes()) > 0:
-		before, after := append(first, `{"type":"text","text":`), append([]string{"}"}, last...)
+		before, after := slices.Concat(first, []string{`{"type":"text","text":`}), slices.Concat([]string{"}"}, last)
 		p.wrap(content, "["+strings.Join(before, ","), strings.Join(after, ",")+"]")
 	case content.isList() && content.hasChildren():
 		for _, block := range first {

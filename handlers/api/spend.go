@@ -78,7 +78,7 @@ type credit struct {
 }
 
 func (a *API) credit(ctx context.Context, r Request[InTenant, credit]) (entry, error) {
-	booked, err := a.Ledger.Credit(ctx, r.Actor, r.Terms.Tenant.ID, ledger.Refund{ID: r.Body.ID, Run: r.Body.Run, Amount: r.Body.Amount, Reason: r.Body.Reason})
+	booked, err := a.Ledger.Credit(ctx, r.Actor, r.Terms.Tenant.ID, ledger.Credit{ID: r.Body.ID, Run: r.Body.Run, Amount: r.Body.Amount, Reason: r.Body.Reason})
 	return viewBooked(r.Actor, booked, err)
 }
 
