@@ -16,7 +16,7 @@ build: ## Build bin/farecap
 	go build -o bin/farecap ./cmd/farecap
 
 generate: bin/templ ## Turn the .templ files into Go
-	templ generate -path views
+	templ generate
 
 test: ## Run the tests on SQLite; those that need a missing program are skipped
 	go test -count=1 ./...
