@@ -49,7 +49,8 @@ func openSite(b *testing.B, data store.Config, env ...string) *site {
 	printed, err := apptest.Command(b, data, nil, "admin", "recover", "admin@example.com", "--public-url", s.URL).Output()
 	testkit.Must(b, err)
 	session := func(method, link, form string) string {
-		response := s.As("").Do(method, link[strings.Index(link, "/link/"):], form, "Content-Type", "application/x-www-form-urlencoded")
+		_, token, _ := strings.Cut(link, "/link/")
+		response := s.As("").Do(method, "/link/"+token, form, "Content-Type", "application/x-www-form-urlencoded")
 		testkit.Equal(b, "signing in", response.Status, http.StatusSeeOther)
 		cookie, _, _ := strings.Cut(response.Header.Get("Set-Cookie"), ";")
 		return cookie

@@ -26,14 +26,12 @@ import (
 const (
 	historyDays = 60
 	callsPerRun = 4
-	// bigTenant makes a fifth of all calls.
-	bigTenant = "t0"
 )
 
 var ledgers = flag.String("ledgers", "", "a folder that keeps the seeded ledgers for later runs")
 
 // seeded gives a SQLite ledger with that many entries. Every size covers the same days and tenants,
-// so a large one is busier in each, not just longer.
+// so a large one is busier in each, not just longer. The big tenant, t0, makes a fifth of all calls.
 func seeded(b *testing.B, entries int64) store.Config {
 	data := onSQLite(b)
 	if *ledgers != "" {

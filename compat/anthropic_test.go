@@ -8,8 +8,8 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
-	"github.com/farecap/farecap/gateway/gatewaytest"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/gatewaytest"
 	"github.com/farecap/farecap/internal/testkit"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/auth"
-	"github.com/farecap/farecap/gateway/gatewaytest"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/internal/gatewaytest"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/farecap/farecap/gateway/gatewaytest"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/apptest"
+	"github.com/farecap/farecap/internal/gatewaytest"
 	"github.com/farecap/farecap/internal/testkit"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/farecap/farecap/gateway/gatewaytest"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/internal/gatewaytest"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 )

@@ -13,10 +13,10 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"github.com/farecap/farecap/gateway/gatewaytest"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/internal/gatewaytest"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/web"

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/farecap/farecap/auth"
-	"github.com/farecap/farecap/gateway/gatewaytest"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/gatewaytest"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 )

@@ -14,6 +14,6 @@ type versionCommand struct{}
 
 func (versionCommand) Run() error {
 	build, _ := debug.ReadBuildInfo()
-	fmt.Println("farecap", cmp.Or(version, build.Main.Version), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
-	return nil
+	_, err := fmt.Println("farecap", cmp.Or(version, build.Main.Version), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
+	return err
 }
