@@ -32,7 +32,11 @@ type lines struct {
 	used sync.Map
 }
 
-func lineID(digest wire.Digest) []byte { return digest[:16] }
+// lineIDs gives the ids of a line's two copies. They start alike, so both are on one page of the table.
+func lineIDs(history wire.Digest, mark string) (exact, latest []byte) {
+	marked := history.With([]byte(mark))
+	return slices.Concat(history[:16], marked[:8]), history[:16]
+}
 
 func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wire.Line, err error) {
 	if !in.HasPast() {
@@ -44,7 +48,8 @@ func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wi
 	past := in.turns()[:len(in.turns())-1]
 	var ids [][]byte
 	for _, turn := range past {
-		ids = append(ids, lineID(turn.History.With([]byte(turn.Mark))), lineID(turn.History))
+		exact, latest := lineIDs(turn.History, turn.Mark)
+		ids = append(ids, exact, latest)
 	}
 	stored, err := l.load(ctx, tenantID, ids)
 	for at, turn := range past {
@@ -91,11 +96,9 @@ func (a *attempt) linesToKeep() []budgetLine {
 	}
 	a.lines.used.Store(a.run.TenantID, true)
 	turns := a.candidate.input.turns()
-	history, now := turns[len(turns)-1].History, models.At(a.now)
-	return []budgetLine{
-		{a.run.TenantID, lineID(history.With([]byte(a.reply.Mark()))), a.line, now},
-		{a.run.TenantID, lineID(history), a.line, now},
-	}
+	exact, latest := lineIDs(turns[len(turns)-1].History, a.reply.Mark())
+	now := models.At(a.now)
+	return []budgetLine{{a.run.TenantID, exact, a.line, now}, {a.run.TenantID, latest, a.line, now}}
 }
 
 func (*lines) keep(tx *gorm.DB, pair []budgetLine) error {

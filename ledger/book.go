@@ -56,7 +56,7 @@ func (b *book) begin() error {
 	}
 	if c.doubtful[b.TenantID] {
 		b.dropStrayHolds()
-		b.touched = true // A real write, so that success shows that the ledger works again.
+		b.changed = true // A real write, so that success shows that the ledger works again.
 	}
 	return nil
 }

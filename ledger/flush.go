@@ -11,18 +11,22 @@ import (
 
 // flush writes what is pending. However many calls changed a total, its row is written once.
 func (c *commit) flush() error {
+	if c.tx.Error != nil {
+		return c.tx.Error
+	}
 	var changed []*models.Account
 	var touched []int64
 	for _, b := range c.books {
 		switch {
 		case b.changed:
 			changed = append(changed, &b.Account)
-		case b.touched:
-			touched = append(touched, b.TenantID)
-		default:
+			b.Version++
+		case !b.touched:
 			continue
+		case c.store.Postgres: // Only another node needs telling that holds or runs have changed.
+			touched = append(touched, b.TenantID)
+			b.Version++
 		}
-		b.Version++
 		b.changed, b.touched, b.wrote, c.wrote = false, false, true, true
 	}
 	t, tx := &c.tables, c.tx
@@ -46,7 +50,7 @@ func (c *commit) flush() error {
 	c.endedHolds = nil
 	clear(c.runs)
 	clear(c.rollups)
-	return c.tx.Error
+	return nil
 }
 
 func (c *commit) raiseAlerts() error {

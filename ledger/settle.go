@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,6 +53,7 @@ type Receipt struct {
 // ledger_unavailable, the entry is still booked as soon as the database is back: don't call it again.
 func (l *Ledger) Settle(ctx context.Context, grant *Grant, outcome Outcome) (Receipt, error) {
 	priced := grant.price(&outcome)
+	priced.Detail.Encode() // Here, and not in the writer, which all calls share.
 	receipt := new(Receipt)
 	err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, mustLand: true, apply: func(b *book) (err error) {
 		*receipt, err = b.settle(grant, priced, outcome.Also)
@@ -159,7 +161,21 @@ func (c *commit) also(write func(*gorm.DB) error) error {
 	if write == nil {
 		return nil
 	}
-	return c.tx.Transaction(write)
+	// GORM's own nested transactions never release their savepoints, and each open one slows every write.
+	if err := c.exec("SAVEPOINT also"); err != nil {
+		return err
+	}
+	err := write(c.tx.Session(&gorm.Session{NewDB: true}))
+	if err != nil {
+		err = errors.Join(err, c.exec("ROLLBACK TO also"))
+	}
+	return errors.Join(err, c.exec("RELEASE also"))
+}
+
+// exec runs a statement whose failure leaves the transaction in doubt, and so must fail the commit.
+func (c *commit) exec(statement string) error {
+	_, err := c.tx.Statement.ConnPool.ExecContext(c.ctx, statement)
+	return c.tx.AddError(err)
 }
 
 // alertOverrun fires once a day for each model, as a model that overruns does so on every call.

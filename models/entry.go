@@ -116,10 +116,20 @@ type Detail struct {
 	// By names who asked, and Note is a sentence that the tenant may read.
 	By   string `json:"by,omitzero"`
 	Note string `json:"note,omitzero"`
+
+	encoded driver.Value
 }
 
+// Encode does Value's work beforehand. Later changes are not stored.
+func (d *Detail) Encode() { d.encoded, _ = toColumn(d) }
+
 // Value implements driver.Valuer.
-func (d Detail) Value() (driver.Value, error) { return toColumn(&d) }
+func (d Detail) Value() (driver.Value, error) {
+	if d.encoded != nil {
+		return d.encoded, nil
+	}
+	return toColumn(new(d))
+}
 
 // Scan implements sql.Scanner.
 func (d *Detail) Scan(column any) error { return fromColumn(d, column) }

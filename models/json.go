@@ -10,7 +10,10 @@ import (
 // toColumn and fromColumn keep a struct in a text column, as JSON.
 func toColumn[T any](value *T) (driver.Value, error) {
 	text, err := json.Marshal(value)
-	return string(text), err
+	if err != nil {
+		return nil, err
+	}
+	return string(text), nil
 }
 
 func fromColumn[T any](into *T, column any) error {

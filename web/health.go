@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/models"
 )
 
@@ -31,7 +32,7 @@ func (a *App) health(c echo.Context) error {
 
 func (a *App) adminKeyOnly(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		actor, err := a.Auth.Authenticate(c.Request().Context(), keyOf(c.Request()))
+		actor, err := a.Auth.Authenticate(c.Request().Context(), auth.KeyIn(c.Request().Header))
 		if err == nil {
 			err = actor.RequireAdmin()
 		}

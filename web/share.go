@@ -1,11 +1,11 @@
 package web
 
 import (
-	"net/http"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/handlers"
 	"github.com/farecap/farecap/handlers/api"
@@ -83,7 +83,7 @@ func (d *door) admit(c echo.Context, next echo.HandlerFunc) error {
 // partyByKey gives a service key a share for each tenant that it names.
 func (a *App) partyByKey(c echo.Context) (room.Party, bool) {
 	request := c.Request()
-	actor, err := a.Auth.Authenticate(request.Context(), keyOf(request))
+	actor, err := a.Auth.Authenticate(request.Context(), auth.KeyIn(request.Header))
 	party := room.Party{TenantID: actor.TenantID}
 	if actor.Kind == models.ServiceKey {
 		party.Name = request.Header.Get("Farecap-Tenant")
@@ -92,14 +92,6 @@ func (a *App) partyByKey(c echo.Context) (room.Party, bool) {
 		}
 	}
 	return party, err == nil
-}
-
-func keyOf(request *http.Request) string {
-	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token != "" && strings.EqualFold(scheme, "Bearer") {
-		return token
-	}
-	return request.Header.Get("X-Api-Key")
 }
 
 // partyBySession tells strangers apart by their address.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,7 +28,7 @@ const (
 	poolSize       = 8
 	connectTimeout = 5 * time.Second
 
-	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-8192"
+	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-20480"
 	sqliteReader = "&_query_only=on&_stmt_cache_size=32"
 
 	// A node that freezes inside a transaction must not keep its tenants locked. A prepared statement
@@ -118,16 +119,20 @@ func openSQLite(path, options string, connections int) (*gorm.DB, error) {
 	return open(sqlite.New(sqlite.Config{Conn: sql.OpenDB(sqliteConnector(dsn + options))}), connections)
 }
 
-// sqliteConnector opens a DSN, and sets the one pragma that a DSN can't.
+// sqliteConnector opens a DSN, and sets the pragmas that a DSN can't.
 type sqliteConnector string
 
 func (dsn sqliteConnector) Connect(context.Context) (driver.Conn, error) {
 	return dsn.Driver().Open(string(dsn))
 }
 
-func (sqliteConnector) Driver() driver.Driver {
+func (dsn sqliteConnector) Driver() driver.Driver {
 	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
-		_, err := conn.Exec(fmt.Sprint("PRAGMA journal_size_limit = ", keptWAL), nil)
+		pragmas := fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA wal_autocheckpoint = %d", keptWAL, checkpointPages)
+		if strings.HasSuffix(string(dsn), sqliteWriter) {
+			pragmas += "; PRAGMA temp_store = MEMORY" // Else a large statement's undo log spills to a file.
+		}
+		_, err := conn.Exec(pragmas, nil)
 		return err
 	}}
 }

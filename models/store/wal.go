@@ -13,6 +13,8 @@ import (
 const (
 	// keptWAL is the size that SQLite cuts its write-ahead log back to, whenever it starts it afresh.
 	keptWAL = 16 << 20
+	// checkpointPages nearly fill keptWAL. A page that many commits changed is copied once for each checkpoint.
+	checkpointPages = 3500
 	// swollenWAL is a size that the log only reaches while readers keep it from being started afresh.
 	swollenWAL = 2 * keptWAL
 	// waitForReaders is shorter than a writer's own patience, as writers wait for that long too.
