@@ -124,6 +124,18 @@ var measureNouns = [...]string{
 
 // Words writes a number of this measure for a sentence: "$0.05", "1 turn", "2.5 risk units".
 func (m Measure) Words(value int64) string {
+	switch number := m.figure(value); {
+	case m == Charge:
+		return number
+	case number == "1":
+		return "1 " + measureNouns[m]
+	default:
+		return fmt.Sprintf("%s %ss", number, measureNouns[m])
+	}
+}
+
+// figure is Words without the noun.
+func (m Measure) figure(value int64) string {
 	if m == Charge {
 		return Money(value).Dollars()
 	}
@@ -132,10 +144,7 @@ func (m Measure) Words(value int64) string {
 	if hasFraction {
 		number += "." + fraction
 	}
-	if number == "1" {
-		return "1 " + measureNouns[m]
-	}
-	return fmt.Sprintf("%s %ss", number, measureNouns[m])
+	return number
 }
 
 // String names the scope: "run", "day" or "month".

@@ -65,7 +65,7 @@ func TestTheFirstLimitPassedIsTheReason(t *testing.T) {
 	costs := budget.ToolCosts{"stripe_*": {Weight: new(10 * budget.Unit), Irreversible: true}}
 
 	reason := budget.Decide(limits.List(), &totals, budget.Ask{Amounts: costs.Needs("stripe_charge")}).Reason
-	testkit.Equal(t, "reason", reason.String(), "max_cost_per_run is 20 risk units, with 16 risk units used, and the call needed 10 risk units")
+	testkit.Equal(t, "reason", reason.String(), "max_cost_per_run is 20 risk units, with 16 used, and the call needed 10")
 	testkit.Equal(t, "a tool that needs no money", budget.Decide(limits.List(), &totals, budget.Ask{Amounts: costs.Needs("search")}).Verdict, budget.Go)
 }
 

@@ -36,7 +36,7 @@ func (r *Reason) IsViolation() bool {
 
 // String names the limit, its value, what is used and what was needed.
 func (r *Reason) String() string {
-	words := r.Measure().Words
+	words, figure := r.Measure().Words, r.Measure().figure
 	switch {
 	case r.Limit == StuckLimit:
 		return fmt.Sprintf("the run is stuck repeating %s, and %s is enforce", r.Tool, r.Limit)
@@ -44,7 +44,7 @@ func (r *Reason) String() string {
 		return fmt.Sprintf("%s is %s, and the run began %s ago", r.Limit, words(r.Max), words(r.Used))
 	}
 	return fmt.Sprintf("%s is %s, with %s used, and %s needed %s",
-		r.Limit, words(r.Max), words(r.Used), r.subject(), words(r.Needed))
+		r.Limit, words(r.Max), figure(r.Used), r.subject(), figure(r.Needed))
 }
 
 // Shortfall tells it in plain words: "demo-large needed up to $0.0063, and $0.003 was left".
