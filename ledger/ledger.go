@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"gorm.io/gorm"
+
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -19,6 +21,8 @@ import (
 type Config struct {
 	// Terms gives a tenant's current terms. It is called inside commits, so it should be cached.
 	Terms func(ctx context.Context, tenantID int64) (*models.Terms, error)
+	// Violated, if set, runs in the commit in which a rule pauses or stops a run of that workflow.
+	Violated func(tx *gorm.DB, workflowID int64) error
 	// Committed, if set, hears of every commit that wrote something. It must not block.
 	Committed func(Commit)
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
+
+	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -181,4 +184,15 @@ func (b *book) refuseTool(run *models.Run, call judged, reason *budget.Reason, h
 		status = models.Stopped
 	}
 	b.setStatus(run, status, models.Farecap, "")
+	b.tellWorkflow(run)
+}
+
+func (b *book) tellWorkflow(run *models.Run) {
+	violated := b.commit.config.Violated
+	if run.WorkflowID == 0 || violated == nil {
+		return
+	}
+	if err := b.commit.also(func(tx *gorm.DB) error { return violated(tx, run.WorkflowID) }); err != nil {
+		slog.Error("a violation did not suspend its workflow's schedule", "run", run.Name, "cause", err)
+	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/workflows"
 )
 
 // DefaultMaxBody is the largest request that the gateway takes, unless Config says otherwise.
@@ -102,7 +103,7 @@ func (a *App) openCore(ctx context.Context) (err error) {
 	if a.Auth, err = auth.New(a.Store, a.Config.AdminKey); err != nil {
 		return err
 	}
-	a.Ledger, err = ledger.Start(ctx, a.Store, ledger.Config{Terms: a.Tenants.Terms, Committed: a.metrics.committed})
+	a.Ledger, err = ledger.Start(ctx, a.Store, ledger.Config{Terms: a.Tenants.Terms, Violated: workflows.SuspendSchedule, Committed: a.metrics.committed})
 	return err
 }
 

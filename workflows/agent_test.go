@@ -77,6 +77,20 @@ func TestAPausedAgentGoesOnFromWhereItWas(t *testing.T) {
 	}
 }
 
+func TestAViolationThroughTheAPISuspendsTheSchedule(t *testing.T) {
+	u := newUser(t)
+	u.samplePolicy("pause")
+	serving := make(chan struct{})
+	defer close(serving)
+	u.disputes(func(*sample.Disputes, *http.Request) { <-serving })
+	path := u.start()
+	for _, allowed := range []string{"true", "true", "false"} {
+		is(t, u.API(http.MethodGet, workflowPath, ""), "schedule_suspended", "false")
+		is(t, u.API(http.MethodPost, path+"/tool-calls", `{"name":"refund"}`), "allowed", allowed)
+	}
+	is(t, u.API(http.MethodGet, workflowPath, ""), "schedule_suspended", "true", "next_run_at", "")
+}
+
 func eachRequestExtendsTheLast(t *testing.T, fake *fakeprovider.Provider) {
 	var last []wire.Message
 	for _, call := range fake.Calls() {

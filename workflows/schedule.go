@@ -60,7 +60,8 @@ func (s *Service) reschedule(tx *gorm.DB, workflow *Workflow, terms *models.Term
 	return jobs.Put(tx, scheduleJob, jobs.Key(workflow.ID), next)
 }
 
-func suspendSchedule(tx *gorm.DB, workflowID int64) error {
+// SuspendSchedule is for the ledger's Violated: only a person lets the schedule go on.
+func SuspendSchedule(tx *gorm.DB, workflowID int64) error {
 	const suspend = "UPDATE workflows SET schedule_suspended = TRUE, version = version + 1 WHERE id = ? AND schedule <> '' AND NOT schedule_suspended"
 	if err := tx.Exec(suspend, workflowID).Error; err != nil {
 		return err

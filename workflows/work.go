@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"gorm.io/gorm"
-
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -114,7 +112,6 @@ func (s *Service) stepper(ctx context.Context, run *Run) (*steps.Run, error) {
 	terms, err := s.config.Terms(ctx, run.TenantID)
 	return &steps.Run{
 		Store: s.store, Ledger: s.config.Ledger, Gateway: s.config.Gateway, Terms: terms, CurrentTerms: s.config.Terms, ID: run.ID, Name: run.Name,
-		Violated: func(tx *gorm.DB) error { return suspendSchedule(tx, run.WorkflowID) },
 	}, err
 }
 

@@ -46,7 +46,9 @@ func (r *Run) Ask(ctx context.Context, call Call) (Reply, error) {
 	}
 	_, failure := r.Gateway.Complete(ctx, gateway.Job{
 		Run: ledger.RunRef{TenantID: r.Terms.Tenant.ID, Name: r.Name}, Task: call.Task, Prompt: call.Prompt, Keep: call.Keep, FreeTool: call.FreeTool,
-		Save: func(tx *gorm.DB, answer gateway.Answer) error { return r.save(tx, call.Step, answer) },
+		Save: func(tx *gorm.DB, answer gateway.Answer) error {
+			return Save(tx, r.ID, call.Step, Reply{Answer: answer.Answer, Violation: answer.Violation})
+		},
 	})
 	// Reading it back makes a first run see exactly what a resumed one would.
 	if reply, found, err = Saved[Reply](ctx, r, call.Step); found || err != nil {
@@ -56,14 +58,6 @@ func (r *Run) Ask(ctx context.Context, call Call) (Reply, error) {
 		return reply, err
 	}
 	return reply, Save(r.Store.Write.WithContext(ctx), r.ID, call.Step, reply)
-}
-
-func (r *Run) save(tx *gorm.DB, step string, answer gateway.Answer) error {
-	err := Save(tx, r.ID, step, Reply{Answer: answer.Answer, Violation: answer.Violation})
-	if err == nil && answer.Violation != nil {
-		err = r.Violated(tx)
-	}
-	return err
 }
 
 // refusal gives back as an error whatever the run can't step down from.

@@ -26,8 +26,6 @@ type Run struct {
 	CurrentTerms func(ctx context.Context, tenantID int64) (*models.Terms, error)
 	ID           int64
 	Name         string
-	// Violated runs in the commit that saves a reply in which a rule refused a tool call.
-	Violated func(tx *gorm.DB) error
 }
 
 // Policy is the policy in force.
