@@ -110,3 +110,27 @@ func TestAnUnboundedCallHoldsThePlansAmount(t *testing.T) {
 	testkit.Equal(t, "held", r.lastEntry().Detail.Held.String(), "0.25")
 	refused(t, r.Call(body, "Farecap-Run", "small", "Farecap-Cap-Usd", "0.2"), models.BudgetExceeded)
 }
+
+func TestAFeeThatCannotBePricedLeavesTheRestOfTheHoldUnconfirmed(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		protocol   wire.Dialogue
+		tool, used string
+	}{
+		{wire.Responses, "code_interpreter", `"output":[{"type":"code_interpreter_call"}]`},
+		{wire.Responses, "image_generation", `"output":[{"type":"image_generation_call"}]`},
+		{wire.Messages, "code_execution_20250825", `"content":[{"type":"server_tool_use","name":"bash_code_execution"}]`},
+	} {
+		r := form{c.protocol, false}.start(t, `{"unbounded_call_usd":0.25}`)
+		call := func(fields string, input int) models.Entry {
+			r.Provider.Always(fakeprovider.Reply{Raw: fmt.Sprintf(`{%s,"usage":{"input_tokens":%d,"output_tokens":400}}`, fields, input)})
+			r.Call(with(r.unit("S"), "tools", `[{"type":"`+c.tool+`"}]`))
+			return r.lastEntry()
+		}
+		r.estimated(call(c.used, 100))
+		unused, over := call(`"output":[],"content":[]`, 100), call(c.used, 100_000)
+		testkit.Equal(t, "flags with the tool unused", unused.Flags.Has(models.Estimated), false)
+		testkit.Equal(t, "an overrun keeps its cost", []any{over.Flags.Has(models.Overrun), over.Cost.String()}, []any{true, "0.306"})
+		testkit.Equal(t, "charges", []string{unused.Charge.String(), over.Charge.String()}, []string{"0.0063", "0.25"})
+	}
+}

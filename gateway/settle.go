@@ -88,6 +88,9 @@ func (a *attempt) outcome(ctx context.Context) ledger.Outcome {
 func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 	reply, price := a.reply, a.priceServed(a.reply)
 	outcome := ledger.Outcome{Reported: reply.Cost}
+	if reply.Unpriced != "" && reply.Cost == nil {
+		outcome.Partial, outcome.Note = true, "The provider's fee for "+reply.Unpriced+" is not known, and is left out."
+	}
 	if reply.Passes == nil {
 		outcome.Passes = []budget.Pass{price.Pass(reply.Usage)}
 	}

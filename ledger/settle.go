@@ -27,6 +27,8 @@ type Outcome struct {
 	Reported *budget.Money
 	// Estimated says that there was no usage, and Passes are the input and the output seen.
 	Estimated bool
+	// Partial says that the usage is exact, but that the call also had a fee that can't be priced.
+	Partial bool
 	// Failed says that the call brought no answer, so it gives its turn back. It costs nothing unless
 	// it is Estimated too, as when the provider took the request and fell silent.
 	Failed bool
@@ -95,6 +97,10 @@ func (g *Grant) price(outcome *Outcome) models.Entry {
 	case entry.Charge > held && !g.Observing:
 		entry.Flags |= models.Overrun
 		entry.Charge, entry.Unconfirmed = held, entry.Charge-held
+	}
+	if outcome.Partial {
+		entry.Flags |= models.Estimated
+		entry.Unconfirmed = max(entry.Unconfirmed, held-entry.Charge)
 	}
 	return entry
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/farecap/farecap/budget"
 )
@@ -56,6 +57,9 @@ func (messages) readBlock(r *Reply, index int64, block value) *call {
 	r.blocks++
 	r.said(block.get("text"))
 	r.saw(block.get("thinking"))
+	if block.get("type").is("server_tool_use") && strings.HasSuffix(block.get("name").text(), "code_execution") {
+		r.Unpriced = "code_execution" // It is paid for by the container's hour.
+	}
 	if !block.get("type").is("tool_use") {
 		return nil
 	}

@@ -35,6 +35,8 @@ type Reply struct {
 	Exact  bool
 	Passes []Pass
 	Cost   *budget.Money
+	// Unpriced names a tool that the provider ran, and whose fee can't be told from the reply.
+	Unpriced string
 	// Tier and Regional say how the call was served, if the provider tells.
 	Tier     string
 	Regional bool

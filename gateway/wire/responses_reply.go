@@ -87,6 +87,7 @@ func (s responses) readResponse(r *Reply, response value) {
 	var block int64
 	var calls int
 	for item := range response.get("output").children() {
+		r.Unpriced = cmp.Or(r.Unpriced, unpricedTool(item))
 		switch kind := item.get("type").text(); {
 		case isClientCall(kind):
 			if calls == len(r.calls) {
@@ -110,6 +111,16 @@ func (s responses) readResponse(r *Reply, response value) {
 		}
 	}
 	r.blocks = max(r.blocks, block)
+}
+
+// unpricedTool names the tool of an item that is paid for by the container or by the image.
+func unpricedTool(item value) string {
+	kind := item.get("type")
+	if kind.is("code_interpreter_call") || kind.is("image_generation_call") ||
+		kind.is("shell_call") && item.get("environment").get("type").is("container_reference") {
+		return strings.TrimSuffix(kind.text(), "_call")
+	}
+	return ""
 }
 
 func (s responses) mend(r *Reply, frame value, p *patch) bool {
