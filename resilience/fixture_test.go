@@ -38,6 +38,7 @@ func TestEveryReleasesDataFolderOpensWhole(t *testing.T) {
 	}
 	for _, fixture := range fixtures {
 		data, want := unpackFixture(t, filepath.Dir(fixture))
+		testkit.Open(t, data) // Migrates it, as serve would.
 		if onPostgres() {
 			data.URL = testkit.Database(t).URL
 			farecap(t, data, "move")

@@ -19,12 +19,19 @@ func (f dataFlags) config() store.Config {
 	return store.Config{Dir: f.Data, URL: f.DatabaseURL, Secret: os.Getenv("FARECAP_SECRET")}
 }
 
+// open is for the commands that may run beside a server, and so must leave migrating to serve.
+func (f dataFlags) open(ctx context.Context) (*store.Store, error) {
+	config := f.config()
+	config.KeepFormat = true
+	return store.Open(ctx, config)
+}
+
 // withStore opens an installation that must exist.
 func (f dataFlags) withStore(ctx context.Context, use func(*store.Store) error) error {
 	if err := f.config().MustExist(ctx); err != nil {
 		return err
 	}
-	opened, err := store.Open(ctx, f.config())
+	opened, err := f.open(ctx)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ type setupCommand struct{ billingFlags }
 
 // Run may come before the first serve, so it makes the data folder if there is none.
 func (c *setupCommand) Run(ctx context.Context) error {
-	s, err := store.Open(ctx, c.Data.config())
+	s, err := c.Data.open(ctx)
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,9 @@ func (s *Store) migrate(ctx context.Context) error {
 	switch known := sources[len(sources)-1].Version; {
 	case current > known:
 		return fmt.Errorf("the database has format %d, and this Farecap knows formats up to %d: run a newer version", current, known)
+	case current > 0 && current < known && s.config.KeepFormat:
+		return fmt.Errorf("the database has format %d, and this Farecap needs format %d: "+
+			"stop every older server and start this version's `farecap serve` first, which migrates it", current, known)
 	case current > 0 && current < known:
 		path := filepath.Join(s.config.Dir, fmt.Sprintf("format-%d-%s.backup", current, time.Now().UTC().Format("20060102-150405.000")))
 		if err = s.Backup(ctx, path); err != nil {

@@ -23,6 +23,8 @@ type Config struct {
 	Dir, URL string
 	// Secret encrypts stored secrets. Without it, one is kept in Dir.
 	Secret string
+	// KeepFormat refuses a database that needs migrating, as an older server may be using it.
+	KeepFormat bool
 	// Clock is the system's if nil.
 	Clock models.Clock
 }
