@@ -74,8 +74,15 @@ func (s *Service) RevokeTenantKeys(ctx context.Context, actor models.Actor, tena
 	})
 }
 
-// Erase deletes a tenant's keys and members, with their links and sessions. Call it in an Edit with Refresh.
+// Erase deletes a tenant's keys and members, with their links and sessions, and takes the members'
+// addresses out of the audit log. Call it in an Edit with Refresh.
 func Erase(tx *gorm.DB, tenantID int64) error {
 	const ofTenant = "tenant_id = ? AND tenant_id <> 0"
-	return cmp.Or(tx.Where(ofTenant, tenantID).Delete(&Key{}).Error, tx.Where(ofTenant, tenantID).Delete(&Person{}).Error)
+	audits := tx.Model(&store.Audit{}).Where(ofTenant, tenantID).Session(&gorm.Session{})
+	return cmp.Or(
+		tx.Where(ofTenant, tenantID).Delete(&Key{}).Error,
+		tx.Where(ofTenant, tenantID).Delete(&Person{}).Error,
+		audits.Where("actor_kind = ?", models.Member).Update("actor", models.ErasedMember).Error,
+		audits.Where("action LIKE 'link.%' OR action LIKE 'person.%'").Update("subject", models.ErasedMember).Error,
+	)
 }

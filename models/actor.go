@@ -17,6 +17,9 @@ const (
 	PortalKey  ActorKind = "portal_key"
 )
 
+// ErasedMember stands for the address of a closed tenant's member, wherever one was recorded.
+const ErasedMember = "a member"
+
 // Power is something that a plan's members_may can grant.
 type Power string
 
