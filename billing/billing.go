@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/time/rate"
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
@@ -24,9 +23,6 @@ const (
 	EventName = "farecap_usage"
 	Unit      = budget.MicroDollar
 )
-
-// requestsPerSecond stays under the 25 that Stripe allows a sandbox, or any one live endpoint.
-const requestsPerSecond = 20
 
 // Config says how to reach Stripe, and the rest of Farecap.
 type Config struct {
@@ -50,7 +46,7 @@ type Eraser func(tx *gorm.DB, tenantID int64) error
 type Service struct {
 	store  *store.Store
 	config Config
-	pace   *rate.Limiter
+	pace   *pace
 	sleep  func(context.Context, time.Duration) error
 }
 
@@ -59,12 +55,7 @@ func New(st *store.Store, config Config) *Service {
 	if config.Transport == nil {
 		config.Transport = http.DefaultTransport
 	}
-	const burst = 4
-	pace := rate.NewLimiter(requestsPerSecond, burst)
-	if config.Unpaced {
-		pace.SetLimit(rate.Inf)
-	}
-	return &Service{store: st, config: config, pace: pace, sleep: sleep}
+	return &Service{store: st, config: config, pace: newPace(), sleep: sleep}
 }
 
 func (s *Service) now() models.Time { return s.store.Clock.Now() }

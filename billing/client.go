@@ -1,8 +1,10 @@
 package billing
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -48,7 +50,7 @@ func (s *Service) client(ctx context.Context) (*client, error) {
 func (s *Service) newClient(key string) *client {
 	config := &stripe.BackendConfig{
 		HTTPClient: &http.Client{
-			Timeout: requestTimeout, Transport: transport{s},
+			Timeout: requestTimeout, Transport: transport{service: s, sandbox: !isLive(key) && s.config.URL == ""},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		MaxNetworkRetries: new(int64(0)), // Its own retries ignore the context, and skip rate limits.
@@ -62,19 +64,46 @@ func (s *Service) newClient(key string) *client {
 }
 
 // transport paces requests, bounds answers, and drops the header in which stripe-go sends `uname -a`.
-type transport struct{ service *Service }
+type transport struct {
+	service *Service
+	// sandbox says that requests go straight to one of Stripe's, which takes fewer than a live account.
+	sandbox bool
+}
+
+func (t transport) delay(path string) time.Duration {
+	if t.service.config.Unpaced {
+		return 0
+	}
+	return t.service.pace.reserve(time.Now(), path, t.sandbox)
+}
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := t.service.sleep(request.Context(), t.service.pace.Reserve().Delay()); err != nil {
+	if err := t.service.sleep(request.Context(), t.delay(request.URL.Path)); err != nil {
 		return nil, err
 	}
 	request = request.Clone(request.Context())
 	request.Header.Del("X-Stripe-Client-User-Agent")
+	if err := measure(request); err != nil {
+		return nil, err
+	}
 	response, err := t.service.config.Transport.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, largestAnswer)
 	}
 	return response, err
+}
+
+// measure gives a request its Content-Length. stripe-go sets none, and some proxies and mocks can't read chunks.
+func measure(request *http.Request) error {
+	if request.Body == nil {
+		return nil
+	}
+	body, err := io.ReadAll(request.Body)
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	if len(body) == 0 {
+		request.Body = http.NoBody
+	}
+	return err
 }
 
 // retry calls try until it works, Stripe refuses it for good, or tries or time run out.

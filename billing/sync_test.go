@@ -262,8 +262,8 @@ func TestRequestsKeepToStripesRateLimit(t *testing.T) {
 	for unpaced, want := range map[bool]bool{false: true, true: false} {
 		service := New(w.store, Config{Key: fakestripe.TestKey, Transport: w.stripe, Unpaced: unpaced})
 		// With the allowance used up, the next request must be told to wait.
-		for range 100 * requestsPerSecond {
-			service.pace.Reserve()
+		for range 100 * narrowRate {
+			service.pace.sandbox.Reserve()
 		}
 		var waited time.Duration
 		service.sleep = func(_ context.Context, length time.Duration) error { waited += length; return nil }
