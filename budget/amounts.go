@@ -134,6 +134,9 @@ func (m Measure) Words(value int64) string {
 	}
 }
 
+// OutOf writes a part of a whole: "2 of 3 turns", "$8 of $10".
+func (m Measure) OutOf(part, whole int64) string { return m.figure(part) + " of " + m.Words(whole) }
+
 // figure is Words without the noun.
 func (m Measure) figure(value int64) string {
 	if m == Charge {

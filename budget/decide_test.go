@@ -66,6 +66,7 @@ func TestTheFirstLimitPassedIsTheReason(t *testing.T) {
 
 	reason := budget.Decide(limits.List(), &totals, budget.Ask{Amounts: costs.Needs("stripe_charge")}).Reason
 	testkit.Equal(t, "reason", reason.String(), "max_cost_per_run is 20 risk units, with 16 used, and the call needed 10")
+	testkit.Equal(t, "used", reason.Measure().OutOf(reason.Used, reason.Max), "16 of 20 risk units")
 	testkit.Equal(t, "a tool that needs no money", budget.Decide(limits.List(), &totals, budget.Ask{Amounts: costs.Needs("search")}).Verdict, budget.Go)
 }
 

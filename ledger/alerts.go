@@ -56,8 +56,7 @@ func (b *book) alertIfNear(run *models.Run) {
 			continue
 		}
 		b.alert(b.limitKey(models.LimitNear, limit, run), run, false, func() string {
-			words := limit.Measure.Words
-			return fmt.Sprintf("%s of this %s's %s is used (%s).", words(used), limit.Scope, words(limit.Max), limit.Name)
+			return fmt.Sprintf("Used so far this %s: %s (%s).", limit.Scope, limit.Measure.OutOf(used, limit.Max), limit.Name)
 		})
 	}
 }
