@@ -54,7 +54,7 @@ func billingConcern(standing *billing.Standing) views.Concern {
 func pauseConcern(run reports.Run) views.Concern {
 	return views.Concern{
 		Tone: views.Near, Badge: "Paused", Action: views.Link{Href: views.RunPath(run.Tenant, run.Name), Label: "Review run"},
-		Title: "A run of " + run.TenantName + " is waiting", Text: run.Violation.Shortfall() + ".",
+		Title: "A run of " + run.TenantName + " is waiting", Text: "A rule paused it: " + run.Violation.Shortfall() + ".",
 	}
 }
 

@@ -17,11 +17,13 @@ type Run struct {
 	// Name is its id as users know it. Tenant is its tenant's slug.
 	Name, User         string
 	Tenant, TenantName string
-	WorkflowID         int64
-	Status             models.RunStatus
-	Idle               bool
-	Flags              models.Flags
-	Started, LastAt    models.Time
+	// Workflow is the name of the workflow that made it, while that exists.
+	Workflow        string
+	WorkflowID      int64
+	Status          models.RunStatus
+	Idle            bool
+	Flags           models.Flags
+	Started, LastAt models.Time
 	// Cap is nil if it has none, and Cost for all but admins.
 	Cap, Cost                        *budget.Money
 	Charge, Held, Unconfirmed, Saved budget.Money
@@ -52,7 +54,7 @@ func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
 	return run
 }
 
-// runsFor adds their tenants and holds to some runs, in two queries for all.
+// runsFor adds their tenants, workflows and holds to some runs, in three queries for all.
 func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) {
 	runs := make([]Run, len(rows))
 	if len(rows) == 0 {
@@ -65,7 +67,8 @@ func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) 
 	tenantIDs := slices.Collect(maps.Keys(tenantByID))
 	var tenants []*models.Tenant
 	var holds []models.Hold
-	if err := errors.Join(
+	workflows, err := workflowNames(db, rows)
+	if err = errors.Join(err,
 		db.Select("id, slug, name").Find(&tenants, tenantIDs).Error,
 		db.Select("run_id, SUM(charge) AS charge").Where("tenant_id IN ?", tenantIDs).Group("run_id").Find(&holds).Error,
 	); err != nil {
@@ -81,6 +84,28 @@ func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) 
 	for index := range rows {
 		runs[index] = runFor(actor, &rows[index], tenantByID[rows[index].TenantID])
 		runs[index].Held = held[rows[index].ID]
+		runs[index].Workflow = workflows[rows[index].WorkflowID]
 	}
 	return runs, nil
+}
+
+func workflowNames(db *gorm.DB, rows []models.Run) (map[int64]string, error) {
+	names := map[int64]string{}
+	for _, row := range rows {
+		if row.WorkflowID != 0 {
+			names[row.WorkflowID] = ""
+		}
+	}
+	if len(names) == 0 {
+		return names, nil
+	}
+	var workflows []struct {
+		ID   int64
+		Name string
+	}
+	err := db.Table("workflows").Select("id, name").Where("id IN ?", slices.Collect(maps.Keys(names))).Scan(&workflows).Error
+	for _, workflow := range workflows {
+		names[workflow.ID] = workflow.Name
+	}
+	return names, err
 }

@@ -537,7 +537,7 @@ func CloseTenant(terms *models.Terms) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "id", Label: "Type its id to confirm", Hint: tenant.Slug, Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "id", Label: "Type its id to confirm", Hint: "Its id is " + tenant.Slug + ".", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

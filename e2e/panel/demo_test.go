@@ -9,6 +9,7 @@ import (
 	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/browser"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/views"
 )
 
 func TestEveryFullPage(t *testing.T) {
@@ -18,10 +19,12 @@ func TestEveryFullPage(t *testing.T) {
 	admin, member := chromium.Tab(), chromium.Tab()
 	admin.Visit(demo.URL + links[0])
 	contains(t, "what needs attention", admin.Text("#attention"), "pays $149.00 and cost $190.00")
+	contains(t, "what needs attention", admin.Text("#attention"), "A rule paused it: refund needed")
 
 	pages := append(slices.Clone(adminPages), "/tenants/kestrel", "/tenants/osprey/budgets", "/tenants/osprey/settings",
 		"/tenants/osprey/team", "/statements?tenant=osprey", "/statements/trace?tenant=osprey", "/billing/close?tenant=osprey", "/billing/preview",
-		"/workflows/new/digest", "/workflows/new/agent", "/alerts/webhooks")
+		"/workflows/new/digest", "/workflows/new/agent", "/alerts/webhooks", "/alerts/webhooks/ops")
+	demo.API(http.MethodPut, "/webhooks/ops", `{"url": "http://127.0.0.1:1/hook"}`)
 	pages = append(pages, "/tenants/osprey/runs/"+demo.API(http.MethodGet, "/tenants/osprey/runs?status=paused", "").Text("items.0.id"))
 	tour(t, admin, "full-admin", demo.URL, pages, func() {})
 
@@ -31,5 +34,6 @@ func TestEveryFullPage(t *testing.T) {
 	workflow := member.URL()[len(demo.URL):]
 	tenant := regexp.MustCompile(`^/tenants/(\w+)`).FindStringSubmatch(workflow)[1]
 	run := demo.API(http.MethodGet, "/tenants/"+tenant+"/runs?task=digest_draft", "").Text("items.0.id")
-	tour(t, member, "full-member", demo.URL, append(memberPages(tenant), workflow, "/tenants/"+tenant+"/runs/"+run), func() {})
+	pages = append(memberPages(tenant), workflow, views.RunPath(tenant, run), workflow+"/edit", views.RunPath(tenant, run, "result"))
+	tour(t, member, "full-member", demo.URL, pages, func() {})
 }

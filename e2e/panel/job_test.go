@@ -65,6 +65,10 @@ func TestTheWholeJob(t *testing.T) {
 	charge := testkit.USD(s.get("/tenants/acme/usage").Text("charge_usd"))
 	testkit.Equal(t, "the dial", member.Text(".fare"), "Spent "+views.Fare(charge)+" of at most $0.007")
 
+	member.Follow("Runs")
+	testkit.Equal(t, "the run's title in the list", member.Text(".run-list tbody th a"), "Rivals")
+	contains(t, "the run's notes in the list", member.Text(".run-list tbody th small"), run)
+
 	admin.Follow("Billing")
 	admin.Follow("Sync now")
 	testkit.Equal(t, "Stripe's total, in micro-dollars", s.stripe.Total("cus_acme"), int64(charge/budget.MicroDollar))

@@ -62,8 +62,14 @@ func photograph(t *testing.T, tab *browser.Tab, prefix string) {
 func TestEveryEmptyPage(t *testing.T) {
 	s := newSite(t)
 	chromium := browser.Start(t)
-	tour(t, s.enter(chromium.Tab(), ""), "empty-admin", s.URL, append(adminPages, "/sign-in"), func() {})
+	setup, err := s.Auth.SetupLink(t.Context())
+	testkit.Must(t, err)
+	tour(t, chromium.Tab(), "empty-nobody", s.URL, []string{setup.Path(), "/sign-in"}, func() {})
+	admin := s.enter(chromium.Tab(), "")
+	tour(t, admin, "empty-admin", s.URL, append(adminPages, "/billing/preview"), func() {})
 	tour(t, s.withAcme().enter(chromium.Tab(), "acme"), "empty-member", s.URL, memberPages("acme"), func() {})
+	pages := []string{"/tenants/acme", "/tenants/acme/keys", "/tenants/acme/team", "/statements/trace?tenant=acme"}
+	tour(t, admin, "empty-tenant", s.URL, pages, func() {})
 }
 
 var awkwardNames = []string{`<script>alert(1)</script>`, `=1+1`, `株式会社`, `شركة النور للشحن`, strings.Repeat("W", 200), `a/b?c#d%2F"e'&`}
