@@ -90,3 +90,13 @@ func Between(db *gorm.DB, tenantID int64, span models.Span) *gorm.DB {
 		sql.Named("tenant", tenantID), sql.Named("earliest", span.Start-longestSlot),
 		sql.Named("start", span.Start), sql.Named("end", span.End)))
 }
+
+// Mark changes whenever an entry is added to a span.
+type Mark int64
+
+// MarkOf reads a span's mark, for all tenants, at a small part of the cost of summing it. Every new
+// entry raises the last_seq of one rollup, or makes one.
+func MarkOf(db *gorm.DB, span models.Span) (mark Mark, err error) {
+	err = db.Raw("SELECT COALESCE(SUM(last_seq), 0) FROM rollups WHERE slot > ? AND slot < ?", span.Start-longestSlot, span.End).Scan(&mark).Error
+	return mark, err
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/farecap/farecap/models"
@@ -59,6 +60,7 @@ func (w *writer) run(ctx context.Context) {
 	for {
 		select {
 		case <-w.wake:
+			runtime.Gosched() // Calls that are ready to run join this commit, and so spare another.
 			w.round(false, false)
 		case <-ticker.C:
 			w.round(true, false)

@@ -138,3 +138,25 @@ func TestRunsAreFilteredSortedAndPaged(t *testing.T) {
 		testkit.Equal(t, name, got, c.want)
 	}
 }
+
+func TestRememberedDaysTakeInAnEntryThatComesLate(t *testing.T) {
+	s := newStory(t)
+	tenant, span := s.terms.Tenant.ID, models.Span{Start: models.At(testkit.Time("2027-03-01T00:00:00Z")), End: models.At(testkit.Time("2027-04-01T00:00:00Z"))}
+	out, err := s.node.Hold(t.Context(), ledger.Call{
+		Run: ledger.RunRef{TenantID: tenant, Name: "late"}, Task: "draft", Options: []budget.Option{ledgertest.Option("large", testkit.Strong, testkit.UnitCall)},
+	})
+	testkit.Must(t, err)
+	s.clock.Advance(24 * time.Hour)
+	costIs := func(want string) {
+		t.Helper()
+		margins, err := s.Margins(t.Context(), ledgertest.Admin, span)
+		testkit.Must(t, err)
+		daily, err := s.Daily(t.Context(), ledgertest.Admin, nil, span, reports.ByTask)
+		testkit.Must(t, err)
+		testkit.Equal(t, "cost", []string{margins.Total.Cost.String(), daily.Series[0].Total.String()}, []string{want, want})
+	}
+	costIs("0.00798")
+	_, err = s.node.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+	testkit.Must(t, err)
+	costIs("0.01428")
+}

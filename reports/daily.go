@@ -69,10 +69,12 @@ func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.T
 	for at := calendar.Day(span.Start.Time()); at.Start.Before(span.End.Time()); at = calendar.Day(at.End) {
 		daily.Days = append(daily.Days, at.Start)
 	}
-	var rows []daySpend
 	db := s.store.Read.WithContext(ctx)
-	err = ledger.Between(db, tenantID, span).Where(amount + " <> 0").Group(day + ", " + splitColumns[split]).
-		Select(day + " AS slot, " + splitColumns[split] + " AS name, SUM(" + amount + ") AS amount").Scan(&rows).Error
+	rows, err := s.pastDays.sum(db, tenantID, span, s.store.Clock(), string(split), func(part models.Span) (rows []daySpend, err error) {
+		err = ledger.Between(db, tenantID, part).Where(amount + " <> 0").Group(day + ", " + splitColumns[split]).
+			Select(day + " AS slot, " + splitColumns[split] + " AS name, SUM(" + amount + ") AS amount").Scan(&rows).Error
+		return rows, err
+	})
 	if daily.fill(rows); err == nil && split == ByTenant {
 		err = daily.nameTenants(db)
 	}

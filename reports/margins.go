@@ -68,7 +68,7 @@ func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.S
 	}
 	span.End = cmp.Or(span.End, now+1)
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		earners, err := loadEarners(tx, span, now)
+		earners, err := s.loadEarners(tx, span, now)
 		if err != nil {
 			return err
 		}
@@ -90,12 +90,12 @@ type earner struct {
 	total    models.Rollup
 }
 
-func loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, error) {
+func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, error) {
 	var (
 		tenants []models.Tenant
 		plans   []models.Plan
 	)
-	spend, spendErr := billable(tx, 0, span)
+	spend, spendErr := s.billable(tx, 0, span)
 	fees, err := loadFees(tx, models.At(utcMonths.Month((min(span.End, now+1) - 1).Time()).End))
 	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error, spendErr)
 	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}

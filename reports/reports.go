@@ -9,10 +9,16 @@ import (
 )
 
 // Service reads the ledger. It never writes.
-type Service struct{ store *store.Store }
+type Service struct {
+	store     *store.Store
+	pastSpend past[models.Rollup]
+	pastDays  past[daySpend]
+}
 
 // New makes the service.
-func New(st *store.Store) *Service { return &Service{st} }
+func New(st *store.Store) *Service {
+	return &Service{store: st, pastSpend: newPast[models.Rollup](), pastDays: newPast[daySpend]()}
+}
 
 // costFor gives a cost to an admin, and nil to anyone else.
 func costFor(actor models.Actor, cost budget.Money) *budget.Money {

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"slices"
 
 	"gorm.io/gorm"
@@ -16,10 +15,16 @@ var rollupSums = sumsOf("runs", "calls", "cache_hits", "input_tokens", "output_t
 
 // billable sums a span's spend by tenant, task and model, for one tenant or, with 0, for all. Under a
 // live Stripe key it leaves out the offline models, for which no money ever moves.
-func billable(tx *gorm.DB, tenantID int64, span models.Span) (rows []models.Rollup, err error) {
+func (s *Service) billable(tx *gorm.DB, tenantID int64, span models.Span) ([]models.Rollup, error) {
 	live, err := billing.Live(tx)
-	err = cmp.Or(err, ledger.Between(tx, tenantID, span).Select("tenant_id, task, model, "+rollupSums).
-		Group("tenant_id, task, model").Order("task, model").Scan(&rows).Error)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.pastSpend.sum(tx, tenantID, span, s.store.Clock(), "", func(part models.Span) (rows []models.Rollup, err error) {
+		err = ledger.Between(tx, tenantID, part).Select("tenant_id, task, model, " + rollupSums).
+			Group("tenant_id, task, model").Order("task, model").Scan(&rows).Error
+		return rows, err
+	})
 	return slices.DeleteFunc(rows, func(row models.Rollup) bool { return live && models.IsOffline(row.Model) }), err
 }
 

@@ -84,7 +84,9 @@ func (s *Service) Statement(ctx context.Context, actor models.Actor, terms *mode
 	statement.Period = models.SpanOf(terms.Calendar.Month(cmp.Or(at, terms.Tenant.Closed, now).Time()))
 	statement.Open = now < statement.Period.End && terms.Tenant.Closed == 0
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		return cmp.Or(statement.readFee(tx, terms), statement.readUsage(tx, actor, terms.Tenant.ID), statement.readStripe(tx, &terms.Tenant))
+		rows, err := s.billable(tx, terms.Tenant.ID, statement.Period)
+		statement.addUsage(actor, rows)
+		return cmp.Or(err, statement.readFee(tx, terms), statement.readStripe(tx, &terms.Tenant))
 	})
 	return statement, err
 }
@@ -96,9 +98,8 @@ func (s *Statement) readFee(tx *gorm.DB, terms *models.Terms) error {
 	return err
 }
 
-func (s *Statement) readUsage(tx *gorm.DB, actor models.Actor, tenantID int64) error {
+func (s *Statement) addUsage(actor models.Actor, rows []models.Rollup) {
 	var total models.Rollup
-	rows, err := billable(tx, tenantID, s.Period)
 	for _, row := range rows {
 		if addRollup(&total, row); row.Calls > 0 || row.Charge != 0 {
 			s.Lines = append(s.Lines, lineFor(actor, row))
@@ -106,7 +107,6 @@ func (s *Statement) readUsage(tx *gorm.DB, actor models.Actor, tenantID int64) e
 	}
 	slices.SortStableFunc(s.Lines, func(a, b Line) int { return cmp.Compare(b.Charge, a.Charge) })
 	s.Usage, s.Included, s.Owed, s.Credited = lineFor(actor, total), total.Charge-total.Owed, total.Owed, total.Credited
-	return err
 }
 
 func (s *Statement) readStripe(tx *gorm.DB, tenant *models.Tenant) error {
