@@ -21,8 +21,8 @@ generate: bin/templ ## Turn the .templ files into Go
 test: ## Run the tests on SQLite; those that need a missing program are skipped
 	go test -count=1 ./...
 
-# The tests of the other packages never open a database.
-DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|e2e|gateway/(wire|offline)|workflows/source|internal/.*)$$')
+# The other packages have no queries of their own, and the browser tests take minutes.
+DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|e2e/.*|gateway/(wire|offline)|workflows/source|internal/.*)$$')
 
 test-all: export FARECAP_TEST_ALL = 1
 test-all: build bin/stripe-mock node_modules compat/node_modules ## Also on a throwaway PostgreSQL, and with real clients and servers

@@ -40,7 +40,7 @@ func seeded(b *testing.B, entries int64) store.Config {
 			return data
 		}
 	}
-	ctx, config := b.Context(), web.Config{Store: data, PublicURL: &url.URL{}}
+	ctx, config := b.Context(), web.Config{Store: data, PublicURL: &url.URL{Scheme: "http", Host: "localhost"}}
 	start, runs := time.Now().AddDate(0, 0, -historyDays), entries/callsPerRun
 	var begun atomic.Int64
 	config.Store.Clock = func() time.Time {
