@@ -51,7 +51,7 @@ func seeded(b *testing.B, entries int64) store.Config {
 	ids := addTenants(b, app)
 
 	var workers errgroup.Group
-	for range 200 {
+	for range 1 + runs/600 { // Many at once make big commits, but must stay within a few hours of each other.
 		workers.Go(func() error {
 			for n := begun.Add(1); n <= runs; n = begun.Add(1) {
 				tenant := ids[n*7919%manyTenants]
