@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	roundTime = flag.Duration("round", 4*time.Second, "how long each round of load lasts")
+	roundTime = flag.Duration("round", 3*time.Second, "how long each round of load lasts")
 	rounds    = flag.Int("rounds", 3, "how many rounds each median is taken from")
 )
 

@@ -118,6 +118,8 @@ func TestAFeeThatCannotBePricedLeavesTheRestOfTheHoldUnconfirmed(t *testing.T) {
 		tool, used string
 	}{
 		{wire.Responses, "code_interpreter", `"output":[{"type":"code_interpreter_call"}]`},
+		{wire.Responses, "web_search", `"output":[{"type":"web_search_call"}]`},
+		{wire.Responses, "file_search", `"output":[{"type":"file_search_call"}]`},
 		{wire.Responses, "image_generation", `"output":[{"type":"image_generation_call"}]`},
 		{wire.Messages, "code_execution_20250825", `"content":[{"type":"server_tool_use","name":"bash_code_execution"}]`},
 	} {

@@ -88,8 +88,8 @@ func (a *attempt) outcome(ctx context.Context) ledger.Outcome {
 func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 	reply, price := a.reply, a.priceServed(a.reply)
 	outcome := ledger.Outcome{Reported: reply.Cost}
-	if reply.Unpriced != "" && reply.Cost == nil {
-		outcome.Partial, outcome.Note = true, "The provider's fee for "+reply.Unpriced+" is not known, and is left out."
+	if tool := unpricedTool(reply, price); tool != "" && reply.Cost == nil {
+		outcome.Partial, outcome.Note = true, "The provider's fee for "+tool+" is not known, and is left out."
 	}
 	if reply.Passes == nil {
 		outcome.Passes = []budget.Pass{price.Pass(reply.Usage)}
@@ -107,6 +107,17 @@ func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 		outcome.Passes = append(outcome.Passes, priced)
 	}
 	return outcome
+}
+
+// unpricedTool names a tool that the provider ran, and whose fee is not known.
+func unpricedTool(reply *wire.Reply, price budget.Price) string {
+	switch {
+	case reply.Usage.WebSearches > 0 && price.WebSearch == 0:
+		return "web search"
+	case reply.Usage.FileSearches > 0 && price.FileSearch == 0:
+		return "file search"
+	}
+	return reply.Unpriced
 }
 
 // priceServed goes by how the provider says that it served the call, and else by what was asked.
