@@ -143,7 +143,9 @@ func BenchmarkScaleBrowsing(b *testing.B) {
 		defer done.Store(true)
 		return alone(duration)
 	})
-	report(b, figure{both[1].rate / both[0].rate, "x-alone"}, figure{both[0].rate, "calls/s-alone"})
+	b.Run("rate", func(b *testing.B) { // Prints now, and not after the minutes that the ledger takes to verify.
+		report(b, figure{both[1].rate / both[0].rate, "x-alone"}, figure{both[0].rate, "calls/s-alone"})
+	})
 }
 
 // cost is the time and the peak memory of one piece of work.
