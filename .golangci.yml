@@ -14,52 +14,52 @@ linters:
     depguard:
       rules:
         web:
-          files: ["**/web/**", "!$test"]
+          files: ["${base-path}/web/**", "!$test"]
           deny: [&demo { pkg: github.com/farecap/farecap/demo }]
         handlers:
-          files: ["**/handlers/**", "!$test"]
+          files: ["${base-path}/handlers/**", "!$test"]
           deny: [*demo, &web { pkg: github.com/farecap/farecap/web }]
         views:
-          files: ["**/views/**", "!$test"]
+          files: ["${base-path}/views/**", "!$test"]
           deny: [*demo, *web, &handlers { pkg: github.com/farecap/farecap/handlers }]
         reports:
-          files: ["**/reports/**", "!$test"]
+          files: ["${base-path}/reports/**", "!$test"]
           deny: [*demo, *web, *handlers, &views { pkg: github.com/farecap/farecap/views }]
         workflows:
-          files: ["**/workflows/**", "!$test"]
+          files: ["${base-path}/workflows/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, &reports { pkg: github.com/farecap/farecap/reports }]
         billing:
-          files: ["**/billing/**", "!$test"]
+          files: ["${base-path}/billing/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, &workflows { pkg: github.com/farecap/farecap/workflows }]
         alerts:
-          files: ["**/alerts/**", "!$test"]
+          files: ["${base-path}/alerts/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, &billing { pkg: github.com/farecap/farecap/billing }]
         gateway:
-          files: ["**/gateway/**", "!$test"]
+          files: ["${base-path}/gateway/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, &alerts { pkg: github.com/farecap/farecap/alerts }]
         tenants:
-          files: ["**/tenants/**", "!$test"]
+          files: ["${base-path}/tenants/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, &gateway { pkg: github.com/farecap/farecap/gateway }]
         catalog:
-          files: ["**/catalog/**", "!$test"]
+          files: ["${base-path}/catalog/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, &tenants { pkg: github.com/farecap/farecap/tenants }]
         auth:
-          files: ["**/auth/**", "!$test"]
+          files: ["${base-path}/auth/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, &catalog { pkg: github.com/farecap/farecap/catalog }]
         ledger:
-          files: ["**/ledger/**", "!$test"]
+          files: ["${base-path}/ledger/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, &auth { pkg: github.com/farecap/farecap/auth }]
         jobs:
-          files: ["**/jobs/**", "!$test"]
+          files: ["${base-path}/jobs/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, &ledger { pkg: github.com/farecap/farecap/ledger }]
         models:
-          files: ["**/models/**", "!$test"]
+          files: ["${base-path}/models/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, *ledger, &jobs { pkg: github.com/farecap/farecap/jobs }]
         budget:
-          files: ["**/budget/**", "!$test"]
+          files: ["${base-path}/budget/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, *ledger, *jobs, &models { pkg: github.com/farecap/farecap/models }]
         stripe:
-          files: ["!**/billing/**", "!$test"]
+          files: ["!${base-path}/billing/**", "!$test"]
           deny: [{ pkg: github.com/stripe/stripe-go }]
   exclusions:
     generated: strict
