@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -34,23 +35,48 @@ func (c *client) subscription(ctx context.Context, meter, customer string) (subs
 	if exists, err := c.customerExists(ctx, customer); err != nil || !exists {
 		return subscription{Misfit: NoCustomer}, err
 	}
-	found, err := all[stripe.Subscription](ctx, c, func() *stripe.Iter {
-		return c.api.Subscriptions.List(&stripe.SubscriptionListParams{ListParams: listing(ctx), Customer: &customer}).Iter
-	})
-	best, billing := subscription{Misfit: NoSubscription}, 0
+	found, err := c.subscriptions(ctx, customer)
+	best, billed := subscription{Misfit: NoSubscription}, 0
 	for _, one := range found {
-		candidate := describe(one, meter)
-		if candidate.Misfit == Fits {
-			billing++
-		}
-		if candidate.Misfit.nearerThan(best.Misfit) {
+		billed += timesBilled(one, meter)
+		if candidate := describe(one, meter); candidate.Misfit.nearerThan(best.Misfit) {
 			best = candidate
 		}
 	}
-	if billing > 1 {
+	if billed > 1 && best.Misfit.nearerThan(MeteredTwice) {
 		best.Misfit = MeteredTwice
 	}
 	return best, err
+}
+
+// subscriptions gives each with all its items, of which Stripe embeds only the first page.
+func (c *client) subscriptions(ctx context.Context, customer string) ([]*stripe.Subscription, error) {
+	found, err := all[stripe.Subscription](ctx, c, func() *stripe.Iter {
+		return c.api.Subscriptions.List(&stripe.SubscriptionListParams{ListParams: listing(ctx), Customer: &customer}).Iter
+	})
+	for _, sub := range found {
+		sub.Items = cmp.Or(sub.Items, &stripe.SubscriptionItemList{})
+		if sub.Items.HasMore && err == nil {
+			sub.Items.Data, err = all[stripe.SubscriptionItem](ctx, c, func() *stripe.Iter {
+				return c.api.SubscriptionItems.List(&stripe.SubscriptionItemListParams{ListParams: listing(ctx), Subscription: &sub.ID}).Iter
+			})
+		}
+	}
+	return found, err
+}
+
+// timesBilled counts a subscription's prices on the meter. Each bills all the usage, whatever its rate or interval.
+func timesBilled(sub *stripe.Subscription, meter string) (times int) {
+	for _, item := range sub.Items.Data {
+		if collecting(sub) && onMeter(item.Price, meter) {
+			times++
+		}
+	}
+	return times
+}
+
+func collecting(sub *stripe.Subscription) bool {
+	return sub.PauseCollection == nil && (sub.Status == stripe.SubscriptionStatusActive || sub.Status == stripe.SubscriptionStatusPastDue)
 }
 
 func (c *client) customerExists(ctx context.Context, id string) (exists bool, err error) {
@@ -76,13 +102,10 @@ func describe(sub *stripe.Subscription, meter string) subscription {
 		Period: models.Span{Start: fromUnix(sub.CurrentPeriodStart), End: fromUnix(sub.CurrentPeriodEnd)},
 	}
 	var shown *stripe.Price
-	if sub.Items != nil {
-		for _, item := range sub.Items.Data {
-			if onMeter(item.Price, meter) {
-				shown, described.Metered = item.Price, fromUnix(item.Created)
-				break
-			}
-			shown = item.Price
+	for _, item := range sub.Items.Data {
+		if shown = item.Price; onMeter(shown, meter) {
+			described.Metered = fromUnix(item.Created)
+			break
 		}
 	}
 	described.Misfit = misfitOf(sub, shown, meter)
@@ -99,7 +122,7 @@ func misfitOf(sub *stripe.Subscription, price *stripe.Price, meter string) Misfi
 	switch {
 	case sub.Status == stripe.SubscriptionStatusCanceled, sub.Status == stripe.SubscriptionStatusIncompleteExpired:
 		return NoSubscription
-	case price != nil && !inDollars(price):
+	case !inDollars(sub.Currency), price != nil && !inDollars(price.Currency): // A price in dollars may offer other currencies.
 		return NotDollars
 	case price != nil && !monthly(price):
 		return NotMonthly
@@ -109,7 +132,7 @@ func misfitOf(sub *stripe.Subscription, price *stripe.Price, meter string) Misfi
 		return WrongPrice
 	case sub.Status == stripe.SubscriptionStatusTrialing:
 		return InTrial
-	case sub.PauseCollection != nil, sub.Status != stripe.SubscriptionStatusActive && sub.Status != stripe.SubscriptionStatusPastDue:
+	case !collecting(sub):
 		return NotCollecting
 	case sub.CurrentPeriodStart == 0 || sub.CurrentPeriodEnd == 0:
 		return NoPeriod
@@ -121,8 +144,8 @@ func onMeter(price *stripe.Price, meter string) bool {
 	return meter != "" && price != nil && price.Recurring != nil && price.Recurring.Meter == meter
 }
 
-func inDollars(price *stripe.Price) bool {
-	return price.Currency == "" || price.Currency == stripe.CurrencyUSD
+func inDollars(currency stripe.Currency) bool {
+	return currency == "" || currency == stripe.CurrencyUSD
 }
 
 func monthly(price *stripe.Price) bool {

@@ -44,7 +44,7 @@ func (c *client) findPrice(ctx context.Context, meter string) (string, error) {
 		}).Iter
 	})
 	for _, price := range prices {
-		if onMeter(price, meter) && inDollars(price) && monthly(price) && atUnitPrice(price) {
+		if onMeter(price, meter) && inDollars(price.Currency) && monthly(price) && atUnitPrice(price) {
 			return price.ID, err
 		}
 	}

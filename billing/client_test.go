@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -20,4 +21,43 @@ func TestARequestToStripeSaysItsLength(t *testing.T) {
 	service := New(testkit.Store(t, nil), Config{Key: "sk_test_123", URL: server.URL})
 	_, err := service.SetUp(t.Context(), models.Farecap, false)
 	testkit.Must(t, err)
+}
+
+func TestASubscriptionIsJudgedByAllItsItemsAndItsOwnCurrency(t *testing.T) {
+	item := func(id, cents, interval string) string {
+		return fmt.Sprintf(`{"id":%q,"price":{"currency":"usd","unit_amount_decimal":%q,"recurring":{"meter":"mtr","interval":%q}}}`, id, cents, interval)
+	}
+	sub := func(status, currency string, more bool, items string) string {
+		return fmt.Sprintf(`{"id":"sub","status":%q,"currency":%q,"current_period_start":1,"current_period_end":2,"items":{"has_more":%t,"data":[%s]}}`,
+			status, currency, more, items)
+	}
+	fee, metered := `{"id":"fee","price":{"currency":"usd"}}`, item("metered", "0.0001", "month")
+	fitting := sub("active", "usd", false, metered)
+	for name, c := range map[string]struct {
+		subscriptions string
+		want          Misfit
+	}{
+		"on the last page of items":   {sub("active", "usd", true, fee), Fits},
+		"paid in another currency":    {sub("active", "eur", false, metered), NotDollars},
+		"two subscriptions":           {fitting + "," + fitting, MeteredTwice},
+		"two prices in one":           {sub("active", "usd", false, metered+","+item("old", "0.0002", "month")), MeteredTwice},
+		"a second at another rate":    {fitting + "," + sub("past_due", "usd", false, item("old", "0.0002", "month")), MeteredTwice},
+		"a second that is annual":     {fitting + "," + sub("active", "usd", false, item("old", "0.0001", "year")), MeteredTwice},
+		"a second that bills nothing": {fitting + "," + sub("incomplete_expired", "usd", false, metered), Fits},
+	} {
+		answers := map[string]string{
+			"/v1/customers/cus?":                                                   `{"id":"cus"}`,
+			"/v1/subscriptions?limit=100&customer=cus":                             `{"data":[` + c.subscriptions + `]}`,
+			"/v1/subscription_items?limit=100&subscription=sub":                    `{"has_more":true,"data":[` + fee + `]}`,
+			"/v1/subscription_items?limit=100&subscription=sub&starting_after=fee": `{"data":[` + metered + `]}`,
+		}
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, answers[r.URL.Path+"?"+r.URL.RawQuery])
+		}))
+		t.Cleanup(server.Close)
+		client := New(testkit.Store(t, nil), Config{URL: server.URL, Unpaced: true}).newClient("sk_test_123")
+		found, err := client.subscription(t.Context(), "mtr", "cus")
+		testkit.Must(t, err)
+		testkit.Equal(t, name, found.Misfit, c.want)
+	}
 }

@@ -35,7 +35,7 @@ var misfits = []explanation{
 	{NoPeriod, "Stripe gives no current period for the subscription.", "Check the subscription in Stripe."},
 	{NotCollecting, "The subscription is paused, unpaid or incomplete, so Stripe would not collect its usage.", "Make it active in Stripe."},
 	{WrongPrice, "The subscription's metered price is not a flat $0.000001 a unit.", "Replace it in Stripe with the price that set-up made."},
-	{MeteredTwice, "Two subscriptions have the metered price, so each would bill all the usage.", "Remove it from one in Stripe."},
+	{MeteredTwice, "The customer is subscribed to the meter twice, so all the usage would be billed twice.", "Remove one of the metered prices in Stripe."},
 	{Unmetered, "The subscription doesn't have the metered price.", "Add the price, and what is waiting goes with the next sync."},
 	{NotMonthly, "The subscription is annual, or otherwise not monthly.", "Give the customer a second, monthly subscription with the metered price."},
 	{NotDollars, "The subscription is not in US dollars.", "Link a customer that pays in US dollars."},
