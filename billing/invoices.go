@@ -48,12 +48,11 @@ func (v *visit) checkInvoices(ctx context.Context) error {
 	if err := v.readInvoices(ctx); err != nil {
 		return err
 	}
-	var lines []*InvoiceLine
-	if err := v.own(ctx).Where(isUndecided).Find(&lines).Error; err != nil {
+	if err := v.own(ctx).Where(isUndecided).Find(&v.undecided).Error; err != nil {
 		return err
 	}
-	for _, line := range lines {
-		if err := v.judge(ctx, line); err != nil {
+	for at := range v.undecided {
+		if err := v.judge(ctx, &v.undecided[at]); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,10 @@ type lease struct {
 	*Service
 	customer customer
 	token    string
+	// open is the customer's open batches, from when they are read until the next commit.
+	open []*Batch
+	// released says that the lease was given up with its last write.
+	released bool
 }
 
 // withLease waits for a customer's lease until ctx ends, and keeps it while do runs.
@@ -43,7 +47,9 @@ func (s *Service) withLease(ctx context.Context, id string, live bool, do func(*
 	defer func() {
 		stop()
 		renewer.Wait()
-		l.row(s.store.Write).Update("lease_until", 0) // If this fails, the lease runs out by itself.
+		if !l.released {
+			l.row(s.store.Write).Update("lease_until", 0) // If this fails, the lease runs out by itself.
+		}
 	}()
 	return do(l)
 }
@@ -70,15 +76,19 @@ func (l *lease) row(db *gorm.DB) *gorm.DB {
 
 // renew also fences a transaction: it fails if someone else has taken the lease over.
 func (l *lease) renew(tx *gorm.DB) error {
-	renewed := l.row(tx).Update("lease_until", l.now().Add(leaseLength))
-	if renewed.Error == nil && renewed.RowsAffected == 0 {
+	return stillHeld(l.row(tx).Update("lease_until", l.now().Add(leaseLength)))
+}
+
+func stillHeld(update *gorm.DB) error {
+	if update.Error == nil && update.RowsAffected == 0 {
 		return errBusy
 	}
-	return renewed.Error
+	return update.Error
 }
 
 // commit writes under the lease, even once ctx has ended: what Stripe has answered must be kept.
 func (l *lease) commit(ctx context.Context, write func(tx *gorm.DB) error) error {
+	l.open = nil
 	return l.store.Write.WithContext(context.WithoutCancel(ctx)).Transaction(func(tx *gorm.DB) error {
 		if err := l.renew(tx); err != nil {
 			return err
@@ -89,6 +99,18 @@ func (l *lease) commit(ctx context.Context, write func(tx *gorm.DB) error) error
 
 func (l *lease) saveCustomer(tx *gorm.DB) error {
 	return l.row(tx).Select("*").Updates(l.customer).Error
+}
+
+// saveAndRelease is the last write under a lease. Clearing the token keeps a late renewal from taking it again.
+func (l *lease) saveAndRelease(ctx context.Context) error {
+	type unleased struct {
+		Customer   customer `gorm:"embedded"`
+		Lease      string
+		LeaseUntil models.Time
+	}
+	err := stillHeld(l.row(l.store.Write.WithContext(ctx)).Select("*").Omit("id", "live").Updates(unleased{Customer: l.customer}))
+	l.released = err == nil
+	return err
 }
 
 func (l *lease) saveBatches(ctx context.Context, batches ...*Batch) error {
@@ -110,9 +132,15 @@ func (l *lease) own(ctx context.Context) *gorm.DB {
 	return l.store.Read.WithContext(ctx).Where("customer = ? AND live = ?", l.customer.ID, l.customer.Live)
 }
 
-func (l *lease) openBatches(ctx context.Context) (batches []*Batch, err error) {
-	err = l.own(ctx).Where(isOpen).Order("id").Find(&batches).Error
-	return batches, err
+func (l *lease) openBatches(ctx context.Context) ([]*Batch, error) {
+	if l.open == nil {
+		open := []*Batch{}
+		if err := l.own(ctx).Where(isOpen).Order("id").Find(&open).Error; err != nil {
+			return nil, err
+		}
+		l.open = open
+	}
+	return l.open, nil
 }
 
 func (l *lease) stampedIn(ctx context.Context, span models.Span) (batches []*Batch, err error) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"gorm.io/gorm"
 
@@ -99,8 +101,10 @@ func (l *InvoiceLine) matter() Matter {
 func (s *Service) raiseAlerts(ctx context.Context, r *round, standings []*Standing) error {
 	var alerts []models.Alert
 	now, failure := s.now(), r.stopped
+	for _, id := range slices.Sorted(maps.Keys(r.failures)) {
+		failure = cmp.Or(failure, r.failures[id])
+	}
 	for _, standing := range standings {
-		failure = cmp.Or(failure, r.failures[standing.Customer])
 		for _, matter := range standing.Matters {
 			alerts = append(alerts, models.Alert{
 				TenantID: standing.TenantID, Type: models.BillingNeeded, At: now, Message: matter.Problem + " " + matter.NextStep,

@@ -75,7 +75,11 @@ func newSimulation(t *testing.T, seed uint64, tenants int) *simulation {
 	s.after(outage, func() { s.outage = true })
 	s.after(outage+30*time.Hour, func() { s.outage = false })
 	for n := range tenants {
-		s.planTenant(fmt.Sprint("t", n), outage+5*simulatedDay)
+		slug := fmt.Sprint("t", n)
+		s.planTenant(slug)
+		if n%10 == 0 {
+			s.planBreakdown(slug, outage+5*simulatedDay)
+		}
 	}
 	for day := range time.Duration(90) {
 		s.after(day*simulatedDay, func() { s.stripe.SetLag(s.upTo(5 * time.Hour)); s.lookAtBillingPage() })
@@ -92,29 +96,35 @@ func (s *simulation) after(wait time.Duration, do func()) {
 	s.script = append(s.script, happening{s.clock.Now().Add(wait), do})
 }
 
-func (s *simulation) planTenant(slug string, calmFrom time.Duration) {
+func (s *simulation) spendAfter(wait time.Duration, slug string, amount budget.Money) {
+	s.after(wait, func() { s.spend(slug, amount.String()); s.owed[slug] += amount })
+}
+
+func (s *simulation) someMoney() budget.Money {
+	return 1 + budget.Money(s.random.Int64N(int64(3*budget.Dollar)))
+}
+
+func (s *simulation) planTenant(slug string) {
 	began := s.clock.Now().Add(-s.upTo(31 * simulatedDay))
 	s.stripe.Subscribe("cus_"+slug, began)
 	s.addTenant(slug, "cus_"+slug)
-	spend := func(after time.Duration, amount budget.Money) {
-		s.after(after, func() { s.spend(slug, amount.String()); s.owed[slug] += amount })
-	}
-	some := func() budget.Money { return 1 + budget.Money(s.random.Int64N(int64(3*budget.Dollar))) }
 	for range 30 {
-		spend(s.upTo(90*simulatedDay), some())
+		s.spendAfter(s.upTo(90*simulatedDay), slug, s.someMoney())
 	}
 	for month := range 2 {
 		renewal := budget.Calendar{Zone: time.UTC, Anchor: began}.Month(s.clock.Now().AddDate(0, month, 1)).End
-		spend(renewal.Sub(s.clock.Now())-s.upTo(time.Hour), some())
+		s.spendAfter(renewal.Sub(s.clock.Now())-s.upTo(time.Hour), slug, s.someMoney())
 	}
-	credit := some()
+	credit := s.someMoney()
 	s.after(s.upTo(80*simulatedDay), func() { s.credit(slug, credit.String()); s.owed[slug] -= credit })
-	spend(89*simulatedDay, credit)
+	s.spendAfter(89*simulatedDay, slug, credit)
+}
 
-	// Events fail for longer than they may be resent, so that only a read-back can settle them.
+// planBreakdown has a tenant's events fail for longer than they may be resent, so that only a read-back can settle them.
+func (s *simulation) planBreakdown(slug string, calmFrom time.Duration) {
 	from := (calmFrom + s.upTo(35*simulatedDay)).Truncate(simulatedDay) + 13*time.Hour // An hour before a nightly sync.
 	how := []fakestripe.Fault{fakestripe.ServerError, fakestripe.LostAnswer}[s.random.IntN(2)]
-	spend(from, some())
+	s.spendAfter(from, slug, s.someMoney())
 	s.after(from, func() { s.broken["cus_"+slug] = how })
 	s.after(from+22*time.Hour, func() { delete(s.broken, "cus_"+slug) })
 }
@@ -198,16 +208,22 @@ func (s *simulation) lookAtBillingPage() {
 	}
 }
 
+func (s *simulation) passDays(days int) {
+	for range days {
+		s.passUntil(s.clock.Now().Add(simulatedDay), s.pass)
+		s.lookAtBillingPage()
+	}
+}
+
 func (s *simulation) run() {
 	for _, next := range s.script {
 		s.passUntil(next.at, s.pass)
 		next.do()
 	}
 	s.quiet = true
-	for range 40 {
-		s.passUntil(s.clock.Now().Add(simulatedDay), s.pass)
-		s.lookAtBillingPage()
-	}
+	s.passDays(4)
+	s.clock.Advance(32 * simulatedDay) // Every subscription renews while nothing runs.
+	s.passDays(1)
 	for slug, owed := range s.owed {
 		var invoiced int64
 		for _, quantity := range s.invoiced(slug) {

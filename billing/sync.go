@@ -31,6 +31,8 @@ type round struct {
 	mu       sync.Mutex
 	accepted map[int64]budget.Money
 	failures map[string]error
+	// troubled are the customers that were left with a matter for a person.
+	troubled []string
 	// stopped is a failure that every customer would meet.
 	stopped error
 }
@@ -61,6 +63,9 @@ func (s *Service) sync(ctx context.Context, r *round, customers []string) (Repor
 	}
 	if err := s.noteContact(ctx, r.stripe.live, r.meter, r.stopped); err != nil {
 		return Report{}, err
+	}
+	if !r.asked {
+		customers = r.troubled // Nobody reads a pass's report, so only alerts need standings.
 	}
 	var standings []*Standing
 	for some := range slices.Chunk(customers, perStatement) {
@@ -110,6 +115,9 @@ func (s *Service) visit(ctx context.Context, r *round, id string) {
 	defer r.mu.Unlock()
 	for tenantID, sent := range v.sent {
 		r.accepted[tenantID] += sent
+	}
+	if v.hasMatters {
+		r.troubled = append(r.troubled, id)
 	}
 	if r.failures[id] = err; refusesKey(err) && len(v.sent) == 0 {
 		r.stopped = err

@@ -19,7 +19,9 @@ type visit struct {
 	books        []*book
 	subscription subscription
 	// sent is what Stripe accepted during the visit, by tenant.
-	sent map[int64]budget.Money
+	sent       map[int64]budget.Money
+	undecided  []InvoiceLine
+	hasMatters bool
 }
 
 // run does the visit, then stores how it went and when the next is due.
@@ -40,7 +42,8 @@ func (v *visit) run(ctx context.Context) error {
 		return err
 	}
 	c.Due = c.nextVisit(open, v.now())
-	return cmp.Or(v.commit(ctx, v.saveCustomer), failure)
+	v.hasMatters = len((&Standing{customer: *c, open: open, lines: v.undecided}).matters()) > 0
+	return cmp.Or(v.saveAndRelease(ctx), failure)
 }
 
 func (v *visit) work(ctx context.Context) (err error) {

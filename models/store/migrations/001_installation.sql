@@ -58,6 +58,7 @@ CREATE TABLE tenants (
     created         BIGINT  NOT NULL,
     closed          BIGINT  NOT NULL
 );
+CREATE INDEX tenants_by_customer ON tenants (stripe_customer);
 
 CREATE TABLE alerts (
     id             {{serial}},
