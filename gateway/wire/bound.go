@@ -94,6 +94,13 @@ func (r *Request) scanCaching(part value) {
 	r.scanCacheTime(part.get("prompt_cache_breakpoint"))
 }
 
+func (r *Request) scanCachingWithin(v value) {
+	for child := range v.children() {
+		r.scanCaching(child)
+		r.scanCachingWithin(child)
+	}
+}
+
 func (r *Request) scanCacheTime(options value) {
 	if options.get("ttl").is("12h") {
 		r.unbounded("a prompt cache time of 12h has no listed price")

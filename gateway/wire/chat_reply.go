@@ -5,7 +5,7 @@ import "cmp"
 func (c chat) read(r *Reply, frame value) fate {
 	choices := frame.get("choices")
 	// Text may overtake the calls that are kept back, but not text that came in one chunk with them.
-	f := fate{when: atOnce}
+	f, seen := fate{when: atOnce}, r.Seen
 	for choice := range choices.children() {
 		f.when = max(f.when, c.readChoice(r, choice))
 	}
@@ -32,6 +32,8 @@ func (c chat) read(r *Reply, frame value) fate {
 		} else if !r.Finished {
 			f.when = inOrder
 		}
+	} else if usage.exists() && r.ending && r.Seen == seen { // Some servers send the last usage with an empty choice.
+		f.when = atEnd
 	}
 	return f
 }
@@ -51,6 +53,7 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 			}
 		case "audio":
 			r.made(member.get("id"))
+			r.saw(member.get("transcript"))
 		case "tool_calls", "function_call":
 			for _, piece := range piecesOf(member) {
 				c.readPiece(r, choice.get("index").number(), piece)
@@ -62,7 +65,8 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 		r.textHeld = true
 	}
 	if reason := choice.get("finish_reason"); len(reason.bytes()) > 0 {
-		r.Finished, r.Cut = true, r.Cut || reason.is("length")
+		r.Halted = r.Halted || reason.is("content_filter") || reason.is("error")
+		r.Finished, r.Cut = true, r.Cut || r.Halted || reason.is("length")
 		return atEnd
 	}
 	return when

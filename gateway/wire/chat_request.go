@@ -19,6 +19,7 @@ func (c chat) scan(r *Request, body value) {
 	}
 	r.bound.ExtraOutput = int64(len(body.get("prediction").raw()))
 	r.bound.Audio = body.get("audio").exists()
+	r.refer(body.get("audio").get("voice").get("id"))
 	for modality := range r.elements(body, "modalities").children() {
 		if r.bound.Audio = r.bound.Audio || modality.is("audio"); !modality.is("audio") && !modality.is("text") {
 			r.unknown("output", modality.bytes())

@@ -69,7 +69,7 @@ func textOf(content value) string {
 
 // callsIn finds the tool calls of a message in any protocol.
 func callsIn(m value) (calls []ToolCall) {
-	if isClientCall(m.get("type").text()) {
+	if isClientCall(m) {
 		return []ToolCall{callOf(m)}
 	}
 	for c := range m.get("tool_calls").children() {

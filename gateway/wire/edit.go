@@ -54,7 +54,7 @@ func (r *Request) Apply(out []byte, e Edit) []byte {
 // countedFields are those that counting endpoints accept: they refuse any other.
 var countedFields = []string{
 	"model", "messages", "system", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls",
-	"thinking", "reasoning", "text", "output_config", "output_format", "context_management", "mcp_servers",
+	"thinking", "reasoning", "text", "output_config", "output_format", "context_management", "compaction", "mcp_servers",
 	"conversation", "previous_response_id", "thread",
 }
 

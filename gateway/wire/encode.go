@@ -111,13 +111,21 @@ func callItem(c ToolCall, more string) string {
 func (messages) Encode(model string, prompt Prompt) []byte {
 	written := each(prompt.Messages, func(m Message) string {
 		if len(m.Results)+len(m.Calls) == 0 {
-			return plainMessage(m.Role, cmp.Or(m.Text, "…")) // Anthropic refuses an empty message.
+			return plainMessage(m.Role, cmp.Or(unlessBlank(m.Text), "…"))
 		}
-		blocks := append(each(m.Results, resultBlock), answerBlocks(m.Text, m.Calls)...)
+		blocks := append(each(m.Results, resultBlock), answerBlocks(unlessBlank(m.Text), m.Calls)...)
 		return fmt.Sprintf(`{"role":"%s","content":%s}`, m.Role, list(blocks))
 	})
 	tools := each(prompt.Tools, func(t Tool) string { return "{" + t.describe("input_schema") + "}" })
 	return envelope{MaxTokens, "system", "messages", `{"type":"none"}`}.around(model, prompt, written, tools)
+}
+
+// unlessBlank is for Anthropic, which refuses text that is empty or all spaces, although its models write some.
+func unlessBlank(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	return text
 }
 
 func answerBlocks(text string, calls []ToolCall) []string {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ func (messages) readDelta(r *Reply, index int64, delta value) *call {
 	}
 	arguments := delta.get("partial_json")
 	r.saw(arguments)
-	r.saw(delta.get("thinking"))
+	r.saw(cmp.Or(delta.get("thinking"), delta.get("content"))) // A compaction's summary is output too.
 	c := r.callAt(0, index)
 	if c != nil {
 		r.extend(c, arguments.bytes())
@@ -88,7 +89,8 @@ func (messages) readDelta(r *Reply, index int64, delta value) *call {
 
 func (messages) readEnding(r *Reply, ending, usage value) {
 	reason := ending.get("stop_reason")
-	r.Cut = reason.is("max_tokens") || reason.is("model_context_window_exceeded")
+	r.Halted = r.Halted || reason.is("refusal") || reason.is("pause_turn")
+	r.Cut = r.Cut || r.Halted || reason.is("max_tokens") || reason.is("model_context_window_exceeded")
 	r.made(ending.get("container").get("id"))
 	r.readCost(usage)
 	r.anthropic.update(usage)

@@ -62,21 +62,6 @@ func (messages) scanState(r *Request, body value) {
 	}
 }
 
-// clientTools start the types of the tools that Anthropic defines and the caller runs.
-var clientTools = []string{"bash_", "text_editor_", "computer_", "browser_", "memory_"}
-
-func (messages) scanTool(r *Request, tool value) {
-	r.OffersTools = true
-	r.scanCaching(tool)
-	switch kind := tool.get("type").text(); {
-	case kind == "", kind == "custom":
-	case slices.ContainsFunc(clientTools, func(prefix string) bool { return strings.HasPrefix(kind, prefix) }):
-		r.allowance += typedToolTokens
-	default:
-		r.hostedTool([]byte(kind), tool)
-	}
-}
-
 func (m messages) scanBlocks(r *Request, blocks value) {
 	if blocks.isObject() {
 		m.scanBlock(r, blocks)
@@ -90,12 +75,17 @@ func (m messages) scanBlocks(r *Request, blocks value) {
 func (m messages) scanBlock(r *Request, block value) {
 	r.scanCaching(block)
 	switch kind := block.get("type").bytes(); string(kind) {
-	case "text", "thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use", "compaction",
-		"tool_reference", "tool_removal", "mcp_tool_listing", "fallback", "browser_state":
+	case "text", "thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use",
+		"tool_removal", "mcp_tool_listing", "fallback", "browser_state":
+	case "compaction":
+		m.scanBlocks(r, block.get("tool_changes"))
+	case "tool_reference":
+		r.expandTool(block.get("tool_name"))
 	case "tool_result", "mcp_tool_result":
 		m.scanBlocks(r, block.get("content"))
 	case "search_result":
 		r.allowance += citationTokens
+		m.scanBlocks(r, block.get("content"))
 	case "image":
 		source := block.get("source")
 		r.image(cmp.Or(source.get("data"), source.get("url")), anthropicImageTokens)
@@ -103,11 +93,12 @@ func (m messages) scanBlock(r *Request, block value) {
 	case "document":
 		m.scanDocument(r, block.get("source"))
 	case "tool_addition":
-		m.scanTool(r, block.get("tool").get("definition"))
+		m.scanAddition(r, block.get("tool"))
 	default:
 		r.referWithin(block)
 		if strings.HasSuffix(string(kind), "_tool_result") || string(kind) == "container_upload" {
 			r.Opaque = true // A hosted tool's result can hold files.
+			r.scanCachingWithin(block)
 		} else {
 			r.unknown("content", kind)
 		}

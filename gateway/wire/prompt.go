@@ -54,6 +54,6 @@ type ToolResult struct {
 type Answer struct {
 	Text  string
 	Calls []ToolCall
-	// Cut says that the output limit ended it.
+	// Cut says that it ended early, at the output limit or by the provider's filter.
 	Cut bool
 }

@@ -43,9 +43,11 @@ type Reply struct {
 	// Seen estimates the output so far, in tokens.
 	Seen int64
 
-	// Finished says that the model ended its answer, Cut that the output limit did, and Failed that
-	// the provider reported an error. After Done there are no more frames.
-	Finished, Cut, Failed, Done bool
+	// Finished says that the answer has ended, and Cut that it ended early: at the output limit or, if
+	// Halted, by the provider's own choice, as with a filter.
+	Finished, Cut, Halted bool
+	// Failed says that the provider reported an error. After Done there are no more frames.
+	Failed, Done bool
 
 	// ID is the provider's name for the reply, and Made its names for the things in it.
 	ID   string

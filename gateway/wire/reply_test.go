@@ -155,3 +155,66 @@ func TestAReplyMayHaveOnlySoManyCalls(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOnlyASearchHasAFee(t *testing.T) {
+	var items []string
+	for _, action := range []string{`{"type":"search"}`, `{"type":"open_page"}`, `{"type":"find_in_page"}`, `null`} {
+		items = append(items, `{"type":"web_search_call","action":`+action+`}`)
+	}
+	reply, _, err := relay(wire.Responses, false, `{"output":[`+strings.Join(items, ",")+`]}`)
+	testkit.Must(t, err)
+	testkit.Equal(t, "searches", reply.Usage.WebSearches, 2)
+}
+
+func TestAToolSearchIsJudgedIfTheCallerRunsIt(t *testing.T) {
+	reply, _, err := relay(wire.Responses, false, `{"output":[{"type":"tool_search_call","execution":"server"},`+
+		`{"type":"tool_search_call","execution":"client","call_id":"a","arguments":{"query":"q"}}]}`)
+	testkit.Must(t, err)
+	testkit.Equal(t, "calls", reply.Answer().Calls, []wire.ToolCall{{ID: "a", Name: "tool_search", Arguments: `{"query":"q"}`}})
+}
+
+func TestAnAnswerThatTheProviderHaltedIsNotWhole(t *testing.T) {
+	for _, test := range []struct {
+		protocol    wire.Protocol
+		text        string
+		cut, halted bool
+	}{
+		{wire.Chat, `{"choices":[{"finish_reason":"stop"}]}`, false, false},
+		{wire.Chat, `{"choices":[{"finish_reason":"length"}]}`, true, false},
+		{wire.Chat, `{"choices":[{"finish_reason":"content_filter"}]}`, true, true},
+		{wire.Responses, `{"output":[],"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"}}`, true, false},
+		{wire.Responses, `{"output":[],"status":"incomplete","incomplete_details":{"reason":"content_filter"}}`, true, true},
+		{wire.Messages, `{"content":[],"stop_reason":"max_tokens"}`, true, false},
+		{wire.Messages, `{"content":[],"stop_reason":"refusal"}`, true, true},
+	} {
+		reply, _, err := relay(test.protocol, false, test.text)
+		testkit.Must(t, err)
+		testkit.Equal(t, test.text, []bool{reply.Cut, reply.Halted}, []bool{test.cut, test.halted})
+	}
+}
+
+func TestOutputIsSeenInEachKindOfDelta(t *testing.T) {
+	for _, test := range []struct {
+		protocol wire.Protocol
+		frame    string
+		seen     int64
+	}{
+		{wire.Chat, `{"choices":[{"delta":{"audio":{"transcript":"12345678","data":"AAAAAAAA"}}}]}`, 2},
+		{wire.Messages, `{"type":"content_block_delta","delta":{"type":"compaction_delta","content":"12345678"}}`, 2},
+		{wire.Responses, `{"type":"response.reasoning_text.delta","delta":"12345678"}`, 2},
+		{wire.Responses, `{"type":"response.audio.delta","delta":"AAAAAAAA"}`, 0},
+		{wire.Responses, `{"type":"response.shell_call_output_content.delta","delta":{"stdout":"12345678"}}`, 0},
+	} {
+		reply, _, err := relay(test.protocol, true, stream(test.frame))
+		testkit.Must(t, err)
+		testkit.Equal(t, test.frame, reply.Seen, test.seen)
+	}
+}
+
+func TestUsageWithAnEmptyChoiceStaysBehindTheFinish(t *testing.T) {
+	frames := []string{
+		`{"choices":[{"delta":{},"finish_reason":"stop"}]}`,
+		`{"choices":[{"delta":{"content":""}}],"usage":{"prompt_tokens":3,"completion_tokens":4}}`, "[DONE]",
+	}
+	testkit.Equal(t, "stream", relayed(t, wire.Chat, frames...), stream(frames...))
+}

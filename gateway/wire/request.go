@@ -36,6 +36,7 @@ type Request struct {
 	doc        document
 	body, list value
 	messages   []message
+	toolSizes  toolSizes
 	bound      budget.Bound
 	// media is how many of the body's bytes are not read as text, and allowance the tokens that stand in for them.
 	media, allowance int64

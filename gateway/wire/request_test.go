@@ -58,8 +58,9 @@ func TestWhatHasNoBoundSaysWhy(t *testing.T) {
 		},
 		wire.Messages: {
 			`"tools":[{"type":"web_search_20260318","max_uses":1}]`: "web_search", `"mcp_servers":[{}]`: "mcp_servers", `"fallbacks":"default"`: "route",
-			`"system":[{"type":"tool_addition","tool":{"definition":{"type":"advisor_20260301"}}}]`: "advisor",
-			`"tools":[{"name":"a"},{"type":"bash_20250124"},{"type":"memory_20250818"}]`:            "",
+			`"system":[{"type":"tool_addition","tool":{"definition":{"type":"advisor_20260301"}}}]`:                                          "advisor",
+			`"system":[{"type":"compaction","tool_changes":[{"type":"tool_addition","tool":{"definition":{"type":"web_fetch_20260318"}}}]}]`: "web_fetch",
+			`"tools":[{"name":"a"},{"type":"bash_20250124"},{"type":"memory_20250818"}]`:                                                     "",
 		},
 	} {
 		for fields, want := range cases {
@@ -83,6 +84,8 @@ func TestEveryDearerFieldIsInTheBound(t *testing.T) {
 		{wire.Messages, `"context_management":{"edits":[{"type":"compact_20260112"}]}`, budget.Bound{Input: 1200, Choices: 1, ExtraOutput: 1000}},
 		{wire.Messages, `"tools":[{"cache_control":{"type":"ephemeral"}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
 		{wire.Messages, `"system":[{"type":"text","cache_control":{"ttl":"1h"}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true, CacheWrite1h: true}},
+		{wire.Messages, `"system":[{"type":"search_result","content":[{"type":"text","cache_control":{}}]}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
+		{wire.Messages, `"system":[{"type":"web_fetch_tool_result","content":{"content":{"cache_control":{}}}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
 		{wire.Embeddings, `"input":"a"`, budget.Bound{Input: 100}},
 	} {
 		testkit.Equal(t, test.fields, scan(t, test.protocol, `{"messages":[],`+test.fields+`}`).Bound(100, 1000), test.want)
@@ -103,6 +106,33 @@ func TestAnImageCountsByItsKindAndNotItsBytes(t *testing.T) {
 			t.Errorf("%s: got %d tokens, want a little over %d", protocol.Endpoint().Name, got, test.least)
 		}
 	}
+}
+
+func TestAReferenceToAToolCountsAsItsDefinition(t *testing.T) {
+	tool := `{"name":"big","defer_loading":true,"description":"` + strings.Repeat("a", 10_000) + `"}`
+	for _, reference := range []string{
+		`{"type":"tool_result","content":[{"type":"tool_reference","tool_name":"big"}]}`,
+		`{"type":"tool_addition","tool":{"type":"tool_reference","name":"big"}}`,
+	} {
+		added := `{"role":"assistant"},{"role":"user","content":[` + reference + `,` + reference + `]}`
+		request := scan(t, wire.Messages, `{"messages":[{"role":"user"},`+added+`],"tools":[`+tool+`]}`)
+		testkit.Equal(t, "input", request.Input(), int64(len(request.Body())+2*len(tool)))
+		testkit.Equal(t, "since the first turn", request.Turns()[0].Since, int64(len(added)-len(",")+2*len(tool)))
+		testkit.Equal(t, "opaque", request.Opaque, false)
+		testkit.Equal(t, "opaque without the tool", scan(t, wire.Messages, `{"messages":[`+added+`]}`).Opaque, true)
+	}
+}
+
+func TestACountLeavesOutNothingThatTheModelReads(t *testing.T) {
+	const kept = `{"model":"m","messages":[],"compaction":{"type":"summarize","instructions":"Long"}`
+	testkit.Equal(t, "body", string(scan(t, wire.Messages, kept+`,"max_tokens":5}`).ForCounting(wire.Edit{Model: "m"})), kept+"}")
+}
+
+func TestAnthropicIsSentNoBlankText(t *testing.T) {
+	body := wire.Messages.Encode("m", wire.Prompt{Messages: []wire.Message{
+		{Role: wire.User, Text: " "}, {Role: wire.Assistant, Text: "\n\n", Calls: []wire.ToolCall{{ID: "a", Name: "b"}}},
+	}})
+	testkit.Equal(t, "messages", gjson.GetBytes(body, "messages.#.content").Raw, `["…",[{"type":"tool_use","id":"a","name":"b","input":{}}]]`)
 }
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {

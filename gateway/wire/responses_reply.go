@@ -28,7 +28,9 @@ func (s responses) read(r *Reply, frame value) fate {
 		return fate{when: atOnce}
 	default:
 		r.Failed = string(kind) == "error" || frame.get("error").exists()
-		r.saw(frame.get("delta"))
+		if delta := frame.get("delta"); delta.isString() && string(kind) != "response.audio.delta" { // Sound and a shell's output are no tokens.
+			r.saw(delta)
+		}
 		if !frame.get("output_index").exists() && !frame.get("item_id").exists() {
 			return fate{}
 		}
@@ -52,7 +54,7 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 	if r.stored && !done {
 		r.made(item.get("id"))
 	}
-	if !isClientCall(item.get("type").text()) {
+	if !isClientCall(item) {
 		return nil
 	}
 	c := r.callAt(0, block)
@@ -83,13 +85,14 @@ func (s responses) readResponse(r *Reply, response value) {
 	r.Exact = r.readUsage(response.get("usage"), responsesUsage)
 	r.Failed = response.get("error").exists() || response.get("status").is("failed")
 	r.Finished = !r.Failed && (r.streamed || response.get("output").exists())
-	r.Cut = response.get("status").is("incomplete")
+	reason := response.get("incomplete_details").get("reason")
+	r.Cut, r.Halted = response.get("status").is("incomplete"), reason.exists() && !reason.is("max_output_tokens")
 	var block int64
 	var calls int
 	for item := range response.get("output").children() {
 		r.Unpriced = cmp.Or(r.Unpriced, unpricedTool(item))
 		switch kind := item.get("type").text(); {
-		case isClientCall(kind):
+		case isClientCall(item):
 			if calls == len(r.calls) {
 				r.begin(call{block: block})
 			}
@@ -97,7 +100,7 @@ func (s responses) readResponse(r *Reply, response value) {
 				s.fill(r, c, item)
 			}
 			calls++
-		case kind == "web_search_call": // Hosted tools' fees are not in the usage.
+		case kind == "web_search_call" && !readsPage(item.get("action").get("type")): // Hosted tools' fees are not in the usage.
 			r.Usage.WebSearches++
 		case kind == "file_search_call":
 			r.Usage.FileSearches++
@@ -112,6 +115,9 @@ func (s responses) readResponse(r *Reply, response value) {
 	}
 	r.blocks = max(r.blocks, block)
 }
+
+// readsPage reports whether a web search's action has no fee. Only searching has one.
+func readsPage(action value) bool { return action.is("open_page") || action.is("find_in_page") }
 
 // unpricedTool names the tool of an item that is paid for by the container or by the image.
 func unpricedTool(item value) string {
@@ -142,7 +148,7 @@ func (s responses) mend(r *Reply, frame value, p *patch) bool {
 func (responses) mendOutput(r *Reply, response value, p *patch, sequence int64) {
 	output, calls := response.get("output"), r.calls
 	for item := range output.children() {
-		if isClientCall(item.get("type").text()) {
+		if isClientCall(item) {
 			if calls[0].refused {
 				p.remove(item)
 			}

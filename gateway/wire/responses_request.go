@@ -98,9 +98,9 @@ func (s responses) scanItem(r *Request, item value) (fromModel bool) {
 			r.recall(id)
 		}
 		return kind == "reasoning"
-	case isClientCall(kind), kind == "tool_search_call":
+	case isCallType(kind), kind == "tool_search_call":
 		return true
-	case isClientCall(strings.TrimSuffix(kind, "_output")):
+	case isCallType(strings.TrimSuffix(kind, "_output")):
 		s.scanParts(r, item.get("output"))
 	case kind == "additional_tools", kind == "tool_search_output":
 		s.scanTools(r, item.get("tools"))
@@ -120,7 +120,12 @@ func (s responses) scanItem(r *Request, item value) (fromModel bool) {
 }
 
 // isClientCall reports whether an item is a tool call that the caller is to run.
-func isClientCall(kind string) bool {
+func isClientCall(item value) bool {
+	kind := item.get("type").text()
+	return isCallType(kind) || kind == "tool_search_call" && item.get("execution").is("client")
+}
+
+func isCallType(kind string) bool {
 	switch kind {
 	case "function_call", "custom_tool_call", "computer_call", "local_shell_call", "shell_call", "apply_patch_call":
 		return true
@@ -197,6 +202,8 @@ func developerItem(line Line) string {
 func (responses) answerTo(call Withheld) string {
 	id, text := quote(call.ID), quote(withheldAnswer)
 	switch call.Type {
+	case "tool_search_call":
+		return `{"type":"tool_search_output","call_id":` + id + `,"execution":"client","tools":[]}`
 	case "shell_call":
 		text = `[{"stdout":"","stderr":` + text + `,"outcome":{"type":"exit","exit_code":1}}]`
 	case "apply_patch_call":
