@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/models"
@@ -55,7 +53,7 @@ type loop struct {
 
 // Work runs the agent until it answers, or goes on from where an earlier attempt at the same run left off.
 func Work(ctx context.Context, run *steps.Run, transport http.RoundTripper, brief Brief, input string) (Result, error) {
-	tools := &toolbox{run: run, transport: transport, servers: brief.Servers, sessions: map[int]*mcp.ClientSession{}}
+	tools := &toolbox{run: run, transport: transport, servers: brief.Servers, sessions: map[int]*session{}}
 	defer tools.close()
 	offered, err := tools.list(ctx)
 	if err != nil {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/farecap/farecap/gateway/wire"
@@ -62,6 +64,9 @@ func (t *toolbox) send(ctx context.Context, step string, tool tool, arguments js
 	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	result, err := session.CallTool(limited, &mcp.CallToolParams{Name: tool.Own, Arguments: arguments})
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
+		return failure("The server refused the call: " + t.explain(tool.Server, refusal)), nil
+	}
 	if err != nil {
 		t.hangUp(tool.Server)
 		return failure("The call failed: " + t.explain(tool.Server, err) + "." + uncertain), ctx.Err()
@@ -74,24 +79,29 @@ func failure(text string) wire.ToolResult { return wire.ToolResult{Text: text, F
 func textOf(result *mcp.CallToolResult) string {
 	var parts []string
 	for _, content := range result.Content {
-		part := "(Content that is not text was left out.)"
-		switch content := content.(type) {
-		case *mcp.TextContent:
-			part = content.Text
-		case *mcp.ResourceLink:
-			part = content.Name + ": " + content.URI
-		case *mcp.EmbeddedResource:
-			if content.Resource != nil {
-				part = cmp.Or(content.Resource.Text, part)
-			}
+		parts = append(parts, textOfPart(content))
+	}
+	text := strings.Join(parts, "\n")
+	// Servers should repeat a structured result as text, but some give only a caption there.
+	structured, _ := json.Marshal(result.StructuredContent) // It was read from JSON.
+	if result.StructuredContent != nil && len(structured) > 2*len(text) {
+		text = strings.TrimSpace(text + "\n" + string(structured))
+	}
+	return cmp.Or(text, "(Done, with no result.)")
+}
+
+func textOfPart(content mcp.Content) string {
+	switch content := content.(type) {
+	case *mcp.TextContent:
+		return content.Text
+	case *mcp.ResourceLink:
+		return content.Name + ": " + content.URI
+	case *mcp.EmbeddedResource:
+		if content.Resource != nil && content.Resource.Text != "" {
+			return content.Resource.Text
 		}
-		parts = append(parts, part)
 	}
-	if parts == nil && result.StructuredContent != nil {
-		structured, _ := json.Marshal(result.StructuredContent) // It was read from JSON.
-		return string(structured)
-	}
-	return cmp.Or(strings.Join(parts, "\n"), "(Done, with no result.)")
+	return "(Content that is not text was left out.)"
 }
 
 func (t *toolbox) budget(ctx context.Context) (wire.ToolResult, error) {

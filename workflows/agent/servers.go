@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -25,34 +27,69 @@ type Server struct {
 	SealedToken string `json:"sealed_token,omitzero"`
 }
 
+// session is a connection to a server, with the tools that it listed.
+type session struct {
+	*mcp.ClientSession
+	listed []*mcp.Tool
+}
+
 // session connects on first use, so that a resumed run troubles only the servers that it still needs.
-func (t *toolbox) session(ctx context.Context, server int) (*mcp.ClientSession, error) {
-	if session := t.sessions[server]; session != nil {
-		return session, nil
-	}
-	token, err := t.run.Store.Vault.Open(t.servers[server].SealedToken)
-	if err != nil {
-		return nil, err
+func (t *toolbox) session(ctx context.Context, server int) (*session, error) {
+	if known := t.sessions[server]; known != nil {
+		return known, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "farecap", Version: "1"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
-		Endpoint:   t.servers[server].URL,
-		HTTPClient: &http.Client{Transport: bearer{t.transport, token}, CheckRedirect: sameOrigin, Timeout: callTimeout},
-		// A tool call must never be sent twice.
-		MaxRetries: -1, DisableStandaloneSSE: true,
-	}, nil)
-	if err == nil {
-		t.sessions[server] = session
+	connected, err := t.connect(ctx, t.servers[server])
+	if err != nil {
+		return nil, err
 	}
-	return session, err
+	// Even a resumed run lists the tools, as that is where the SDK learns which arguments go in headers too.
+	opened := &session{ClientSession: connected}
+	t.sessions[server] = opened
+	if opened.listed, err = listTools(ctx, connected); err != nil {
+		t.hangUp(server)
+	}
+	return opened, err
+}
+
+// connect leaves the SDK its retries: they only resume reading an answer, and never send a call again.
+func (t *toolbox) connect(ctx context.Context, server Server) (*mcp.ClientSession, error) {
+	token, err := t.run.Store.Vault.Open(server.SealedToken)
+	if err != nil {
+		return nil, err
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "farecap", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	return client.Connect(ctx, &mcp.StreamableClientTransport{
+		Endpoint: server.URL, DisableStandaloneSSE: true,
+		HTTPClient: &http.Client{Transport: bearer{t.transport, token}, CheckRedirect: sameOrigin, Timeout: callTimeout},
+	}, nil)
+}
+
+func listTools(ctx context.Context, session *mcp.ClientSession) (tools []*mcp.Tool, _ error) {
+	size := 0
+	for tool, err := range session.Tools(ctx, nil) {
+		if err != nil {
+			return nil, err
+		}
+		definition, _ := json.Marshal(tool) // It was read from JSON.
+		if tools, size = append(tools, tool), size+len(definition); len(tools) > mostTools {
+			return nil, fmt.Errorf("an agent can have %d tools at most", mostTools)
+		} else if size > largestReply {
+			return nil, fmt.Errorf("their definitions have over %d MiB", largestReply>>20)
+		}
+	}
+	return tools, nil
 }
 
 // sameOrigin follows /mcp to /mcp/, as many servers ask, but takes the token nowhere else.
 func sameOrigin(next *http.Request, earlier []*http.Request) error {
 	const mostRedirects = 3
-	if first := earlier[0].URL; len(earlier) > mostRedirects || next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
+	switch first := earlier[0]; {
+	case len(earlier) > mostRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host:
 		return errors.New("it redirected elsewhere")
+	case next.Method != first.Method: // Only 307 and 308 keep a request's body.
+		return errors.New("it has moved to another path, so save its new address")
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -16,9 +15,9 @@ import (
 	"github.com/farecap/farecap/workflows/steps"
 )
 
-// Both protocols take at most this many tools, with names of this length and these characters.
+// Both protocols take this many tools beside check_budget, with names of this length and these characters.
 const (
-	mostTools   = 128
+	mostTools   = 127
 	longestName = 64
 )
 
@@ -29,7 +28,7 @@ type toolbox struct {
 	run       *steps.Run
 	transport http.RoundTripper
 	servers   []Server
-	sessions  map[int]*mcp.ClientSession
+	sessions  map[int]*session
 	byName    map[string]tool
 }
 
@@ -44,8 +43,12 @@ type tool struct {
 func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 	tools, err := steps.Once(ctx, t.run, "tools", func() (tools []tool, err error) {
 		for server := range t.servers {
-			if tools, err = t.appendTools(ctx, tools, server); err != nil {
+			session, err := t.session(ctx, server)
+			if err != nil {
 				return nil, cannot("The MCP server %s gave no tools: %s.", t.servers[server].Name, t.explain(server, err))
+			}
+			for _, listed := range session.listed {
+				tools = append(tools, tool{describe(listed), listed.Name, server})
 			}
 		}
 		return tools, t.check(tools)
@@ -58,32 +61,25 @@ func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 	return offered, err
 }
 
-func (t *toolbox) appendTools(ctx context.Context, tools []tool, server int) ([]tool, error) {
-	session, err := t.session(ctx, server)
-	if err != nil {
-		return nil, err
+// describe puts a tool as providers take it. OpenAI refuses a schema with no properties, which MCP allows.
+func describe(listed *mcp.Tool) wire.Tool {
+	schema := map[string]any{"type": "object", "properties": struct{}{}}
+	given, _ := listed.InputSchema.(map[string]any)
+	for key, value := range given {
+		if value != nil {
+			schema[key] = value
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	for listed, err := range session.Tools(ctx, nil) {
-		if err != nil {
-			return nil, err
-		}
-		if len(tools) >= mostTools-1 {
-			return nil, fmt.Errorf("an agent can have %d tools at most", mostTools-1)
-		}
-		schema, err := json.Marshal(listed.InputSchema)
-		if err != nil {
-			return nil, err
-		}
-		name := models.Storable(cmp.Or(strings.Join(fitForName.FindAllString(listed.Name, -1), "_"), "tool"), longestName)
-		tools = append(tools, tool{wire.Tool{Name: name, Description: listed.Description, Schema: string(schema)}, listed.Name, server})
-	}
-	return tools, nil
+	text, _ := json.Marshal(schema) // It was read from JSON.
+	name := cmp.Or(strings.Join(fitForName.FindAllString(listed.Name, -1), "_"), "tool")
+	return wire.Tool{Name: models.Storable(name, longestName), Description: listed.Description, Schema: string(text)}
 }
 
 // check refuses tools that could be taken for each other, or that would slip past their weight in the policy.
 func (t *toolbox) check(tools []tool) error {
+	if len(tools) > mostTools {
+		return cannot("Its servers have %d tools, and an agent can have %d at most.", len(tools), mostTools)
+	}
 	owners, costs := map[string]string{checkBudget.Name: "Farecap"}, t.run.Policy().ToolCosts
 	for _, tool := range tools {
 		server := t.servers[tool.Server].Name
