@@ -36,7 +36,22 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	if err := seal(draft); err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	return putInPlace(draft, path)
+}
+
+func putInPlace(draft, path string) error {
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	syncFolderOf(path)
+	return nil
+}
+
+// syncFolderOf makes a file's new name outlast a power cut. Like SQLite, it ignores the file systems that can't.
+func syncFolderOf(path string) {
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
 }
 
 // vacuumInto has a connection of its own, so that it keeps neither the writer nor a page waiting.

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -67,27 +66,6 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		s.Publish(edit.Signal, edit.TenantID)
 	}
 	return nil
-}
-
-// Put inserts a row that has no id yet. Otherwise it saves the row if its version is still the
-// stored one, and bumps it. To catch a stale form, set the row's version to the form's first.
-func Put(tx *gorm.DB, row interface{ Row() *models.Versioned }) error {
-	versioned := row.Row()
-	read := versioned.Version
-	versioned.Version++
-	var result *gorm.DB
-	if versioned.ID == 0 {
-		result = tx.Create(row)
-	} else {
-		result = tx.Model(row).Where("version = ?", read).Select("*").Updates(row)
-	}
-	switch {
-	case errors.Is(result.Error, gorm.ErrDuplicatedKey):
-		return models.Errorf(models.Conflict, "That name is taken. Choose another.")
-	case result.Error == nil && result.RowsAffected == 0:
-		return models.Errorf(models.Conflict, "Someone else changed this since you opened it. Reload to see their change, then make yours again.")
-	}
-	return result.Error
 }
 
 // Raise stores alerts in the transaction that caused them, but for any that has fired before.

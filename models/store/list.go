@@ -3,9 +3,12 @@ package store
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 
+	"golang.org/x/text/unicode/norm"
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/models"
@@ -99,40 +102,22 @@ func Matching(query *gorm.DB, text string, columns ...string) *gorm.DB {
 	if text = strings.TrimSpace(text); text == "" {
 		return query
 	}
-	pattern := "%" + likeEscapes.Replace(models.Storable(text, models.LongestName)) + "%"
+	text = strings.ToLower(norm.NFC.String(models.Storable(text, models.LongestName)))
+	before, after := lowering(text)
 	match := query.Session(&gorm.Session{NewDB: true})
 	for _, column := range columns {
-		match = match.Or("LOWER("+column+`) LIKE LOWER(?) ESCAPE '\'`, pattern)
+		match = match.Or(before+column+after+` LIKE ? ESCAPE '\'`, "%"+likeEscapes.Replace(text)+"%")
 	}
 	return query.Where(match)
 }
 
-// Named loads the row whose unique text column holds a name. If there is none, the error is
-// NotFound and calls it what.
-func Named[T any](query *gorm.DB, column, name, what string) (T, error) {
-	if models.CheckName(what, name) != nil {
-		name = "" // No row has such a name, and PostgreSQL would refuse to look.
+// lowering gives the SQL around a column that puts the text's letters in lower case. LOWER alone
+// knows only ASCII on SQLite, and on PostgreSQL in the C locale.
+func lowering(text string) (before, after string) {
+	for _, letter := range text {
+		if upper := unicode.ToUpper(letter); letter > unicode.MaxASCII && upper != letter && !strings.ContainsRune(after, letter) {
+			before, after = before+"REPLACE(", after+fmt.Sprintf(", '%c', '%c')", upper, letter)
+		}
 	}
-	return First[T](query.Where(column+" = ?", name), what)
-}
-
-// Expect refuses a row that has changed since a form read it. A nil version expects
-// nothing, and 0 expects that the row doesn't exist yet.
-func Expect(row *models.Versioned, version *int64) error {
-	switch {
-	case version == nil || *version == row.Version:
-		return nil
-	case *version == 0:
-		return models.Errorf(models.Conflict, "That name is taken. Choose another.")
-	}
-	return models.Errorf(models.Conflict, "Someone else changed this since you opened it. Reload to see their change, then make yours again.")
-}
-
-// Room refuses to add to the rows that a query counts if there are that many already.
-func Room(query *gorm.DB, most int64, what string) error {
-	var count int64
-	if err := query.Count(&count).Error; err != nil || count < most {
-		return err
-	}
-	return models.Errorf(models.Conflict, "There can be %d %s at most. Delete one first.", most, what)
+	return "LOWER(" + before, after + ")"
 }

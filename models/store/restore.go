@@ -102,7 +102,7 @@ func install(ctx context.Context, staging, target Config) error {
 	if err = staged.Close(); err != nil {
 		return err
 	}
-	return os.Rename(filepath.Join(staging.Dir, DatabaseFile), filepath.Join(target.Dir, DatabaseFile))
+	return putInPlace(filepath.Join(staging.Dir, DatabaseFile), filepath.Join(target.Dir, DatabaseFile))
 }
 
 // CopyTo copies a SQLite installation into a PostgreSQL database that holds none, all or nothing.

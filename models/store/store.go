@@ -80,14 +80,3 @@ func (s *Store) Snapshot(ctx context.Context, read func(tx *gorm.DB) error) erro
 	}
 	return s.Read.WithContext(ctx).Transaction(read, options)
 }
-
-// First loads the one row that a query finds. If there is none, the error is NotFound and calls
-// it what: "run", "plan".
-func First[T any](query *gorm.DB, what string) (T, error) {
-	var row T
-	err := query.Take(&row).Error
-	if errors.Is(err, gorm.ErrRecordNotFound) {
-		err = models.Errorf(models.NotFound, "There is no such %s.", what)
-	}
-	return row, err
-}

@@ -86,3 +86,17 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestASearchIgnoresCaseInAnyAlphabet(t *testing.T) {
+	s := testkit.Store(t, nil)
+	plan := defaultPlan(t, s)
+	plan.Name = "Équipe ØST 100% Москва"
+	testkit.Must(t, save(s, plan))
+	for text, want := range map[string]int64{
+		"équipe øst": 1, "E\u0301QUIPE": 1, "москВА": 1, "0% м": 1, "equipe": 0, "é%м": 0, "'\x00\xff": 0,
+	} {
+		var found int64
+		testkit.Must(t, store.Matching(s.Read.Model(&models.Plan{}), text, "name").Count(&found).Error)
+		testkit.Equal(t, text, found, want)
+	}
+}

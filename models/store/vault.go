@@ -106,6 +106,7 @@ func keepSecret(path, secret string) error {
 		if err = os.Link(draft.Name(), path); errors.Is(err, os.ErrExist) {
 			err = nil
 		}
+		syncFolderOf(path)
 	}
 	return errors.Join(err, os.Remove(draft.Name()))
 }
