@@ -36,6 +36,14 @@ func (c Calendar) midnight(year int, month time.Month, day int) time.Time {
 	return start
 }
 
+// PeriodZone is the zone whose clock the billing periods follow.
+func (c Calendar) PeriodZone() *time.Location {
+	if c.Anchor.IsZero() {
+		return c.Zone
+	}
+	return c.Anchor.Location()
+}
+
 // Month gives the billing period around an instant.
 func (c Calendar) Month(at time.Time) Window {
 	if c.Anchor.IsZero() {

@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/models"
@@ -110,8 +113,11 @@ func (c *Catalog) replacePrices(ctx context.Context, actor models.Actor, subject
 
 func parsePrices(data []byte, undated string) (*priceList, error) {
 	list := &priceList{}
-	var err error
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); bytes.HasPrefix(data, []byte("[")) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	if jsontext.Value(data).Kind() == '[' {
 		err = json.Unmarshal(data, &list.Vendors)
 	} else {
 		err = json.Unmarshal(data, list)

@@ -1,6 +1,9 @@
 package models
 
-import "github.com/go-json-experiment/json"
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // Field is one field of a change: left as it is (the zero Field), reset, or set to a value.
 // In JSON those are absent, null and the value.
@@ -33,8 +36,8 @@ func (f Field[T]) ApplyOptional(stored **T) {
 	}
 }
 
-// UnmarshalJSON reads null or a value, in which an unknown field is an error.
-func (f *Field[T]) UnmarshalJSON(data []byte) error {
+// UnmarshalJSONFrom reads null or a value, under the options of what it is part of.
+func (f *Field[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	*f = Reset[T]()
-	return json.Unmarshal(data, &f.Value, json.RejectUnknownMembers(true))
+	return json.UnmarshalDecode(decoder, &f.Value)
 }

@@ -79,6 +79,11 @@ const overview = "Dollars and risk units are decimal strings; numbers are accept
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	// Many models' names have a slash, and no call has a longer path than a model's own.
+	if name, found := strings.CutPrefix(r.URL.Path, modelsPath); found && strings.Contains(name, "/") {
+		r = r.Clone(r.Context())
+		r.URL.RawPath = modelsPath + url.PathEscape(name)
+	}
 	a.mux.ServeHTTP(w, r)
 }
 
@@ -92,7 +97,10 @@ func (a *API) serveDocument(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(document)
 }
 
-const anyPath = "/"
+const (
+	anyPath    = "/"
+	modelsPath = Prefix + "/models/"
+)
 
 func (a *API) serveUnknown(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
@@ -101,7 +109,7 @@ func (a *API) serveUnknown(w http.ResponseWriter, r *http.Request) {
 			allowed = append(allowed, method)
 		}
 	}
-	problem := problemOf(w, r, models.Errorf(models.NotFound, "There is no such call. %s/openapi.json lists them all.", Prefix))
+	problem := problemOf(w, r, models.Errorf(models.NotFound, "There is no such call. %s/openapi.json lists them all. Write a slash in a name as %%2F.", Prefix))
 	if len(allowed) > 0 {
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		problem = newProblem(http.StatusMethodNotAllowed, models.InvalidRequest, "This path takes "+strings.Join(allowed, ", ")+".")

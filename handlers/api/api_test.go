@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/testkit"
 )
@@ -37,7 +39,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"PUT /plans/p", `[]`, 422, "body must be an object"},
 		{"PUT /plans/p", `{"included_usd": 1, "included_usd": 2}`, 400, "duplicate"},
 		{"PUT /plans/p", `{"included_usd": 1`, 400, "not valid JSON"},
-		{"PUT /plans/p", `{"policy": ` + strings.Repeat("[", 100_000), 400, "not valid JSON"},
+		{"POST /tenants/acme/runs/r/tool-calls", `{"arguments": ` + strings.Repeat("[", 100_000), 400, "not valid JSON"},
 		{"PUT /plans/p", strings.Repeat(" ", 1<<20+1), 413, "1 MiB"},
 		{"PUT /plans/" + strings.Repeat("p", 201), `{}`, 422, "at most 200 characters"},
 		{"PUT /models/m", `{"tiers": [{"above_input_tokens": 1, "input": 1}]}`, 422, "tiers.0.input is not a known field"},
@@ -60,6 +62,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"GET /tenants/acme/usage?form=2027-01-01", "", 422, "form is not usable"},
 		{"GET /tenants/acme/usage?from=yesterday", "", 422, "from must be a date"},
 		{"DELETE /keys/abc", "", 404, "no such key"},
+		{"GET /tenants/org/1", "", 404, "%2F"},
 		{"GET /nothing", "", 404, "no such call"},
 		{"POST /plans/p", "", 405, "GET, PUT, DELETE"},
 	} {
@@ -90,11 +93,30 @@ func TestAmountsArriveExactly(t *testing.T) {
 		"policy", `{"max_cost_per_run":"0.3","max_irreversible_per_run":0,"max_usd_per_run":"0","inject_remaining":false}`)
 }
 
+func TestAWholeNumberMayBeWrittenAsAFloat(t *testing.T) {
+	server := apptest.Start(t)
+	server.API(http.MethodPut, "/tenants/acme", "")
+	const sent = `{"max_tokens_per_run": 1000000.0, "routes": {"a": {"models": ["demo-small"], "cache_ttl_seconds": 3.6e3}}}`
+	const kept = `{"max_tokens_per_run":1000000,"routes":{"a":{"models":["demo-small"],"cache_ttl_seconds":3600}}}`
+	expect(t, server.API(http.MethodPut, "/plans/p", `{"policy":`+sent+`}`), "policy", kept)
+	expect(t, server.API(http.MethodPut, "/tenants/acme/policy", sent), "own", kept)
+	server.API(http.MethodPut, "/tenants/acme/runs/r", `{"max_tool_calls_per_run": 5.0}`)
+	expect(t, server.API(http.MethodGet, "/tenants/acme/runs/r", ""), "budget_line", `"[Budget] Tool Calls Run: 5"`)
+}
+
+func TestABodyMayBeSavedByWindows(t *testing.T) {
+	body, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("{\"name\": \"Café\"}\r\n")
+	testkit.Must(t, err)
+	expect(t, apptest.Start(t).API(http.MethodPut, "/tenants/acme", body), "name", `"Café"`)
+}
+
 func TestNamesMayHoldSlashes(t *testing.T) {
 	server := apptest.Start(t)
 	server.API(http.MethodPut, "/providers/local", localProvider)
 	server.API(http.MethodPut, "/models/meta%2Fllama%203", `{"provider": "local", "input_usd": 0.8, "output_usd": 4}`)
 	expect(t, server.API(http.MethodGet, "/models?search=LLAMA", ""), "items.#.name", `["meta/llama 3"]`, "items.0.cache_read_usd", `"0.8"`, "next", "null")
+	expect(t, server.API(http.MethodPut, "/models/meta/llama%203", `{"output_usd": 5}`), "name", `"meta/llama 3"`, "input_usd", `"0.8"`)
+	server.API(http.MethodDelete, "/models/meta/llama%203", "")
 	server.API(http.MethodPut, "/tenants/org%2F1", `{}`)
 	expect(t, server.API(http.MethodPut, "/tenants/org%2F1/runs/a%2F%2Fb", `{}`), "tenant", `"org/1"`, "id", `"a//b"`)
 }

@@ -8,13 +8,17 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
@@ -46,13 +50,31 @@ func readBody[T any](w http.ResponseWriter, r *http.Request, limit int64, into *
 		return models.Errorf(models.InvalidRequest, "The body did not arrive whole within %s.", bodyTimeout)
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) == 0 {
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What is not text is refused as JSON.
+	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	if err = json.Unmarshal(data, into, json.RejectUnknownMembers(true)); err != nil {
+	if err = json.Unmarshal(data, into, reading); err != nil {
 		return explain(err)
 	}
 	return nil
+}
+
+var reading = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readWhole)))
+
+// readWhole takes 1000000.0 and 1e6 too, which is how some languages write a whole number.
+func readWhole(decoder *jsontext.Decoder, into *int64) error {
+	if decoder.PeekKind() != '0' {
+		return errors.ErrUnsupported
+	}
+	text, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	if *into, err = strconv.ParseInt(string(text), 10, 64); err != nil {
+		*into, err = budget.ParseCount(string(text))
+	}
+	return err
 }
 
 // explain names the field at fault, and never repeats a value that could be a secret.
@@ -60,22 +82,18 @@ func explain(err error) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return models.Errorf(models.InvalidRequest, "The body is not valid JSON: %.100v, at byte %d.", syntax.Err, syntax.ByteOffset)
 	}
-	// A field that reads itself wraps the error of what is inside it.
-	var path []string
-	var innermost *json.SemanticError
-	for fault, ok := errors.AsType[*json.SemanticError](err); ok; fault, ok = errors.AsType[*json.SemanticError](fault.Err) {
-		path, innermost = slices.AppendSeq(path, fault.JSONPointer.Tokens()), fault
-	}
-	field := models.Storable(cmp.Or(strings.Join(path, "."), "body"), 2*models.LongestName)
-	switch {
-	case innermost == nil || innermost.GoType == nil:
+	fault, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || fault.GoType == nil {
 		return models.Errorf(models.InvalidRequest, "The body is not valid JSON.")
-	case errors.Is(innermost.Err, json.ErrUnknownName):
-		return models.Invalid(field, "is not a known field")
-	case slices.Contains(decimalTypes, innermost.GoType):
-		return models.Invalid(field, "is not usable: %v", innermost.Err)
 	}
-	return models.Invalid(field, "must be %s", kindInWords(innermost.GoType))
+	field := models.Storable(cmp.Or(strings.Join(slices.Collect(fault.JSONPointer.Tokens()), "."), "body"), 2*models.LongestName)
+	switch {
+	case errors.Is(fault.Err, json.ErrUnknownName):
+		return models.Invalid(field, "is not a known field")
+	case slices.Contains(decimalTypes, fault.GoType):
+		return models.Invalid(field, "is not usable: %v", fault.Err)
+	}
+	return models.Invalid(field, "must be %s", kindInWords(fault.GoType))
 }
 
 func kindInWords(t reflect.Type) string {

@@ -88,7 +88,7 @@ type periodOfTenant struct {
 }
 
 func (a *API) getStatement(ctx context.Context, r Request[periodOfTenant, None]) (statement, error) {
-	at, err := r.Params.instant(r.Terms.Calendar.Zone)
+	at, err := r.Params.instant(r.Terms.Calendar.PeriodZone())
 	if err != nil {
 		return statement{}, err
 	}

@@ -2,11 +2,12 @@
 package gatewaytest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/catalog"
@@ -53,9 +54,7 @@ func Start(t testing.TB, protocol wire.Protocol, plan string, changes ...func(*w
 
 func decode[T any](t testing.TB, text string) (change T) {
 	t.Helper()
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	testkit.Must(t, decoder.Decode(&change))
+	testkit.Must(t, json.Unmarshal([]byte(text), &change, json.RejectUnknownMembers(true)))
 	return change
 }
 
