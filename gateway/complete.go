@@ -3,7 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
+	"slices"
 
 	"gorm.io/gorm"
 
@@ -54,19 +56,35 @@ func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
 	case err != nil:
 		return Answer{}, err
 	case answered.failed:
-		const longestQuoted = 300
-		said := cmp.Or(wire.ErrorMessage(answered.body), http.StatusText(answered.status))
-		return Answer{}, models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s",
-			answered.model, answered.status, models.Storable(said, longestQuoted))
+		return Answer{}, answered.failure()
 	}
 	return answered.answer(), nil
 }
 
+var errRefused = errors.New("it would refuse the same request again")
+
+// failure quotes a provider's own error. The vendors' SDKs retry the same statuses.
+func (r *result) failure() error {
+	const longestQuoted = 300
+	said := cmp.Or(wire.ErrorMessage(r.body), http.StatusText(r.status))
+	failure := models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s", r.model, r.status, models.Storable(said, longestQuoted))
+	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
+	if r.status >= http.StatusBadRequest && r.status < http.StatusInternalServerError && !slices.Contains(passing, r.status) {
+		failure.Cause = errRefused
+	}
+	return failure
+}
+
+// MayPass reports whether Complete failed in a way that is worth another try in a moment.
+func MayPass(err error) bool {
+	return models.Is(err, models.ProviderUnreachable) && !errors.Is(err, errRefused) && !errors.Is(err, errSilent) && !errors.Is(err, wire.ErrMalformed)
+}
+
 // Worst is the hold that a prompt would ask for on the first usable model of its task's route.
-func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, prompt wire.Prompt) (budget.Money, error) {
+func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, prompt wire.Prompt) (budget.Amounts, error) {
 	c := g.callFor(terms, &Job{Run: ledger.RunRef{TenantID: terms.Tenant.ID}, Task: task, Prompt: prompt})
 	if err := c.prepare(ctx); err != nil {
-		return 0, err
+		return budget.Amounts{}, err
 	}
 	option := c.candidates[0].option
 	option.Countable = false
@@ -76,7 +94,7 @@ func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, p
 	// Observing gives what is asked for, whether or not it would fit.
 	ask := budget.Ask{Options: []budget.Option{option}, Markup: terms.Plan.Markup}
 	decision, _ := budget.Observe(terms.Limits(models.At(c.now), nil), &budget.Totals{}, ask)
-	return decision.Needs.Charge, nil
+	return decision.Needs, nil
 }
 
 func (g *Gateway) callFor(terms *models.Terms, job *Job) *call {

@@ -36,7 +36,7 @@ func TestAJobIsSavedWithItsEntryAndFromTheCache(t *testing.T) {
 		r.booked("S 0.0063", "S 0 cached")
 		worst, err := r.Gateway.Worst(t.Context(), r.Terms(), job.Task, job.Prompt)
 		testkit.Must(t, err)
-		testkit.Equal(t, "worst case", worst, r.Entries()[0].Detail.Held)
+		testkit.Equal(t, "worst case", worst.Charge, r.Entries()[0].Detail.Held)
 	})
 }
 

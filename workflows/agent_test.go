@@ -145,6 +145,21 @@ func TestAnAgentKeepsMoneyForItsClosingAnswer(t *testing.T) {
 	is(t, u.run(), "status", "failed", "calls", "0")
 }
 
+func TestAnAgentOutwaitsAPassingFailureButNotARefusal(t *testing.T) {
+	u := newUser(t)
+	statuses := []int{http.StatusTooManyRequests, 0, http.StatusServiceUnavailable, 0, http.StatusUnauthorized, 0}
+	fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+		*reply = fakeprovider.Reply{Text: "That is all.", Status: statuses[call.Number-1]}
+	})
+	u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":["cheap"]}}}`)
+	u.save(`{"kind":"agent","task":"Go."}`)
+	for range 2 {
+		is(t, u.run(), "status", "finished", "turns", "1", "output", "That is all.")
+	}
+	is(t, u.run(), "status", "failed")
+	testkit.Equal(t, "calls", len(fake.Calls()), 5)
+}
+
 func TestStoppingAnAgentCutsItsToolCall(t *testing.T) {
 	u := newUser(t)
 	tools := u.disputes(hangAfterFirstRefund)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/fakeprovider"
 	"github.com/farecap/farecap/internal/testkit"
@@ -150,6 +151,24 @@ func TestTheCheapStepsLeaveTheDraftItsTurn(t *testing.T) {
 	u.API(http.MethodPut, acme+"/policy", `{"max_llm_turns_per_run":4}`)
 	u.paste("One is $1.\n\nTwo is $2.\n\nThree is $3.\n\nFour is $4.")
 	is(t, u.run(), "iterations", "1", "needs_review", "false", "turns", "4")
+}
+
+func TestTheCheapStepsLeaveTheDraftItsTokens(t *testing.T) {
+	u := newUser(t)
+	u.provider("openai", func(task string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
+		if task == "condense" {
+			reply.Usage = &budget.Usage{Input: 1000, Output: 200}
+		}
+	})
+	u.API(http.MethodPut, acme+"/policy", `{"max_tokens_per_run":12000}`)
+	var text strings.Builder
+	for item := range 20 {
+		fmt.Fprintf(&text, "Plan %d is $%d.\n\n", item, 100+item)
+	}
+	u.paste(text.String())
+	run := u.run()
+	is(t, run, "iterations", "1", "needs_review", "false", "flags", "[]")
+	says(t, run.Text("by_task"), "condense", "digest_draft")
 }
 
 func TestAStoppedDigestsChangesAreStillNew(t *testing.T) {

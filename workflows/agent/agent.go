@@ -89,7 +89,7 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 			return l.close(ctx, fmt.Sprintf("No turn limit is enforced, so it was ended at %d turns.", Fuse))
 		}
 		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns)})
-		reply, err := l.ask(ctx, steps.Call{Prompt: l.prompt, Keep: l.reserve})
+		reply, err := l.ask(ctx, steps.Call{Prompt: l.prompt, Keep: l.reserve, Patient: true})
 		switch {
 		case err != nil:
 			return Result{}, err

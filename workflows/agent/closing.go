@@ -27,7 +27,7 @@ func (l *loop) closingReserve(ctx context.Context) (budget.Money, error) {
 	if err != nil {
 		return 0, err
 	}
-	return slices.Min(byModel), nil
+	return byModel.Cheapest().Money, nil
 }
 
 // shortForm still offers a tool, as the turn that is owed after a violation must.
@@ -51,7 +51,7 @@ func (l *loop) close(ctx context.Context, why string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if slices.Min(byModel) > left.Money {
+	if _, fits := byModel.Within(left); !fits {
 		prompt = l.shortForm(l.account() + "\n" + why + closingRequest)
 	}
 	reply, err := l.ask(ctx, steps.Call{Prompt: prompt, Closing: true})
@@ -64,7 +64,7 @@ func (l *loop) answer(reply steps.Reply, note string) Result {
 		result.Markdown = l.account()
 	}
 	if reply.Cut && note == "" {
-		result.Note = "Its answer was cut off at the output limit."
+		result.Note = "Its answer was cut off, by the output limit or the provider's filter."
 	}
 	return result
 }

@@ -33,7 +33,7 @@ func (w *writer) check(ctx context.Context, answer wire.Answer) (attempt, error)
 		draft.fault(empty, "It was empty.")
 	}
 	if answer.Cut {
-		draft.fault(cutShort, "It was cut off at the output limit, so it must be shorter.")
+		draft.fault(cutShort, "It was cut off, so it must be shorter.")
 	}
 	if figures := w.inNoSource(draft.text); figures != nil {
 		draft.fault(invented*len(figures), "These figures are in no source: %s.", strings.Join(figures, ", "))

@@ -23,13 +23,13 @@ const (
 	gradedPerCall  = 30
 )
 
-// prepare has the cheap model improve on the rules' summaries and grades, as far as money goes once the
+// prepare has the cheap model improve on the rules' summaries and grades, as far as the limits go once the
 // first draft has its share.
 func (b *brief) prepare(ctx context.Context, run *steps.Run) error {
 	if len(b.Changes) == 0 {
 		return nil
 	}
-	share, err := steps.Once(ctx, run, "share", func() (budget.Money, error) { return b.draftShare(ctx, run) })
+	share, err := steps.Once(ctx, run, "draft share", func() (steps.Means, error) { return b.draftShare(ctx, run) })
 	if err != nil {
 		return err
 	}
@@ -37,29 +37,24 @@ func (b *brief) prepare(ctx context.Context, run *steps.Run) error {
 	if err != nil {
 		return err
 	}
-	const draftAndCheck = 2
-	keep := steps.Means{Money: share + slices.Min(firstGrading), Turns: draftAndCheck + 1}
-	if err = askAll(ctx, run, Condense, b.condensing(run.Policy()), keep); err != nil {
+	keep := share.Plus(steps.Means{Turns: 1}) // The draft's check needs a turn too.
+	if err = askAll(ctx, run, Condense, b.condensing(run.Policy()), keep.Plus(firstGrading.Cheapest())); err != nil {
 		return err
 	}
-	return askAll(ctx, run, Classify, b.classifying(run.Policy()), steps.Means{Money: share, Turns: draftAndCheck})
+	return askAll(ctx, run, Classify, b.classifying(run.Policy()), keep)
 }
 
 // draftShare is the first draft's worst case, on the best model of its route that the run can afford.
-func (b *brief) draftShare(ctx context.Context, run *steps.Run) (budget.Money, error) {
+func (b *brief) draftShare(ctx context.Context, run *steps.Run) (steps.Means, error) {
 	longest := min(draftRoom(run.Policy()), len(gradedList(b.Changes))+len(b.Changes)*longestSummary)
 	longest = max(longest, len(gradedList(b.Changes[:1])))
 	byModel, err := run.Worst(ctx, Draft, promptFor(run.Policy(), Draft, strings.Repeat("?", longest)))
 	if err != nil {
-		return 0, err
+		return steps.Means{}, err
 	}
 	left, err := run.Left(ctx)
-	for _, worst := range byModel {
-		if worst <= left.Money {
-			return worst, err
-		}
-	}
-	return slices.Min(byModel), err
+	share, _ := byModel.Within(left)
+	return share, err
 }
 
 // question is a call to the cheap model, and what to do with its answer.

@@ -67,7 +67,7 @@ func (w *writer) write(ctx context.Context) (Result, error) {
 	return w.result(doubt), nil
 }
 
-// room is draftRoom, or less if money is so short that the draft's output limit may be lowered.
+// room is draftRoom, or less if money or tokens are so short that the draft's output limit may be lowered.
 func (w *writer) room(ctx context.Context) (int, error) {
 	policy := w.run.Policy()
 	whole := draftRoom(policy)
@@ -76,7 +76,7 @@ func (w *writer) room(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	left, err := w.run.Left(ctx)
-	if least, _ := policy.OutputRange(policy.Routes[Draft], 0); byModel[0] > left.Money {
+	if least, _ := policy.OutputRange(policy.Routes[Draft], 0); !left.Covers(byModel[0]) {
 		return min(whole, roomIn(least)), err
 	}
 	return whole, err

@@ -2,7 +2,6 @@ package digest
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
@@ -37,7 +36,7 @@ func Estimate(ctx context.Context, through *gateway.Gateway, terms *models.Terms
 		if err != nil {
 			return nil, err
 		}
-		lines[at].Each = slices.Max(byModel)
+		lines[at].Each = byModel.Dearest().Money
 	}
 	return lines, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"gorm.io/gorm"
 
@@ -23,6 +24,8 @@ type Call struct {
 	Keep budget.Money
 	// FreeTool names a tool whose calls are neither judged nor counted.
 	FreeTool string
+	// Patient marks a call that nothing can stand in for, and which is tried again if its providers fail.
+	Patient bool
 	// Closing marks the turn that a run is owed after a violation. Only it may go out while the run is paused.
 	Closing bool
 }
@@ -44,12 +47,7 @@ func (r *Run) Ask(ctx context.Context, call Call) (Reply, error) {
 	if found || err != nil {
 		return reply, err
 	}
-	_, failure := r.Gateway.Complete(ctx, gateway.Job{
-		Run: ledger.RunRef{TenantID: r.Terms.Tenant.ID, Name: r.Name}, Task: call.Task, Prompt: call.Prompt, Keep: call.Keep, FreeTool: call.FreeTool,
-		Save: func(tx *gorm.DB, answer gateway.Answer) error {
-			return Save(tx, r.ID, call.Step, Reply{Answer: answer.Answer, Violation: answer.Violation})
-		},
-	})
+	failure := r.complete(ctx, call)
 	// Reading it back makes a first run see exactly what a resumed one would.
 	if reply, found, err = Saved[Reply](ctx, r, call.Step); found || err != nil {
 		return reply, err
@@ -58,6 +56,29 @@ func (r *Run) Ask(ctx context.Context, call Call) (Reply, error) {
 		return reply, err
 	}
 	return reply, Save(r.Store.Write.WithContext(ctx), r.ID, call.Step, reply)
+}
+
+// pauses come between the tries of a Patient call. Each try has its own decision, hold and entry.
+var pauses = []time.Duration{500 * time.Millisecond, 2 * time.Second, 8 * time.Second}
+
+func (r *Run) complete(ctx context.Context, call Call) error {
+	job := gateway.Job{
+		Run: ledger.RunRef{TenantID: r.Terms.Tenant.ID, Name: r.Name}, Task: call.Task, Prompt: call.Prompt, Keep: call.Keep, FreeTool: call.FreeTool,
+		Save: func(tx *gorm.DB, answer gateway.Answer) error {
+			return Save(tx, r.ID, call.Step, Reply{Answer: answer.Answer, Violation: answer.Violation})
+		},
+	}
+	for tried := 0; ; tried++ {
+		_, err := r.Gateway.Complete(ctx, job)
+		if !call.Patient || tried == len(pauses) || !gateway.MayPass(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pauses[tried]):
+		}
+	}
 }
 
 // refusal gives back as an error whatever the run can't step down from.

@@ -1,8 +1,10 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway"
@@ -13,8 +15,41 @@ import (
 
 // Means are what calls use up.
 type Means struct {
-	Money budget.Money
-	Turns int64
+	Money         budget.Money
+	Tokens, Turns int64
+}
+
+// Covers reports whether there is enough of each for a need.
+func (m Means) Covers(need Means) bool {
+	return need.Money <= m.Money && need.Tokens <= m.Tokens && need.Turns <= m.Turns
+}
+
+// Plus adds two needs.
+func (m Means) Plus(other Means) Means {
+	return Means{m.Money + other.Money, m.Tokens + other.Tokens, m.Turns + other.Turns}
+}
+
+func (m Means) less(other Means) Means {
+	return Means{max(m.Money-other.Money, 0), max(m.Tokens-other.Tokens, 0), max(m.Turns-other.Turns, 0)}
+}
+
+// ByModel is the most that a call can use on each usable model of its route, in order. It is never empty.
+type ByModel []Means
+
+func byMoney(a, b Means) int { return cmp.Compare(a.Money, b.Money) }
+
+// Cheapest is the need on the model that charges least.
+func (b ByModel) Cheapest() Means { return slices.MinFunc(b, byMoney) }
+
+// Dearest is the need on the model that charges most.
+func (b ByModel) Dearest() Means { return slices.MaxFunc(b, byMoney) }
+
+// Within gives the need on the first model that fits, or else on the cheapest.
+func (b ByModel) Within(room Means) (need Means, fits bool) {
+	if at := slices.IndexFunc(b, room.Covers); at >= 0 {
+		return b[at], true
+	}
+	return b.Cheapest(), false
 }
 
 // Standing is where the run stands against its limits now.
@@ -24,13 +59,16 @@ func (r *Run) Standing(ctx context.Context) (ledger.Standing, error) {
 
 // Left gives what is unspent under every limit. On an observe-only plan nothing runs out.
 func (r *Run) Left(ctx context.Context) (Means, error) {
-	left := Means{budget.MaxMoney, math.MaxInt32}
+	left := Means{budget.MaxMoney, math.MaxInt64, math.MaxInt64}
 	standing, err := r.Standing(ctx)
 	if err != nil || r.Terms.Plan.ObserveOnly {
 		return left, err
 	}
 	if unspent, capped := standing.Unspent(); capped {
 		left.Money = unspent
+	}
+	if tokens, limited := budget.Find(standing.Limits, budget.TokensPerRun); limited {
+		left.Tokens = tokens.Unspent(&standing.Totals)
 	}
 	if turns, limited := budget.Find(standing.Limits, budget.TurnsPerRun); limited {
 		left.Turns = turns.Unspent(&standing.Totals)
@@ -45,23 +83,24 @@ func (r *Run) Reserve(ctx context.Context, call Call, room *Means, keep Means) (
 		return found && err == nil, err
 	}
 	byModel, err := r.Worst(ctx, call.Task, call.Prompt)
-	for _, worst := range byModel {
-		if worst <= max(room.Money-keep.Money, 0) && room.Turns > keep.Turns {
-			room.Money, room.Turns = room.Money-worst, room.Turns-1
-			return true, nil
-		}
+	if err != nil {
+		return false, err
 	}
-	return false, err
+	need, fits := byModel.Within(room.less(keep))
+	if fits {
+		*room = room.less(need)
+	}
+	return fits, nil
 }
 
 // Worst is WorstByModel for this run.
-func (r *Run) Worst(ctx context.Context, task string, prompt wire.Prompt) ([]budget.Money, error) {
+func (r *Run) Worst(ctx context.Context, task string, prompt wire.Prompt) (ByModel, error) {
 	return WorstByModel(ctx, r.Gateway, r.Terms, task, prompt)
 }
 
-// WorstByModel gives the most that a call can charge on each usable model of its route, in order. With no
-// such model it gives one 0: the call will be refused for nothing, with the reason.
-func WorstByModel(ctx context.Context, through *gateway.Gateway, terms *models.Terms, task string, prompt wire.Prompt) (byModel []budget.Money, err error) {
+// WorstByModel gives a call's worst cases. With no usable model it needs only its turn: it will be
+// refused for nothing, with the reason.
+func WorstByModel(ctx context.Context, through *gateway.Gateway, terms *models.Terms, task string, prompt wire.Prompt) (byModel ByModel, err error) {
 	route, narrowed := terms.Policy.Routes[task], *terms
 	for _, model := range terms.Policy.Routes[task].Models {
 		route.Models = []string{model}
@@ -69,11 +108,11 @@ func WorstByModel(ctx context.Context, through *gateway.Gateway, terms *models.T
 		if worst, err := through.Worst(ctx, &narrowed, task, prompt); models.Is(err, models.Internal) {
 			return nil, err
 		} else if err == nil {
-			byModel = append(byModel, worst)
+			byModel = append(byModel, Means{worst.Charge, worst.Tokens, worst.Turns})
 		}
 	}
 	if byModel == nil {
-		byModel = []budget.Money{0}
+		byModel = ByModel{{Turns: 1}}
 	}
 	return byModel, nil
 }
