@@ -1,5 +1,7 @@
 package budget
 
+import "slices"
+
 // Ask is what something wants to use: a model call with its Options in order of preference, or
 // fixed Amounts, as for a tool call, a cache hit or a new run.
 type Ask struct {
@@ -118,7 +120,7 @@ func firstPassed(limits []Limit, totals *Totals, needs Amounts) *Reason {
 // Observe decides for an observe-only plan: the ask goes as it is, on its first option, unless
 // a count is needed. It also gives what Decide would have answered.
 func Observe(limits []Limit, totals *Totals, ask Ask) (decision, would Decision) {
-	would = choose(limits, totals, ask)
+	would = chooseByRank(limits, totals, ask)
 	if would.Verdict == Count {
 		return would, would
 	}
@@ -131,4 +133,21 @@ func Observe(limits []Limit, totals *Totals, ask Ask) (decision, would Decision)
 	}
 	output := first.wanted(limits, ask.Markup)
 	return Decision{Output: output, Needs: first.Needs(output, ask.Markup)}, would
+}
+
+func chooseByRank(limits []Limit, totals *Totals, ask Ask) Decision {
+	listed := ask.Options
+	if !slices.ContainsFunc(listed, func(option Option) bool { return option.Rank != 0 }) {
+		return choose(limits, totals, ask)
+	}
+	ask.Options = slices.DeleteFunc(slices.Clone(listed), func(option Option) bool { return option.Rank < 0 })
+	slices.SortStableFunc(ask.Options, func(a, b Option) int { return a.Rank - b.Rank })
+	would := choose(limits, totals, ask)
+	if len(ask.Options) > 0 {
+		would.Option = slices.IndexFunc(listed, func(option Option) bool { return option.Model == ask.Options[would.Option].Model })
+	}
+	if would.Verdict == Go && would.Option == 0 && !would.Trimmed {
+		would.Reason = nil // Stepping down to the model that was named changes nothing.
+	}
+	return would
 }

@@ -23,6 +23,9 @@ type Option struct {
 	MinOutput int64
 	// Countable says that counting the input's tokens could tighten the bound.
 	Countable bool
+	// Rank is for Observe, whose first option is the model that was named. It is the option's place in the
+	// order that enforcing would try, or negative if enforcing would not try it.
+	Rank int
 }
 
 // Needs is what a call on this option must hold under an output limit.

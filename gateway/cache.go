@@ -156,7 +156,7 @@ func (c *call) bookHit(ctx context.Context, answer *cachedAnswer) (*result, erro
 // answerToCache keeps only a whole, successful answer from the route's first model, which we did not cut short.
 func (a *attempt) answerToCache(outcome *ledger.Outcome) *cachedAnswer {
 	reply, in := a.reply, a.candidate.input
-	if a.cacheKey == "" || a.candidate != &a.candidates[0] || a.err != nil || a.failed || outcome.Estimated || !reply.Finished || reply.CallsTools() {
+	if a.cacheKey == "" || a.candidate != &a.candidates[0] || a.err != nil || a.failed || outcome.Estimated || !reply.Finished || reply.Halted || reply.CallsTools() {
 		return nil
 	}
 	size := len(a.kept) + len(a.body)

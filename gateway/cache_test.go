@@ -65,13 +65,14 @@ func TestWhatIsNotCached(t *testing.T) {
 		"an error":        {r.unit("faq"), fakeprovider.Reply{Status: 500}},
 		"no usage":        {r.unit("faq"), fakeprovider.Reply{Text: "Hi", NoUsage: true}},
 		"cut by us":       {r.encode("faq", says("Hello", 60_000)), fakeprovider.Reply{Text: "Hi", Cut: true}},
+		"filtered":        {r.unit("faq"), fakeprovider.Reply{Raw: `{"choices":[{"finish_reason":"content_filter"}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`}},
 		"too large":       {r.unit("faq"), fakeprovider.Reply{Text: strings.Repeat("x", 1<<20), Usage: &testkit.UnitCall}},
 	} {
 		r.Provider.Always(test.reply)
 		r.Call(test.body, "Farecap-Run", name)
 		testkit.Equal(t, name, r.rows("cached_answers"), 0)
 	}
-	r.wentOut(6)
+	r.wentOut(7)
 }
 
 func TestAHitNeedsATurnButNoMoney(t *testing.T) {

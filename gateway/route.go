@@ -23,7 +23,7 @@ type candidate struct {
 
 // prepare finds the models that could serve the call, and the most that each could cost.
 func (c *call) prepare(ctx context.Context) error {
-	return c.eachModel(ctx, func(model *catalog.Model) error {
+	err := c.eachModel(ctx, func(model *catalog.Model) error {
 		in, err := c.inputFor(ctx, model)
 		if err != nil {
 			return err
@@ -34,6 +34,24 @@ func (c *call) prepare(ctx context.Context) error {
 		}
 		return err
 	})
+	if err == nil && c.terms.Plan.ObserveOnly && len(c.route.Models) > 0 {
+		c.rank()
+	}
+	return err
+}
+
+// rank notes the order that enforcing would try. It would pass over a first model that it can't use.
+func (c *call) rank() {
+	for at := range c.candidates {
+		option := &c.candidates[at].option
+		option.Rank = slices.Index(c.route.Models, option.Model)
+	}
+	switch first, alone := &c.candidates[0].option, len(c.candidates) == 1; {
+	case c.wouldRefuse != "" && !alone:
+		first.Rank, c.wouldRefuse = -1, ""
+	case first.Rank < 0 && alone:
+		c.wouldRefuse = cmp.Or(c.wouldRefuse, "No model of the route "+c.task+" could have served this call.")
+	}
 }
 
 // eachModel offers the route's usable models in turn. If use takes none, it gives the first objection.

@@ -81,10 +81,10 @@ func (r *request) observed(would budget.Decision) models.Flags {
 	switch {
 	case would.Verdict == budget.Refuse:
 		return models.WouldRefuse
-	case would.Reason == nil:
-		return 0
 	case would.Option > 0:
 		r.detail.WouldUse = r.Options[would.Option].Model
+	case would.Reason == nil:
+		return 0
 	}
 	return models.WouldChange
 }

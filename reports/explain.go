@@ -23,7 +23,10 @@ func explainEntry(entry *models.Entry) string {
 
 func decided(entry *models.Entry) string {
 	detail, flags := &entry.Detail, entry.Flags
-	if detail.Reason == nil {
+	switch {
+	case detail.Reason == nil && detail.WouldUse != "":
+		return "Enforcing would have sent this to " + detail.WouldUse + ", by its route."
+	case detail.Reason == nil:
 		return ""
 	}
 	because := ": " + detail.Reason.Shortfall() + "."
