@@ -42,6 +42,17 @@ func TestReadLinksAsSpreadsheetsSaveThem(t *testing.T) {
 	}
 }
 
+func TestADateIsReadOnlyIfItHasOneMeaning(t *testing.T) {
+	for typed, want := range map[string]string{
+		"2027/02/03": "2027-02-03", "03.02.2027": "2027-02-03", "3 Feb 2027": "2027-02-03", "February 3, 2027": "2027-02-03",
+		"2027-02-03 00:00:00": "2027-02-03", "2027-02-03 09:30:00": "2027-02-03 09:30:00", "2/3/2027": "2/3/2027", "46421": "46421",
+	} {
+		links, err := ReadLinks(strings.NewReader("tenant;stripe_customer;bill_from\nacme;cus_1;" + typed))
+		testkit.Must(t, err)
+		testkit.Equal(t, typed, links[0].BillFrom, want)
+	}
+}
+
 func (w *world) link(file string, options LinkOptions) (results []string) {
 	w.t.Helper()
 	links, err := ReadLinks(strings.NewReader("tenant,stripe_customer,bill_from\n" + file))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	textunicode "golang.org/x/text/encoding/unicode"
@@ -82,7 +83,7 @@ func readRows(rows *csv.Reader, header []string) (links []Link, err error) {
 		case err != nil:
 			return nil, models.Invalid("file", "is not valid CSV: %v", err)
 		}
-		link := Link{Tenant: cell(row, header, "tenant"), Customer: cell(row, header, "stripecustomer"), BillFrom: cell(row, header, "billfrom")}
+		link := Link{Tenant: cell(row, header, "tenant"), Customer: cell(row, header, "stripecustomer"), BillFrom: plainDate(cell(row, header, "billfrom"))}
 		if link.Tenant+link.Customer == "" || slices.Equal(columnNames(row), header) {
 			continue
 		}
@@ -101,4 +102,16 @@ func cell(row, header []string, column string) string {
 	}
 	// Quotes are left over where a space came between the separator and a quoted cell.
 	return strings.TrimFunc(row[at], func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '"' })
+}
+
+// dateLayouts are spreadsheets' ways to write a date that have one reading. 1/2/2027 has two, and is refused later.
+var dateLayouts = []string{"2006/1/2", "2006-1-2 15:04:05", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
+
+func plainDate(text string) string {
+	for _, layout := range dateLayouts {
+		if day, err := time.Parse(layout, text); err == nil && day.Equal(day.Truncate(24*time.Hour)) {
+			return day.Format(time.DateOnly)
+		}
+	}
+	return text
 }
