@@ -31,14 +31,14 @@ func (s *Service) Estimate(ctx context.Context, actor models.Actor, terms *model
 	planned := make([]budget.Planned, len(calls))
 	for i, call := range calls {
 		var err error
-		if planned[i], err = s.plan(ctx, terms, call, fmt.Sprintf("calls.%d", i)); err != nil {
+		if planned[i], err = s.priced(ctx, terms, call, fmt.Sprintf("calls.%d", i)); err != nil {
 			return budget.Estimate{}, err
 		}
 	}
 	return budget.EstimateOf(planned, terms.Plan.Markup), nil
 }
 
-func (s *Service) plan(ctx context.Context, terms *models.Terms, call PlannedCall, field string) (budget.Planned, error) {
+func (s *Service) priced(ctx context.Context, terms *models.Terms, call PlannedCall, field string) (budget.Planned, error) {
 	planned := budget.Planned{Usage: budget.Usage{Input: call.InputTokens, Output: call.OutputTokens}, Count: *cmp.Or(call.Count, new(int64(1)))}
 	if min(call.InputTokens, call.OutputTokens, planned.Count) < 0 || max(call.InputTokens, call.OutputTokens, planned.Count) > budget.MaxCount {
 		return planned, models.Invalid(field, "must have tokens and a count from 0 to %s", budget.Grouped(budget.MaxCount))

@@ -1,0 +1,83 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+)
+
+func (s responses) edit(r *Request, e *Edit, p *patch) {
+	s.editHistory(r, e, p)
+	if !e.Observing {
+		r.setLimit(p, "max_output_tokens", e.Output)
+		r.editOpenAI(e, p)
+	}
+}
+
+func (s responses) editHistory(r *Request, e *Edit, p *patch) {
+	var answers []string
+	for _, call := range e.Withheld {
+		answers = append(answers, s.answerTo(call))
+	}
+	switch {
+	case r.list.isString() && len(answers)+len(e.Lines) > 0:
+		after := "}"
+		for _, line := range e.Lines {
+			after += "," + developerItem(line)
+		}
+		p.wrap(r.list, "["+strings.Join(append(answers, `{"role":"user","content":`), ","), after+"]")
+	case r.list.isList():
+		for _, answer := range answers {
+			r.insertMessage(p, 0, answer)
+		}
+		for _, line := range e.Lines {
+			r.insertMessage(p, line.After, developerItem(line))
+		}
+		s.disownNotices(r, p)
+	case len(answers) > 0:
+		p.set(r.body, "input", list(answers))
+	}
+}
+
+func developerItem(line Line) string {
+	return `{"role":"developer","content":` + quote(line.Text) + `}`
+}
+
+func (responses) answerTo(call Withheld) string {
+	id, text := quote(call.ID), quote(withheldAnswer)
+	switch call.Type {
+	case "tool_search_call":
+		return `{"type":"tool_search_output","call_id":` + id + `,"execution":"client","tools":[]}`
+	case "shell_call":
+		text = `[{"stdout":"","stderr":` + text + `,"outcome":{"type":"exit","exit_code":1}}]`
+	case "apply_patch_call":
+		text += `,"status":"failed"`
+	case "local_shell_call":
+		text += `,"id":` + id
+	}
+	return `{"type":"` + call.Type + `_output","call_id":` + id + `,"output":` + text + `}`
+}
+
+// noticeID starts the id of a message that we wrote in place of refused tool calls.
+const noticeID = "msg_farecap"
+
+func isNotice(item value) bool { return bytes.HasPrefix(item.get("id").bytes(), []byte(noticeID)) }
+
+// disownNotices makes our own messages plain ones when they come back, as the provider knows no such
+// item. It would also refuse the reasoning before one, which has lost the call that followed it.
+func (responses) disownNotices(r *Request, p *patch) {
+	for at, m := range r.messages {
+		if !m.fromModel || !isNotice(m.value) {
+			continue
+		}
+		text := cmp.Or(textOf(m.get("content")), withheldAnswer)
+		p.replace(m.value, `{"role":"assistant","content":`+quote(text)+`}`)
+		for at--; at >= 0 && isReasoning(r.messages[at].value); at-- {
+			p.remove(r.messages[at].value)
+		}
+	}
+}
+
+func isReasoning(item value) bool {
+	return item.get("type").is("reasoning") || bytes.HasPrefix(item.get("id").bytes(), []byte("rs_"))
+}
