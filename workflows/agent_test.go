@@ -160,6 +160,20 @@ func TestAnAgentOutwaitsAPassingFailureButNotARefusal(t *testing.T) {
 	testkit.Equal(t, "calls", len(fake.Calls()), 5)
 }
 
+func TestAnAgentGivesAServerItsReasoningBack(t *testing.T) {
+	const said = `{"role":"assistant","content":null,"reasoning_content":"","tool_calls":[{"id":"a","type":"function",` +
+		`"function":{"name":"check_budget","arguments":"{}"},"extra_content":{"google":{"thought_signature":"c2ln"}}}]}`
+	u := newUser(t)
+	fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+		if *reply = (fakeprovider.Reply{Text: "That is all."}); call.Number == 1 {
+			reply.Raw = `{"choices":[{"message":` + said + `,"finish_reason":"tool_calls"}],"usage":{"prompt_tokens":9,"completion_tokens":9}}`
+		}
+	})
+	u.save(`{"kind":"agent","task":"Go."}`)
+	is(t, u.run(), "status", "finished", "turns", "2")
+	says(t, string(fake.Last().Body()), said)
+}
+
 func TestStoppingAnAgentCutsItsToolCall(t *testing.T) {
 	u := newUser(t)
 	tools := u.disputes(hangAfterFirstRefund)

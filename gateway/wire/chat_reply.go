@@ -61,6 +61,9 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 			}
 		}
 	}
+	if when == whenJudged && r.reading.KeepText {
+		r.echo = echoOf(message, "reasoning_content", "reasoning_details")
+	}
 	if when == whenJudged && len(message.get("content").bytes()) > 0 {
 		r.textHeld = true
 	}
@@ -91,6 +94,9 @@ func (chat) readPiece(r *Reply, choice int64, piece value) {
 		c = r.begin(call{choice: choice, block: index})
 	}
 	c.id = cmp.Or(c.id, id)
+	if r.reading.KeepText {
+		c.echo = cmp.Or(c.echo, echoOf(piece, "extra_content"))
+	}
 	function := cmp.Or(piece.get("function"), piece.get("custom"), piece)
 	if name := function.get("name").text(); name != c.name {
 		c.name += name
@@ -102,6 +108,15 @@ func (chat) readPiece(r *Reply, choice int64, piece value) {
 	if r.reading.Withhold {
 		r.pieces = append(r.pieces, c)
 	}
+}
+
+func echoOf(object value, keys ...string) (echo Echo) {
+	for _, key := range keys {
+		if member := object.get(key); member.exists() {
+			echo += Echo(`,"` + key + `":` + string(member.raw()))
+		}
+	}
+	return echo
 }
 
 // argumentText gives a call's arguments, which some servers send as an object and not as JSON text.

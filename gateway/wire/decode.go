@@ -74,11 +74,11 @@ func callsIn(m value) (calls []ToolCall) {
 	}
 	for c := range m.get("tool_calls").children() {
 		function := c.get("function")
-		calls = append(calls, ToolCall{c.get("id").text(), function.get("name").text(), function.get("arguments").text()})
+		calls = append(calls, ToolCall{ID: c.get("id").text(), Name: function.get("name").text(), Arguments: function.get("arguments").text()})
 	}
 	for block := range m.get("content").children() {
 		if block.get("type").is("tool_use") {
-			calls = append(calls, ToolCall{block.get("id").text(), block.get("name").text(), string(block.get("input").raw())})
+			calls = append(calls, ToolCall{ID: block.get("id").text(), Name: block.get("name").text(), Arguments: string(block.get("input").raw())})
 		}
 	}
 	return calls

@@ -67,7 +67,7 @@ func (chat) Encode(model string, prompt Prompt) []byte {
 			messages = append(messages, fmt.Sprintf(`{"role":"tool","tool_call_id":%s,"content":%s}`, quote(result.ID), quote(result.Text)))
 		}
 		if len(m.Calls) > 0 {
-			messages = append(messages, chatAssistant(m.Text, m.Calls))
+			messages = append(messages, chatAssistant(m.Text, m.Calls, m.Echo))
 		} else if m.Text != "" || len(m.Results) == 0 {
 			messages = append(messages, plainMessage(m.Role, m.Text))
 		}
@@ -76,7 +76,7 @@ func (chat) Encode(model string, prompt Prompt) []byte {
 	return envelope{MaxCompletionTokens, "", "messages", `"none"`}.around(model, prompt, messages, tools)
 }
 
-func chatAssistant(text string, calls []ToolCall) string {
+func chatAssistant(text string, calls []ToolCall, echo Echo) string {
 	if len(calls) == 0 {
 		return plainMessage(Assistant, text)
 	}
@@ -84,8 +84,8 @@ func chatAssistant(text string, calls []ToolCall) string {
 	if text != "" {
 		content = quote(text)
 	}
-	return `{"role":"assistant","content":` + content + `,"tool_calls":` + list(each(calls, func(c ToolCall) string {
-		return fmt.Sprintf(`{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`, quote(c.ID), quote(c.Name), quote(c.Arguments))
+	return `{"role":"assistant","content":` + content + string(echo) + `,"tool_calls":` + list(each(calls, func(c ToolCall) string {
+		return fmt.Sprintf(`{"id":%s,"type":"function","function":{"name":%s,"arguments":%s}%s}`, quote(c.ID), quote(c.Name), quote(c.Arguments), c.Echo)
 	})) + `}`
 }
 

@@ -27,7 +27,12 @@ type Message struct {
 	Text    string       `json:"text,omitzero"`
 	Calls   []ToolCall   `json:"calls,omitzero"`
 	Results []ToolResult `json:"results,omitzero"`
+	Echo    Echo         `json:"echo,omitzero"`
 }
+
+// Echo is the reasoning that a Chat server sent with a tool call, as JSON members. DeepSeek and Gemini
+// refuse the next request unless it comes back.
+type Echo string
 
 // Tool is something that a model may call.
 type Tool struct {
@@ -41,6 +46,7 @@ type ToolCall struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`
 	Arguments string `json:"arguments"`
+	Echo      Echo   `json:"echo,omitzero"`
 }
 
 // ToolResult answers the ToolCall with that ID.
@@ -54,6 +60,7 @@ type ToolResult struct {
 type Answer struct {
 	Text  string
 	Calls []ToolCall
+	Echo  Echo
 	// Cut says that it ended early, at the output limit or by the provider's filter.
 	Cut bool
 }

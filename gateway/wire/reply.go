@@ -66,6 +66,7 @@ type Reply struct {
 	ending    bool
 	sawUsage  bool
 	text      []byte
+	echo      Echo
 	tools
 	anthropic anthropicUsage
 }
@@ -237,51 +238,4 @@ func (r *Reply) write(frame heldFrame) {
 		}
 		r.Out = append(frame.patch.apply(append(r.Out, "data: "...), data), "\n\n"...)
 	}
-}
-
-// saw counts a piece of output: about four bytes a token, and at least one.
-func (r *Reply) saw(piece value) {
-	if size := int64(len(piece.raw())); size > int64(len(`""`)) {
-		r.Seen += (size + 1) / 4
-	}
-}
-
-// said counts a piece of the answer's text.
-func (r *Reply) said(piece value) {
-	r.saw(piece)
-	r.spoke = r.spoke || len(piece.raw()) > len(`""`)
-	if r.reading.KeepText || r.reading.KeepMark && len(r.text) < markBytes {
-		r.text = append(r.text, piece.bytes()...)
-	}
-}
-
-func (r *Reply) made(id value) {
-	const mostMade = 10_000
-	if id.isString() && len(r.Made) < mostMade {
-		r.Made = append(r.Made, id.text())
-	}
-}
-
-// Answer is the reply as the caller gets it.
-func (r *Reply) Answer() Answer {
-	answer := Answer{Text: string(r.text), Cut: r.Cut}
-	for _, c := range r.calls {
-		if !c.refused {
-			answer.Calls = append(answer.Calls, c.toolCall())
-		}
-	}
-	return answer
-}
-
-// CallsTools reports whether the model called any tool.
-func (r *Reply) CallsTools() bool { return len(r.calls) > 0 }
-
-// Mark is what a Turn's Mark will be when this reply comes back in a history.
-func (r *Reply) Mark() string {
-	for _, c := range r.calls {
-		if !c.refused {
-			return c.id
-		}
-	}
-	return string(r.text[:min(len(r.text), markBytes)])
 }

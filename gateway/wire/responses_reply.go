@@ -77,7 +77,7 @@ func (responses) fill(r *Reply, c *call, item value) {
 func callOf(item value) ToolCall {
 	arguments := cmp.Or(item.get("arguments"), item.get("input"), item.get("action"), item.get("actions"), item.get("operation"))
 	name := cmp.Or(item.get("name").text(), strings.TrimSuffix(item.get("type").text(), "_call"))
-	return ToolCall{item.get("call_id").text(), name, string(argumentText(arguments))}
+	return ToolCall{ID: item.get("call_id").text(), Name: name, Arguments: string(argumentText(arguments))}
 }
 
 func (s responses) readResponse(r *Reply, response value) {

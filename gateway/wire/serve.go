@@ -58,7 +58,7 @@ func (s *Served) chatObject(kind, choices, more string) string {
 }
 
 func (chat) Whole(s Served) []byte {
-	choice := fmt.Sprintf(`{"index":0,"message":%s,"finish_reason":"%s"}`, chatAssistant(s.Text, s.Calls), s.ending("length", "tool_calls", "stop"))
+	choice := fmt.Sprintf(`{"index":0,"message":%s,"finish_reason":"%s"}`, chatAssistant(s.Text, s.Calls, s.Echo), s.ending("length", "tool_calls", "stop"))
 	return []byte(s.chatObject("chat.completion", choice, s.openAIUsage(chatUsage)))
 }
 

@@ -1,6 +1,9 @@
 package wire
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // mostCalls bounds the tool calls of one reply.
 const mostCalls = 1_000
@@ -15,16 +18,14 @@ type Ruling struct {
 type call struct {
 	id, name, kind string
 	arguments      []byte
+	echo           Echo
 	// choice and block are its place in the reply.
 	choice, block int64
 	open, refused bool
 }
 
 func (c *call) toolCall() ToolCall {
-	if len(c.arguments) == 0 {
-		return ToolCall{c.id, c.name, "{}"}
-	}
-	return ToolCall{c.id, c.name, string(c.arguments)}
+	return ToolCall{ID: c.id, Name: c.name, Arguments: cmp.Or(string(c.arguments), "{}"), Echo: c.echo}
 }
 
 // tools is the part of a Reply that follows its tool calls.

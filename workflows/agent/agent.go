@@ -134,7 +134,8 @@ func (l *loop) act(ctx context.Context, answer wire.Answer) error {
 		}
 		results.Results = append(results.Results, result)
 	}
-	l.prompt.Messages = append(l.prompt.Messages, wire.Message{Role: wire.Assistant, Text: answer.Text, Calls: answer.Calls}, results)
+	asked := wire.Message{Role: wire.Assistant, Text: answer.Text, Calls: answer.Calls, Echo: answer.Echo}
+	l.prompt.Messages = append(l.prompt.Messages, asked, results)
 	return nil
 }
 
