@@ -3,16 +3,21 @@ package demo
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/farecap/farecap/models"
 )
 
 // pastTick is how much of the past goes by at each look, so that a run's calls don't share one instant.
 const pastTick = 300 * time.Millisecond
 
-// clock is in the past while history is made, and then becomes the system's. It never runs backwards.
-type clock struct{ past atomic.Int64 }
+// clock is in the past while history is made, and then becomes the present. It never runs backwards.
+type clock struct {
+	present models.Clock
+	past    atomic.Int64
+}
 
 func (c *clock) now() time.Time {
-	present := time.Now()
+	present := c.present()
 	if c.past.Load() == 0 {
 		return present
 	}

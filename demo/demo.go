@@ -1,4 +1,4 @@
-// Package demo fills a new installation with sample tenants and 30 days of their history, through
+// Package demo fills a new installation with sample tenants and two months of their history, through
 // the same doors as users'. It calls no provider, and its Stripe is a simulation inside the process.
 package demo
 
@@ -18,7 +18,7 @@ import (
 	"github.com/farecap/farecap/workflows/agent/sample"
 )
 
-const historyDays = 30
+const adminEmail, memberEmail = "admin@example.com", "member@example.com"
 
 var admin = models.Actor{Kind: models.System, Name: "the demo"}
 
@@ -39,12 +39,15 @@ func New(config *web.Config) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Store.Clock == nil {
+		config.Store.Clock = time.Now
+	}
 	d := &Demo{
-		clock: &clock{}, terms: map[string]*models.Terms{},
+		clock: &clock{present: config.Store.Clock}, terms: map[string]*models.Terms{},
 		tools: &http.Server{Handler: sample.NewDisputes(), ReadHeaderTimeout: 10 * time.Second}, toolsURL: "http://" + listener.Addr().String(),
 	}
 	go func() { _ = d.tools.Serve(listener) }() // It ends with Close.
-	d.clock.rewind(time.Now().UTC().AddDate(0, -2, 0))
+	d.clock.rewind(d.clock.present().Add(-history - day))
 	d.stripe = fakestripe.New(d.clock.now)
 	config.Store.Clock = d.clock.now
 	config.Providers, config.Stripe = catalog.Env{}, billing.Config{Key: fakestripe.TestKey, Transport: d.stripe, Unpaced: true}
@@ -58,7 +61,7 @@ func (d *Demo) Close() error { return d.tools.Close() }
 // Fill makes the sample data in an app that is open but not yet serving, and tells what it made.
 func (d *Demo) Fill(ctx context.Context, app *web.App, out io.Writer) error {
 	d.app = app
-	for _, step := range []func(context.Context) error{d.addPlans, d.addTenants, d.liveHistory, d.addLiveRuns} {
+	for _, step := range []func(context.Context) error{d.addPlans, d.addTenants, d.addKeys, d.liveHistory, d.addLiveRuns, d.flagDigest} {
 		if err := step(ctx); err != nil {
 			return err
 		}

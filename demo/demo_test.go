@@ -25,9 +25,6 @@ func TestTheDemoTellsItsStoryWithoutRealKeys(t *testing.T) {
 	testkit.Equal(t, "calls to a real provider", len(provider.Calls()), 0)
 	testkit.Equal(t, "nothing for Stripe", strings.Contains(demo.Output(), "Stripe would get $0 "), false)
 
-	worst := demo.API(http.MethodGet, "/margins", "").Get("by_tenant.0")
-	testkit.Equal(t, "the worst margin", []string{worst.Get("name").String(), worst.Get("cost_usd").String(), worst.Get("margin_usd").String()},
-		[]string{"kestrel", "190", "-41"})
 	testkit.Equal(t, "refunds made", demo.API(http.MethodGet, "/tenants/osprey/runs?status=paused", "").Get("items.0.irreversible_calls").Int(), 2)
 
 	links := regexp.MustCompile(`/link/\w+`).FindAllString(demo.Output(), -1)

@@ -28,7 +28,6 @@ var (
 	contractReview = job{"contract-review", []step{{"triage", 3000, 60, ""}, {"extract", 42_000, 1200, "search_clauses"}, {"review", 26_000, 1900, ""}}}
 	intakeSummary  = job{"intake-summary", []step{{"triage", 2000, 40, ""}, {"extract", 30_000, 900, ""}, {"summarize", 24_000, 1500, ""}}}
 	invoiceAudit   = job{"invoice-audit", []step{{"extract", 50_000, 1400, "get_invoice"}, {"review", 22_000, 1100, ""}}}
-	clipCaptions   = job{"clip-captions", []step{{"extract", 45_000, 1000, ""}, {"summarize", 35_000, 2000, ""}}}
 )
 
 // sampleRun is one run with its random parts already drawn, so that runs can be made in parallel.

@@ -19,6 +19,7 @@ import (
 const (
 	pricingPage = "Starter is $12 per seat per month, with 5 projects.\n\nBusiness is $29 per seat per month, with single sign-on.\n\nSupport answers within 2 working days."
 	changelog   = "Version 4.1 adds exports to CSV.\n\nVersion 4.0 brings a new editor."
+	notices     = "Storage costs $0.03 per GB from next month.\n\nThe Frankfurt region gets a third zone."
 )
 
 var sinceLastWeek = strings.NewReplacer(
@@ -45,6 +46,15 @@ func (d *Demo) showDigest(ctx context.Context, out io.Writer) error {
 	fmt.Fprintf(out, "%s ran a digest of what changed, on the offline models:\n\n%s\n\nIts bill, under a cap of %s:\n\n",
 		bill.TenantName, indent(result.Output), bill.Cap.Dollars())
 	return printBill(out, bill.Summary)
+}
+
+// flagDigest leaves a digest for the member to review: its cap buys no draft, so rules alone make it.
+func (d *Demo) flagDigest(ctx context.Context) error {
+	_, _, err := d.runWorkflow(ctx, digestTenant, "suppliers", workflows.Change{
+		Kind: models.Set(workflows.Digest), Cap: models.Set(cent / 20),
+		Sources: models.Set([]source.Source{{Name: "Host's notices", Text: notices}}),
+	})
+	return err
 }
 
 func printBill(out io.Writer, bill budget.Bill) error {
@@ -100,8 +110,8 @@ func (d *Demo) showStripe(ctx context.Context, out io.Writer) error {
 }
 
 func (d *Demo) showLinks(ctx context.Context, out io.Writer) error {
-	forAdmin, adminErr := d.app.Auth.AdminSignInLink(ctx, "admin@example.com")
-	forMember, memberErr := d.app.Auth.SignInLink(ctx, admin, d.terms[digestTenant], "member@example.com", false)
+	forAdmin, adminErr := d.app.Auth.AdminSignInLink(ctx, adminEmail)
+	forMember, memberErr := d.app.Auth.SignInLink(ctx, admin, d.terms[digestTenant], memberEmail, false)
 	if err := errors.Join(adminErr, memberErr); err != nil {
 		return err
 	}

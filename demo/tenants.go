@@ -16,7 +16,7 @@ const dollar, cent = budget.Dollar, budget.Cent
 const (
 	digestTenant = "juniper"
 	agentTenant  = "osprey"
-	// losingTenant pays $149 a month, and has cost losingCost in this one.
+	// losingTenant pays $149 a month, and costs losingCost.
 	losingTenant = "kestrel"
 	losingCost   = 190 * dollar
 )
@@ -37,22 +37,24 @@ var samplePlans = []samplePlan{
 
 type sampleTenant struct {
 	slug, name, plan, zone string
-	// renews is the day of the month on which its subscription renews, or 0 if it isn't in Stripe.
-	renews int
+	// renewed is about how many days ago its subscription renewed, or one of the constants below.
+	renewed int
 	// runsPerDay is on a working day, and size scales its prompts, in percent.
 	runsPerDay, size int
 	job              job
 }
 
+const onTheFirst, notInStripe = -1, -2
+
 var sampleTenants = []sampleTenant{
-	{"halden", "Halden Legal", "Scale", "Europe/Oslo", 1, 34, 260, contractReview},
-	{"brightwell", "Brightwell Health", "Scale", "America/Chicago", 1, 30, 220, intakeSummary},
-	{agentTenant, "Osprey Freight", "Scale", "America/New_York", 15, 22, 200, invoiceAudit},
-	{"tidewater", "Tidewater Studio", "Team", "Europe/London", 0, 12, 90, intakeSummary},
-	{digestTenant, "Juniper Research", "Team", "UTC", 1, 16, 60, contractReview},
-	{"marlow", "Marlow & Finch", "Team", "Australia/Sydney", 8, 7, 70, invoiceAudit},
-	{"pebble", "Pebble Labs", "Starter", "Asia/Tokyo", 1, 9, 30, intakeSummary},
-	{losingTenant, "Kestrel Media", "Flat", "UTC", 1, 12, 300, clipCaptions},
+	{"halden", "Halden Legal", "Scale", "Europe/Oslo", 24, 22, 440, contractReview},
+	{"brightwell", "Brightwell Health", "Scale", "America/Chicago", 26, 20, 380, intakeSummary},
+	{agentTenant, "Osprey Freight", "Scale", "America/New_York", 17, 15, 340, invoiceAudit},
+	{"tidewater", "Tidewater Studio", "Team", "Europe/London", notInStripe, 8, 150, intakeSummary},
+	{digestTenant, "Juniper Research", "Team", "UTC", 20, 14, 75, contractReview},
+	{"marlow", "Marlow & Finch", "Team", "Australia/Sydney", 8, 6, 90, invoiceAudit},
+	{"pebble", "Pebble Labs", "Starter", "Asia/Tokyo", 12, 7, 40, intakeSummary},
+	{losingTenant, "Kestrel Media", "Flat", "UTC", onTheFirst, 0, 0, job{}},
 }
 
 func sampleRoutes() map[string]budget.Route {
@@ -88,11 +90,10 @@ func (d *Demo) addTenants(ctx context.Context) (err error) {
 		agentTenant:  sample.Policy(),
 		digestTenant: {Limits: budget.Limits{MaxUSDPerRun: new(50 * cent), MaxUSDPerDay: new(10 * dollar), MaxUSDPerMonth: new(200 * dollar)}},
 	}
-	now := d.clock.now()
 	for _, tenant := range sampleTenants {
 		change := tenants.TenantChange{Name: models.Set(tenant.name), Plan: models.Set(tenant.plan), TimeZone: models.Set(tenant.zone)}
-		if tenant.renews > 0 {
-			d.stripe.Subscribe("cus_"+tenant.slug, time.Date(now.Year(), now.Month()-1, tenant.renews, 0, 0, 0, 0, time.UTC))
+		if tenant.renewed != notInStripe {
+			d.stripe.Subscribe("cus_"+tenant.slug, d.anchor(tenant.renewed))
 			change.StripeCustomer = models.Set("cus_" + tenant.slug)
 		}
 		if _, err = d.app.Tenants.Put(ctx, admin, tenant.slug, change); err != nil {
@@ -103,4 +104,15 @@ func (d *Demo) addTenants(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// anchor gives the start of a subscription from before the history.
+func (d *Demo) anchor(renewed int) time.Time {
+	const inEveryMonth = 28
+	date := 1
+	if renewed != onTheFirst {
+		date = min(d.clock.present().UTC().AddDate(0, 0, -renewed).Day(), inEveryMonth)
+	}
+	year, month, _ := d.clock.now().UTC().Date()
+	return time.Date(year, month-1, date, 0, 0, 0, 0, time.UTC)
 }

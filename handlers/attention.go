@@ -16,16 +16,15 @@ import (
 // mostOfAConcern keeps one kind of trouble from hiding the others.
 const mostOfAConcern = 10
 
-// concerns lists what needs an admin: this month's losses first, then billing, then paused runs.
+// concerns lists what needs an admin: losses first, then billing, then paused runs.
 func (p *Panel) concerns(r *Request) ([]views.Concern, error) {
-	month, _ := periods("month", r.Now)
-	margins, marginsErr := p.Reports.Margins(r.Ctx, r.Actor, models.SpanOf(month))
+	losses, lossesErr := p.Reports.Losses(r.Ctx, r.Actor)
 	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
 	paused, pausedErr := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{Status: models.Paused}, store.Paging{Limit: mostOfAConcern})
 	standings = slices.DeleteFunc(standings, func(standing *billing.Standing) bool { return standing.Status != billing.NeedsPerson })
 	return slices.Concat(
-		firstConcerns(margins.Losing(), lossConcern), firstConcerns(standings, billingConcern), firstConcerns(paused.Items, pauseConcern),
-	), cmp.Or(marginsErr, err, pausedErr)
+		firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), firstConcerns(paused.Items, pauseConcern),
+	), cmp.Or(lossesErr, err, pausedErr)
 }
 
 func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns []views.Concern) {
@@ -35,12 +34,15 @@ func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns [
 	return concerns
 }
 
-func lossConcern(tenant reports.TenantMargin) views.Concern {
-	figures := tenant.Figures
+func lossConcern(loss reports.Loss) views.Concern {
+	figures, down := loss.Figures, views.Total(-loss.Figures.Margin())
+	text := fmt.Sprintf("On the %s plan, you are %s down so far this month.", loss.Plan, down)
+	if loss.Since != nil {
+		text = fmt.Sprintf("On the %s plan, you were %s down last month. It has cost %s in this one.", loss.Plan, down, views.Total(loss.Since.Cost))
+	}
 	return views.Concern{
-		Tone: views.Loud, Badge: "Losing money", Action: views.Link{Href: views.TenantPath(tenant.Slug, "budgets"), Label: "Set a cap"},
-		Title: fmt.Sprintf("%s pays %s and cost %s", figures.Name, views.Total(figures.Revenue), views.Total(figures.Cost)),
-		Text:  fmt.Sprintf("On the %s plan, you are %s down so far this month.", tenant.Plan, views.Total(-figures.Margin())),
+		Tone: views.Loud, Badge: "Losing money", Action: views.Link{Href: views.TenantPath(loss.Slug, "budgets"), Label: "Set a cap"},
+		Title: fmt.Sprintf("%s pays %s and cost %s", figures.Name, views.Total(figures.Revenue), views.Total(figures.Cost)), Text: text,
 	}
 }
 

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,11 +53,13 @@ func (p *Panel) previewSync(r *Request) error {
 	if err != nil {
 		return err
 	}
-	report, err := p.Billing.Preview(r.Ctx, r.Actor)
-	if err != nil {
-		return err
+	report, previewErr := p.Billing.Preview(r.Ctx, r.Actor)
+	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
+	names := map[string]string{}
+	for _, standing := range standings {
+		names[standing.Tenant] = standing.Name
 	}
-	return r.Show(views.SyncPreview(report, connection.HasKey))
+	return r.showUnless(cmp.Or(previewErr, err), views.SyncPreview(report, names, connection.HasKey))
 }
 
 func (p *Panel) syncNow(r *Request) error {

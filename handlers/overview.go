@@ -33,7 +33,7 @@ func (p *Panel) overview(r *Request) (err error) {
 		return r.showUnless(err, views.LiveRuns(open.Items))
 	}
 	window, earlier := periods(r.QueryParam("period"), r.Now)
-	page := views.OverviewPage{Open: open.Items, Window: window}
+	page := views.OverviewPage{Open: open.Items}
 	if page.Overview, err = p.Reports.Overview(r.Ctx, r.Actor, models.SpanOf(window), models.SpanOf(earlier)); err != nil {
 		return err
 	}

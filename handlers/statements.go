@@ -29,7 +29,7 @@ func askedPeriod(r *Request) (terms *models.Terms, at models.Time, err error) {
 	}
 	zone := time.UTC
 	if terms != nil {
-		zone = terms.Calendar.Zone
+		zone = views.PeriodZone(terms)
 	}
 	at, err = models.ParseTime("at", r.QueryParam("at"), zone)
 	return terms, at, err

@@ -63,18 +63,22 @@ func (p *Panel) tenantSettings(r *Request, terms *models.Terms) error {
 func (p *Panel) saveTenant(r *Request, terms *models.Terms) error {
 	change, tenant, zone := tenantChange(r.Form), &terms.Tenant, terms.Calendar.Zone
 	change.StripeCustomer = models.Set(r.Form.Text("stripe_customer"))
-	change.PeriodStart = changedTime(r.Form, "period_start", tenant.PeriodStart, zone)
-	change.BillFrom = changedTime(r.Form, "bill_from", tenant.BillFrom, zone)
+	change.PeriodStart = changedTime(r.Form, "period_start", tenant.PeriodStart, zone, time.DateOnly)
+	change.BillFrom = changedTime(r.Form, "bill_from", tenant.BillFrom, zone, views.LocalMinute)
 	_, err := p.Tenants.Put(r.Ctx, r.Actor, tenant.Slug, change)
 	return r.Finish(err, OfTenant(p.tenantSettings), views.TenantPath(tenant.Slug, "settings"), "Saved.")
 }
 
 // changedTime names a time only if it was edited: an old bill_from must not carry over to a new customer.
-func changedTime(form *views.Form, name string, stored models.Time, zone *time.Location) models.Field[string] {
-	if form.Text(name) == views.TimeText(stored, zone) {
+func changedTime(form *views.Form, name string, stored models.Time, zone *time.Location, layout string) models.Field[string] {
+	text := form.Text(name)
+	if text == views.TimeText(stored, zone, layout) {
 		return models.Field[string]{}
 	}
-	return models.Set(form.Text(name))
+	if local, err := time.ParseInLocation(views.LocalMinute, text, zone); err == nil {
+		text = local.Format(time.RFC3339)
+	}
+	return models.Set(text)
 }
 
 // tenantAction does something to a tenant, and says what.

@@ -66,7 +66,7 @@ func (w workflowPages) update(r *Request, terms *models.Terms) error {
 func (w workflowPages) save(r *Request, terms *models.Terms, name string, kind workflows.Kind, page Handler) error {
 	form := r.Form
 	change := workflows.Change{
-		Version: form.Version(), Kind: models.Set(kind), Schedule: models.Set(form.Text("schedule")),
+		Version: form.Version(), Kind: models.Set(kind), Schedule: models.Set(chosenSchedule(form)),
 		ScheduleSuspended: models.Set(form.Checked("schedule_suspended")),
 		Cap:               models.Field[budget.Money]{Named: true, Value: views.Optional(form, "max_usd_per_run", budget.ParseMoney)},
 	}
@@ -80,6 +80,13 @@ func (w workflowPages) save(r *Request, terms *models.Terms, name string, kind w
 		_, err = w.service.Save(r.Ctx, r.Actor, terms, name, change)
 	}
 	return r.Finish(err, page, views.WorkflowPath(terms.Tenant.Slug, name), "Saved.")
+}
+
+func chosenSchedule(form *views.Form) string {
+	if chosen := form.Text("repeat"); chosen != views.OtherSchedule {
+		return chosen
+	}
+	return form.Text("schedule")
 }
 
 func typedSources(form *views.Form) (sources []source.Source) {

@@ -1073,7 +1073,7 @@ func Moment(at models.Time) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = instant(at, "moment", moment(ctx, at)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = instant(at, "moment", moment(ctx, at, Who(ctx).Zone)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

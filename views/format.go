@@ -82,9 +82,9 @@ func Date(ctx context.Context, at time.Time, zone *time.Location) string {
 	return at.Format("Jan 2")
 }
 
-// Dates writes the days that a window covers: "Sep 1 – Sep 30".
-func Dates(ctx context.Context, window budget.Window, zone *time.Location) string {
-	first, last := Date(ctx, window.Start, zone), Date(ctx, window.End.Add(-time.Microsecond), zone)
+// Dates writes the days from one instant to another: "Sep 1 – Sep 30".
+func Dates(ctx context.Context, from, to models.Time, zone *time.Location) string {
+	first, last := Date(ctx, from.Time(), zone), Date(ctx, to.Time(), zone)
 	if first == last {
 		return first
 	}
@@ -93,10 +93,20 @@ func Dates(ctx context.Context, window budget.Window, zone *time.Location) strin
 
 // When writes an instant in the reader's zone, for a sentence: "Sep 28, 14:02 CEST".
 func When(ctx context.Context, at models.Time) string {
-	return moment(ctx, at) + at.Time().In(Who(ctx).Zone).Format(" MST")
+	return moment(ctx, at, Who(ctx).Zone) + at.Time().In(Who(ctx).Zone).Format(" MST")
 }
 
-func moment(ctx context.Context, at models.Time) string {
-	zone := Who(ctx).Zone
+func moment(ctx context.Context, at models.Time, zone *time.Location) string {
 	return fmt.Sprintf("%s, %s", Date(ctx, at.Time(), zone), at.Time().In(zone).Format("15:04"))
+}
+
+// LocalMinute is the layout of a datetime-local field.
+const LocalMinute = "2006-01-02T15:04"
+
+// TimeText writes an instant for a date or a datetime-local field, and nothing for none.
+func TimeText(at models.Time, zone *time.Location, layout string) string {
+	if at == 0 {
+		return ""
+	}
+	return at.Time().In(zone).Format(layout)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -32,7 +33,7 @@ var limitWords = map[*budget.Kind]struct{ label, hint string }{
 	budget.USDPerRun:          {"Cap per run", "Each run starts afresh."},
 	budget.USDPerDay:          {"Cap per day", "By the tenant’s time zone."},
 	budget.USDPerMonth:        {"Cap per month", "By the billing period."},
-	budget.TurnsPerRun:        {"Model calls per run", "Cached ones count too."},
+	budget.TurnsPerRun:        {"Turns per run", "Model calls, cached ones too."},
 	budget.TokensPerRun:       {"Tokens per run", "Input and output together."},
 	budget.SecondsPerRun:      {"Seconds per run", "Since the run began."},
 	budget.RunsPerDay:         {"Runs per day", "A call that names no run is one."},
@@ -43,6 +44,15 @@ var limitWords = map[*budget.Kind]struct{ label, hint string }{
 	budget.RiskPerDay:         {"Risk units per day", ""},
 	budget.IrreversiblePerDay: {"Irreversible calls per day", ""},
 }
+
+// plainLimits gives the limits in a sentence of the API's the names that the panel's forms have for them.
+var plainLimits = func() *strings.Replacer {
+	pairs := []string{budget.StuckLimit + " is enforce", "the policy treats that as a limit passed", budget.StuckLimit, "the rule against stuck runs"}
+	for kind, words := range limitWords {
+		pairs = append(pairs, kind.Name, "“"+words.label+"”")
+	}
+	return strings.NewReplacer(pairs...)
+}().Replace
 
 var (
 	dollarKinds = []*budget.Kind{budget.USDPerRun, budget.USDPerDay, budget.USDPerMonth}

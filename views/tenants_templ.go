@@ -529,17 +529,6 @@ func tenantRow(terms *models.Terms, used budget.Money) templ.Component {
 	})
 }
 
-// TimeText writes an instant for a field that takes a date or a time: a date, if it is midnight in the zone.
-func TimeText(at models.Time, zone *time.Location) string {
-	switch local := at.Time().In(zone); {
-	case at == 0:
-		return ""
-	case local.Format("15:04:05.999999") == "00:00:00":
-		return local.Format(time.DateOnly)
-	}
-	return at.Time().Format(time.RFC3339)
-}
-
 func TenantSettings(terms *models.Terms, plans []string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -610,11 +599,11 @@ func TenantSettings(terms *models.Terms, plans []string) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "bill_from", Label: "Bill from", Value: TimeText(tenant.BillFrom, zone), Placeholder: "When it is linked", Hint: "A date such as 2027-01-15."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "bill_from", Label: "Bill from", Type: "datetime-local", Value: TimeText(tenant.BillFrom, zone, LocalMinute), Hint: "In its time zone. If empty, from when it is linked."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "period_start", Label: "Period start", Value: TimeText(tenant.PeriodStart, zone), Placeholder: "The 1st of the month", Hint: "Any one period’s first day. A Stripe subscription’s takes its place."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "period_start", Label: "Period start", Type: "date", Value: TimeText(tenant.PeriodStart, zone, time.DateOnly), Hint: "Any one period’s first day; if empty, the 1st. A Stripe subscription’s takes its place."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -625,7 +614,7 @@ func TenantSettings(terms *models.Terms, plans []string) templ.Component {
 				var templ_7745c5c3_Var25 string
 				templ_7745c5c3_Var25, templ_7745c5c3_Err = templruntime.NewAttributeExpression(WithQuery("/settings/audit", "tenant", tenant.Slug)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenants.templ`, Line: 148, Col: 78}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenants.templ`, Line: 137, Col: 78}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var25)
 				if templ_7745c5c3_Err != nil {
@@ -664,7 +653,7 @@ func TenantSettings(terms *models.Terms, plans []string) templ.Component {
 				var templ_7745c5c3_Var27 string
 				templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(WithQuery("/billing/close", "tenant", tenant.Slug)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenants.templ`, Line: 154, Col: 76}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenants.templ`, Line: 143, Col: 76}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var27)
 				if templ_7745c5c3_Err != nil {

@@ -1,0 +1,48 @@
+package views
+
+import (
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// PeriodZone is the zone whose clock a tenant's billing periods follow: UTC for Stripe's, else its own.
+func PeriodZone(terms *models.Terms) *time.Location {
+	if anchor := terms.Calendar.Anchor; !anchor.IsZero() {
+		return anchor.Location()
+	}
+	return terms.Calendar.Zone
+}
+
+// periodLabel means the same to every reader, on paper too: "Jan 1 – Jan 31, 2027 (UTC)". A period that
+// doesn't turn at midnight has times in place of a last day.
+func periodLabel(terms *models.Terms, period models.Span) string {
+	zone := PeriodZone(terms)
+	first, last := period.Start.Time().In(zone), (period.End - 1).Time().In(zone)
+	from, to := "Jan 2, 2006", "Jan 2, 2006"
+	switch {
+	case !startsDay(first):
+		from, to, last = dateAndTime, dateAndTime, period.End.Time().In(zone)
+	case first.Year() == last.Year():
+		from = "Jan 2"
+	}
+	return first.Format(from) + " – " + last.Format(to) + inZone(zone)
+}
+
+// periodTurn says when a period gives way to the next: "Feb 1 (UTC)", "Feb 15, 14:32 (UTC)".
+func periodTurn(terms *models.Terms, end models.Time) string {
+	at := end.Time().In(PeriodZone(terms))
+	if startsDay(at) {
+		return at.Format("Jan 2") + inZone(at.Location())
+	}
+	return at.Format("Jan 2, 15:04") + inZone(at.Location())
+}
+
+const dateAndTime = "Jan 2, 2006, 15:04"
+
+func startsDay(at time.Time) bool {
+	return budget.Calendar{Zone: at.Location()}.Day(at).Start.Equal(at)
+}
+
+func inZone(zone *time.Location) string { return " (" + zone.String() + ")" }

@@ -1,0 +1,31 @@
+package views
+
+import (
+	"testing"
+	"time"
+
+	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/models"
+)
+
+func TestAPeriodIsLabelledInTheZoneThatItFollows(t *testing.T) {
+	utc := func(day, hour, minute int) models.Time {
+		return models.At(time.Date(2026, time.March, day, hour, minute, 0, 0, time.UTC))
+	}
+	for _, c := range []struct {
+		tenant      models.Tenant
+		label, turn string
+	}{
+		{models.Tenant{TimeZone: "Asia/Tokyo"}, "Jan 1 – Jan 31, 2027 (Asia/Tokyo)", "Feb 1 (Asia/Tokyo)"},
+		{models.Tenant{TimeZone: "America/Chicago", StripeAnchor: utc(1, 0, 0)}, "Jan 1 – Jan 31, 2027 (UTC)", "Feb 1 (UTC)"},
+		{models.Tenant{TimeZone: "Europe/Oslo", StripeAnchor: utc(15, 0, 0)}, "Dec 15, 2026 – Jan 14, 2027 (UTC)", "Jan 15 (UTC)"},
+		{models.Tenant{TimeZone: "Europe/Oslo", StripeAnchor: utc(3, 14, 32)}, "Jan 3, 2027, 14:32 – Feb 3, 2027, 14:32 (UTC)", "Feb 3, 14:32 (UTC)"},
+		{models.Tenant{TimeZone: "Europe/Oslo", PeriodStart: utc(4, 23, 0)}, "Jan 5 – Feb 4, 2027 (Europe/Oslo)", "Feb 5 (Europe/Oslo)"},
+	} {
+		terms, err := models.NewTerms(c.tenant, models.Plan{}, nil, false)
+		testkit.Must(t, err)
+		period := models.SpanOf(terms.Calendar.Month(time.Date(2027, time.January, 10, 0, 0, 0, 0, time.UTC)))
+		testkit.Equal(t, "the label", periodLabel(terms, period), c.label)
+		testkit.Equal(t, "the turn", periodTurn(terms, period.End), c.turn)
+	}
+}
