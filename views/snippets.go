@@ -35,7 +35,8 @@ reply = client.chat.completions.create(
     model=CHAT_MODEL,
     messages=[{"role": "user", "content": "Hello"}],
     extra_headers={"Farecap-Run": "first-run"},
-)`},
+)
+print(reply.choices[0].message.content)`},
 
 	{"OpenAI SDK, JavaScript", `import OpenAI from "openai";
 
@@ -44,7 +45,33 @@ const client = new OpenAI({ baseURL: "ORIGIN/v1", apiKey: process.env.FARECAP_KE
 const reply = await client.chat.completions.create(
   { model: CHAT_MODEL, messages: [{ role: "user", content: "Hello" }] },
   { headers: { "Farecap-Run": "first-run" } },
-);`},
+);
+console.log(reply.choices[0].message.content);`},
+
+	{"OpenAI SDK, Go", `package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+)
+
+func main() {
+	client := openai.NewClient(option.WithBaseURL("ORIGIN/v1"), option.WithAPIKey(os.Getenv("FARECAP_KEY")))
+
+	reply, err := client.Chat.Completions.New(context.Background(), openai.ChatCompletionNewParams{
+		Model:    CHAT_MODEL,
+		Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("Hello")},
+	}, option.WithHeader("Farecap-Run", "first-run"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(reply.Choices[0].Message.Content)
+}`},
 
 	{"Anthropic SDK, Python", `import os
 from anthropic import Anthropic
@@ -56,14 +83,16 @@ reply = client.messages.create(
     max_tokens=1024,
     messages=[{"role": "user", "content": "Hello"}],
     extra_headers={"Farecap-Run": "first-run"},
-)`},
+)
+print(reply.content[0].text)`},
 
 	{"LangChain", `import os
 from langchain_openai import ChatOpenAI
 
 llm = ChatOpenAI(model=CHAT_MODEL, base_url="ORIGIN/v1", api_key=os.environ["FARECAP_KEY"])
 
-reply = llm.invoke("Hello", extra_headers={"Farecap-Run": "first-run"})`},
+reply = llm.invoke("Hello", extra_headers={"Farecap-Run": "first-run"})
+print(reply.content)`},
 
 	{"Pydantic AI", `import os
 from pydantic_ai import Agent
@@ -73,7 +102,8 @@ from pydantic_ai.providers.openai import OpenAIProvider
 provider = OpenAIProvider(base_url="ORIGIN/v1", api_key=os.environ["FARECAP_KEY"])
 agent = Agent(OpenAIChatModel(CHAT_MODEL, provider=provider))
 
-result = agent.run_sync("Hello", model_settings={"extra_headers": {"Farecap-Run": "first-run"}})`},
+result = agent.run_sync("Hello", model_settings={"extra_headers": {"Farecap-Run": "first-run"}})
+print(result.output)`},
 
 	{"Claude Code", `export ANTHROPIC_BASE_URL=ORIGIN
 export ANTHROPIC_AUTH_TOKEN=$FARECAP_KEY
