@@ -109,20 +109,3 @@ func (tab *Tab) until(what string, holds func() bool) {
 		}
 	}
 }
-
-// Check fails the test for console errors so far, a page wider than its window, or what axe-core finds.
-func (tab *Tab) Check() {
-	tab.t.Helper()
-	if beyond := must(tab, ask[int]("overflow")); beyond > 0 {
-		tab.t.Errorf("%s is %d pixels wider than the window", tab.URL(), beyond)
-	}
-	if !tab.unscripted {
-		if !must(tab, chromedp.Evaluate[bool](`"axe" in window`)) {
-			must(tab, chromedp.Evaluate[chromedp.Void](tab.axe))
-		}
-		for _, violation := range must(tab, ask[[]string]("audit")) {
-			tab.t.Errorf("axe-core, on %s: %s", tab.URL(), violation)
-		}
-	}
-	tab.report()
-}
