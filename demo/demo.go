@@ -31,6 +31,7 @@ type Demo struct {
 
 	app   *web.App
 	terms map[string]*models.Terms
+	keys  []string
 }
 
 // New starts the demo's world, and points a configuration at it.
@@ -61,7 +62,7 @@ func (d *Demo) Close() error { return d.tools.Close() }
 // Fill makes the sample data in an app that is open but not yet serving, and tells what it made.
 func (d *Demo) Fill(ctx context.Context, app *web.App, out io.Writer) error {
 	d.app = app
-	for _, step := range []func(context.Context) error{d.addPlans, d.addTenants, d.addKeys, d.liveHistory, d.addLiveRuns, d.flagDigest} {
+	for _, step := range []func(context.Context) error{d.addPlans, d.addTenants, d.addKeys, d.liveHistory, d.addLiveRuns, d.useKeys, d.flagDigest} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -33,8 +33,10 @@ func (d *Demo) liveHistory(ctx context.Context) error {
 		if err := d.playTogether(ctx, runs); err != nil {
 			return err
 		}
-		if at.Hour() == 0 {
-			if err := d.night(ctx, present.Sub(at)); err != nil {
+		// The sync before a period's end is this early too.
+		if evening := at.Add(shift - 20*time.Minute); evening.Hour() == 23 && evening.Before(present) {
+			d.clock.skipTo(evening)
+			if err := d.night(ctx, present.Sub(evening)); err != nil {
 				return err
 			}
 		}
@@ -70,7 +72,7 @@ func runsInShift(random *rand.Rand, tenant sampleTenant, at time.Time, ago time.
 
 // night runs the sync. Once, near the end, the demo's people also read their alerts, so that few are new.
 func (d *Demo) night(ctx context.Context, ago time.Duration) error {
-	if _, err := d.app.Billing.Sync(ctx, admin); err != nil || ago/day != 2 {
+	if _, err := d.app.Billing.Sync(ctx, admin); err != nil || ago/day != 1 {
 		return err
 	}
 	member := models.Actor{Kind: models.Member, Name: memberEmail, TenantID: d.terms[digestTenant].Tenant.ID}

@@ -6,7 +6,7 @@ import (
 	"github.com/farecap/farecap/auth"
 )
 
-// addKeys makes the keys that such a company would have. Their secrets are thrown away.
+// addKeys makes the keys that such a company would have.
 func (d *Demo) addKeys(ctx context.Context) error {
 	for _, request := range []auth.KeyRequest{
 		{Kind: auth.ServiceKey, Name: "Production backend"},
@@ -14,9 +14,20 @@ func (d *Demo) addKeys(ctx context.Context) error {
 		{Kind: auth.TenantKey, Name: "Dispute agent", Tenant: d.terms[agentTenant]},
 		{Kind: auth.TenantKey, Name: "Research notebooks", Tenant: d.terms[digestTenant]},
 	} {
-		if _, _, err := d.app.Auth.CreateKey(ctx, admin, request); err != nil {
+		_, secret, err := d.app.Auth.CreateKey(ctx, admin, request)
+		if err != nil {
+			return err
+		}
+		d.keys = append(d.keys, secret)
+	}
+	return nil
+}
+
+func (d *Demo) useKeys(ctx context.Context) error {
+	for _, secret := range d.keys {
+		if _, err := d.app.Auth.Authenticate(ctx, secret); err != nil {
 			return err
 		}
 	}
-	return nil
+	return d.app.Auth.SaveUse(ctx)
 }

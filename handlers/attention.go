@@ -9,8 +9,8 @@ import (
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
-	"github.com/farecap/farecap/tenants"
 	"github.com/farecap/farecap/views"
+	"github.com/farecap/farecap/workflows"
 )
 
 // mostOfAConcern keeps one kind of trouble from hiding the others.
@@ -20,11 +20,23 @@ const mostOfAConcern = 10
 func (p *Panel) concerns(r *Request) ([]views.Concern, error) {
 	losses, lossesErr := p.Reports.Losses(r.Ctx, r.Actor)
 	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
-	paused, pausedErr := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{Status: models.Paused}, store.Paging{Limit: mostOfAConcern})
+	paused, pausedErr := p.pausedRuns(r, 0)
 	standings = slices.DeleteFunc(standings, func(standing *billing.Standing) bool { return standing.Status != billing.NeedsPerson })
 	return slices.Concat(
-		firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), firstConcerns(paused.Items, pauseConcern),
+		firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
 	), cmp.Or(lossesErr, err, pausedErr)
+}
+
+// tenantConcerns lists what waits for someone of a tenant: paused runs, then digests to review.
+func (p *Panel) tenantConcerns(r *Request, terms *models.Terms) ([]views.Concern, error) {
+	paused, pausedErr := p.pausedRuns(r, terms.Tenant.ID)
+	flagged, err := p.Workflows.ToReview(r.Ctx, r.Actor, terms.Tenant.ID, store.Paging{Limit: mostOfAConcern})
+	return append(paused, firstConcerns(flagged.Items, reviewConcern)...), cmp.Or(pausedErr, err)
+}
+
+func (p *Panel) pausedRuns(r *Request, tenantID int64) ([]views.Concern, error) {
+	paused, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: tenantID, Status: models.Paused}, store.Paging{Limit: mostOfAConcern})
+	return firstConcerns(paused.Items, pauseConcern), err
 }
 
 func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns []views.Concern) {
@@ -56,38 +68,13 @@ func billingConcern(standing *billing.Standing) views.Concern {
 func pauseConcern(run reports.Run) views.Concern {
 	return views.Concern{
 		Tone: views.Near, Badge: "Paused", Action: views.Link{Href: views.RunPath(run.Tenant, run.Name), Label: "Review run"},
-		Title: "A run of " + run.TenantName + " is waiting", Text: "A rule paused it: " + run.Violation.Shortfall() + ".",
+		Title: run.TenantName + ": " + cmp.Or(run.Workflow, run.Name) + " is waiting", Text: "A rule paused it: " + run.Violation.Shortfall() + ".",
 	}
 }
 
-// checklist gives the first steps, until all are done or an admin hides them.
-func (p *Panel) checklist(r *Request) ([]views.Step, error) {
-	hidden, err := checklistHidden.Get(p.Store.Read.WithContext(r.Ctx))
-	if err != nil || hidden {
-		return nil, err
+func reviewConcern(run workflows.Summary) views.Concern {
+	return views.Concern{
+		Tone: views.Loud, Badge: "Needs review", Action: views.Link{Href: views.RunPath(run.TenantSlug, run.Name, "result"), Label: "Review digest"},
+		Title: run.Workflow + " reports " + views.Count(run.Changes, "change"), Text: "It didn’t pass its check, or rules alone made it.",
 	}
-	one := store.Paging{Limit: 1}
-	providers, providersErr := p.Catalog.Providers(r.Ctx, r.Actor)
-	plans, plansErr := p.Tenants.Plans(r.Ctx, r.Actor, "", one)
-	customers, tenantsErr := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, one)
-	runs, runsErr := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{}, one)
-	stripe, stripeErr := p.Billing.Connection(r.Ctx, r.Actor)
-	if err = cmp.Or(providersErr, plansErr, tenantsErr, runsErr, stripeErr); err != nil {
-		return nil, err
-	}
-	steps := []views.Step{
-		step(len(customers.Items) > 0, "/tenants", "Add a tenant", "One of your customers."),
-		step(len(runs.Items) > 0, "/connect", "Make a first call", "Change one base URL."),
-		step(len(providers) > 0, "/models", "Add a provider", "For real models."),
-		step(plans.Next != "" || plans.Items[0].Version > 1, "/plans", "Price a plan", "Fee, markup and caps."),
-		step(stripe.HasKey, "/billing", "Connect Stripe", "To bill what is used."),
-	}
-	if !slices.ContainsFunc(steps, func(step views.Step) bool { return !step.Done }) {
-		return nil, nil
-	}
-	return steps, nil
-}
-
-func step(done bool, path, label, text string) views.Step {
-	return views.Step{Done: done, Link: views.Link{Href: path, Label: label}, Text: text}
 }

@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -12,22 +11,16 @@ import (
 	"github.com/farecap/farecap/views"
 )
 
-// AddBilling adds the pages of billing, margins and statements.
-func (p *Panel) AddBilling() {
+func (p *Panel) addBilling() {
 	p.GET("/billing", p.billingPage)
 	p.GET("/billing/preview", p.previewSync)
 	p.POST("/billing/sync", p.syncNow)
 	p.POST("/billing/setup", p.setUpStripe)
 	p.POST("/billing/key", p.saveStripeKey)
 	p.POST("/billing/webhook-secret", p.saveStripeWebhookSecrets)
-	p.POST("/billing/link-one", Admins(p.checkLink))
-	p.POST("/billing/link-file", Admins(p.checkLinkFile))
-	p.POST("/billing/link", Admins(p.link))
 	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveMatter)
 	p.GET("/billing/close", Admins(p.closeTenantPage))
 	p.POST("/billing/close/:tenant", Admins(OfTenant(p.closeTenant)))
-	p.GET("/margins", p.marginsPage)
-	p.addStatements()
 }
 
 func (p *Panel) billingPage(r *Request) error {
@@ -42,10 +35,7 @@ func (p *Panel) billingPage(r *Request) error {
 	status := billing.Status(r.QueryParam("status"))
 	shown := slices.DeleteFunc(slices.Clone(standings), func(s *billing.Standing) bool { return status != "" && s.Status != status })
 	page, err := store.PageAt(shown, r.Paging())
-	if err != nil {
-		return err
-	}
-	return r.Show(views.Billing(views.BillingData{Connection: connection, All: standings, Shown: page}))
+	return r.showUnless(err, views.Billing(views.BillingPage{Connection: connection, All: standings, Shown: page}))
 }
 
 func (p *Panel) previewSync(r *Request) error {
@@ -55,11 +45,22 @@ func (p *Panel) previewSync(r *Request) error {
 	}
 	report, previewErr := p.Billing.Preview(r.Ctx, r.Actor)
 	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
+	slices.SortStableFunc(report.Tenants, troubleThenLargest)
 	names := map[string]string{}
 	for _, standing := range standings {
 		names[standing.Tenant] = standing.Name
 	}
 	return r.showUnless(cmp.Or(previewErr, err), views.SyncPreview(report, names, connection.HasKey))
+}
+
+func troubleThenLargest(a, b billing.Outcome) int {
+	switch {
+	case a.Failed == b.Failed:
+		return cmp.Or(cmp.Compare(b.Sent, a.Sent), cmp.Compare(b.Waiting, a.Waiting))
+	case a.Failed:
+		return -1
+	}
+	return 1
 }
 
 func (p *Panel) syncNow(r *Request) error {
@@ -83,45 +84,6 @@ func (p *Panel) saveStripeKey(r *Request) error {
 func (p *Panel) saveStripeWebhookSecrets(r *Request) error {
 	err := p.Billing.SaveWebhookSecrets(r.Ctx, r.Actor, r.Form.Text("webhook_secret"))
 	return r.Finish(err, p.billingPage, "/billing", "The signing secrets are saved.")
-}
-
-func (p *Panel) checkLink(r *Request) error {
-	link := billing.Link{Tenant: r.Form.Text("tenant"), Customer: r.Form.Text("stripe_customer"), BillFrom: r.Form.Text("bill_from")}
-	report, err := p.Billing.Link(r.Ctx, r.Actor, []billing.Link{link}, linkOptions(r, true))
-	if err == nil && report.Failed > 0 {
-		err = models.Errorf(models.InvalidValue, "%s", report.Rows[0].Message)
-	}
-	return p.showLinks(r, report, err)
-}
-
-func (p *Panel) checkLinkFile(r *Request) error {
-	file, err := r.File("file")
-	if err != nil {
-		return r.Again(err, p.billingPage)
-	}
-	return p.linkFrom(r, file, true)
-}
-
-func (p *Panel) link(r *Request) error { return p.linkFrom(r, []byte(r.Form.Text("links")), false) }
-
-func (p *Panel) linkFrom(r *Request, file []byte, dryRun bool) error {
-	links, err := billing.ReadLinks(bytes.NewReader(file))
-	if err != nil {
-		return r.Again(err, p.billingPage)
-	}
-	report, err := p.Billing.Link(r.Ctx, r.Actor, links, linkOptions(r, dryRun))
-	return p.showLinks(r, report, err)
-}
-
-func linkOptions(r *Request, dryRun bool) billing.LinkOptions {
-	return billing.LinkOptions{DryRun: dryRun, AddPrice: r.Form.Checked("add_price")}
-}
-
-func (p *Panel) showLinks(r *Request, report *billing.LinkReport, err error) error {
-	if err != nil {
-		return r.Again(err, p.billingPage)
-	}
-	return r.Show(views.LinkResults(report, r.Form.Checked("add_price")))
 }
 
 func (p *Panel) resolveMatter(r *Request) error {

@@ -17,9 +17,7 @@ func (p *Panel) addBudgets() {
 // policyEditor gathers what the editor shows for a plan's policy or, with a tenant, for its own.
 func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms) (views.PolicyEditor, error) {
 	editor := views.PolicyEditor{Own: plan.Policy, MayCaps: true, MayRoutes: true}
-	var tenantID int64
 	if terms != nil {
-		tenantID = terms.Tenant.ID
 		editor = views.PolicyEditor{
 			Own: terms.Tenant.Policy, Ceiling: &plan.Policy,
 			MayCaps: r.Actor.May(models.MayCaps, terms) == nil, MayRoutes: r.Actor.May(models.MayRoutes, terms) == nil,
@@ -34,7 +32,7 @@ func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms)
 		}
 	}
 	if err = cmp.Or(err, defaultsErr); err == nil {
-		editor.Tools, err = p.Reports.ToolsSeen(r.Ctx, r.Actor, tenantID)
+		editor.Tools, err = p.Reports.ToolsSeen(r.Ctx, r.Actor, idOf(terms))
 	}
 	return editor, err
 }

@@ -19,11 +19,11 @@ func (p *Panel) addConnect() {
 }
 
 // connectingTenant is the one that is named, or else an admin's first. It is nil if there is none.
-func (p *Panel) connectingTenant(r *Request) (terms *models.Terms, all []string, err error) {
+func (p *Panel) connectingTenant(r *Request) (terms *models.Terms, all []views.Choice, err error) {
 	if all, err = p.someTenants(r); err != nil || len(all) == 0 {
 		return nil, nil, err
 	}
-	terms, err = r.Tenant(cmp.Or(r.QueryParam("tenant"), r.Request().PostFormValue("tenant"), all[0]))
+	terms, err = r.Tenant(cmp.Or(r.QueryParam("tenant"), r.Request().PostFormValue("tenant"), all[0].Value))
 	return terms, all, err
 }
 

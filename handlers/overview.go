@@ -2,11 +2,7 @@ package handlers
 
 import (
 	"cmp"
-	"time"
 
-	"gorm.io/gorm"
-
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
@@ -51,32 +47,6 @@ func split(r *Request) reports.Split {
 	return cmp.Or(reports.Split(r.QueryParam("by")), reports.ByModel)
 }
 
-// lastDays is that many whole days, today included.
-func lastDays(calendar budget.Calendar, now time.Time, days int) budget.Window {
-	today := calendar.Day(now)
-	return budget.Window{Start: calendar.Day(now.In(calendar.Zone).AddDate(0, 0, 1-days)).Start, End: today.End}
-}
-
-// periods gives the named period, in UTC, and the like one before it.
-func periods(name string, now time.Time) (window, earlier budget.Window) {
-	utc := budget.Calendar{Zone: time.UTC}
-	month := utc.Month(now)
-	last := utc.Month(month.Start.Add(-time.Hour))
-	days := daysCharted
-	switch name {
-	case "month":
-		window = budget.Window{Start: month.Start, End: utc.Day(now).End}
-		sameDays := min(window.End.Sub(month.Start), last.End.Sub(last.Start))
-		return window, budget.Window{Start: last.Start, End: last.Start.Add(sameDays)}
-	case "last-month":
-		return last, utc.Month(last.Start.Add(-time.Hour))
-	case "7d":
-		days = 7
-	}
-	window = lastDays(utc, now, days)
-	return window, lastDays(utc, window.Start.Add(-time.Hour), days)
-}
-
 func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 	page := views.TenantOverviewPage{Terms: terms}
 	recent, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: terms.Tenant.ID}, store.Paging{Limit: recentRunsShown})
@@ -89,16 +59,9 @@ func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 	if page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms); err != nil {
 		return err
 	}
-	page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, terms, models.SpanOf(lastDays(terms.Calendar, r.Now, daysCharted)), split(r))
-	return r.showUnless(err, views.TenantOverview(&page))
-}
-
-const checklistHidden = store.Setting[bool]("checklist_hidden")
-
-func (p *Panel) hideChecklist(r *Request) error {
-	edit := store.Edit{Action: "checklist.hide"}
-	if err := p.Store.Change(r.Ctx, r.Actor, edit, func(tx *gorm.DB) error { return checklistHidden.Set(tx, true) }); err != nil {
+	if page.Attention, err = p.tenantConcerns(r, terms); err != nil {
 		return err
 	}
-	return r.Done("/", "The checklist is hidden.")
+	page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, terms, models.SpanOf(lastDays(terms.Calendar, r.Now, daysCharted)), split(r))
+	return r.showUnless(err, views.TenantOverview(&page))
 }

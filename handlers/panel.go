@@ -7,7 +7,6 @@ package handlers
 import (
 	"net/http"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
@@ -22,19 +21,21 @@ import (
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/static"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/workflows"
 )
 
-// Config is what the panel's own pages call.
+// Config is what the pages call.
 type Config struct {
-	Store   *store.Store
-	Auth    *auth.Service
-	Catalog *catalog.Catalog
-	Tenants *tenants.Service
-	Ledger  *ledger.Ledger
-	Reports *reports.Service
-	Alerts  *alerts.Service
-	Billing *billing.Service
-	Gateway *gateway.Gateway
+	Store     *store.Store
+	Auth      *auth.Service
+	Catalog   *catalog.Catalog
+	Tenants   *tenants.Service
+	Ledger    *ledger.Ledger
+	Reports   *reports.Service
+	Alerts    *alerts.Service
+	Billing   *billing.Service
+	Gateway   *gateway.Gateway
+	Workflows *workflows.Service
 	// Origin is the scheme and host at which people reach Farecap: the start of every link.
 	Origin string
 	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.
@@ -44,9 +45,6 @@ type Config struct {
 // Panel is the pages.
 type Panel struct {
 	Config
-	// RunCard gives the title and the result of a workflow's run, for the run's page.
-	RunCard func(*Request, *models.Terms, reports.Run) (title string, card templ.Component, err error)
-
 	echo    *echo.Echo
 	origins *http.CrossOriginProtection
 	routes  []string
@@ -55,7 +53,7 @@ type Panel struct {
 // Handler answers one request. An error that it returns becomes a page.
 type Handler func(*Request) error
 
-// New adds the panel's own pages to a server.
+// New adds the pages to a server.
 func New(server *echo.Echo, config Config) (*Panel, error) {
 	p := &Panel{Config: config, echo: server, origins: http.NewCrossOriginProtection()}
 	server.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)), secured, middleware.Gzip())
@@ -63,15 +61,22 @@ func New(server *echo.Echo, config Config) (*Panel, error) {
 	p.addDoor()
 	p.addOverview()
 	p.addRuns()
+	p.addWorkflows()
 	p.addBudgets()
 	p.addTenants()
 	p.addPlans()
 	p.addModels()
 	p.addProviders()
+	p.addBilling()
+	p.addStripeLinks()
+	p.addStatements()
+	p.addAlerts()
+	p.addWebhooks()
 	p.addKeys()
 	p.addConnect()
 	p.addPeople()
 	p.addSettings()
+	p.GET("/margins", p.marginsPage)
 	p.GET("/events", p.events)
 	return p, p.origins.AddTrustedOrigin(config.Origin)
 }

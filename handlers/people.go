@@ -24,11 +24,7 @@ func (p *Panel) addPeople() {
 }
 
 func (p *Panel) teamPage(r *Request, terms *models.Terms) error {
-	var tenantID int64
-	if terms != nil {
-		tenantID = terms.Tenant.ID
-	}
-	people, err := p.Auth.People(r.Ctx, r.Actor, tenantID, r.QueryParam("q"), r.Paging())
+	people, err := p.Auth.People(r.Ctx, r.Actor, idOf(terms), r.QueryParam("q"), r.Paging())
 	return r.showUnless(err, views.Team(terms, people))
 }
 

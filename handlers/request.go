@@ -1,32 +1,19 @@
 package handlers
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/base64"
 	"io"
-	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
-	"time"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"github.com/farecap/farecap/alerts"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/views"
 )
 
-const (
-	sessionCookie = "farecap_session"
-	flashCookie   = "farecap_flash"
-	zoneCookie    = "farecap_zone"
-	rowsPerPage   = 50
-)
+const rowsPerPage = 50
 
 // Request is one request, with its viewer and, for a POST, its form.
 type Request struct {
@@ -80,90 +67,4 @@ func (r *Request) File(name string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-// Show renders a page.
-func (r *Request) Show(page templ.Component) error {
-	if !r.fromScript() {
-		r.fillFrame()
-	}
-	var html bytes.Buffer
-	if err := page.Render(views.With(r.Ctx, &r.Viewer), &html); err != nil {
-		return err
-	}
-	if err := http.NewResponseController(r.Response()).SetWriteDeadline(time.Now().Add(transferTime)); err != nil {
-		return err
-	}
-	return r.HTMLBlob(cmp.Or(r.status, http.StatusOK), html.Bytes())
-}
-
-// showUnless renders a page unless reading its data failed.
-func (r *Request) showUnless(err error, page templ.Component) error {
-	if err != nil {
-		return err
-	}
-	return r.Show(page)
-}
-
-// fillFrame reads what surrounds every page. If the database fails, the page says so by itself.
-func (r *Request) fillFrame() {
-	if flash, _ := base64.RawURLEncoding.DecodeString(r.cookie(flashCookie)); len(flash) > 0 {
-		r.Flash = string(flash)
-		r.setCookie(flashCookie, "", -time.Second)
-	}
-	if r.Actor.Kind != "" {
-		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
-		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
-		r.NewAlerts = len(unseen.Items)
-		r.Halted, _ = r.panel.Tenants.Halted(r.Ctx)
-	}
-}
-
-// Done ends an action by going to a page, which then says what was done.
-func (r *Request) Done(path, flash string) error {
-	const longestFlash = 600
-	r.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(models.Storable(flash, longestFlash))), time.Minute)
-	return r.Redirect(http.StatusSeeOther, path)
-}
-
-// Again shows the page of a refused form once more, with what was typed and what is wrong. An
-// error that is not the form's fault gets a page of its own.
-func (r *Request) Again(err error, page Handler) error {
-	fault := models.AsError(err)
-	if fault.Code == models.Internal || fault.Code == models.Forbidden || fault.Code == models.NotFound {
-		return err
-	}
-	r.Form.Refuse(fault)
-	r.status, r.Posted = fault.Code.Status(), r.Form
-	return page(r)
-}
-
-// Finish is Again if there is an error, and otherwise Done.
-func (r *Request) Finish(err error, page Handler, path, flash string) error {
-	if err != nil {
-		return r.Again(err, page)
-	}
-	return r.Done(path, flash)
-}
-
-// Reveal shows a page under a secret that was just made, and that is kept nowhere.
-func (r *Request) Reveal(secret views.Secret, page Handler) error {
-	r.Secret = &secret
-	return page(r)
-}
-
 func (r *Request) fromScript() bool { return r.Request().Header.Get("HX-Request") != "" }
-
-func (r *Request) cookie(name string) string {
-	cookie, err := r.Cookie(name)
-	if err != nil {
-		return ""
-	}
-	return cookie.Value
-}
-
-// setCookie is Lax, not Strict: an app's sign-in link arrives from another site.
-func (r *Request) setCookie(name, value string, life time.Duration) {
-	r.SetCookie(&http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
-		HttpOnly: true, Secure: strings.HasPrefix(r.Origin, "https:"), SameSite: http.SameSiteLaxMode,
-	})
-}

@@ -19,8 +19,8 @@ func (p *Panel) runPage(r *Request, terms *models.Terms) (err error) {
 	}
 	paging := store.Paging{Limit: stepsPerPage, Cursor: r.QueryParam("cursor")}
 	page.Story, err = p.Reports.Story(r.Ctx, r.Actor, terms.Tenant.ID, page.Name, paging)
-	if err == nil && page.WorkflowID != 0 && p.RunCard != nil {
-		page.Title, page.Result, err = p.RunCard(r, terms, page.Run)
+	if err == nil && page.WorkflowID != 0 {
+		page.Title, page.Result, err = p.resultCard(r, terms, page.Run)
 	}
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"errors"
-	"log/slog"
 	"net/http"
 	"path"
 	"strings"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/farecap/farecap/internal/requestid"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/views"
 )
@@ -116,23 +114,4 @@ func readForm(w http.ResponseWriter, request *http.Request) (err error) {
 		return models.Errorf(models.InvalidRequest, "That form could not be read. Reload the page and try again.")
 	}
 	return nil
-}
-
-// fail is the one place where errors become pages.
-func (r *Request) fail(err error) error {
-	fault := models.AsError(err)
-	if r.Ctx.Err() != nil {
-		return nil
-	}
-	if fault.Code == models.Internal {
-		// The route, not the address: a link's token is a secret.
-		slog.Error("a page failed", requestid.Attr(r.Response().Header()), "route", r.Path(), "error", fault.Cause)
-	}
-	if r.Response().Committed {
-		// A download that broke off must not look whole.
-		panic(http.ErrAbortHandler)
-	}
-	r.Response().Header().Del("Content-Disposition")
-	r.status, r.Posted = fault.Code.Status(), nil
-	return r.Show(views.Fault(fault))
 }

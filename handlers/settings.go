@@ -1,6 +1,10 @@
 package handlers
 
 import (
+	"cmp"
+	"strings"
+
+	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/tenants"
 	"github.com/farecap/farecap/views"
 )
@@ -27,7 +31,12 @@ func (p *Panel) clearWholeCache(r *Request) error {
 }
 
 func (p *Panel) auditPage(r *Request) error {
-	filter := tenants.AuditFilter{Tenant: r.QueryParam("tenant"), Search: r.QueryParam("q")}
-	lines, err := p.Tenants.Audit(r.Ctx, r.Actor, filter, r.Paging())
-	return r.showUnless(err, views.Audit(lines))
+	var lines store.Page[tenants.AuditLine]
+	filter := tenants.AuditFilter{Tenant: strings.TrimSpace(r.QueryParam("tenant")), Search: r.QueryParam("q")}
+	_, err := typedTenant(r, filter.Tenant)
+	if err == nil {
+		lines, err = p.Tenants.Audit(r.Ctx, r.Actor, filter, r.Paging())
+	}
+	suggested, suggestErr := p.someTenants(r)
+	return r.showUnless(cmp.Or(r.refuseFilter(err), suggestErr), views.Audit(lines, suggested))
 }

@@ -65,11 +65,8 @@ func (p *Panel) statementPage(r *Request) error {
 }
 
 func (p *Panel) statementsPage(r *Request) error {
-	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{Search: r.QueryParam("search")}, r.Paging())
-	if err != nil {
-		return err
-	}
-	return r.Show(views.Statements(page))
+	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{Search: r.QueryParam("q")}, r.Paging())
+	return r.showUnless(err, views.Statements(page))
 }
 
 func (p *Panel) tracePage(r *Request) error {
@@ -77,7 +74,7 @@ func (p *Panel) tracePage(r *Request) error {
 	if err != nil {
 		return err
 	}
-	data := views.TraceData{Terms: terms, Period: selection.Span}
+	data := views.TracePage{Terms: terms, Period: selection.Span}
 	if data.Trace, err = p.Reports.Trace(r.Ctx, r.Actor, selection); err != nil {
 		return err
 	}

@@ -30,19 +30,6 @@ func (p *Panel) planNames(r *Request) ([]string, error) {
 	return store.MapPage(plans, func(plan models.Plan) string { return plan.Name }).Items, err
 }
 
-func (p *Panel) tenantsPage(r *Request) (err error) {
-	var list views.TenantList
-	filter := tenants.Filter{Search: r.QueryParam("q"), Plan: r.QueryParam("plan")}
-	if list.Page, err = p.Tenants.List(r.Ctx, r.Actor, filter, r.Paging()); err != nil {
-		return err
-	}
-	if list.Used, err = p.Reports.PeriodUse(r.Ctx, r.Actor, list.Items); err != nil {
-		return err
-	}
-	list.Plans, err = p.planNames(r)
-	return r.showUnless(err, views.Tenants(list))
-}
-
 func tenantChange(form *views.Form) tenants.TenantChange {
 	return tenants.TenantChange{
 		Name: models.Set(form.Text("name")), Plan: models.Set(form.Text("plan")), TimeZone: models.Set(form.Text("time_zone")), Version: form.Version(),

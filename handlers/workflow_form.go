@@ -1,18 +1,17 @@
 package handlers
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
-	"github.com/farecap/farecap/models/store"
-	"github.com/farecap/farecap/tenants"
 	"github.com/farecap/farecap/views"
 	"github.com/farecap/farecap/workflows"
 	"github.com/farecap/farecap/workflows/source"
 )
 
-func (w workflowPages) blankForm(r *Request) error {
+func (p *Panel) newWorkflowPage(r *Request) (err error) {
 	draft := views.WorkflowDraft{Workflow: workflows.Workflow{Kind: workflows.Kind(r.Param("kind"))}, Tenant: r.QueryParam("tenant")}
 	if draft.Kind == workflows.Digest {
 		draft.Cap = new(workflows.DefaultDigestCap)
@@ -24,51 +23,42 @@ func (w workflowPages) blankForm(r *Request) error {
 			return err
 		}
 	}
-	offered, err := w.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, store.Paging{Limit: store.LargestPageSize})
-	if err != nil {
-		return err
+	if draft.Tenants, err = p.someTenants(r); len(draft.Tenants) == 1 {
+		draft.Tenant = draft.Tenants[0].Value
 	}
-	if draft.Tenants = store.MapPage(offered, func(terms *models.Terms) string { return terms.Tenant.Slug }).Items; len(draft.Tenants) == 1 {
-		draft.Tenant = draft.Tenants[0]
-	}
-	return r.Show(views.WorkflowForm(draft))
+	return r.showUnless(err, views.WorkflowForm(draft))
 }
 
-func (w workflowPages) form(r *Request, terms *models.Terms) error {
+func (p *Panel) editWorkflowPage(r *Request, terms *models.Terms) error {
 	if err := r.Actor.May(models.MayWorkflows, terms); err != nil {
 		return err
 	}
-	workflow, err := w.service.Get(r.Ctx, r.Actor, terms, r.Param("workflow"))
+	workflow, err := p.Workflows.Get(r.Ctx, r.Actor, terms, r.Param("workflow"))
+	return r.showUnless(err, views.WorkflowForm(views.WorkflowDraft{Workflow: workflow, Tenant: terms.Tenant.Slug}))
+}
+
+func (p *Panel) createWorkflow(r *Request) error {
+	terms, err := typedTenant(r, r.Form.Text("tenant"))
+	if terms == nil {
+		return r.Again(cmp.Or(err, noSuchTenant()), p.newWorkflowPage)
+	}
+	return p.saveWorkflow(r, terms, r.Form.Text("name"), workflows.Kind(r.Param("kind")), p.newWorkflowPage)
+}
+
+func (p *Panel) updateWorkflow(r *Request, terms *models.Terms) error {
+	workflow, err := p.Workflows.Get(r.Ctx, r.Actor, terms, r.Param("workflow"))
 	if err != nil {
 		return err
 	}
-	return r.Show(views.WorkflowForm(views.WorkflowDraft{Workflow: workflow, Tenant: terms.Tenant.Slug}))
+	return p.saveWorkflow(r, terms, workflow.Name, workflow.Kind, OfTenant(p.editWorkflowPage))
 }
 
-func (w workflowPages) create(r *Request) error {
-	terms, err := r.Tenant(r.Form.Text("tenant"))
-	if models.Is(err, models.NotFound) && r.Own == nil || err == nil && terms == nil {
-		return r.Again(models.Invalid("tenant", "must be the id of a tenant"), w.blankForm)
-	} else if err != nil {
-		return err
-	}
-	return w.save(r, terms, r.Form.Text("name"), workflows.Kind(r.Param("kind")), w.blankForm)
-}
-
-func (w workflowPages) update(r *Request, terms *models.Terms) error {
-	workflow, err := w.service.Get(r.Ctx, r.Actor, terms, r.Param("workflow"))
-	if err != nil {
-		return err
-	}
-	return w.save(r, terms, workflow.Name, workflow.Kind, OfTenant(w.form))
-}
-
-func (w workflowPages) save(r *Request, terms *models.Terms, name string, kind workflows.Kind, page Handler) error {
+func (p *Panel) saveWorkflow(r *Request, terms *models.Terms, name string, kind workflows.Kind, page Handler) error {
 	form := r.Form
 	change := workflows.Change{
 		Version: form.Version(), Kind: models.Set(kind), Schedule: models.Set(chosenSchedule(form)),
 		ScheduleSuspended: models.Set(form.Checked("schedule_suspended")),
-		Cap:               models.Field[budget.Money]{Named: true, Value: views.Optional(form, "max_usd_per_run", budget.ParseMoney)},
+		Cap:               typed(form, "max_usd_per_run", budget.ParseMoney),
 	}
 	if kind == workflows.Digest {
 		change.Sources = models.Set(typedSources(form))
@@ -77,7 +67,7 @@ func (w workflowPages) save(r *Request, terms *models.Terms, name string, kind w
 	}
 	err := form.Err()
 	if err == nil {
-		_, err = w.service.Save(r.Ctx, r.Actor, terms, name, change)
+		_, err = p.Workflows.Save(r.Ctx, r.Actor, terms, name, change)
 	}
 	return r.Finish(err, page, views.WorkflowPath(terms.Tenant.Slug, name), "Saved.")
 }

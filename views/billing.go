@@ -13,14 +13,14 @@ import (
 // mostMatters is how many tenants' matters the Billing page spells out. The rest come as these are decided.
 const mostMatters = 20
 
-// BillingData is the Billing page. All has every tenant, and Shown those that were asked for.
-type BillingData struct {
+// BillingPage is the Billing page. All has every tenant, and Shown those that were asked for.
+type BillingPage struct {
 	Connection billing.Connection
 	All        []*billing.Standing
 	Shown      store.Page[*billing.Standing]
 }
 
-func (d BillingData) count(status billing.Status) (count int) {
+func (d BillingPage) count(status billing.Status) (count int) {
 	for _, standing := range d.All {
 		if standing.Status == status {
 			count++
@@ -30,7 +30,7 @@ func (d BillingData) count(status billing.Status) (count int) {
 }
 
 // totals keeps what is waiting for Stripe apart from what no customer is linked for.
-func (d BillingData) totals() (waiting, unlinked, exported budget.Money) {
+func (d BillingPage) totals() (waiting, unlinked, exported budget.Money) {
 	for _, standing := range d.All {
 		if exported += standing.Exported; standing.Customer == "" {
 			unlinked += standing.Unsent
@@ -41,7 +41,16 @@ func (d BillingData) totals() (waiting, unlinked, exported budget.Money) {
 	return waiting, unlinked, exported
 }
 
-func (d BillingData) mode() string {
+func (d BillingPage) unlinked() (tenants []Choice) {
+	for _, standing := range d.All {
+		if standing.Customer == "" {
+			tenants = append(tenants, Choice{standing.Tenant, standing.Name})
+		}
+	}
+	return tenants
+}
+
+func (d BillingPage) mode() string {
 	if d.Connection.Live {
 		return "Live mode"
 	}

@@ -19,7 +19,7 @@ import (
 // ConnectPage walks through a tenant's first call. Terms is nil while there is no tenant.
 type ConnectPage struct {
 	Terms                    *models.Terms
-	Tenants                  []string
+	Tenants                  []Choice
 	ChatModel, MessagesModel string
 	Latest                   []reports.Run
 }
@@ -257,7 +257,7 @@ func connectKey(page *ConnectPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Select(Field{Name: "tenant", Label: "Tenant", Value: page.Terms.Tenant.Slug}, choicesOf(page.Tenants)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Select(Field{Name: "tenant", Label: "Tenant", Value: page.Terms.Tenant.Slug}, page.Tenants).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
@@ -128,65 +127,4 @@ func idOf(parts ...string) string {
 	hash := fnv.New64a()
 	hash.Write([]byte(strings.Join(parts, "\x00")))
 	return fmt.Sprintf("e%x", hash.Sum64())
-}
-
-// Field describes one input. Value is what is stored: after a refusal, what was typed takes its place.
-type Field struct {
-	Name, Label, Hint  string
-	Value, Placeholder string
-	// Type is the input's, and text by default. Prefix and Suffix, such as "$", stand inside the box.
-	Type, Autocomplete string
-	Prefix, Suffix     string
-	// Suggest is the id of a Suggestions list.
-	Suggest string
-	// Number asks a phone for its digits, and Full takes a whole row of a .fields grid.
-	Number, Full       bool
-	Required, Disabled bool
-}
-
-// Dollars makes the Field for an amount. Nil leaves it empty.
-func Dollars(name, label, hint string, amount *budget.Money) Field {
-	field := Field{Name: name, Label: label, Hint: hint, Prefix: "$", Number: true}
-	if amount != nil {
-		field.Value = moneyText(*amount)
-	}
-	return field
-}
-
-// moneyText writes an amount for a box: "0.50", and "1000" without the comma that could be misread.
-func moneyText(amount budget.Money) string {
-	return strings.NewReplacer("$", "", ",", "").Replace(amount.Dollars())
-}
-
-// Choice is one option of a Select.
-type Choice struct{ Value, Label string }
-
-func (f Field) id(ctx context.Context) string { return idOf(currentAction(ctx), f.Name) }
-
-func (f Field) typed(ctx context.Context) string {
-	if form := Refused(ctx, currentAction(ctx)); form != nil && form.Values.Has(f.Name) && f.Type != "password" {
-		return form.Values.Get(f.Name)
-	}
-	return f.Value
-}
-
-func (f Field) problem(ctx context.Context) string {
-	if form := Refused(ctx, currentAction(ctx)); form != nil {
-		return form.Problems[f.Name]
-	}
-	return ""
-}
-
-func (f Field) checked(ctx context.Context, stored bool) bool {
-	if form := Refused(ctx, currentAction(ctx)); form != nil && !f.Disabled {
-		return slices.Contains(form.Values[f.Name], f.switchValue())
-	}
-	return stored
-}
-
-func (f Field) switchValue() string {
-	if f.Value == "" {
-		return "on"
-	}
-	return f.Value
 }

@@ -110,3 +110,10 @@ func TimeText(at models.Time, zone *time.Location, layout string) string {
 	}
 	return at.Time().In(zone).Format(layout)
 }
+
+func modelLabel(model string) string {
+	if models.IsOffline(model) {
+		return model + " (offline)"
+	}
+	return model
+}

@@ -22,7 +22,7 @@ import (
 type KeyList struct {
 	store.Page[auth.Key]
 	Terms   *models.Terms
-	Tenants []string
+	Tenants []Choice
 }
 
 // KeysPath is the address of a tenant's keys or, with none, of everyone's.

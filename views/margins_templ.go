@@ -19,8 +19,8 @@ import (
 	"github.com/farecap/farecap/reports"
 )
 
-// MarginsData is the Margins page, for one calendar month.
-type MarginsData struct {
+// MarginsPage is the Margins page, for one calendar month.
+type MarginsPage struct {
 	Month   budget.Window
 	Margins reports.Margins
 	Shown   store.Page[reports.TenantMargin]
@@ -43,7 +43,7 @@ func lastMonths(now time.Time) (links []Link) {
 	return links
 }
 
-func Margins(data MarginsData) templ.Component {
+func Margins(data MarginsPage) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -122,7 +122,7 @@ func Margins(data MarginsData) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</dl><div class=\"split\"><div class=\"stack\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</dl><div class=\"split top\"><div class=\"stack\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -933,7 +933,7 @@ func worstCases(plans []models.Plan) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Each plan's worst case", "The lowest margin that its caps allow.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Each plan’s worst case", "The lowest margin that its caps allow.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -245,7 +245,7 @@ func webhookForm(action, title string, hook alerts.Webhook) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(Field{Name: "url", Label: "Address", Value: hook.URL, Placeholder: "https://", Required: true, Full: true}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Field{Name: "url", Label: "Address", Value: hook.URL, Placeholder: "https://", Address: true, Required: true, Full: true}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

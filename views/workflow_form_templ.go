@@ -25,7 +25,7 @@ type WorkflowDraft struct {
 	workflows.Workflow
 	Tenant string
 	// Tenants are offered to an admin who makes a new one.
-	Tenants []string
+	Tenants []Choice
 }
 
 func (d *WorkflowDraft) title() string {
@@ -303,7 +303,7 @@ func sourceRow(row int, watched source.Source) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Input(Field{Name: RowField("sources", row, "url"), Label: numbered("Source", row, "address"), Value: watched.URL, Placeholder: "https://"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: RowField("sources", row, "url"), Label: numbered("Source", row, "address"), Value: watched.URL, Placeholder: "https://", Address: true}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -409,7 +409,7 @@ func agentFields(brief agent.Brief) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "url"), Label: numbered("Server", row, "address"), Value: server.URL, Placeholder: "https://"}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: RowField("mcp_servers", row, "url"), Label: numbered("Server", row, "address"), Value: server.URL, Placeholder: "https://", Address: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

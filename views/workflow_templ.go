@@ -165,7 +165,7 @@ func Workflow(w WorkflowDetail) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, " <div class=\"split workflow\"><div class=\"stack\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, " <div class=\"split top\"><div class=\"stack\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -377,7 +377,7 @@ func workflowStart(w WorkflowDetail, may bool) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Post(w.path("runs"), "card start").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Post(w.path("runs"), "card start leads").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -544,7 +544,7 @@ func outcomeOf(run workflows.Summary) string {
 	case run.Kind == workflows.Agent && run.Iterations > 0:
 		return Count(run.Iterations, "turn")
 	case run.Changes > 0:
-		return Count(run.Changes, "change") + ", " + Count(run.Iterations, "draft")
+		return changesAndDrafts(run.Changes, run.Iterations)
 	case run.Status == models.Finished:
 		return "No changes"
 	}

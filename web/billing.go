@@ -41,7 +41,6 @@ func (a *App) syncLag() float64 {
 
 func (a *App) mountBilling(context.Context) error {
 	a.API.AddBilling(a.Billing)
-	a.Panel.AddBilling()
 	a.echo.POST("/stripe/webhook", a.hearStripe)
 	return nil
 }

@@ -24,7 +24,5 @@ func (a *App) openWorkflows(context.Context) error {
 func (a *App) mountWorkflows(context.Context) error {
 	a.API.AddWorkflows(a.Workflows)
 	a.API.AddAlerts(a.Alerts)
-	a.Panel.AddWorkflows(a.Workflows)
-	a.Panel.AddAlerts()
 	return nil
 }

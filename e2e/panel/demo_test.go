@@ -29,6 +29,10 @@ func TestEveryFullPage(t *testing.T) {
 	tour(t, admin, "full-admin", demo.URL, pages, func() {})
 
 	member.Visit(demo.URL + links[1])
+	member.Follow("Review digest")
+	member.Sees("Rules alone made this digest")
+	member.Follow("Approve")
+	member.Sees("Approved by member@example.com")
 	member.Follow("Workflows")
 	member.Follow(member.Text("tbody tr:first-child th a"))
 	workflow := member.URL()[len(demo.URL):]

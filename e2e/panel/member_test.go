@@ -140,6 +140,10 @@ func TestWeighAToolThenRaiseAndResume(t *testing.T) {
 	tab.Follow("Save budgets")
 	testkit.Equal(t, "at 4 and at 7 units", []bool{sendEmail(), sendEmail()}, []bool{true, false})
 
+	tab.Follow("Alerts")
+	tab.Sees("“Risk units per run” is 5 risk units")
+	tab.Follow("Overview")
+	contains(t, "what needs attention", tab.Text("#attention"), "agent is waiting")
 	tab.Follow("Runs")
 	tab.Choose("Status", "paused")
 	tab.Follow("Filter")

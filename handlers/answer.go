@@ -1,0 +1,119 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"github.com/farecap/farecap/alerts"
+	"github.com/farecap/farecap/internal/requestid"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/views"
+)
+
+// Show renders a page.
+func (r *Request) Show(page templ.Component) error {
+	if !r.fromScript() {
+		r.fillFrame()
+	}
+	var html bytes.Buffer
+	if err := page.Render(views.With(r.Ctx, &r.Viewer), &html); err != nil {
+		return err
+	}
+	if err := http.NewResponseController(r.Response()).SetWriteDeadline(time.Now().Add(transferTime)); err != nil {
+		return err
+	}
+	return r.HTMLBlob(cmp.Or(r.status, http.StatusOK), html.Bytes())
+}
+
+// showUnless renders a page unless reading its data failed.
+func (r *Request) showUnless(err error, page templ.Component) error {
+	if err != nil {
+		return err
+	}
+	return r.Show(page)
+}
+
+// fillFrame reads what surrounds every page. If the database fails, the page says so by itself.
+func (r *Request) fillFrame() {
+	if flash, _ := base64.RawURLEncoding.DecodeString(r.cookie(flashCookie)); len(flash) > 0 {
+		r.Flash = string(flash)
+		r.setCookie(flashCookie, "", -time.Second)
+	}
+	if r.Actor.Kind != "" {
+		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
+		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
+		r.NewAlerts = len(unseen.Items)
+		r.Halted, _ = r.panel.Tenants.Halted(r.Ctx)
+	}
+}
+
+// Done ends an action by going to a page, which then says what was done.
+func (r *Request) Done(path, flash string) error {
+	const longestFlash = 600
+	r.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(models.Storable(flash, longestFlash))), time.Minute)
+	return r.Redirect(http.StatusSeeOther, path)
+}
+
+// Again shows the page of a refused form once more, with what was typed and what is wrong. An
+// error that is not the form's fault gets a page of its own.
+func (r *Request) Again(err error, page Handler) error {
+	fault := models.AsError(err)
+	if fault.Code == models.Internal || fault.Code == models.Forbidden || fault.Code == models.NotFound {
+		return err
+	}
+	r.Form.Refuse(fault)
+	r.status, r.Posted = fault.Code.Status(), r.Form
+	return page(r)
+}
+
+// refuseFilter shows a fault in a list's filter beside its field, and leaves any other error as it is.
+func (r *Request) refuseFilter(err error) error {
+	if !models.Is(err, models.InvalidValue) {
+		return err
+	}
+	fault := models.AsError(err)
+	r.status, r.Reloadable = fault.Code.Status(), false
+	r.Posted = &views.Form{Message: "That filter can’t be used: " + fault.Message}
+	r.Posted.Fault(fault.Field, fault.Problem)
+	return nil
+}
+
+// Finish is Again if there is an error, and otherwise Done.
+func (r *Request) Finish(err error, page Handler, path, flash string) error {
+	if err != nil {
+		return r.Again(err, page)
+	}
+	return r.Done(path, flash)
+}
+
+// Reveal shows a page under a secret that was just made, and that is kept nowhere.
+func (r *Request) Reveal(secret views.Secret, page Handler) error {
+	r.Secret = &secret
+	return page(r)
+}
+
+// fail is the one place where errors become pages.
+func (r *Request) fail(err error) error {
+	fault := models.AsError(err)
+	if r.Ctx.Err() != nil {
+		return nil
+	}
+	if fault.Code == models.Internal {
+		// The route, not the address: a link's token is a secret.
+		slog.Error("a page failed", requestid.Attr(r.Response().Header()), "route", r.Path(), "error", fault.Cause)
+	}
+	if r.Response().Committed {
+		// A download that broke off must not look whole.
+		panic(http.ErrAbortHandler)
+	}
+	r.Response().Header().Del("Content-Disposition")
+	r.status, r.Posted = fault.Code.Status(), nil
+	return r.Show(views.Fault(fault))
+}

@@ -1,0 +1,36 @@
+package handlers
+
+import (
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/views"
+)
+
+// someTenants gives the tenants to suggest in a field, by id and name. Any other can still be typed.
+func (p *Panel) someTenants(r *Request) ([]views.Choice, error) {
+	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, store.Paging{Limit: store.LargestPageSize})
+	return store.MapPage(page, func(terms *models.Terms) views.Choice {
+		return views.Choice{Value: terms.Tenant.Slug, Label: terms.Tenant.Name}
+	}).Items, err
+}
+
+// typedTenant is Request.Tenant for a field, where an unknown name is that field's fault.
+func typedTenant(r *Request, slug string) (*models.Terms, error) {
+	terms, err := r.Tenant(slug)
+	if models.Is(err, models.NotFound) && r.Actor.IsAdmin() {
+		r.About = ""
+		return nil, noSuchTenant()
+	}
+	return terms, err
+}
+
+func noSuchTenant() error { return models.Invalid("tenant", "must be the id of a tenant") }
+
+// idOf is 0 for no tenant, which to an operation means all of them, or the admins.
+func idOf(terms *models.Terms) int64 {
+	if terms == nil {
+		return 0
+	}
+	return terms.Tenant.ID
+}

@@ -1,0 +1,83 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+)
+
+// routeRow is one task's route in force.
+type routeRow struct {
+	budget.Route
+	task, field    string
+	own, inherited bool
+	fixed          bool
+}
+
+func (e *PolicyEditor) routeRows(admin bool) (rows []routeRow) {
+	inForce := budget.InForce(nil, e.Inherited, e.Own).Routes
+	for _, task := range slices.Sorted(maps.Keys(inForce)) {
+		above, inherited := e.Inherited.Routes[task]
+		_, own := e.Own.Routes[task]
+		rows = append(rows, routeRow{
+			Route: inForce[task], task: task, field: "routes." + task, own: own && !above.Locked, inherited: inherited,
+			fixed: !e.MayRoutes || above.Locked || inForce[task].Locked && !admin,
+		})
+	}
+	return rows
+}
+
+// ModelSlot names the field for one of a route's models.
+func ModelSlot(row string, slot int) string {
+	if slot == 0 {
+		return row + ".models"
+	}
+	return fmt.Sprintf("%s.fallback_%d", row, slot)
+}
+
+// slots gives a field for each of the route's models, and one for another.
+func (row routeRow) slots() (fields []Field) {
+	for slot, model := range append(slices.Clone(row.Models), "")[:min(len(row.Models)+1, budget.MostRouteModels)] {
+		fields = append(fields, Field{Name: ModelSlot(row.field, slot), Label: fmt.Sprintf("%s, model %d", row.name(), slot+1), Value: model})
+	}
+	return fields
+}
+
+func (row routeRow) name() string { return cmp.Or(row.task, "New route") }
+
+func (e *PolicyEditor) modelChoices(row routeRow, slot int, current string) []Choice {
+	none := "Remove"
+	switch {
+	case row.task == "" && slot == 0:
+		none = "Choose a model"
+	case current == "":
+		none = "Add fallback"
+	case slot == 0 && row.inherited:
+		none = "Back to the inherited route"
+	case slot == 0:
+		none = "Remove this route"
+	}
+	choices := []Choice{{"", none}}
+	if current != "" && !slices.Contains(e.Models, current) {
+		choices = append(choices, Choice{current, current})
+	}
+	for _, model := range e.Models {
+		choices = append(choices, Choice{model, modelLabel(model)})
+	}
+	return choices
+}
+
+const hour, day = 3600, 86400
+
+func cacheChoices(current int64) []Choice {
+	choices := []Choice{
+		{"0", "Off"}, {"300", "5 minutes"}, {fmt.Sprint(hour), "1 hour"}, {fmt.Sprint(day), "1 day"}, {fmt.Sprint(7 * day), "7 days"}, {fmt.Sprint(30 * day), "30 days"},
+	}
+	if value := fmt.Sprint(current); !slices.ContainsFunc(choices, func(choice Choice) bool { return choice.Value == value }) {
+		choices = append(choices, Choice{value, Count(current, "second")})
+	}
+	return choices
+}
