@@ -76,7 +76,7 @@ func (s RunState) Value() (driver.Value, error) {
 	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && s.StoppedBy == "" {
 		return "{}", nil
 	}
-	return toColumn(&s)
+	return toColumn(new(s))
 }
 
 // Scan implements sql.Scanner.

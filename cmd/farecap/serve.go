@@ -8,11 +8,16 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"runtime"
 
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/web"
 )
+
+// heapFloor is never touched, so it takes no memory. It only spaces out collections while the heap is
+// small, which GOGC can't do without also inflating a large one.
+const heapFloor = 8 << 20
 
 type serverFlags struct {
 	Listen       string         `help:"The address to listen on." default:"127.0.0.1:8080" placeholder:"ADDRESS"`
@@ -69,6 +74,8 @@ func (f serverFlags) serve(ctx context.Context, config web.Config, ready func(*w
 	if err = ready(app); err != nil {
 		return err
 	}
+	ballast := make([]byte, heapFloor)
+	defer runtime.KeepAlive(ballast)
 	return app.Serve(ctx, listener)
 }
 

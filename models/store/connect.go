@@ -28,12 +28,15 @@ const (
 	poolSize       = 8
 	connectTimeout = 5 * time.Second
 
-	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-20480"
+	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-10240"
 	sqliteReader = "&_query_only=on&_stmt_cache_size=32"
 
 	// A node that freezes inside a transaction must not keep its tenants locked. A prepared statement
 	// that was planned while its table was empty must not go on scanning that table once it is large.
-	postgresWriter = "SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET jit = off"
+	// The server's own defaults must neither lose a commit nor fail a wait for a row's lock.
+	postgresWriter = `SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET jit = off;
+		SET default_transaction_isolation = 'read committed';
+		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 	// Reports' best plans depend on their values, and compiling one takes longer than running it.
 	postgresReader = "SET plan_cache_mode = force_custom_plan; SET jit = off"
 )
@@ -128,7 +131,8 @@ func (dsn sqliteConnector) Connect(context.Context) (driver.Conn, error) {
 
 func (dsn sqliteConnector) Driver() driver.Driver {
 	return &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
-		pragmas := fmt.Sprintf("PRAGMA journal_size_limit = %d; PRAGMA wal_autocheckpoint = %d", keptWAL, checkpointPages)
+		// Without fullfsync, a sync on macOS stops at the drive's cache.
+		pragmas := fmt.Sprintf("PRAGMA fullfsync = ON; PRAGMA journal_size_limit = %d; PRAGMA wal_autocheckpoint = %d", keptWAL, checkpointPages)
 		if strings.HasSuffix(string(dsn), sqliteWriter) {
 			pragmas += "; PRAGMA temp_store = MEMORY" // Else a large statement's undo log spills to a file.
 		}

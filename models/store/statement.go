@@ -1,0 +1,73 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+)
+
+// mostRows is the most rows in one statement. Statements come in powers of two only, so that the
+// drivers have few to keep prepared.
+const mostRows = 128
+
+// Statement is SQL over a list of rows, run on a GORM transaction without GORM's query builder,
+// which costs more than the database does on a call's path. One goroutine may use it at a time.
+type Statement[T any] struct {
+	// The SQL is Head, then Row once for each, then Tail.
+	Head, Row, Tail string
+	Bind            func(args []any, row T) []any
+	// Repeatable says that a row may be given twice, so that one statement will do for any count.
+	Repeatable bool
+
+	texts map[int]string
+	args  []any
+}
+
+// Exec runs it as a query: SQLite's driver binds a query's values in one call into C, and an Exec's in one each.
+func (s *Statement[T]) Exec(tx *gorm.DB, rows []T) error { return s.Query(tx, rows, nil) }
+
+// Query calls scan for each row of the result.
+func (s *Statement[T]) Query(tx *gorm.DB, rows []T, scan func(*sql.Rows) error) error {
+	for len(rows) > 0 {
+		size := min(1<<(bits.Len(uint(len(rows)))-1), mostRows)
+		if s.Repeatable && size < min(len(rows), mostRows) {
+			size *= 2
+		}
+		s.args = s.args[:0]
+		for index := range size {
+			s.args = s.Bind(s.args, rows[min(index, len(rows)-1)])
+		}
+		if err := s.run(tx, size, scan); err != nil {
+			return err
+		}
+		rows = rows[min(size, len(rows)):]
+	}
+	return nil
+}
+
+func (s *Statement[T]) run(tx *gorm.DB, size int, scan func(*sql.Rows) error) error {
+	result, err := tx.Statement.ConnPool.QueryContext(tx.Statement.Context, s.text(tx, size), s.args...)
+	if err != nil {
+		return err
+	}
+	for err == nil && result.Next() {
+		err = scan(result)
+	}
+	return errors.Join(err, result.Err(), result.Close())
+}
+
+func (s *Statement[T]) text(tx *gorm.DB, rows int) string {
+	if text, built := s.texts[rows]; built {
+		return text
+	}
+	text := Placeholders(tx, s.Head+strings.Join(slices.Repeat([]string{s.Row}, rows), ",")+s.Tail)
+	if s.texts == nil {
+		s.texts = map[int]string{}
+	}
+	s.texts[rows] = text
+	return text
+}
