@@ -46,11 +46,13 @@ var (
 func (a *attempt) make(ctx context.Context) {
 	a.model, a.flags, a.output = a.candidate.model.Name, a.grant.Flags, a.grant.Output
 	// The provider bills a call whose caller has left, so it is read on for its usage.
-	upstream, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancel(nil)
-	a.silence = time.AfterFunc(a.patience.silence, func() { cancel(errSilent) })
+	upstream, cut := a.grant.Out, a.grant.Cut
+	defer cut(nil)
+	a.silence = time.AfterFunc(a.patience.silence, func() { cut(errSilent) })
 	defer a.silence.Stop()
-	go a.watch(ctx, upstream, cancel)
+	if a.candidate.input.Stream {
+		defer context.AfterFunc(ctx, a.cutAfterGrace)()
+	}
 
 	var response *http.Response
 	func() {
@@ -68,24 +70,12 @@ func (a *attempt) make(ctx context.Context) {
 	}
 }
 
-// watch ends the call when a person stops it, or a while after a stream's caller has left.
-func (a *attempt) watch(ctx, upstream context.Context, cancel context.CancelCauseFunc) {
-	var left <-chan struct{}
-	var graceOver <-chan time.Time
-	if a.candidate.input.Stream {
-		left = ctx.Done()
-	}
-	for {
-		select {
-		case <-upstream.Done():
-			return
-		case <-a.grant.Stopped:
-			cancel(a.grant.Why())
-		case <-left:
-			left, graceOver = nil, time.After(a.patience.grace)
-		case <-graceOver:
-			cancel(errCallerLeft)
-		}
+// cutAfterGrace ends a stream a while after its caller has left.
+func (a *attempt) cutAfterGrace() {
+	select {
+	case <-a.grant.Out.Done():
+	case <-time.After(a.patience.grace):
+		a.grant.Cut(errCallerLeft)
 	}
 }
 

@@ -64,6 +64,9 @@ type Gateway struct {
 	cache     *cache
 	lines     *lines
 	counts    *counts
+	// These run in the ledger's commits, and so one at a time.
+	keepLines   *store.Statement[*budgetLine]
+	keepObjects *store.Statement[*providerObject]
 }
 
 // patience is how long the gateway waits for others.
@@ -84,6 +87,9 @@ func New(config Config) *Gateway {
 		cache:    &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
 		lines:    &lines{store: config.Store},
 		counts:   newCounts(),
+
+		keepLines:   store.TableOf[budgetLine](config.Store.Write).Upsert(),
+		keepObjects: store.TableOf[providerObject](config.Store.Write).Upsert(),
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"gorm.io/gorm"
-
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -18,8 +16,8 @@ const perQuery = 500
 // budgetLine is a line that was added to a conversation. The caller never saw it, so it is put back
 // whenever that history returns: a changed history misses the prompt cache, or is refused.
 type budgetLine struct {
-	TenantID int64
-	ID       []byte
+	TenantID int64  `gorm:"primaryKey"`
+	ID       []byte `gorm:"primaryKey"`
 	Line     string
 	At       models.Time
 }
@@ -90,7 +88,7 @@ func (l *lines) usedBy(ctx context.Context, tenantID int64) (used bool, err erro
 	return used, err
 }
 
-func (a *attempt) linesToKeep() []budgetLine {
+func (a *attempt) linesToKeep() []*budgetLine {
 	if a.line == "" {
 		return nil
 	}
@@ -98,16 +96,5 @@ func (a *attempt) linesToKeep() []budgetLine {
 	turns := a.candidate.input.turns()
 	exact, latest := lineIDs(turns[len(turns)-1].History, a.reply.Mark())
 	now := models.At(a.now)
-	return []budgetLine{{a.run.TenantID, exact, a.line, now}, {a.run.TenantID, latest, a.line, now}}
-}
-
-func (*lines) keep(tx *gorm.DB, pair []budgetLine) error {
-	if pair == nil {
-		return nil
-	}
-	const upsert = `INSERT INTO budget_lines (tenant_id, id, line, at) VALUES ($1, $2, $3, $4), ($1, $5, $3, $4)
-		ON CONFLICT (tenant_id, id) DO UPDATE SET line = excluded.line, at = excluded.at`
-	first := pair[0]
-	_, err := tx.Statement.ConnPool.ExecContext(context.Background(), upsert, first.TenantID, first.ID, first.Line, int64(first.At), pair[1].ID)
-	return err
+	return []*budgetLine{{a.run.TenantID, exact, a.line, now}, {a.run.TenantID, latest, a.line, now}}
 }

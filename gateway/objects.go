@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
@@ -26,8 +26,9 @@ type providerObject struct {
 	TenantID int64  `gorm:"primaryKey;autoIncrement:false"`
 	ID       string `gorm:"primaryKey"`
 	// Tokens bounds what recalling it adds to a prompt.
-	Tokens   int64
-	Withheld []wire.Withheld `gorm:"serializer:json"`
+	Tokens int64
+	// Withheld is JSON for its tool calls that the caller never saw, or empty.
+	Withheld string
 	At       models.Time
 }
 
@@ -53,7 +54,9 @@ func (c *call) recall(ctx context.Context, in *input) error {
 			in.recalled, in.unrecorded = min(in.recalled+object.Tokens, budget.MaxCount), in.unrecorded || !found
 		}
 	}
-	in.withheld = owned[in.Continues].Withheld
+	if withheld := owned[in.Continues].Withheld; withheld != "" {
+		return json.Unmarshal([]byte(withheld), &in.withheld)
+	}
 	return nil
 }
 
@@ -75,7 +78,7 @@ func (c *call) owned(ctx context.Context, references []wire.Reference) (map[stri
 	return owned, nil
 }
 
-func (a *attempt) objectsMade(outcome *ledger.Outcome) []providerObject {
+func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
 	reply, in := a.reply, a.candidate.input
 	if len(reply.Made) == 0 && !in.Stored {
 		return nil
@@ -84,10 +87,14 @@ func (a *attempt) objectsMade(outcome *ledger.Outcome) []providerObject {
 	if outcome.Estimated {
 		input, output = a.grant.Bound.Input, a.grant.Output
 	}
-	made := map[string]providerObject{}
+	made := map[string]*providerObject{}
 	add := func(id string, tokens int64, withheld []wire.Withheld) {
+		var encoded []byte
+		if len(withheld) > 0 {
+			encoded, _ = json.Marshal(withheld, jsontext.AllowInvalidUTF8(true)) // Nothing else can fail for strings.
+		}
 		if id = models.Storable(id, longestObjectID); id != "" {
-			made[id] = providerObject{a.run.TenantID, id, tokens, withheld, models.At(a.now)}
+			made[id] = &providerObject{a.run.TenantID, id, tokens, string(encoded), models.At(a.now)}
 		}
 	}
 	for _, id := range reply.Made {
@@ -100,13 +107,4 @@ func (a *attempt) objectsMade(outcome *ledger.Outcome) []providerObject {
 		add(in.Continues, 0, reply.Withheld())
 	}
 	return slices.Collect(maps.Values(made))
-}
-
-func keepObjects(tx *gorm.DB, objects []providerObject) error {
-	for some := range slices.Chunk(objects, perQuery) {
-		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&some).Error; err != nil {
-			return err
-		}
-	}
-	return nil
 }

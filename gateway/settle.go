@@ -157,7 +157,7 @@ func (a *attempt) writes(outcome *ledger.Outcome) func(*gorm.DB) error {
 		return nil
 	}
 	return func(tx *gorm.DB) error {
-		err := errors.Join(a.lines.keep(tx, lines), keepObjects(tx, objects), a.cache.keep(tx, cached))
+		err := errors.Join(a.keepLines.Exec(tx, lines), a.keepObjects.Exec(tx, objects), a.cache.keep(tx, cached))
 		if err == nil && saves {
 			err = a.save(tx, &a.result)
 		}

@@ -36,13 +36,10 @@ func (l *Ledger) Charge(ctx context.Context, actor models.Actor, ref RunRef, spe
 		if entry, err = b.bookedBefore(run, models.ChargeEntry, spend.ID, spend.Cost); entry != nil || err != nil {
 			return err
 		}
-		if err = closedError(run); err != nil {
-			return err
-		}
 		plan := &b.terms.Plan
 		charge := budget.Exactly(spend.Cost).Charge(plan.Markup)
 		r := request{Ask: budget.Ask{Amounts: budget.Amounts{Charge: charge}}, task: task, detail: models.Detail{Markup: plan.Markup}}
-		_, flags, err := b.decide(run, &r)
+		flags, err := b.admit(run, &r)
 		if err != nil {
 			return err
 		}

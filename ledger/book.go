@@ -105,9 +105,11 @@ func (b *book) dropStrayHolds() {
 	}
 }
 
-// totals gives what the rules need. run may be nil.
-func (b *book) totals(run *models.Run) *budget.Totals {
-	totals := &budget.Totals{
+// totals gives what the rules need. run may be nil. It is small enough to inline, which keeps them off the heap.
+func (b *book) totals(run *models.Run) *budget.Totals { return new(b.sumUp(run)) }
+
+func (b *book) sumUp(run *models.Run) budget.Totals {
+	totals := budget.Totals{
 		budget.PerDay:   {Used: b.Day.Amounts(), Held: b.heldDay},
 		budget.PerMonth: {Used: budget.Amounts{Charge: b.Month.Used}, Held: b.heldMonth},
 	}

@@ -25,8 +25,9 @@ type Hit struct {
 // left. It uses no tokens.
 func (l *Ledger) CacheHit(ctx context.Context, hit Hit) (receipt Receipt, err error) {
 	r := request{Ask: budget.Ask{Amounts: budget.Amounts{Turns: 1}}, task: label(hit.Task), detail: models.Detail{Asked: hit.Asked}}
-	err = l.spend(ctx, hit.Run, func(b *book, run *models.Run) error {
-		_, flags, err := b.decide(run, &r)
+	err = l.inRun(ctx, hit.Run, true, func(b *book, run *models.Run) error {
+		flags, err := b.admit(run, &r)
+		b.goIdleIf(run, hit.Run.Own && !errors.Is(err, errWait))
 		if err != nil {
 			return err
 		}
@@ -36,20 +37,8 @@ func (l *Ledger) CacheHit(ctx context.Context, hit Hit) (receipt Receipt, err er
 		_, _, entry.SavedCost, entry.Saved = (&Outcome{Passes: hit.Passes, Reported: hit.Reported}).amounts(plan.Markup)
 		b.post(run, plan, entry)
 		receipt = b.receipt(run, entry)
-		receipt.AlsoFailed = b.commit.also(hit.Also)
+		b.commit.alsoLater(hit.Also, &receipt.AlsoFailed)
 		return nil
 	})
 	return receipt, err
-}
-
-// spend runs an operation that books an entry at once, with no hold, in a run that must be open.
-func (l *Ledger) spend(ctx context.Context, ref RunRef, apply func(*book, *models.Run) error) error {
-	return l.inRun(ctx, ref, true, func(b *book, run *models.Run) error {
-		err := closedError(run)
-		if err == nil {
-			err = apply(b, run)
-		}
-		b.goIdleIf(run, ref.Own && !errors.Is(err, errWait))
-		return err
-	})
 }

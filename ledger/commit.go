@@ -27,6 +27,7 @@ type commit struct {
 	rollups      map[rollupKey]*models.Rollup
 	alerts       []models.Alert
 	alertsRaised int
+	extras       []extra
 }
 
 // pending keeps rows after they are written, for the report of the commit.
@@ -86,7 +87,10 @@ func (c *commit) run() error {
 				return err
 			}
 		}
-		return c.flush()
+		if err := c.flush(); err != nil {
+			return err
+		}
+		return c.writeExtras()
 	})
 }
 

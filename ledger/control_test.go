@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -55,14 +56,14 @@ func TestStoppingCutsOpenCallsAndRefusesWaitingOnes(t *testing.T) {
 	testkit.Refused(t, b.Stop(t.Context(), b.actor(models.RunKey), b.tenant, "r"), models.Forbidden)
 	testkit.Must(t, b.Stop(t.Context(), b.actor(models.Member), b.tenant, "r"))
 
-	<-out.Stopped
-	testkit.Refused(t, out.Why(), models.RunStopped)
+	<-out.Out.Done()
+	testkit.Refused(t, context.Cause(out.Out), models.RunStopped)
 	testkit.Refused(t, (<-waiter).err, models.RunStopped)
 	testkit.Refused(t, b.Resume(t.Context(), ledgertest.Admin, b.tenant, "r"), models.Conflict)
 
 	b.Edit(b.tenant, func(tenant *models.Tenant, _ *models.Plan) { tenant.Suspended = true })
-	<-elsewhere.Stopped
-	testkit.Refused(t, elsewhere.Why(), models.TenantSuspended)
+	<-elsewhere.Out.Done()
+	testkit.Refused(t, context.Cause(elsewhere.Out), models.TenantSuspended)
 	testkit.Equal(t, "still booked", b.settle(elsewhere, ledgertest.Used(aDollarPerMillion, tokensFor("0.1"))).Charge, usd("0.1"))
 }
 

@@ -32,14 +32,14 @@ func (c *commit) flush() error {
 	t, tx := &c.tables, c.tx
 	runs := slices.SortedFunc(maps.Keys(c.runs), func(a, b *models.Run) int { return cmp.Compare(a.ID, b.ID) })
 	steps := [...]func() error{
-		func() error { return t.saveAccounts.exec(tx, changed) },
-		func() error { return t.touchAccounts.exec(tx, touched) },
-		func() error { return t.saveRuns.exec(tx, runs) },
-		func() error { return t.addHolds.exec(tx, c.holds.take()) },
-		func() error { return t.endHolds.exec(tx, c.endedHolds) },
-		func() error { return t.addEntries.exec(tx, c.entries.take()) },
-		func() error { return t.addEvents.exec(tx, c.events.take()) },
-		func() error { return t.addToRollups.exec(tx, slices.Collect(maps.Values(c.rollups))) },
+		func() error { return t.saveAccounts.Exec(tx, changed) },
+		func() error { return t.touchAccounts.Exec(tx, touched) },
+		func() error { return t.saveRuns.Exec(tx, runs) },
+		func() error { return t.addHolds.Exec(tx, c.holds.take()) },
+		func() error { return t.endHolds.Exec(tx, c.endedHolds) },
+		func() error { return t.addEntries.Exec(tx, c.entries.take()) },
+		func() error { return t.addEvents.Exec(tx, c.events.take()) },
+		func() error { return t.addToRollups.Exec(tx, slices.Collect(maps.Values(c.rollups))) },
 		c.raiseAlerts,
 	}
 	for _, step := range steps {

@@ -49,25 +49,21 @@ type Grant struct {
 	JudgeTools bool
 	// Observing says that the plan is observe-only: the request must go as it is.
 	Observing bool
-	// Stopped is closed when a person stops the run, suspends its tenant or halts everything.
-	// Why then gives the error.
-	Stopped <-chan struct{}
+	// Out is the context for the call. It ends, with a coded error as its cause, when a person stops
+	// the run, suspends its tenant or halts everything. Cut ends it for any other cause.
+	Out context.Context
+	Cut context.CancelCauseFunc
 
 	hold    models.Hold
 	plan    *models.Plan
 	detail  models.Detail
 	own     bool
 	closing bool
-	stop    chan struct{}
-	why     error
 }
 
 // Closing reports whether the call is the one that a run gets after a violation. Tools are off for
 // any other call only on its run's last turn.
 func (g *Grant) Closing() bool { return g.closing }
-
-// Why says why Stopped was closed. Call it only after that.
-func (g *Grant) Why() error { return g.why }
 
 // Hold decides a call, waits until it fits, and stores its hold. A refusal is a coded error, and
 // then nothing may go out.
@@ -111,7 +107,10 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 	r := request{Ask: budget.Ask{Options: call.Options, Markup: b.terms.Plan.Markup}, task: label(call.Task)}
 	r.detail = models.Detail{Asked: call.Asked, Note: models.Storable(cmp.Or(call.WouldRefuse, call.AfterFailure), longestNote)}
 	r.detail.Asked.Keep = call.Keep
-	r.detail.Asked.Bound, r.detail.Asked.Counted = call.Options[0].Bound, slices.Contains(counted, 0)
+	noteBound := func(option int) {
+		r.detail.Asked.Bound, r.detail.Asked.Counted = call.Options[option].Bound, slices.Contains(counted, option)
+	}
+	noteBound(0) // A refusal keeps the first model's.
 	decision, flags, err := b.decide(run, &r)
 	if err != nil || decision.Verdict == budget.Count {
 		b.goIdleIf(run, call.Run.Own && err != nil && !errors.Is(err, errWait))
@@ -124,19 +123,18 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 		flags, r.detail.Reason = models.WouldRefuse, nil
 	}
 	option := &call.Options[decision.Option]
-	r.detail.Asked.Bound, r.detail.Asked.Counted = option.Bound, slices.Contains(counted, decision.Option)
+	noteBound(decision.Option)
 	r.detail.OutputLimit, r.detail.Held, r.detail.Markup = decision.Output, decision.Needs.Charge, r.Markup
 	grant := &Grant{
 		Run: run.Name, Option: decision.Option, Output: decision.Output, Flags: flags, Bound: option.Bound,
 		Observing: b.terms.Plan.ObserveOnly, plan: &b.terms.Plan, detail: r.detail, own: call.Run.Own, closing: closing,
-		stop: make(chan struct{}),
 		hold: models.Hold{
 			ID: b.commit.nextID(b.now), TenantID: b.TenantID, RunID: run.ID, NodeID: b.commit.node, At: b.now,
 			Task: r.task, Model: label(option.Model), Flags: flags,
 			Charge: decision.Needs.Charge, Tokens: decision.Needs.Tokens, OutputLimit: decision.Output,
 		},
 	}
-	grant.Stopped = grant.stop
+	grant.Out, grant.Cut = context.WithCancelCause(context.Background())
 	b.ruleOnTools(run, call, grant)
 	b.addHold(&grant.hold)
 	b.granted = append(b.granted, grant)
@@ -193,8 +191,7 @@ func (g *Grant) cutIf(blocked error, run *models.Run) {
 	if blocked == nil && run != nil && run.State.StoppedBy != "" {
 		blocked = closedError(run)
 	}
-	if blocked != nil && g.why == nil {
-		g.why = blocked
-		close(g.stop)
+	if blocked != nil {
+		g.Cut(blocked)
 	}
 }

@@ -7,42 +7,44 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// load locks the commit's tenants and reads whatever the books don't have, in a few statements for all.
+const selectGeneration = "SELECT generation FROM installation"
+
+// load reads whatever the books don't have, in a few statements for all. It also learns of any edit
+// that has not been signalled here yet.
 func (c *commit) load() error {
-	if err := c.createAccounts(); err != nil {
-		return err
+	var stale []int64
+	for _, b := range c.books {
+		if b.Version == notLoaded {
+			stale = append(stale, b.TenantID)
+		}
 	}
-	stale, err := c.lock()
+	err := c.tables.createAccounts.Exec(c.tx, stale)
 	if err != nil {
 		return err
 	}
-	if len(stale) > 0 {
-		if err = c.reload(stale); err != nil {
-			return err
-		}
+	var generation int64
+	if c.store.Postgres {
+		stale, generation, err = c.lock()
+	} else { // The transaction has the only write lock, and no other node can have changed an account.
+		err = c.tx.Statement.ConnPool.QueryRowContext(c.ctx, selectGeneration).Scan(&generation)
+	}
+	if err == nil {
+		c.store.Saw(generation)
+		err = c.reload(stale)
+	}
+	if err != nil {
+		return err
 	}
 	return c.loadRuns()
 }
 
-func (c *commit) createAccounts() error {
-	var unseen []int64
-	for _, b := range c.books {
-		if b.Version == notLoaded {
-			unseen = append(unseen, b.TenantID)
-		}
-	}
-	return c.tables.createAccounts.exec(c.tx, unseen)
-}
-
-// lock takes the accounts in order of id, so that nodes can't deadlock, and lists those that the
-// books have wrong. It also learns of any edit that has not been signalled here yet.
-func (c *commit) lock() (stale []int64, err error) {
+// lock takes the accounts in order of id, so that nodes can't deadlock, and lists those that the books have wrong.
+func (c *commit) lock() (stale []int64, generation int64, err error) {
 	ids := make([]int64, len(c.books))
 	for index, b := range c.books {
 		ids[index] = b.TenantID
 	}
-	var generation int64
-	err = c.tables.lockAccounts.query(c.tx, ids, func(rows *sql.Rows) error {
+	err = c.tables.lockAccounts.Query(c.tx, ids, func(rows *sql.Rows) error {
 		var tenantID, version int64
 		err := rows.Scan(&tenantID, &version, &generation)
 		if err == nil && c.writer.books[tenantID].Version != version {
@@ -50,17 +52,19 @@ func (c *commit) lock() (stale []int64, err error) {
 		}
 		return err
 	})
-	c.store.Saw(generation)
-	return stale, err
+	return stale, generation, err
 }
 
 func (c *commit) reload(tenantIDs []int64) error {
+	if len(tenantIDs) == 0 {
+		return nil
+	}
 	books := c.writer.books
-	err := c.tables.loadAccounts.query(c.tx, tenantIDs, c.tables.account.each(func(account *models.Account) {
+	err := c.tables.loadAccounts.Query(c.tx, tenantIDs, c.tables.account.Each(func(account *models.Account) {
 		b := books[account.TenantID]
 		*b = book{Account: *account, holds: map[int64]*models.Hold{}, round: b.round}
 	}))
-	return errors.Join(err, c.tables.loadHolds.query(c.tx, tenantIDs, c.tables.hold.each(func(hold *models.Hold) {
+	return errors.Join(err, c.tables.loadHolds.Query(c.tx, tenantIDs, c.tables.hold.Each(func(hold *models.Hold) {
 		books[hold.TenantID].holds[hold.ID] = hold
 	})))
 }
@@ -88,7 +92,7 @@ func (c *commit) loadRuns() error {
 			}
 		}
 	}
-	return c.tables.loadRuns.query(c.tx, wanted, c.tables.run.each(func(run *models.Run) {
+	return c.tables.loadRuns.Query(c.tx, wanted, c.tables.run.Each(func(run *models.Run) {
 		c.writer.books[run.TenantID].runs[run.Name] = run
 	}))
 }

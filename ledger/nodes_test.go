@@ -48,7 +48,7 @@ func TestEditsAndStopsReachTheOtherNode(t *testing.T) {
 	testkit.Refused(t, err, models.BudgetExceeded)
 
 	testkit.Must(t, first.Stop(t.Context(), ledgertest.Admin, first.tenant, "r"))
-	<-out.Stopped
+	<-out.Out.Done()
 }
 
 func TestANodeThatWasOnlySlowStillSettles(t *testing.T) {

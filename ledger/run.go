@@ -117,6 +117,15 @@ func (b *book) noteCap(run *models.Run, limits []budget.Limit) {
 	}
 }
 
+// admit decides spend that is booked at once, with no hold.
+func (b *book) admit(run *models.Run, r *request) (models.Flags, error) {
+	if err := closedError(run); err != nil {
+		return 0, err
+	}
+	_, flags, err := b.decide(run, r)
+	return flags, err
+}
+
 // goIdleIf finishes a run that nobody will finish: a quiet one, or one that was a single call.
 func (b *book) goIdleIf(run *models.Run, idle bool) {
 	if idle && run.Status == models.Running {

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,9 +56,8 @@ func (l *Ledger) Settle(ctx context.Context, grant *Grant, outcome Outcome) (Rec
 	priced := grant.price(&outcome)
 	priced.Detail.Encode() // Here, and not in the writer, which all calls share.
 	receipt := new(Receipt)
-	err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, mustLand: true, apply: func(b *book) (err error) {
-		*receipt, err = b.settle(grant, priced, outcome.Also)
-		return err
+	err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, mustLand: true, apply: func(b *book) error {
+		return b.settle(grant, priced, outcome.Also, receipt)
 	}})
 	if err != nil {
 		return Receipt{}, err
@@ -117,13 +115,14 @@ func entryFor(hold *models.Hold) models.Entry {
 	return models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
 }
 
-func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) error) (Receipt, error) {
+func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) error, receipt *Receipt) error {
 	run := b.runs[grant.Run]
 	b.ended = append(b.ended, grant.hold.ID)
 	if hold := b.holds[grant.hold.ID]; hold != nil {
 		b.endHold(hold)
 	} else if booked, err := b.asCorrection(&entry, run); booked != nil || err != nil {
-		return b.receipt(run, booked), err
+		*receipt = b.receipt(run, booked)
+		return err
 	}
 	if grant.closing && entry.Flags.Has(models.CallFailed) && closedByRule(run) {
 		run.State.ClosingOwed = true
@@ -133,9 +132,9 @@ func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) erro
 	if entry.Flags.Has(models.Overrun) {
 		b.alertOverrun(run, &entry)
 	}
-	receipt := b.receipt(run, &entry)
-	receipt.AlsoFailed = b.commit.also(also)
-	return receipt, nil
+	*receipt = b.receipt(run, &entry)
+	b.commit.alsoLater(also, &receipt.AlsoFailed)
+	return nil
 }
 
 // asCorrection is for a hold that has ended already. If this settlement ended it, in a commit that
@@ -160,28 +159,6 @@ func (b *book) receipt(run *models.Run, entry *models.Entry) Receipt {
 	receipt := Receipt{Entry: entry}
 	receipt.Remaining, receipt.Capped = budget.Unspent(b.limits(run), b.totals(run))
 	return receipt
-}
-
-// also runs a caller's writes under a savepoint, so that their failure undoes nothing else.
-func (c *commit) also(write func(*gorm.DB) error) error {
-	if write == nil {
-		return nil
-	}
-	// GORM's own nested transactions never release their savepoints, and each open one slows every write.
-	if err := c.exec("SAVEPOINT also"); err != nil {
-		return err
-	}
-	err := write(c.tx.Session(&gorm.Session{NewDB: true}))
-	if err != nil {
-		err = errors.Join(err, c.exec("ROLLBACK TO also"))
-	}
-	return errors.Join(err, c.exec("RELEASE also"))
-}
-
-// exec runs a statement whose failure leaves the transaction in doubt, and so must fail the commit.
-func (c *commit) exec(statement string) error {
-	_, err := c.tx.Statement.ConnPool.ExecContext(c.ctx, statement)
-	return c.tx.AddError(err)
 }
 
 // alertOverrun fires once a day for each model, as a model that overruns does so on every call.

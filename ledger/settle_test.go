@@ -2,6 +2,8 @@ package ledger_test
 
 import (
 	"errors"
+	"fmt"
+	"sync"
 	"strings"
 	"testing"
 	"time"
@@ -97,10 +99,38 @@ func TestTheCallersRowsShareTheEntrysCommit(t *testing.T) {
 	testkit.Equal(t, "entries", len(b.entries()), 2)
 }
 
+func TestOneCallersFailedRowsUndoNoOthers(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	note := func(n int) store.Setting[bool] { return store.Setting[bool](fmt.Sprint("note ", n)) }
+	fails := func(n int) bool { return n%4 == 1 }
+	var grants []*ledger.Grant
+	for range 40 {
+		grants = append(grants, b.hold(b.unitCall("r")))
+	}
+	var settling sync.WaitGroup
+	for n, grant := range grants {
+		outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
+		outcome.Also = func(tx *gorm.DB) error {
+			if err := note(n).Set(tx, true); err != nil || !fails(n) {
+				return err
+			}
+			return tx.Exec("SELECT nonsense").Error
+		}
+		settling.Go(func() {
+			receipt, settleErr := b.Settle(t.Context(), grant, outcome)
+			kept, readErr := note(n).Get(b.Store.Read)
+			testkit.Equal(t, fmt.Sprint("call ", n, ": no error, told of a failure, kept"),
+				[]bool{errors.Join(settleErr, readErr) == nil, receipt.AlsoFailed != nil, kept}, []bool{true, fails(n), !fails(n)})
+		})
+	}
+	settling.Wait()
+	testkit.Equal(t, "entries", len(b.entries()), len(grants))
+}
+
 func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
 	b := newBench(t, runCap("1"))
 	out := b.hold(b.unitCall("r"))
-	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE accounts RENAME TO away").Error)
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE holds RENAME TO away").Error)
 
 	_, err := b.Hold(t.Context(), b.unitCall("r"))
 	testkit.Refused(t, err, models.LedgerUnavailable)
@@ -113,7 +143,7 @@ func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
 	_, err = b.Hold(t.Context(), b.unitCall("r"))
 	testkit.Refused(t, err, models.LedgerUnavailable)
 
-	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE away RENAME TO accounts").Error)
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE away RENAME TO holds").Error)
 	testkit.Must(t, <-settled)
 	testkit.Equal(t, "writable again", b.Writable(), true)
 	testkit.Equal(t, "charge", b.standing("r").Run.Charge, usd("0.0063"))

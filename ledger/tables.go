@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/farecap/farecap/models"
@@ -11,84 +10,50 @@ import (
 
 // tables holds the statements that every commit may run.
 type tables struct {
-	account columns[models.Account]
-	hold    columns[models.Hold]
-	run     columns[models.Run]
+	account store.Table[models.Account]
+	hold    store.Table[models.Hold]
+	run     store.Table[models.Run]
 
-	createAccounts, lockAccounts, loadAccounts, touchAccounts *statement[int64]
-	loadHolds, endHolds                                       *statement[int64]
-	loadRuns                                                  *statement[runKey]
+	createAccounts, lockAccounts, loadAccounts, touchAccounts *store.Statement[int64]
+	loadHolds, endHolds                                       *store.Statement[int64]
+	loadRuns                                                  *store.Statement[runKey]
 
-	saveAccounts *statement[*models.Account]
-	saveRuns     *statement[*models.Run]
-	addHolds     *statement[*models.Hold]
-	addEntries   *statement[*models.Entry]
-	addEvents    *statement[*models.Event]
-	addToRollups *statement[*models.Rollup]
+	saveAccounts *store.Statement[*models.Account]
+	saveRuns     *store.Statement[*models.Run]
+	addHolds     *store.Statement[*models.Hold]
+	addEntries   *store.Statement[*models.Entry]
+	addEvents    *store.Statement[*models.Event]
+	addToRollups *store.Statement[*models.Rollup]
 }
 
 func newTables(s *store.Store) tables {
-	t := tables{account: columnsOf[models.Account](s.Write), hold: columnsOf[models.Hold](s.Write), run: columnsOf[models.Run](s.Write)}
-	forUpdate := ""
-	if s.Postgres {
-		forUpdate = " FOR UPDATE"
-	}
+	db := s.Write
+	t := tables{account: store.TableOf[models.Account](db), hold: store.TableOf[models.Hold](db), run: store.TableOf[models.Run](db)}
 	t.createAccounts = byID("INSERT INTO accounts (tenant_id) VALUES ", "(?)", " ON CONFLICT DO NOTHING")
-	t.lockAccounts = byID("SELECT tenant_id, version, (SELECT generation FROM installation) FROM accounts WHERE tenant_id IN (",
-		"?", ") ORDER BY tenant_id"+forUpdate)
-	t.loadAccounts = byID("SELECT "+t.account.list()+" FROM accounts WHERE tenant_id IN (", "?", ")")
+	t.lockAccounts = byID("SELECT tenant_id, version, ("+selectGeneration+") FROM accounts WHERE tenant_id IN (", "?", ") ORDER BY tenant_id FOR UPDATE")
+	t.loadAccounts = byID("SELECT "+t.account.Columns()+" FROM accounts WHERE tenant_id IN (", "?", ")")
 	t.touchAccounts = byID("UPDATE accounts SET version = version + 1 WHERE tenant_id IN (", "?", ")")
-	t.loadHolds = byID("SELECT "+t.hold.list()+" FROM holds WHERE tenant_id IN (", "?", ")")
+	t.loadHolds = byID("SELECT "+t.hold.Columns()+" FROM holds WHERE tenant_id IN (", "?", ")")
 	t.endHolds = byID("DELETE FROM holds WHERE id IN (", "?", ")")
-	t.loadRuns = &statement[runKey]{
-		head: "WITH wanted (tenant, run) AS (VALUES ", row: "(CAST(? AS BIGINT), CAST(? AS TEXT))",
-		tail:       ") SELECT " + t.run.list() + " FROM wanted CROSS JOIN runs WHERE tenant_id = tenant AND name = run",
-		bind:       func(args []any, key runKey) []any { return append(args, key.tenantID, key.name) },
-		repeatable: true,
+	t.loadRuns = &store.Statement[runKey]{
+		Head: "WITH wanted (tenant, run) AS (VALUES ", Row: "(CAST(? AS BIGINT), CAST(? AS TEXT))",
+		Tail:       ") SELECT " + t.run.Columns() + " FROM wanted CROSS JOIN runs WHERE tenant_id = tenant AND name = run",
+		Bind:       func(args []any, key runKey) []any { return append(args, key.tenantID, key.name) },
+		Repeatable: true,
 	}
 
-	t.saveAccounts = insert(t.account, upsert(t.account, []string{"tenant_id"}, replaceExcept()))
-	t.saveRuns = insert(t.run, upsert(t.run, []string{"id"}, replaceExcept("tenant_id", "name", "user_label", "workflow_id", "started")))
-	t.addHolds = insert(t.hold, "")
-	t.addEntries = insert(columnsOf[models.Entry](s.Write), "")
-	t.addEvents = insert(columnsOf[models.Event](s.Write), "")
-	rollup := columnsOf[models.Rollup](s.Write)
-	t.addToRollups = insert(rollup, upsert(rollup, []string{"slot", "tenant_id", "task", "model"}, mergeRollup))
+	t.saveAccounts = t.account.Upsert()
+	t.saveRuns = t.run.Upsert("tenant_id", "name", "user_label", "workflow_id", "started")
+	t.addHolds = t.hold.Insert()
+	t.addEntries = store.TableOf[models.Entry](db).Insert()
+	t.addEvents = store.TableOf[models.Event](db).Insert()
+	t.addToRollups = store.TableOf[models.Rollup](db).Merge(mergeRollup)
 	return t
 }
 
-func byID(head, row, tail string) *statement[int64] {
+func byID(head, row, tail string) *store.Statement[int64] {
 	bind := func(args []any, id int64) []any { return append(args, id) }
-	return &statement[int64]{head: head, row: row, tail: tail, bind: bind, repeatable: true}
-}
-
-func insert[T any](c columns[T], tail string) *statement[*T] {
-	return &statement[*T]{
-		head: fmt.Sprintf("INSERT INTO %s (%s) VALUES ", c.table, c.list()),
-		row:  "(?" + strings.Repeat(",?", len(c.names)-1) + ")",
-		tail: tail, bind: c.bind,
-	}
-}
-
-// upsert writes the ON CONFLICT clause. merged gives a column's new value, or nothing to leave it.
-func upsert[T any](c columns[T], key []string, merged func(column string) string) string {
-	var sets []string
-	for _, column := range c.names {
-		if value := merged(column); value != "" && !slices.Contains(key, column) {
-			sets = append(sets, column+" = "+value)
-		}
-	}
-	return fmt.Sprintf(" ON CONFLICT (%s) DO UPDATE SET %s", strings.Join(key, ", "), strings.Join(sets, ", "))
-}
-
-// replaceExcept leaves alone the columns that never change, and so their indexes too.
-func replaceExcept(fixed ...string) func(string) string {
-	return func(column string) string {
-		if slices.Contains(fixed, column) {
-			return ""
-		}
-		return "excluded." + column
-	}
+	return &store.Statement[int64]{Head: head, Row: row, Tail: tail, Bind: bind, Repeatable: true}
 }
 
 func mergeRollup(column string) string {

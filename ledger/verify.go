@@ -81,13 +81,13 @@ func (v *verifier) verifyTenant(tenantID int64) error {
 }
 
 func (v *verifier) verifyEntries(counted *models.Account) error {
-	mapped := columnsOf[models.Entry](v.tx)
-	rows, err := v.tx.Raw("SELECT "+mapped.list()+" FROM entries WHERE tenant_id = ? ORDER BY seq", counted.TenantID).Rows()
+	mapped := store.TableOf[models.Entry](v.tx)
+	rows, err := v.tx.Raw("SELECT "+mapped.Columns()+" FROM entries WHERE tenant_id = ? ORDER BY seq", counted.TenantID).Rows()
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	scan := mapped.each(func(entry *models.Entry) {
+	scan := mapped.Each(func(entry *models.Entry) {
 		if entry.Seq != counted.Seq+1 {
 			v.differs("entry %d follows entry %d", entry.Seq, counted.Seq)
 		}

@@ -28,7 +28,7 @@ CREATE TABLE provider_objects (
     tenant_id BIGINT NOT NULL,
     id        TEXT   NOT NULL,
     tokens    BIGINT NOT NULL,
-    withheld  TEXT,
+    withheld  TEXT   NOT NULL,
     at        BIGINT NOT NULL,
     PRIMARY KEY (tenant_id, id)
 ) {{clustered}};
