@@ -24,6 +24,7 @@ const (
 
 const (
 	vendorOpenAI = "openai"
+	vendorAzure  = "azure"
 	// longContext is the window that Anthropic's context-1m beta opens.
 	longContext = 1_000_000
 )

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"strings"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
@@ -14,8 +16,17 @@ func protocolOf(model *catalog.Model, name string) wire.Protocol {
 			return protocol
 		}
 	}
-	if model.Provider.Protocol == catalog.Anthropic {
+	return dialogueFor(model)
+}
+
+// dialogueFor is the protocol in which a workflow calls a model. OpenAI's newer models take tools only through
+// Responses, and some nothing else at all, while most other servers have only Chat.
+func dialogueFor(model *catalog.Model) wire.Dialogue {
+	switch provider := model.Provider; {
+	case provider.Protocol == catalog.Anthropic:
 		return wire.Messages
+	case provider.Vendor == vendorOpenAI, provider.Vendor == vendorAzure && strings.Contains(provider.BaseURL, "/openai/v1"):
+		return wire.Responses
 	}
 	return wire.Chat
 }

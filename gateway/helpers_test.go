@@ -83,7 +83,7 @@ func says(text string, limit int64) wire.Prompt {
 }
 
 func (r rig) encode(model string, prompt wire.Prompt) string {
-	body := string(r.form.Encode(model, prompt))
+	body, _ := sjson.Delete(string(r.form.Encode(model, prompt)), "store") // An app's responses are stored by default.
 	if r.form.stream {
 		return with(body, "stream", "true")
 	}

@@ -46,10 +46,7 @@ func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, e
 }
 
 func (c *call) encodeFor(model *catalog.Model) (*input, error) {
-	protocol := wire.Chat
-	if model.Provider.Protocol == catalog.Anthropic {
-		protocol = wire.Messages
-	}
+	protocol := dialogueFor(model)
 	for _, in := range c.inputs {
 		if in.Protocol == protocol {
 			return in, nil

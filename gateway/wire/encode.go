@@ -34,10 +34,10 @@ func (t Tool) describe(schemaKey string) string {
 }
 
 // envelope is what differs between the protocols' requests, apart from their messages and tools.
-type envelope struct{ limitKey, systemKey, messagesKey, toolsOff string }
+type envelope struct{ limitKey, systemKey, messagesKey, toolsOff, settings string }
 
 func (e envelope) around(model string, prompt Prompt, messages, tools []string) []byte {
-	body := fmt.Appendf(nil, `{"model":%s`, quote(model))
+	body := fmt.Appendf(nil, `{"model":%s%s`, quote(model), e.settings)
 	if prompt.MaxOutput > 0 {
 		body = fmt.Appendf(body, `,"%s":%d`, e.limitKey, prompt.MaxOutput)
 	}
@@ -73,7 +73,7 @@ func (chat) Encode(model string, prompt Prompt) []byte {
 		}
 	}
 	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function","function":{` + t.describe("parameters") + `}}` })
-	return envelope{MaxCompletionTokens, "", "messages", `"none"`}.around(model, prompt, messages, tools)
+	return envelope{MaxCompletionTokens, "", "messages", `"none"`, ""}.around(model, prompt, messages, tools)
 }
 
 func chatAssistant(text string, calls []ToolCall, echo Echo) string {
@@ -100,8 +100,9 @@ func (responses) Encode(model string, prompt Prompt) []byte {
 		}
 		items = append(items, each(m.Calls, func(c ToolCall) string { return callItem(c, "") })...)
 	}
-	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function",` + t.describe("parameters") + `}` })
-	return envelope{"max_output_tokens", "instructions", "input", `"none"`}.around(model, prompt, items, tools)
+	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function","strict":false,` + t.describe("parameters") + `}` })
+	// Unless told otherwise, OpenAI makes every argument required, and keeps the conversation.
+	return envelope{"max_output_tokens", "instructions", "input", `"none"`, `,"store":false`}.around(model, prompt, items, tools)
 }
 
 func callItem(c ToolCall, more string) string {
@@ -117,7 +118,7 @@ func (messages) Encode(model string, prompt Prompt) []byte {
 		return fmt.Sprintf(`{"role":"%s","content":%s}`, m.Role, list(blocks))
 	})
 	tools := each(prompt.Tools, func(t Tool) string { return "{" + t.describe("input_schema") + "}" })
-	return envelope{MaxTokens, "system", "messages", `{"type":"none"}`}.around(model, prompt, written, tools)
+	return envelope{MaxTokens, "system", "messages", `{"type":"none"}`, ""}.around(model, prompt, written, tools)
 }
 
 // unlessBlank is for Anthropic, which refuses text that is empty or all spaces, although its models write some.

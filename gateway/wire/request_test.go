@@ -128,6 +128,11 @@ func TestACountLeavesOutNothingThatTheModelReads(t *testing.T) {
 	testkit.Equal(t, "body", string(scan(t, wire.Messages, kept+`,"max_tokens":5}`).ForCounting(wire.Edit{Model: "m"})), kept+"}")
 }
 
+func TestAPromptIsNeitherStoredNorMadeStrict(t *testing.T) {
+	body := wire.Responses.Encode("m", wire.Prompt{Tools: []wire.Tool{{Name: "a"}}})
+	testkit.Equal(t, "settings", gjson.GetBytes(body, "[store,tools.0.strict]").Raw, "[false,false]")
+}
+
 func TestAnthropicIsSentNoBlankText(t *testing.T) {
 	body := wire.Messages.Encode("m", wire.Prompt{Messages: []wire.Message{
 		{Role: wire.User, Text: " "}, {Role: wire.Assistant, Text: "\n\n", Calls: []wire.ToolCall{{ID: "a", Name: "b"}}},
