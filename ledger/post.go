@@ -22,7 +22,7 @@ func (b *book) post(run *models.Run, plan *models.Plan, entry *models.Entry) {
 	if run != nil {
 		addToRun(run, entry)
 	}
-	b.LastAt = max(b.LastAt, entry.At)
+	b.LastAt, b.Backdated = max(b.LastAt, entry.At), b.Backdated+one(entry.At < utcMidnight(b.now))
 	b.active(run)
 	b.commit.entries.add(entry)
 	b.commit.rollUp(entry)

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -25,15 +24,16 @@ type Report struct {
 }
 
 type verifier struct {
-	tx     *gorm.DB
-	tenant string
+	tx      *gorm.DB
+	entries store.Table[models.Entry]
+	tenant  string
 	Report
 }
 
 // Verify recomputes every total from the entries and events, and every entry's amounts from its own
 // usage and rates. It reads one moment of the database, in flat memory, beside a running server.
 func Verify(ctx context.Context, s *store.Store) (Report, error) {
-	var v verifier
+	v := verifier{entries: store.TableOf[models.Entry](s.Read)}
 	err := s.Snapshot(ctx, func(tx *gorm.DB) error {
 		v.tx = tx
 		var tenants []models.Tenant
@@ -63,7 +63,7 @@ func (v *verifier) verifyTenant(tenantID int64) error {
 	if err := v.tx.Where("tenant_id = ?", tenantID).Find(&stored).Error; err != nil {
 		return err
 	}
-	counted := models.Account{TenantID: tenantID, Version: stored.Version, LastAt: stored.LastAt}
+	counted := models.Account{TenantID: tenantID, Version: stored.Version, LastAt: stored.LastAt, Backdated: stored.Backdated}
 	for _, step := range []func() error{
 		func() error { return v.verifyEntries(&counted) },
 		func() error { return v.countWindows(&stored, &counted) },
@@ -81,13 +81,8 @@ func (v *verifier) verifyTenant(tenantID int64) error {
 }
 
 func (v *verifier) verifyEntries(counted *models.Account) error {
-	mapped := store.TableOf[models.Entry](v.tx)
-	rows, err := v.tx.Raw("SELECT "+mapped.Columns()+" FROM entries WHERE tenant_id = ? ORDER BY seq", counted.TenantID).Rows()
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	scan := mapped.Each(func(entry *models.Entry) {
+	inOrder := v.tx.Table("entries").Where("tenant_id = ?", counted.TenantID).Order("seq")
+	return v.entries.Read(inOrder, func(entry *models.Entry) {
 		if entry.Seq != counted.Seq+1 {
 			v.differs("entry %d follows entry %d", entry.Seq, counted.Seq)
 		}
@@ -98,10 +93,6 @@ func (v *verifier) verifyEntries(counted *models.Account) error {
 		counted.Seq = entry.Seq
 		addToAccount(counted, entry)
 	})
-	for err == nil && rows.Next() {
-		err = scan(rows)
-	}
-	return errors.Join(err, rows.Err())
 }
 
 func mispriced(entry *models.Entry) string {
@@ -146,18 +137,11 @@ func (v *verifier) listDifferences(what, query string, tenantID int64) error {
 	return err
 }
 
-func sums(expressions ...string) string {
-	return "COALESCE(SUM(" + strings.Join(expressions, "), 0), COALESCE(SUM(") + "), 0)"
-}
-
 var (
-	countsAsTurn = fmt.Sprintf("CASE WHEN e.kind = 'call' AND e.flags & %d = 0 THEN 1 ELSE 0 END", models.Correction|models.CallFailed)
-
 	runsThatDiffer = `SELECT name FROM runs r WHERE tenant_id = @tenant AND (
-		(charge, cost, unconfirmed, saved, calls, cache_hits, turns, tokens) <> (SELECT ` +
-		sums("e.charge", "e.cost", "e.unconfirmed", "e.saved", countsAsCall, countsAsCacheHit, countsAsTurn, "e.input_tokens + e.output_tokens") +
-		` FROM entries e WHERE e.run_id = r.id)
-		OR (tool_calls, risk, irreversible) <> (SELECT COUNT(*), ` + sums("e.risk", "e.irreversible") +
+		(calls, cache_hits, turns, tokens, charge, cost, unconfirmed, saved) <> (SELECT ` + sumCalls + `, ` + store.Sum(countsAsTurn) + `, ` +
+		store.Sum("input_tokens + output_tokens") + `, ` + store.SumsOf("charge", "cost", "unconfirmed", "saved") + ` FROM entries e WHERE e.run_id = r.id)
+		OR (tool_calls, risk, irreversible) <> (SELECT COUNT(*), ` + store.SumsOf("risk", "irreversible") +
 		` FROM events e WHERE e.run_id = r.id AND e.kind = 'tool'))`
 
 	rollupColumns = "slot, task, model, first_at, last_at, first_seq, last_seq, runs, calls, cache_hits, " + strings.Join(sumColumns, ", ")
@@ -167,7 +151,7 @@ var (
 		SELECT ` + rollupColumns + ` FROM rollups WHERE tenant_id = @tenant
 		UNION ALL
 		SELECT slot, task, model, MIN(at), MAX(at), MIN(seq), MAX(seq), ` +
-		sums(append([]string{countsAsRun, countsAsCall, countsAsCacheHit}, sumColumns...)...) + `
+		store.Sum(countsAsRun) + `, ` + sumCalls + `, ` + store.SumsOf(sumColumns...) + `
 		FROM entries e WHERE tenant_id = @tenant GROUP BY slot, task, model
 	) AS both_ways GROUP BY ` + rollupColumns + ` HAVING COUNT(*) <> 2`
 )

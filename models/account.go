@@ -10,6 +10,8 @@ type Account struct {
 	// Seq is the number of the tenant's latest entry, and LastAt the latest time of any of its rows.
 	Seq    int64
 	LastAt Time
+	// Backdated counts the entries that were booked to a UTC day that had ended.
+	Backdated int64
 
 	Calls       int64
 	Cost        budget.Money

@@ -3,13 +3,13 @@ package reports
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // Bill is a run, what it spent on what, and where it stands against its limits.
@@ -48,7 +48,7 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 		}
 		bill = billFor(actor, terms, &standing)
 		var items []budget.Item
-		err = errors.Join(itemsOf(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
+		err = errors.Join(ledger.RunItems(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
 		bill.Summary = budget.Summarize(items)
 		return err
 	})
@@ -71,16 +71,9 @@ func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing)
 	return bill
 }
 
-func itemsOf(tx *gorm.DB, runID int64) *gorm.DB {
-	counts := fmt.Sprintf(`SUM(CASE WHEN kind = 'call' AND flags & %d = 0 THEN 1 ELSE 0 END) AS calls,
-		SUM(CASE WHEN flags & %d <> 0 THEN 1 ELSE 0 END) AS cache_hits`, models.Correction, models.Cached)
-	return tx.Table("entries").Select("task, model, "+counts+", "+sumsOf("input_tokens", "output_tokens", "charge", "saved")).
-		Where("run_id = ? AND kind IN ('call', 'charge')", runID).Group("task, model").Order("MIN(seq)")
-}
-
 func toolsOf(tx *gorm.DB, runID int64) *gorm.DB {
 	const mostListed = 100
 	return tx.Table("events").Select(`name, SUM(CASE WHEN kind = 'tool' THEN 1 ELSE 0 END) AS calls,
-		SUM(CASE WHEN kind = 'tool' THEN 0 ELSE 1 END) AS refused, `+sumsOf("irreversible", "risk")).
+		SUM(CASE WHEN kind = 'tool' THEN 0 ELSE 1 END) AS refused, `+store.SumsOf("irreversible", "risk")).
 		Where("run_id = ? AND kind IN ('tool', 'tool_refusal')", runID).Group("name").Order("COUNT(*) DESC, name").Limit(mostListed)
 }

@@ -70,7 +70,7 @@ func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.T
 		daily.Days = append(daily.Days, at.Start)
 	}
 	db := s.store.Read.WithContext(ctx)
-	rows, err := s.pastDays.sum(db, tenantID, span, s.store.Clock(), string(split), func(part models.Span) (rows []daySpend, err error) {
+	rows, err := s.daysMemo.sum(db, tenantID, span, s.store.Clock.Now(), string(split), func(part models.Span) (rows []daySpend, err error) {
 		err = ledger.Between(db, tenantID, part).Where(amount + " <> 0").Group(day + ", " + splitColumns[split]).
 			Select(day + " AS slot, " + splitColumns[split] + " AS name, SUM(" + amount + ") AS amount").Scan(&rows).Error
 		return rows, err

@@ -58,7 +58,7 @@ func (h feeHistory) earned(span models.Span, now models.Time) (total budget.Mone
 
 // share is amount × part ÷ whole, rounded toward zero, and at most budget.MaxMoney.
 func share[T ~int64](amount budget.Money, part, whole T) budget.Money {
-	if whole == 0 {
+	if whole == 0 || amount == 0 {
 		return 0
 	}
 	product := new(big.Int).Mul(big.NewInt(int64(amount)), big.NewInt(int64(part)))

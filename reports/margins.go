@@ -86,8 +86,8 @@ type earner struct {
 	plan     models.Plan
 	planName string
 	fee      budget.Money
-	spend    []models.Rollup
-	total    models.Rollup
+	spend    []*spend
+	total    spend
 }
 
 func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, error) {
@@ -95,7 +95,7 @@ func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([
 		tenants []models.Tenant
 		plans   []models.Plan
 	)
-	spend, spendErr := s.billable(tx, 0, span)
+	spent, spendErr := s.billable(tx, 0, span)
 	fees, err := loadFees(tx, models.At(utcMonths.Month((min(span.End, now+1) - 1).Time()).End))
 	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error, spendErr)
 	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}
@@ -107,10 +107,10 @@ func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([
 		e.fee, e.planName = fees[tenant.ID].earned(span, now)
 		byID[tenant.ID] = e
 	}
-	for _, row := range spend {
+	for _, row := range spent {
 		e := byID[row.TenantID]
 		e.spend = append(e.spend, row)
-		addRollup(&e.total, row)
+		e.total.add(row)
 	}
 	idle := func(e *earner) bool { return e.fee == 0 && e.spend == nil }
 	return slices.DeleteFunc(slices.Collect(maps.Values(byID)), idle), err
@@ -141,11 +141,11 @@ func (g marginGroups) sorted() []Margin {
 func marginsOf(earners []*earner) (margins Margins) {
 	plans, tasks, byModel := marginGroups{}, marginGroups{}, marginGroups{}
 	for _, e := range earners {
-		margin, plan := e.margin(), cmp.Or(e.planName, e.plan.Name)
-		margins.Total.add(margin)
-		margins.Tenants = append(margins.Tenants, TenantMargin{Figures: margin, TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: plan})
-		plans.add(plan, margin)
-		e.shareOut(func(row models.Rollup, part Margin) {
+		tenant := TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.planName, e.plan.Name)}
+		margins.Total.add(tenant.Figures)
+		margins.Tenants = append(margins.Tenants, tenant)
+		plans.add(tenant.Plan, tenant.Figures)
+		e.shareOut(func(row *spend, part Margin) {
 			tasks.add(row.Task, part)
 			byModel.add(row.Model, part)
 		})
@@ -159,12 +159,12 @@ func marginsOf(earners []*earner) (margins Margins) {
 
 // shareOut splits the tenant's margin over its rows of spend. Each takes its part of what is left,
 // so that rounding loses nothing.
-func (e *earner) shareOut(give func(models.Rollup, Margin)) {
+func (e *earner) shareOut(give func(*spend, Margin)) {
 	fee, credits, charge := e.fee, e.total.Credited, e.total.Charge
 	for _, row := range e.spend {
 		ownFee, ownCredits := share(fee, row.Charge, charge), share(credits, row.Charge, charge)
 		fee, credits, charge = fee-ownFee, credits-ownCredits, charge-row.Charge
 		give(row, Margin{Fee: ownFee, Revenue: ownFee + row.Owed - ownCredits, Cost: row.Cost, Runs: row.Runs, Calls: row.Calls})
 	}
-	give(models.Rollup{}, Margin{Fee: fee, Revenue: fee - credits})
+	give(&spend{}, Margin{Fee: fee, Revenue: fee - credits})
 }

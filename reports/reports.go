@@ -10,14 +10,15 @@ import (
 
 // Service reads the ledger. It never writes.
 type Service struct {
-	store     *store.Store
-	pastSpend past[models.Rollup]
-	pastDays  past[daySpend]
+	store      *store.Store
+	spendTable store.Table[spend]
+	spendMemo  memo[*spend]
+	daysMemo   memo[daySpend]
 }
 
 // New makes the service.
 func New(st *store.Store) *Service {
-	return &Service{store: st, pastSpend: newPast[models.Rollup](), pastDays: newPast[daySpend]()}
+	return &Service{store: st, spendTable: store.TableOf[spend](st.Read), spendMemo: newMemo[*spend](), daysMemo: newMemo[daySpend]()}
 }
 
 // costFor gives a cost to an admin, and nil to anyone else.

@@ -10,25 +10,31 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-var rollupSums = sumsOf("runs", "calls", "cache_hits", "input_tokens", "output_tokens",
-	"cost", "charge", "unconfirmed", "covered", "owed", "credited", "saved", "saved_cost")
+// spend sums a tenant's entries of one task and model.
+type spend struct {
+	TenantID               int64
+	Task, Model            string
+	Runs, Calls, CacheHits int64
+	models.Sums
+}
+
+func (s *spend) add(row *spend) {
+	s.Runs, s.Calls, s.CacheHits = s.Runs+row.Runs, s.Calls+row.Calls, s.CacheHits+row.CacheHits
+	s.Add(row.Sums)
+}
 
 // billable sums a span's spend by tenant, task and model, for one tenant or, with 0, for all. Under a
-// live Stripe key it leaves out the offline models, for which no money ever moves.
-func (s *Service) billable(tx *gorm.DB, tenantID int64, span models.Span) ([]models.Rollup, error) {
+// live Stripe key it leaves out the offline models, for which no money ever moves. The rows are shared: don't change them.
+func (s *Service) billable(tx *gorm.DB, tenantID int64, span models.Span) ([]*spend, error) {
 	live, err := billing.Live(tx)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.pastSpend.sum(tx, tenantID, span, s.store.Clock(), "", func(part models.Span) (rows []models.Rollup, err error) {
-		err = ledger.Between(tx, tenantID, part).Select("tenant_id, task, model, " + rollupSums).
-			Group("tenant_id, task, model").Order("task, model").Scan(&rows).Error
+	rows, err := s.spendMemo.sum(tx, tenantID, span, s.store.Clock.Now(), "", func(part models.Span) (rows []*spend, err error) {
+		sums := ledger.Between(tx, tenantID, part).Select("tenant_id, task, model, " + ledger.SumRollups).Group("task, model, tenant_id")
+		query := tx.Table("(?) AS sums", sums).Order("task, model")
+		err = s.spendTable.Read(query, func(row *spend) { rows = append(rows, row) })
 		return rows, err
 	})
-	return slices.DeleteFunc(rows, func(row models.Rollup) bool { return live && models.IsOffline(row.Model) }), err
-}
-
-func addRollup(total *models.Rollup, row models.Rollup) {
-	total.Runs, total.Calls, total.CacheHits = total.Runs+row.Runs, total.Calls+row.Calls, total.CacheHits+row.CacheHits
-	total.Add(row.Sums)
+	return slices.DeleteFunc(rows, func(row *spend) bool { return live && models.IsOffline(row.Model) }), err
 }

@@ -42,7 +42,7 @@ type Line struct {
 	Cost *budget.Money
 }
 
-func lineFor(actor models.Actor, row models.Rollup) Line {
+func lineFor(actor models.Actor, row *spend) Line {
 	return Line{
 		Task: row.Task, Model: row.Model, Calls: row.Calls, CacheHits: row.CacheHits,
 		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, Charge: row.Charge, Cost: costFor(actor, row.Cost),
@@ -98,10 +98,10 @@ func (s *Statement) readFee(tx *gorm.DB, terms *models.Terms) error {
 	return err
 }
 
-func (s *Statement) addUsage(actor models.Actor, rows []models.Rollup) {
-	var total models.Rollup
+func (s *Statement) addUsage(actor models.Actor, rows []*spend) {
+	total := &spend{}
 	for _, row := range rows {
-		if addRollup(&total, row); row.Calls > 0 || row.Charge != 0 {
+		if total.add(row); row.Calls > 0 || row.Charge != 0 {
 			s.Lines = append(s.Lines, lineFor(actor, row))
 		}
 	}

@@ -79,10 +79,17 @@ type Share struct {
 	Cost *budget.Money
 }
 
-func shareColumns(actor models.Actor) string {
-	columns := "COUNT(*) AS entries, SUM(e.charge) AS charge, SUM(e.owed) AS owed, SUM(e.credited) AS credited"
+func shareSums(actor models.Actor) []string {
 	if actor.IsAdmin() {
-		columns += ", SUM(e.cost) AS cost"
+		return []string{"charge", "owed", "credited", "cost"}
+	}
+	return []string{"charge", "owed", "credited"}
+}
+
+func shareColumns(actor models.Actor) string {
+	columns := "COUNT(*) AS entries"
+	for _, column := range shareSums(actor) {
+		columns += ", SUM(e." + column + ") AS " + column
 	}
 	return columns
 }
@@ -103,11 +110,22 @@ func (s *Service) Trace(ctx context.Context, actor models.Actor, selection Selec
 	if found.batch != nil {
 		trace.Batch = new(batchOf(found.batch))
 	}
-	top := func(names, group string, into *[]Share) error {
-		return found.after(s.store.Read.WithContext(ctx), 0).Where("e.run_id <> 0").Select(names + ", " + shareColumns(actor)).
-			Group(group).Order("SUM(e.charge) DESC, 1").Limit(MostShares).Scan(into).Error
+	db := s.store.Read.WithContext(ctx)
+	byRun := found.after(db, 0).Where("e.run_id <> 0").Select("r.name AS run, r.user_label, " + shareColumns(actor)).Group("r.id")
+	var shares []Share
+	err = db.Raw(`WITH runs_shares AS MATERIALIZED (?)
+		SELECT * FROM (SELECT * FROM runs_shares ORDER BY charge DESC, run LIMIT ?) AS dearest_runs
+		UNION ALL
+		SELECT * FROM (SELECT '' AS run, user_label, `+store.SumsOf(append([]string{"entries"}, shareSums(actor)...)...)+`
+			FROM runs_shares GROUP BY user_label ORDER BY SUM(charge) DESC, user_label LIMIT ?) AS dearest_users
+		ORDER BY charge DESC, run, user_label`, byRun, MostShares, MostShares).Scan(&shares).Error
+	for _, share := range shares {
+		if share.Run == "" {
+			trace.Users = append(trace.Users, share)
+		} else {
+			trace.Runs = append(trace.Runs, share)
+		}
 	}
-	err = cmp.Or(top("r.user_label", "r.user_label", &trace.Users), top("r.name AS run, r.user_label", "r.name, r.user_label", &trace.Runs))
 	return trace, err
 }
 

@@ -3,7 +3,6 @@ package reports
 import (
 	"context"
 	"math"
-	"strings"
 
 	"gorm.io/gorm"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // Usage is what a tenant has spent, in all or in a span.
@@ -38,7 +38,7 @@ func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64,
 		if span != (models.Span{}) {
 			spend, span = ledger.Between(tx, tenantID, bounded), bounded
 		}
-		if err := spend.Select(sumsOf("calls", "cost", "charge", "unconfirmed", "owed", "credited")).Scan(&sums).Error; err != nil {
+		if err := spend.Select(store.SumsOf("calls", "cost", "charge", "unconfirmed", "owed", "credited")).Scan(&sums).Error; err != nil {
 			return err
 		}
 		usage = Usage{
@@ -46,20 +46,11 @@ func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64,
 			Unconfirmed: sums.Unconfirmed, Owed: sums.Owed, Credited: sums.Credited,
 		}
 		err := tx.Model(&models.Hold{}).Where("tenant_id = ? AND at >= ? AND at < ?", tenantID, bounded.Start, bounded.End).
-			Select(sumsOf("charge")).Scan(&usage.Held).Error
+			Select(store.SumsOf("charge")).Scan(&usage.Held).Error
 		if err == nil {
 			usage.Exported, err = billing.Exported(tx, tenantID, span)
 		}
 		return err
 	})
 	return usage, err
-}
-
-// sumsOf selects the sum of each column under its own name, as 0 where there are no rows.
-func sumsOf(columns ...string) string {
-	sums := make([]string, len(columns))
-	for index, column := range columns {
-		sums[index] = "COALESCE(SUM(" + column + "), 0) AS " + column
-	}
-	return strings.Join(sums, ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // A what-if reads at most this many runs, and as many entries and events each.
@@ -51,7 +52,7 @@ func (r *replay) loadWindows(tx *gorm.DB, first models.Time) error {
 	for scope, start := range map[budget.Scope]models.Time{budget.PerDay: r.day.Start, budget.PerMonth: r.month.Start} {
 		var before models.Rollup
 		spend := ledger.Between(tx, r.terms.Tenant.ID, models.Span{Start: start, End: first})
-		if err := spend.Select(sumsOf("runs", "charge", "unconfirmed")).Scan(&before).Error; err != nil {
+		if err := spend.Select(store.SumsOf("runs", "charge", "unconfirmed")).Scan(&before).Error; err != nil {
 			return err
 		}
 		r.totals[scope].Used = budget.Amounts{Charge: before.Charge + before.Unconfirmed, Runs: before.Runs}

@@ -54,10 +54,14 @@ func (s *Statement[T]) run(tx *gorm.DB, size int, scan func(*sql.Rows) error) er
 	if err != nil {
 		return err
 	}
-	for err == nil && result.Next() {
-		err = scan(result)
+	return scanAll(result, scan)
+}
+
+func scanAll(rows *sql.Rows, scan func(*sql.Rows) error) (err error) {
+	for err == nil && rows.Next() {
+		err = scan(rows)
 	}
-	return errors.Join(err, result.Err(), result.Close())
+	return errors.Join(err, rows.Err(), rows.Close())
 }
 
 func (s *Statement[T]) text(tx *gorm.DB, rows int) string {

@@ -83,6 +83,15 @@ func (t Table[T]) bind(args []any, row *T) []any {
 	return args
 }
 
+// Read selects every column in a query, and hands over each row as it comes, several times faster than GORM's Scan.
+func (t Table[T]) Read(query *gorm.DB, use func(*T)) error {
+	rows, err := query.Select(t.Columns()).Rows()
+	if err != nil {
+		return err
+	}
+	return scanAll(rows, t.Each(use))
+}
+
 // Each scans rows that have every column, in order.
 func (t Table[T]) Each(use func(*T)) func(*sql.Rows) error {
 	targets := make([]any, len(t.indexes))

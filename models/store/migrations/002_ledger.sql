@@ -10,6 +10,7 @@ CREATE TABLE accounts (
     version               BIGINT NOT NULL DEFAULT 0,
     seq                   BIGINT NOT NULL DEFAULT 0,
     last_at               BIGINT NOT NULL DEFAULT 0,
+    backdated             BIGINT NOT NULL DEFAULT 0,
     calls                 BIGINT NOT NULL DEFAULT 0,
     cost                  BIGINT NOT NULL DEFAULT 0,
     charge                BIGINT NOT NULL DEFAULT 0,
