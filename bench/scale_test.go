@@ -26,15 +26,18 @@ import (
 var largest = flag.Int64("entries", 5_000_000, "the size of the large ledger; the others have a tenth and a hundredth")
 
 var (
+	monthAgo   = time.Now().AddDate(0, 0, -30).Format(time.DateOnly)
 	adminPages = []string{
 		"/", "/?period=30d", "/runs", "/runs?status=paused", "/runs?flag=refused", "/runs?sort=charge", "/runs?q=nothing", "/runs?user=user-7",
 		"/runs?model=none", "/runs?tenant=t0", "/tenants/t0/runs/run-1", "/tenants", "/tenants/t0", "/tenants/t0/budgets", "/plans", "/models",
 		"/billing", "/margins", "/statements", "/statements?tenant=t0", "/alerts", "/workflows", "/keys", "/connect", "/settings",
+		"/tenants?sort=used", "/tenants/t0/settings", "/settings/audit", "/statements/trace?tenant=t0&at=" + monthAgo, "/margins?month=" + monthAgo[:7],
 	}
 	memberPages = []string{"/", "/runs", "/statements", "/alerts"}
 	apiCalls    = []string{
-		"/tenants", "/tenants/t0/usage", "/tenants/t0/usage?from=" + time.Now().AddDate(0, 0, -30).Format(time.DateOnly), "/tenants/t0/runs",
+		"/tenants", "/tenants/t0/usage", "/tenants/t0/usage?from=" + monthAgo, "/tenants/t0/runs",
 		"/tenants/t0/runs/run-1", "/tenants/t0/runs/run-1/entries", "/tenants/t0/entries", "/tenants/t0/statement", "/margins", "/billing", "/alerts",
+		"/margins?from=" + monthAgo, "/audit", "/keys", "/plans", "/models",
 	}
 )
 
@@ -92,6 +95,7 @@ func BenchmarkScalePages(b *testing.B) {
 	compare("admin", adminPages, func(s *site, path string) { s.get(b, path, s.admin) })
 	compare("member", memberPages, func(s *site, path string) { s.get(b, path, s.member) })
 	compare("api", apiCalls, func(s *site, path string) { s.get(b, "/api/v1"+path, "") })
+	compare("api", []string{"/tenants/t0/what-if"}, func(s *site, path string) { s.API(http.MethodPost, path, `{"max_usd_per_run": "0.02"}`) })
 }
 
 // BenchmarkScaleSync bills the big tenant's whole history, and then one more charge.
