@@ -33,6 +33,19 @@ func (a *App) callerAddress() echo.IPExtractor {
 	return echo.ExtractIPFromXFFHeader(trusted...)
 }
 
+// answerWithin frees the memory and the seat of a caller that stops reading. The time counts from the
+// answer's first byte, so slow work is not cut short.
+func answerWithin(patience time.Duration) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			c.Response().Before(func() {
+				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(patience)) // Then the write fails too.
+			})
+			return next(c)
+		}
+	}
+}
+
 // logRequests gives each request an id, and logs it: a fault of ours as an error, anything else at
 // debug level. It logs the route and not the path, which can hold a sign-in link.
 func logRequests(next echo.HandlerFunc) echo.HandlerFunc {

@@ -17,8 +17,10 @@ const (
 	headerTimeout = 10 * time.Second
 	// bodyTimeout covers bodies that no handler reads. The server lifts it at a body's end.
 	bodyTimeout = 30 * time.Second
-	idleTimeout = 2 * time.Minute
-	mostHeader  = 64 << 10
+	// answerTimeout is how long a caller of the API has to take an answer.
+	answerTimeout = time.Minute
+	idleTimeout   = 2 * time.Minute
+	mostHeader    = 64 << 10
 )
 
 // Serve takes requests and runs the background work until ctx ends. Then it finishes open calls.

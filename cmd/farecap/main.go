@@ -11,6 +11,8 @@ import (
 	_ "time/tzdata" // Tenants' zones must not depend on the machine's.
 
 	"github.com/alecthomas/kong"
+
+	"github.com/farecap/farecap/web"
 )
 
 type commands struct {
@@ -32,6 +34,7 @@ func main() {
 	var cli commands
 	parsed := kong.Parse(&cli,
 		kong.Name("farecap"), kong.DefaultEnvars("FARECAP"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"maxBodyMiB": fmt.Sprint(web.DefaultMaxBody >> 20)},
 		kong.Description("Farecap holds every AI run to a hard cap, and turns what it spent into the customer's bill."))
 	slog.SetDefault(cli.logger())
 

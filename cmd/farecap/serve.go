@@ -24,7 +24,7 @@ type serverFlags struct {
 	PublicURL    *url.URL       `help:"Where people reach Farecap, if that is through a proxy." placeholder:"URL"`
 	AllowNetwork []string       `help:"A private network where tenants' sources, MCP servers and webhooks may be." placeholder:"CIDR"`
 	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For is believed." placeholder:"CIDR"`
-	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"32"`
+	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"${maxBodyMiB}"`
 }
 
 func (f serverFlags) config() (web.Config, error) {
