@@ -1,6 +1,8 @@
 package wire_test
 
 import (
+	"encoding/base64"
+	"image/png"
 	"strings"
 	"testing"
 
@@ -126,6 +128,15 @@ func TestAReferenceToAToolCountsAsItsDefinition(t *testing.T) {
 func TestACountLeavesOutNothingThatTheModelReads(t *testing.T) {
 	const kept = `{"model":"m","messages":[],"compaction":{"type":"summarize","instructions":"Long"}`
 	testkit.Equal(t, "body", string(scan(t, wire.Messages, kept+`,"max_tokens":5}`).ForCounting(wire.Edit{Model: "m"})), kept+"}")
+}
+
+func TestAWithheldCallIsAnsweredInItsOwnKind(t *testing.T) {
+	withheld := []wire.Withheld{{Type: "tool_search_call", ID: "a"}, {Type: "computer_call", ID: "b"}}
+	input := gjson.GetBytes(scan(t, wire.Responses, `{"input":[]}`).Apply(nil, wire.Edit{Withheld: withheld, Observing: true}), "input")
+	testkit.Equal(t, "items", input.Get("[#.type,#.call_id,#.role,0.tools]").Raw, `[["tool_search_output","computer_call_output"],["a","b"],["developer"],[]]`)
+	data := strings.TrimPrefix(input.Get("1.output.image_url").Str, "data:image/png;base64,")
+	_, err := png.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
+	testkit.Must(t, err)
 }
 
 func TestAPromptIsNeitherStoredNorMadeStrict(t *testing.T) {
