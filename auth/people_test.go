@@ -89,6 +89,29 @@ func TestSetUpMakesOneAdmin(t *testing.T) {
 	f.ended("signed out", session)
 }
 
+func TestOnePasswordReachesEachOfItsAccounts(t *testing.T) {
+	f := open(t)
+	f.redeem(f.setupLink(), owner)
+	tenants := []models.Tenant{{Slug: "first", Name: "First"}, {Slug: "second", Name: "Second Ltd"}, {Slug: "third", Name: "Third"}}
+	for at, password := range []string{owner.Password, owner.Password, "another password"} {
+		tenants[at].PlanID = 1
+		testkit.Must(t, store.Put(f.store.Write, &tenants[at]))
+		f.redeem(f.must(f.Invite(t.Context(), admin, &models.Terms{Tenant: tenants[at]}, owner.Email, false)), auth.Credentials{Password: password})
+	}
+	signIn := func(tenant string) (auth.Session, error) {
+		return f.SignIn(t.Context(), auth.Credentials{Email: owner.Email, Password: owner.Password, Tenant: tenant}, "")
+	}
+	for typed, want := range map[string]int64{"": 0, "first": tenants[0].ID, "second ltd": tenants[1].ID} {
+		session, err := signIn(typed)
+		testkit.Must(t, err)
+		testkit.Equal(t, typed, session.Actor.TenantID, want)
+	}
+	for _, typed := range []string{"third", "none\x00"} {
+		_, err := signIn(typed)
+		testkit.Refused(t, err, models.Unauthorized)
+	}
+}
+
 func TestASignInLinkReachesOnlyItsTenant(t *testing.T) {
 	f := open(t)
 	f.redeem(f.setupLink(), owner)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -48,18 +49,21 @@ func (s *Service) startSession(tx *gorm.DB, person Person, row sessionRow, life 
 }
 
 // Credentials are what a person types into a form.
-type Credentials struct{ Email, Password string }
+type Credentials struct {
+	Email, Password string
+	// Tenant, by its id or its name, picks one of several accounts that have the same email and password.
+	Tenant string
+}
 
-// SignIn starts a session for the account that the email and password fit: an admin's first, then
-// the oldest. address is the client's IP address, for the limit on attempts.
+// SignIn starts a session for the account that the email and password fit: the named tenant's, or else an
+// admin's first, then the oldest. address is the client's IP address, for the limit on attempts.
 func (s *Service) SignIn(ctx context.Context, typed Credentials, address string) (session Session, err error) {
 	wrong := models.Errorf(models.Unauthorized, "That email and password don't match an account.")
 	email, err := parseEmail(typed.Email)
 	if err != nil || len(typed.Password) > LongestPassword*utf8.UTFMax {
 		return session, wrong
 	}
-	var accounts []Person
-	err = s.read(ctx).Where("email = ? AND password_hash <> ''", email).Order("tenant_id <> 0, id").Limit(mostAccountsTried).Find(&accounts).Error
+	accounts, err := s.accountsOf(ctx, email, typed.Tenant)
 	if err != nil {
 		return session, err
 	}
@@ -84,6 +88,15 @@ func (s *Service) SignIn(ctx context.Context, typed Credentials, address string)
 		return err
 	})
 	return session, err
+}
+
+func (s *Service) accountsOf(ctx context.Context, email, tenant string) (accounts []Person, err error) {
+	query := s.read(ctx).Where("email = ? AND password_hash <> ''", email)
+	if tenant = models.Storable(strings.TrimSpace(tenant), models.LongestName); tenant != "" {
+		query = query.Where("tenant_id IN (SELECT id FROM tenants WHERE LOWER(?) IN (LOWER(slug), LOWER(name)))", tenant)
+	}
+	err = query.Order("tenant_id <> 0, id").Limit(mostAccountsTried).Find(&accounts).Error
+	return accounts, err
 }
 
 // SessionActor gives the person behind a session's token, or Unauthorized. It is not cached, so
