@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +16,7 @@ import (
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/fakeprovider"
 	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/workflows/agent/sample"
 )
 
@@ -181,6 +183,36 @@ func TestStoppingAnAgentCutsItsToolCall(t *testing.T) {
 	testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
 	u.API(http.MethodPost, path+"/stop", "")
 	is(t, u.await(path), "status", "stopped", "tool_calls", "3")
+}
+
+func TestAHaltedAgentWaitsAndRepeatsNothing(t *testing.T) {
+	for path, field := range map[string]string{"/halt": "halted", acme: "suspended"} {
+		u, cut := newUser(t), make(chan struct{}, 1)
+		tools := u.disputes(func(tools *sample.Disputes, r *http.Request) {
+			if hangAfterFirstRefund(tools, r); r.Context().Err() != nil {
+				store.Nudge(cut)
+			}
+		})
+		run := u.start()
+		testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
+		u.API(http.MethodPut, path, fmt.Sprintf(`{%q:true}`, field))
+		<-cut
+		testkit.Eventually(t, "the run waits", func() bool { return u.API(http.MethodGet, run, "").Text("stage") == "" })
+		is(t, u.API(http.MethodGet, run, ""), "status", "running")
+		u.API(http.MethodPut, path, fmt.Sprintf(`{%q:false}`, field))
+		is(t, u.await(run), "status", "finished")
+		testkit.Equal(t, "refunds", tools.Refunded(), []string{"ch_7a1", "ch_7c9", "ch_7f4", "ch_802"})
+	}
+}
+
+func TestAHaltedRunCanStillBeStopped(t *testing.T) {
+	u := newUser(t)
+	tools, run := u.disputes(hangAfterFirstRefund), u.start()
+	testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
+	u.API(http.MethodPut, "/halt", `{"halted":true}`)
+	testkit.Eventually(t, "the run waits", func() bool { return u.API(http.MethodGet, run, "").Text("stage") == "" })
+	u.API(http.MethodPost, run+"/stop", "")
+	testkit.Eventually(t, "its work ends", func() bool { return strings.Contains(u.API(http.MethodGet, run, "").Text("note"), "stopped by") })
 }
 
 func hangAfterFirstRefund(tools *sample.Disputes, r *http.Request) {

@@ -63,7 +63,7 @@ func TestAKilledAgentDoesNotRepeatItsToolCall(t *testing.T) {
 	testkit.Eventually(t, "a refund is made, and not yet answered", func() bool { return len(tools.Refunded()) == 1 })
 	run := crash().await(path)
 	is(t, run, "status", "finished", "tool_calls", "10", "turns", "11")
-	says(t, run.Text("output"), "restarted while this call was out")
+	says(t, run.Text("output"), "interrupted while this call was out")
 	testkit.Equal(t, "refunds", tools.Refunded(), []string{"ch_7a1", "ch_7c9", "ch_7f4", "ch_802"})
 }
 

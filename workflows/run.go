@@ -18,7 +18,7 @@ type State string
 // The states.
 const (
 	Working State = "working"
-	// Waiting is for a person to resume the run.
+	// Waiting is for a person to resume the run, or to lift a halt or a suspension.
 	Waiting State = "waiting"
 	Ended   State = "ended"
 )

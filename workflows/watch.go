@@ -8,10 +8,12 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
 
-// Watch follows what others change, until ctx ends: runs that a person resumes or stops, and tenants' time zones.
+// Watch follows what others change, until ctx ends: runs that a person resumes or stops, halts and suspensions
+// that are lifted, and tenants' time zones.
 func (s *Service) Watch(ctx context.Context) {
 	jobs.Follow(ctx, s.store, "watching workflows", func(ctx context.Context) error {
 		return errors.Join(s.wakeRuns(ctx), s.followZones(ctx))
@@ -19,9 +21,8 @@ func (s *Service) Watch(ctx context.Context) {
 }
 
 func (s *Service) wakeRuns(ctx context.Context) error {
-	const unpaused = `SELECT w.id FROM workflow_runs w JOIN runs r ON r.id = w.id WHERE w.state <> 'ended' AND w.state = 'waiting' AND r.status <> 'paused'`
-	var ids []int64
-	if err := s.store.Read.WithContext(ctx).Raw(unpaused).Scan(&ids).Error; err != nil || len(ids) == 0 {
+	ids, err := s.freedRuns(ctx)
+	if err != nil || len(ids) == 0 {
 		return err
 	}
 	defer s.store.Publish(store.Queued, 0)
@@ -34,6 +35,27 @@ func (s *Service) wakeRuns(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// freedRuns lists the waiting runs that can go on, or that never will and must be ended.
+func (s *Service) freedRuns(ctx context.Context) (ids []int64, _ error) {
+	const unpaused = `SELECT r.id, r.tenant_id, r.status FROM workflow_runs w JOIN runs r ON r.id = w.id
+		WHERE w.state <> 'ended' AND w.state = 'waiting' AND r.status <> 'paused'`
+	var runs []struct {
+		ID, TenantID int64
+		Status       models.RunStatus
+	}
+	err := s.store.Read.WithContext(ctx).Raw(unpaused).Scan(&runs).Error
+	for _, run := range runs {
+		terms, err := s.config.Terms(ctx, run.TenantID)
+		if err != nil {
+			return nil, err
+		}
+		if terms.Blocked() == nil || !canWait(terms, run.Status) {
+			ids = append(ids, run.ID)
+		}
+	}
+	return ids, err
 }
 
 func (s *Service) followZones(ctx context.Context) error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/jobs"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/workflows/agent"
@@ -66,7 +67,7 @@ func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
 		return ctx.Err()
 	case isPassing(err) && !lastTry:
 		return err
-	case models.Is(err, models.RunPaused):
+	case models.Is(err, models.RunPaused), models.Is(err, models.TenantSuspended) && s.outlastsBlock(ctx, run):
 		run.State = Waiting
 	case err != nil:
 		baselines = nil
@@ -74,6 +75,18 @@ func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
 		run.NeedsReview = run.Comments != nil
 	}
 	return s.record(ctx, run, baselines)
+}
+
+// outlastsBlock reports whether a run can go on once its tenant may spend again. It errs towards waiting,
+// which the next look puts right.
+func (s *Service) outlastsBlock(ctx context.Context, run *Run) bool {
+	terms, termsErr := s.config.Terms(ctx, run.TenantID)
+	booked, err := ledger.FindRun(s.store.Read.WithContext(ctx), run.TenantID, run.Name)
+	return termsErr != nil || err != nil || canWait(terms, booked.Status)
+}
+
+func canWait(terms *models.Terms, status models.RunStatus) bool {
+	return terms.Tenant.Closed == 0 && (status == models.Running || status == models.Paused)
 }
 
 // perform does the steps, until they end or the run is interrupted, and fills in their result.

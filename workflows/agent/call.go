@@ -36,7 +36,7 @@ func (t *toolbox) call(ctx context.Context, step string, call wire.ToolCall) (wi
 		case err != nil:
 			return wire.ToolResult{}, err
 		case begun:
-			return failure("Farecap restarted while this call was out." + uncertain), nil
+			return failure("The run was interrupted while this call was out." + uncertain), nil
 		case call.Name == checkBudget.Name:
 			return t.budget(ctx)
 		case !known:
