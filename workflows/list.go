@@ -24,14 +24,15 @@ type Listed struct {
 
 // Summary is a run in a list, without its texts.
 type Summary struct {
-	ID, WorkflowID             int64
-	Name, Workflow, TenantSlug string
-	Kind                       Kind
-	Status                     models.RunStatus
-	Started                    models.Time
-	Charge                     budget.Money
-	Changes, Iterations        int64
-	NeedsReview                bool
+	ID, WorkflowID         int64
+	Name, Workflow         string
+	TenantSlug, TenantName string
+	Kind                   Kind
+	Status                 models.RunStatus
+	Started                models.Time
+	Charge                 budget.Money
+	Changes, Iterations    int64
+	NeedsReview            bool
 }
 
 // within narrows a query to a tenant. 0, for all, takes an admin.
@@ -49,7 +50,7 @@ func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, 
 	if err != nil {
 		return page, err
 	}
-	query = query.Select(`w.id, w.version, w.tenant_id, w.name, w.kind, w.schedule, w.schedule_suspended, w.cap,
+	query = query.Select(`w.id, w.version, w.tenant_id, w.name, w.kind, w.schedule, w.schedule_suspended, w.schedule_zone, w.cap,
 		t.slug AS tenant_slug, t.name AS tenant_name, COALESCE(j.due, 0) AS due`).Joins("JOIN tenants t ON t.id = w.tenant_id").
 		Joins("LEFT JOIN jobs j ON j.kind = ? AND j.key = CAST(w.id AS TEXT)", scheduleJob)
 	if page, err = store.ListNewest(query, "w.id", paging, func(row Listed) int64 { return row.ID }); err != nil || len(page.Items) == 0 {
@@ -70,7 +71,8 @@ func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, 
 
 func summaries(db *gorm.DB) *gorm.DB {
 	return db.Table("workflow_runs AS w").Joins("JOIN runs r ON r.id = w.id").Joins("JOIN tenants t ON t.id = w.tenant_id").
-		Select("w.id, w.workflow_id, w.name, w.workflow, t.slug AS tenant_slug, w.kind, r.status, r.started, r.charge, w.changes, w.iterations, w.needs_review")
+		Select(`w.id, w.workflow_id, w.name, w.workflow, t.slug AS tenant_slug, t.name AS tenant_name, w.kind,
+			r.status, r.started, r.charge, w.changes, w.iterations, w.needs_review`)
 }
 
 func summaryID(run Summary) int64 { return run.ID }
