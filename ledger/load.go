@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"database/sql"
-	"errors"
 
 	"github.com/farecap/farecap/models"
 )
@@ -64,9 +63,12 @@ func (c *commit) reload(tenantIDs []int64) error {
 		b := books[account.TenantID]
 		*b = book{Account: *account, holds: map[int64]*models.Hold{}, round: b.round}
 	}))
-	return errors.Join(err, c.tables.loadHolds.Query(c.tx, tenantIDs, c.tables.hold.Each(func(hold *models.Hold) {
+	if err != nil {
+		return err
+	}
+	return c.tables.loadHolds.Query(c.tx, tenantIDs, c.tables.hold.Each(func(hold *models.Hold) {
 		books[hold.TenantID].holds[hold.ID] = hold
-	})))
+	}))
 }
 
 type runKey struct {

@@ -81,6 +81,18 @@ func TestARestartEndsEveryHold(t *testing.T) {
 	testkit.Equal(t, "calls, unconfirmed", []int64{run.Calls, int64(run.Unconfirmed)}, []int64{6, 0})
 }
 
+func TestAnAccountThatCantBeReadRefusesCalls(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	out := b.hold(b.unitCall("r"))
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE accounts RENAME COLUMN owed TO away").Error)
+	for range 2 { // The second must load the account again, beside its open hold.
+		_, err := b.Hold(t.Context(), b.unitCall("another"))
+		testkit.Refused(t, err, models.LedgerUnavailable)
+	}
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE accounts RENAME COLUMN away TO owed").Error)
+	testkit.Equal(t, "charge", b.settle(out, ledgertest.Used(testkit.Strong, testkit.UnitCall)).Charge, usd("0.0063"))
+}
+
 func TestTheCallersRowsShareTheEntrysCommit(t *testing.T) {
 	b := newBench(t, runCap("1"))
 	const note = store.Setting[string]("note")

@@ -163,7 +163,7 @@ func TestBillingPages(t *testing.T) {
 	admin.submit("/billing/link-one", url.Values{"tenant": {"acme"}, "stripe_customer": {"cus_typo"}})
 	admin.sees("no such customer")
 	admin.submit("/billing/link-one", url.Values{"tenant": {"acme"}, "stripe_customer": {"cus_1"}})
-	admin.sees("Would link 1 of 1", "Doesn't fit yet")
+	admin.sees("Would link 1 of 1", "Doesn’t fit yet")
 	admin.submit("/billing/link", url.Values{})
 
 	chargeAcme(server, "33.3")

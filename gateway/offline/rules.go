@@ -10,6 +10,9 @@ import (
 // Answer is what an offline model says. Both models follow the same rules, and differ only in price.
 func Answer(model, task string, prompt wire.Prompt) wire.Answer {
 	if len(prompt.Tools) > 0 {
+		if task != "agent" {
+			prompt.System = "" // An app's own prompt describes all of its tools, and asks for none of them.
+		}
 		return act(prompt)
 	}
 	asked := userTexts(prompt)

@@ -39,3 +39,10 @@ func TestTheRulesCallOnlyToolsThatTheTaskNames(t *testing.T) {
 		t.Errorf("it ended with %+v", last)
 	}
 }
+
+func TestAnAppsSystemPromptAsksForNoTool(t *testing.T) {
+	prompt := asking("Hello.")
+	prompt.System, prompt.Tools = "Use bash to run commands.", []wire.Tool{{Name: "bash", Schema: "{}"}}
+	testkit.Equal(t, "an app's calls", len(offline.Answer(models.DemoSmall, "", prompt).Calls), 0)
+	testkit.Equal(t, "an agent's calls", len(offline.Answer(models.DemoSmall, "agent", prompt).Calls), 1)
+}
