@@ -67,5 +67,5 @@ func (d *Demo) Fill(ctx context.Context, app *web.App, out io.Writer) error {
 			return err
 		}
 	}
-	return errors.Join(d.showDigest(ctx, out), d.showAgent(ctx, out), d.showStripe(ctx, out), d.showLinks(ctx, out))
+	return errors.Join(d.showDigest(ctx, out), d.showAgent(ctx, out), d.showStripe(ctx, out), d.showSignIns(ctx, out))
 }

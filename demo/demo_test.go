@@ -32,5 +32,8 @@ func TestTheDemoTellsItsStoryWithoutRealKeys(t *testing.T) {
 	for _, link := range links {
 		testkit.Equal(t, "signing in", demo.As("").Do(http.MethodGet, link, "").Status, http.StatusSeeOther)
 	}
+	password := regexp.MustCompile(`the password (\w+)`).FindStringSubmatch(demo.Output())[1]
+	again := demo.As("").Do(http.MethodPost, "/sign-in", "email=admin@example.com&password="+password, "Content-Type", "application/x-www-form-urlencoded")
+	testkit.Equal(t, "signing in again", again.Status, http.StatusSeeOther)
 	testkit.Equal(t, "exit code", demo.Shutdown(), 0)
 }

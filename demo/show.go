@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -106,17 +105,6 @@ func (d *Demo) showStripe(ctx context.Context, out io.Writer) error {
 	if err == nil {
 		fmt.Fprintf(out, "\nWhat Stripe would get at the next sync (here it is a simulation, and nothing leaves this machine):\n\n%s\n", indent(report.Text()))
 	}
-	return err
-}
-
-func (d *Demo) showLinks(ctx context.Context, out io.Writer) error {
-	forAdmin, adminErr := d.app.Auth.AdminSignInLink(ctx, adminEmail)
-	forMember, memberErr := d.app.Auth.SignInLink(ctx, admin, d.terms[digestTenant], memberEmail, false)
-	if err := errors.Join(adminErr, memberErr); err != nil {
-		return err
-	}
-	base := d.app.Config.PublicURL
-	_, err := fmt.Fprintf(out, "\nSign in as an admin:  %s\nSign in as a member:  %s\n\n", base.JoinPath(forAdmin.Path()), base.JoinPath(forMember.Path()))
 	return err
 }
 

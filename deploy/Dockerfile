@@ -7,7 +7,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /farecap ./cmd/farecap \
+RUN go build -ldflags "-s -w -X main.version=$VERSION" -o /farecap ./cmd/farecap \
  && scripts/licences >/THIRD-PARTY-LICENCES.txt \
  && mkdir /data
 

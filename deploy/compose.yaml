@@ -22,6 +22,8 @@ services:
       FARECAP_SECRET: ${FARECAP_SECRET:?set it to long random text}
       FARECAP_PUBLIC_URL: ${FARECAP_PUBLIC_URL:-http://localhost:8080}
       FARECAP_ADMIN_KEY:
+      FARECAP_TRUSTED_PROXY:
+      FARECAP_ALLOW_NETWORK:
       OPENAI_API_KEY:
       ANTHROPIC_API_KEY:
       STRIPE_API_KEY:

@@ -36,7 +36,7 @@ func (p *Panel) tenantConcerns(r *Request, terms *models.Terms) ([]views.Concern
 
 func (p *Panel) pausedRuns(r *Request, tenantID int64) ([]views.Concern, error) {
 	paused, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: tenantID, Status: models.Paused}, store.Paging{Limit: mostOfAConcern})
-	return firstConcerns(paused.Items, pauseConcern), err
+	return firstConcerns(paused.Items, func(run reports.Run) views.Concern { return pauseConcern(run, tenantID == 0) }), err
 }
 
 func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns []views.Concern) {
@@ -65,16 +65,20 @@ func billingConcern(standing *billing.Standing) views.Concern {
 	}
 }
 
-func pauseConcern(run reports.Run) views.Concern {
+func pauseConcern(run reports.Run, nameTenant bool) views.Concern {
+	title := "The run " + cmp.Or(run.Workflow, run.Name) + " is waiting"
+	if nameTenant {
+		title = "A run of " + run.TenantName + " is waiting"
+	}
 	return views.Concern{
 		Tone: views.Near, Badge: "Paused", Action: views.Link{Href: views.RunPath(run.Tenant, run.Name), Label: "Review run"},
-		Title: run.TenantName + ": " + cmp.Or(run.Workflow, run.Name) + " is waiting", Text: "A rule paused it: " + run.Violation.Shortfall() + ".",
+		Title: title, Text: "A rule paused it: " + run.Violation.Shortfall() + ".",
 	}
 }
 
 func reviewConcern(run workflows.Summary) views.Concern {
 	return views.Concern{
 		Tone: views.Loud, Badge: "Needs review", Action: views.Link{Href: views.RunPath(run.TenantSlug, run.Name, "result"), Label: "Review digest"},
-		Title: run.Workflow + " reports " + views.Count(run.Changes, "change"), Text: "It didn’t pass its check, or rules alone made it.",
+		Title: "The digest " + run.Workflow + " reports " + views.Count(run.Changes, "change"), Text: "It didn’t pass its check, or rules alone made it.",
 	}
 }

@@ -29,7 +29,7 @@ func askedPeriod(r *Request) (terms *models.Terms, at models.Time, err error) {
 	}
 	zone := time.UTC
 	if terms != nil {
-		zone = views.PeriodZone(terms)
+		zone = terms.Calendar.PeriodZone()
 	}
 	at, err = models.ParseTime("at", r.QueryParam("at"), zone)
 	return terms, at, err
@@ -74,14 +74,19 @@ func (p *Panel) tracePage(r *Request) error {
 	if err != nil {
 		return err
 	}
-	data := views.TracePage{Terms: terms, Period: selection.Span}
-	if data.Trace, err = p.Reports.Trace(r.Ctx, r.Actor, selection); err != nil {
+	page := views.TracePage{Terms: terms, Period: selection.Span}
+	if page.Batch, err = p.Reports.SelectedBatch(r.Ctx, r.Actor, selection); err != nil {
 		return err
 	}
-	if data.Entries, err = p.Reports.TracedEntries(r.Ctx, r.Actor, selection, r.Paging()); err != nil {
-		return err
+	// The sums read the whole period, so the page comes without them and then asks for them.
+	if r.QueryParam("sums") != "" {
+		sums, err := p.Reports.Trace(r.Ctx, r.Actor, selection)
+		if page.Sums = &sums; err != nil || r.fromScript() {
+			return r.showUnless(err, views.TraceSums(page))
+		}
 	}
-	return r.Show(views.Trace(data))
+	page.Entries, err = p.Reports.TracedEntries(r.Ctx, r.Actor, selection, r.Paging())
+	return r.showUnless(err, views.Trace(page))
 }
 
 func downloadSelection(name string, export func(context.Context, models.Actor, reports.Selection) (reports.Export, error)) Handler {

@@ -39,6 +39,9 @@ func tenantChange(form *views.Form) tenants.TenantChange {
 func (p *Panel) addTenant(r *Request) error {
 	slug := r.Form.Text("id")
 	_, err := p.Tenants.Put(r.Ctx, r.Actor, slug, tenantChange(r.Form))
+	if models.Is(err, models.Conflict) {
+		err = models.Invalid("id", "is another tenant's already")
+	}
 	return r.Finish(err, p.tenantsPage, views.TenantPath(slug), "The tenant is added.")
 }
 

@@ -7,18 +7,10 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// PeriodZone is the zone whose clock a tenant's billing periods follow: UTC for Stripe's, else its own.
-func PeriodZone(terms *models.Terms) *time.Location {
-	if anchor := terms.Calendar.Anchor; !anchor.IsZero() {
-		return anchor.Location()
-	}
-	return terms.Calendar.Zone
-}
-
 // periodLabel means the same to every reader, on paper too: "Jan 1 – Jan 31, 2027 (UTC)". A period that
 // doesn't turn at midnight has times in place of a last day.
 func periodLabel(terms *models.Terms, period models.Span) string {
-	zone := PeriodZone(terms)
+	zone := terms.Calendar.PeriodZone()
 	first, last := period.Start.Time().In(zone), (period.End - 1).Time().In(zone)
 	from, to := "Jan 2, 2006", "Jan 2, 2006"
 	switch {
@@ -32,7 +24,7 @@ func periodLabel(terms *models.Terms, period models.Span) string {
 
 // periodTurn says when a period gives way to the next: "Feb 1 (UTC)", "Feb 15, 14:32 (UTC)".
 func periodTurn(terms *models.Terms, end models.Time) string {
-	at := end.Time().In(PeriodZone(terms))
+	at := end.Time().In(terms.Calendar.PeriodZone())
 	if startsDay(at) {
 		return at.Format("Jan 2") + inZone(at.Location())
 	}

@@ -105,9 +105,10 @@ agent = Agent(OpenAIChatModel(CHAT_MODEL, provider=provider))
 result = agent.run_sync("Hello", model_settings={"extra_headers": {"Farecap-Run": "first-run"}})
 print(result.output)`},
 
-	{"Claude Code", `export ANTHROPIC_BASE_URL=ORIGIN
+	{"Claude Code", `# It names Claude models, so Farecap needs an Anthropic provider.
+export ANTHROPIC_BASE_URL=ORIGIN
 export ANTHROPIC_AUTH_TOKEN=$FARECAP_KEY
 
-# Each session is a run of its own. To name the run yourself:
+# Each session is a run, under the cap per run. To name the run yourself:
 ANTHROPIC_CUSTOM_HEADERS="Farecap-Run: first-run" claude`},
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	_ "time/tzdata" // Tenants' zones must not depend on the machine's.
 
 	"github.com/alecthomas/kong"
 

@@ -71,6 +71,10 @@ func TestTheWholeJob(t *testing.T) {
 	testkit.Equal(t, "the run's title in the list", member.Text(".run-list tbody th a"), "Rivals")
 	contains(t, "the run's notes in the list", member.Text(".run-list tbody th small"), run)
 
+	member.Follow("Statements")
+	member.Follow("By user, run and call")
+	member.Sees("Users Dearest first. User Entries Charge Owed dispatch@example.com")
+
 	admin.Follow("Billing")
 	admin.Follow("Sync now")
 	testkit.Equal(t, "Stripe's total, in micro-dollars", s.stripe.Total("cus_acme"), int64(charge/budget.MicroDollar))
