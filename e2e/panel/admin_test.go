@@ -30,6 +30,7 @@ func TestAdminAddsAModelAndPricesAPlan(t *testing.T) {
 	tab.Fill("Input", "3")
 	tab.Fill("Output", "$10")
 	tab.Follow("Add model")
+	tab.Check()
 	tab.Fill("Output", "15")
 	tab.Follow("Save model")
 

@@ -105,6 +105,7 @@ func TestConnectShowsTheFirstCallArrive(t *testing.T) {
 	tab.Follow("Make a key")
 	key := s.As(tab.Text(".secret pre"))
 	tab.Sees("Live Waiting for the first call")
+	tab.Check()
 
 	testkit.Equal(t, "the call", chat(key, "demo-small", "Farecap-Run", "hello-run").Status, http.StatusOK)
 	tab.Sees("hello-run")

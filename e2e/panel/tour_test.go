@@ -39,6 +39,7 @@ func tour(t *testing.T, tab *browser.Tab, name, origin string, pages []string, l
 		tab.Resize(browser.Desktop)
 		tab.Visit(origin + page)
 		testkit.Equal(t, page, tab.Status(), http.StatusOK)
+		tab.Check()
 		look()
 		tab.Theme("dark")
 		tab.Resize(browser.Phone)

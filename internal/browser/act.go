@@ -59,7 +59,7 @@ func (tab *Tab) navigate(act func()) {
 		arrived, _ := run(tab, ask[bool]("arrived")) // It fails while there is no page to ask.
 		return arrived
 	})
-	tab.Check()
+	tab.arrive()
 }
 
 // Fill types over what is in the field with that label.

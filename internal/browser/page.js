@@ -44,13 +44,6 @@
 
   overflow: () => document.documentElement.scrollWidth - document.documentElement.clientWidth,
 
-  // Two pages with one shape differ only in their words, and in how many rows they have.
-  shape() {
-    const kinds = [...document.body.querySelectorAll("*")].filter((element) => element.checkVisibility())
-      .map((element) => [element.localName, ...element.classList, ...element.getAttributeNames(), !element.textContent.trim()].join());
-    return [innerWidth, matchMedia("(prefers-color-scheme: dark)").matches, ...new Set(kinds.sort())].join(" ");
-  },
-
   async audit() {
     await document.fonts.ready;
     const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
