@@ -27,7 +27,7 @@ func (p *Panel) signInPage(r *Request) error {
 }
 
 func credentials(form *views.Form) auth.Credentials {
-	return auth.Credentials{Email: form.Text("email"), Password: form.Values.Get("password")}
+	return auth.Credentials{Email: form.Text("email"), Password: form.Values.Get("password"), Tenant: form.Text("tenant")}
 }
 
 func (p *Panel) signIn(r *Request) error {

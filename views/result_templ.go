@@ -320,7 +320,7 @@ func resultNote(run workflows.Run) string {
 	case run.State == workflows.Working:
 		return "It appears here when the run ends."
 	case run.State == workflows.Waiting:
-		return "So far. It goes on from here when the run is resumed."
+		return "So far. It goes on from here when the run is resumed, or a halt or a suspension is lifted."
 	case run.Kind == workflows.Agent:
 		return "After " + Count(run.Iterations, "turn") + "."
 	case run.Changes > 0:

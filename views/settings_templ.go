@@ -144,7 +144,7 @@ func Settings() templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead("Kill switch", "Stops every tenant’s calls at once, open streams too. Apps’ runs can go on when it is lifted. A workflow that is at work fails.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Kill switch", "Stops every tenant’s calls at once, open streams too. Runs and workflows go on when it is lifted.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

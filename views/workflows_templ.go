@@ -282,7 +282,7 @@ func reviewQueue(runs []workflows.Summary) templ.Component {
 				}
 				if IsAdmin(ctx) {
 					var templ_7745c5c3_Var13 string
-					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(run.TenantSlug + " · ")
+					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(run.TenantName + " · ")
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workflows.templ`, Line: 65, Col: 33}
 					}

@@ -2,6 +2,8 @@ package panel_test
 
 import (
 	"net/http"
+	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/farecap/farecap/internal/apptest"
@@ -159,4 +161,17 @@ func TestLoadingANewerCatalogue(t *testing.T) {
 	contains(t, "the answer to a spreadsheet", upload("model,price").Body, "This is not a price catalogue")
 	upload(`{"date": "2099-01-01", "providers": [{"id": "x", "models": [{"id": "m", "match": {"equals": "m"}, "prices": {"input_mtok": 1}}]}]}`)
 	contains(t, "the page", who.send(http.MethodGet, "/models", nil).Body, "2099-01-01")
+}
+
+func TestASignInPicksItsCompany(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.put("/tenants/osprey", `{"name": "Osprey Labs"}`)
+	stranger := visitor{Client: s.As("")}
+	for _, tenant := range []string{"acme", "osprey"} {
+		link := s.post("/invitations", `{"email": "both@example.com", "tenant": "`+tenant+`"}`).Text("url")
+		stranger.send(http.MethodPost, strings.TrimPrefix(link, s.URL), url.Values{"password": {password}})
+	}
+	answer := stranger.send(http.MethodPost, "/sign-in", url.Values{"email": {"both@example.com"}, "password": {password}, "tenant": {"osprey labs"}})
+	stranger.cookie, _, _ = strings.Cut(answer.Header.Get("Set-Cookie"), ";")
+	contains(t, "the overview", stranger.send(http.MethodGet, "/", nil).Body, "Osprey Labs")
 }

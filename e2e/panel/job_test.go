@@ -67,6 +67,8 @@ func TestTheWholeJob(t *testing.T) {
 	charge := testkit.USD(s.get("/tenants/acme/usage").Text("charge_usd"))
 	testkit.Equal(t, "the dial", member.Text(".fare"), "Spent "+views.Fare(charge)+" of at most $0.007")
 
+	member.Follow("Workflows")
+	member.Sees("Fridays at 17:30 (UTC)")
 	member.Follow("Runs")
 	testkit.Equal(t, "the run's title in the list", member.Text(".run-list tbody th a"), "Rivals")
 	contains(t, "the run's notes in the list", member.Text(".run-list tbody th small"), run)
