@@ -33,7 +33,7 @@ var (
 		"/billing", "/margins", "/statements", "/statements?tenant=t0", "/alerts", "/workflows", "/keys", "/connect", "/settings",
 		"/tenants?sort=used", "/tenants/t0/settings", "/settings/audit", "/statements/trace?tenant=t0&at=" + monthAgo, "/margins?month=" + monthAgo[:7],
 	}
-	memberPages = []string{"/", "/runs", "/statements", "/alerts"}
+	memberPages = []string{"/", "/runs", "/runs?status=running", "/runs?status=failed", "/runs?flag=refused", "/runs?user=nobody", "/runs?task=none", "/statements", "/alerts"}
 	apiCalls    = []string{
 		"/tenants", "/tenants/t0/usage", "/tenants/t0/usage?from=" + monthAgo, "/tenants/t0/runs",
 		"/tenants/t0/runs/run-1", "/tenants/t0/runs/run-1/entries", "/tenants/t0/entries", "/tenants/t0/statement", "/margins", "/billing", "/alerts",

@@ -136,18 +136,22 @@ func (f *RunFilter) floor(tx *gorm.DB, before int64) (id int64, err error) {
 
 // indexed applies the conditions that an index serves, in the words of the partial indexes.
 func (f *RunFilter) indexed(tx *gorm.DB, before int64) *gorm.DB {
-	query := tx.Model(&models.Run{})
+	query, ofTenant := tx.Model(&models.Run{}), "tenant_id = ?"
+	if f.WorkflowID != 0 || f.User != "" || f.Open || f.Status == models.Running {
+		ofTenant = "+" + ofTenant // The plus keeps the planner off the index of all the tenant's runs.
+	}
 	for _, condition := range []struct {
 		applies bool
 		where   clause.Expr
 	}{
 		{before != 0, gorm.Expr("id < ?", before)},
-		{f.TenantID != 0, gorm.Expr("tenant_id = ?", f.TenantID)},
+		{f.TenantID != 0, gorm.Expr(ofTenant, f.TenantID)},
 		{f.WorkflowID != 0, gorm.Expr("workflow_id <> 0 AND workflow_id = ?", f.WorkflowID)},
 		{f.User != "", gorm.Expr("user_label <> '' AND user_label = ?", f.User)},
 		{f.Open, gorm.Expr("status <> 'finished' AND status IN ('running', 'paused')")},
 		{f.Status != "", gorm.Expr("status = ?", f.Status)},
 		{f.Status != "" && f.Status != models.Finished, gorm.Expr("status <> 'finished'")},
+		{f.Status != "" && f.Status != models.Finished && f.Status != models.Running, gorm.Expr("status IN ('paused', 'stopped', 'failed')")},
 		{f.Flag != "", gorm.Expr("flags <> 0")},
 		{f.Span.Start != 0, gorm.Expr("id >= ?", models.FirstID(f.Span.Start))},
 		// An id is a little later than its run's start when many are made at once.

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"context"
 	"time"
 
 	"gorm.io/gorm"
@@ -68,33 +67,4 @@ func lastPrice(tx *gorm.DB, model string, span models.Span) (budget.Price, error
 	}
 	rates := entry.Detail.Passes[0].Price.Rates
 	return budget.Price{Rates: budget.PlainRates(rates.Input, rates.Output)}, err
-}
-
-// RunCosts is how the cost of a run is spread, over the latest SearchDepth runs that began in a span.
-type RunCosts struct {
-	Runs            int
-	P50, P95, Worst budget.Money
-	// WorstTenant and WorstRun name the dearest run.
-	WorstTenant, WorstRun string
-}
-
-// RunCosts gives the percentiles by nearest rank, for admins. Runs that cost nothing are left out.
-func (s *Service) RunCosts(ctx context.Context, actor models.Actor, span models.Span) (costs RunCosts, err error) {
-	if err = actor.RequireAdmin(); err != nil {
-		return costs, err
-	}
-	db, filter := s.store.Read.WithContext(ctx), RunFilter{Span: span}
-	var runs []struct {
-		ID   int64
-		Cost budget.Money
-	}
-	latest := filter.indexed(db, 0).Select("id, cost").Order("id DESC").Limit(SearchDepth)
-	if err = db.Table("(?) AS latest", latest).Where("cost > 0").Order("cost, id").Scan(&runs).Error; err != nil || len(runs) == 0 {
-		return costs, err
-	}
-	at := func(percent int) budget.Money { return runs[(len(runs)*percent+99)/100-1].Cost }
-	costs = RunCosts{Runs: len(runs), P50: at(50), P95: at(95), Worst: at(100)}
-	const names = "SELECT tenants.slug, runs.name FROM runs JOIN tenants ON tenants.id = runs.tenant_id WHERE runs.id = ?"
-	err = db.Raw(names, runs[len(runs)-1].ID).Row().Scan(&costs.WorstTenant, &costs.WorstRun)
-	return costs, err
 }

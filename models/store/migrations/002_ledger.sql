@@ -67,6 +67,8 @@ CREATE INDEX runs_by_tenant ON runs (tenant_id, id);
 -- SQLite uses a partial index only for a query that repeats its condition word for word.
 CREATE INDEX runs_unfinished ON runs (status, id) WHERE status <> 'finished';
 CREATE INDEX runs_flagged ON runs (id) WHERE flags <> 0;
+CREATE INDEX runs_flagged_by_tenant ON runs (tenant_id, id) WHERE flags <> 0;
+CREATE INDEX runs_halted_by_tenant ON runs (tenant_id, status, id) WHERE status IN ('paused', 'stopped', 'failed');
 CREATE INDEX runs_by_user ON runs (user_label, id) WHERE user_label <> '';
 CREATE INDEX runs_by_workflow ON runs (workflow_id, id) WHERE workflow_id <> 0;
 
