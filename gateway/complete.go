@@ -52,16 +52,27 @@ func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
 	defer c.release()
 	answered, err := c.do(ctx)
 	g.observe("workflow", answered, err)
-	switch {
-	case err != nil:
-		return Answer{}, err
-	case answered.failed:
-		return Answer{}, answered.failure()
+	if err == nil && answered.failed {
+		err = answered.failure()
 	}
-	return answered.answer(), nil
+	if err == nil {
+		return answered.answer(), nil
+	}
+	if fault := models.AsError(err); fault.Code == models.ProviderUnreachable && answered != nil && answered.spent() {
+		fault.Cause = errors.Join(fault.Cause, errSpent)
+	}
+	return Answer{}, err
 }
 
-var errRefused = errors.New("it would refuse the same request again")
+func (r *result) spent() bool {
+	entry := r.receipt.Entry
+	return entry != nil && entry.Charge+entry.Unconfirmed > 0
+}
+
+var (
+	errRefused = errors.New("it would refuse the same request again")
+	errSpent   = errors.New("the call counts against the caps all the same")
+)
 
 // failure quotes a provider's own error. The vendors' SDKs retry the same statuses.
 func (r *result) failure() error {
@@ -75,9 +86,10 @@ func (r *result) failure() error {
 	return failure
 }
 
-// MayPass reports whether Complete failed in a way that is worth another try in a moment.
+// MayPass reports whether Complete failed at no cost, in a way that is worth another try in a moment.
 func MayPass(err error) bool {
-	return models.Is(err, models.ProviderUnreachable) && !errors.Is(err, errRefused) && !errors.Is(err, errSilent) && !errors.Is(err, wire.ErrMalformed)
+	lasting := []error{errRefused, errSpent, errSilent, wire.ErrMalformed}
+	return models.Is(err, models.ProviderUnreachable) && !slices.ContainsFunc(lasting, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // Worst is the hold that a prompt would ask for on the first usable model of its task's route.

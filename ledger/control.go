@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/farecap/farecap/models"
@@ -13,7 +12,7 @@ func (l *Ledger) Stop(ctx context.Context, actor models.Actor, tenantID int64, n
 		if err := mayEnd(actor); err != nil || hasEnded(run) && run.Status != models.Stopped {
 			return err
 		}
-		run.State.StoppedBy, run.State.ClosingOwed = cmp.Or(label(actor.Name), string(actor.Kind)), false
+		run.State.StoppedOutright, run.State.ClosingOwed = true, false
 		b.setStatus(run, models.Stopped, actor, "")
 		return nil
 	})

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/models"
@@ -14,40 +12,24 @@ import (
 
 // Erase takes people's names out of a closed tenant's runs and events. Amounts stay as they are, each user's too.
 func Erase(tx *gorm.DB, tenantID int64) error {
-	var admins []string
-	if err := tx.Table("people").Where("tenant_id = 0").Pluck("email", &admins).Error; err != nil {
-		return err
-	}
-	return cmp.Or(
-		numberUsers(tx, tenantID),
-		eraseMembers(tx, tenantID, admins, "events", "detail", "by"),
-		eraseMembers(tx, tenantID, admins, "runs", "state", "stopped_by"),
-	)
+	return cmp.Or(numberUsers(tx, tenantID), eraseMembers(tx, tenantID))
 }
 
-// eraseMembers replaces each address under a key of a JSON column, unless it is an admin's.
-func eraseMembers(tx *gorm.DB, tenantID int64, admins []string, table, column, key string) error {
-	var rows []struct {
-		ID   int64
-		Text string
-	}
-	err := tx.Table(table).Select("id, "+column+" AS text").Where("tenant_id = ? AND "+column+" LIKE '%@%'", tenantID).Scan(&rows).Error
-	if err != nil {
-		return err
-	}
-	for _, row := range rows {
-		if name := gjson.Get(row.Text, key).Str; !strings.Contains(name, "@") || slices.Contains(admins, name) {
-			continue
-		}
-		text, err := sjson.Set(row.Text, key, models.ErasedMember)
-		if err == nil {
-			err = tx.Table(table).Where("id = ?", row.ID).Update(column, text).Error
-		}
-		if err != nil {
-			return err
+// eraseMembers replaces each address that an event names as its cause, unless it is an admin's.
+func eraseMembers(tx *gorm.DB, tenantID int64) error {
+	var admins []string
+	var events []models.Event
+	err := cmp.Or(
+		tx.Table("people").Where("tenant_id = 0").Pluck("email", &admins).Error,
+		tx.Select("id, detail").Where("tenant_id = ? AND detail LIKE '%@%'", tenantID).Find(&events).Error,
+	)
+	for _, event := range events {
+		if by := &event.Detail.By; err == nil && strings.Contains(*by, "@") && !slices.Contains(admins, *by) {
+			*by = models.ErasedMember
+			err = tx.Table("events").Where("id = ?", event.ID).Update("detail", event.Detail).Error
 		}
 	}
-	return nil
+	return err
 }
 
 func numberUsers(tx *gorm.DB, tenantID int64) error {

@@ -188,7 +188,7 @@ func (w *writer) trackGrants(b *book) {
 }
 
 func (g *Grant) cutIf(blocked error, run *models.Run) {
-	if blocked == nil && run != nil && run.State.StoppedBy != "" {
+	if blocked == nil && run != nil && run.State.StoppedOutright {
 		blocked = closedError(run)
 	}
 	if blocked != nil {

@@ -145,7 +145,7 @@ func closedError(run *models.Run) error {
 			Message: "This run is paused: " + violation.String() + ". A person can raise the limit and resume it."}
 	case run.Status != models.Stopped:
 		return models.Errorf(models.RunFinished, "This run has finished. Name a new one in Farecap-Run.")
-	case run.State.StoppedBy == "":
+	case !run.State.StoppedOutright:
 		return &models.Error{Code: models.RunStopped, Reason: violation,
 			Message: "This run was stopped: " + violation.String() + ". Name a new one in Farecap-Run."}
 	}
@@ -154,5 +154,5 @@ func closedError(run *models.Run) error {
 
 // closedByRule reports whether a violation is what keeps a run from going on.
 func closedByRule(run *models.Run) bool {
-	return run.Status == models.Paused || run.Status == models.Stopped && run.State.StoppedBy == ""
+	return run.Status == models.Paused || run.Status == models.Stopped && !run.State.StoppedOutright
 }

@@ -53,7 +53,7 @@ func (l *Ledger) Judge(ctx context.Context, grant *Grant, calls ...ToolCall) (ju
 		if err := b.terms.Blocked(); err != nil && grant.JudgeTools {
 			return err
 		}
-		if run.State.StoppedBy != "" && grant.JudgeTools {
+		if run.State.StoppedOutright && grant.JudgeTools {
 			return closedError(run)
 		}
 		if grant.closing && run.State.Violation == nil { // Resumed since, but this reply's calls are withheld all the same.
@@ -82,7 +82,7 @@ func (l *Ledger) JudgeOutside(ctx context.Context, actor models.Actor, ref RunRe
 		switch repeated, err := b.allowedBefore(run, prepared); {
 		case err != nil:
 			return err
-		case run.State.StoppedBy != "" || run.Status == models.Finished || run.Status == models.Failed:
+		case run.State.StoppedOutright || run.Status == models.Finished || run.Status == models.Failed:
 			return closedError(run)
 		case repeated:
 			judgement = Judgement{Allowed: []bool{true}, Line: budget.Line(b.limits(run), b.totals(run))}

@@ -63,8 +63,8 @@ type RunState struct {
 	// ClosingOwed lets one more request go out, with tools off, after a violation.
 	ClosingOwed bool          `json:"closing_owed,omitzero"`
 	Recent      budget.Recent `json:"recent,omitzero"`
-	// StoppedBy names the person or key that stopped the run, which then gets nothing more.
-	StoppedBy string `json:"stopped_by,omitzero"`
+	// StoppedOutright says that a person or a key stopped the run, which then gets nothing more.
+	StoppedOutright bool `json:"stopped_outright,omitzero"`
 }
 
 func (s *RunState) hasLimits() bool {
@@ -73,7 +73,7 @@ func (s *RunState) hasLimits() bool {
 
 // Value implements driver.Valuer.
 func (s RunState) Value() (driver.Value, error) {
-	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && s.StoppedBy == "" {
+	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && !s.StoppedOutright {
 		return "{}", nil
 	}
 	return toColumn(new(s))

@@ -25,11 +25,14 @@ func TestClosingATenantErasesItsMembersAddresses(t *testing.T) {
 		testkit.Must(t, server.Store.Change(t.Context(), member, store.Edit{Action: "policy.save", TenantID: terms.Tenant.ID}, func(*gorm.DB) error { return nil }))
 	}
 	server.API(http.MethodPost, "/tenants/acme/close", "")
-	for _, place := range [][2]string{{"audits", "actor"}, {"audits", "subject"}, {"events", "detail"}, {"runs", "state"}} {
+	for _, place := range [][2]string{{"audits", "actor"}, {"audits", "subject"}, {"events", "detail"}} {
 		for domain, want := range map[string]int64{"acme": 0, "other": 1} {
 			var rows int64
 			testkit.Must(t, server.Store.Read.Table(place[0]).Where(place[1]+" LIKE ?", "%@"+domain+"%").Count(&rows).Error)
 			testkit.Equal(t, domain+" in "+place[0]+"."+place[1], rows, want)
 		}
 	}
+	var inRuns int64
+	testkit.Must(t, server.Store.Read.Table("runs").Where("state LIKE '%@%'").Count(&inRuns).Error)
+	testkit.Equal(t, "addresses in runs, which the writer could put back", inRuns, 0)
 }

@@ -162,6 +162,17 @@ func TestAnAgentOutwaitsAPassingFailureButNotARefusal(t *testing.T) {
 	testkit.Equal(t, "calls", len(fake.Calls()), 5)
 }
 
+func TestAnAgentDoesNotRepeatACallThatTheProviderTook(t *testing.T) {
+	u := newUser(t)
+	fake := u.provider("openai", func(_ string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
+		*reply = fakeprovider.Reply{Text: "That is all.", Drop: true}
+	})
+	u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":["cheap"]}}}`)
+	u.save(`{"kind":"agent","task":"Go."}`)
+	is(t, u.run(), "status", "failed")
+	testkit.Equal(t, "calls", len(fake.Calls()), 1)
+}
+
 func TestAnAgentGivesAServerItsReasoningBack(t *testing.T) {
 	const said = `{"role":"assistant","content":null,"reasoning_content":"","tool_calls":[{"id":"a","type":"function",` +
 		`"function":{"name":"check_budget","arguments":"{}"},"extra_content":{"google":{"thought_signature":"c2ln"}}}]}`
@@ -212,7 +223,7 @@ func TestAHaltedRunCanStillBeStopped(t *testing.T) {
 	u.API(http.MethodPut, "/halt", `{"halted":true}`)
 	testkit.Eventually(t, "the run waits", func() bool { return u.API(http.MethodGet, run, "").Text("stage") == "" })
 	u.API(http.MethodPost, run+"/stop", "")
-	testkit.Eventually(t, "its work ends", func() bool { return strings.Contains(u.API(http.MethodGet, run, "").Text("note"), "stopped by") })
+	testkit.Eventually(t, "its work ends", func() bool { return strings.Contains(u.API(http.MethodGet, run, "").Text("note"), "stopped before") })
 }
 
 func hangAfterFirstRefund(tools *sample.Disputes, r *http.Request) {

@@ -105,6 +105,9 @@ func (u user) provider(protocol string, edit func(task string, call fakeprovider
 }
 
 func taskOf(prompt wire.Prompt) string {
+	if len(prompt.Tools) > 0 {
+		return "agent"
+	}
 	verb, _, _ := strings.Cut(prompt.System, " ")
 	return map[string]string{"Say": "condense", "Grade": "classify", "Write": "digest_draft", "Check": "critique"}[verb]
 }

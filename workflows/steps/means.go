@@ -128,8 +128,8 @@ func (r *Run) Interrupted(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case run.State.StoppedBy != "":
-		return models.Errorf(models.RunStopped, "It was stopped by %s.", run.State.StoppedBy)
+	case run.State.StoppedOutright:
+		return models.Errorf(models.RunStopped, "It was stopped before its work was done.")
 	case run.Status == models.Finished || run.Status == models.Failed:
 		return models.Errorf(models.RunFinished, "It was ended before its work was done.")
 	}
