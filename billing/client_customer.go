@@ -57,12 +57,16 @@ func (c *client) subscriptions(ctx context.Context, customer string) ([]*stripe.
 	for _, sub := range found {
 		sub.Items = cmp.Or(sub.Items, &stripe.SubscriptionItemList{})
 		if sub.Items.HasMore && err == nil {
-			sub.Items.Data, err = all[stripe.SubscriptionItem](ctx, c, func() *stripe.Iter {
-				return c.api.SubscriptionItems.List(&stripe.SubscriptionItemListParams{ListParams: listing(ctx), Subscription: &sub.ID}).Iter
-			})
+			sub.Items.Data, err = c.subscriptionItems(ctx, sub.ID)
 		}
 	}
 	return found, err
+}
+
+func (c *client) subscriptionItems(ctx context.Context, subscription string) ([]*stripe.SubscriptionItem, error) {
+	return all[stripe.SubscriptionItem](ctx, c, func() *stripe.Iter {
+		return c.api.SubscriptionItems.List(&stripe.SubscriptionItemListParams{ListParams: listing(ctx), Subscription: &subscription}).Iter
+	})
 }
 
 // timesBilled counts a subscription's prices on the meter. Each bills all the usage, whatever its rate or interval.

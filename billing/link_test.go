@@ -106,6 +106,22 @@ func TestCorrectingACustomerKeepsWhatWasWaiting(t *testing.T) {
 	w.wantInStripe("a", "3")
 }
 
+func TestAFailureAtAnEarlierCustomerFailsTheSync(t *testing.T) {
+	w := newWorld(t)
+	w.subscribe("a")
+	w.stripe.Subscribe("cus_new", anchor)
+	w.stripe.SetFaults(func(r fakestripe.Request) fakestripe.Fault {
+		if r.IsEvent() && r.Customer() == "cus_a" {
+			return fakestripe.ServerError
+		}
+		return fakestripe.NoFault
+	})
+	w.spend("a", "3")
+	w.sync()
+	w.link("a,cus_new\n", LinkOptions{})
+	testkit.Equal(t, "failed", w.sync().Failed, 1)
+}
+
 func TestSetUpIsSafeToRepeat(t *testing.T) {
 	w := newWorld(t)
 	w.stripe = fakestripe.NewEmpty(w.clock.Now)

@@ -68,6 +68,9 @@ func (r *round) report(standings []*Standing) Report {
 		if !visited {
 			failure = r.stopped
 		}
+		for _, batch := range standing.open { // One made before a new link is for the old customer.
+			failure = cmp.Or(failure, r.failures[batch.Customer])
+		}
 		report.add(standing, r.accepted[standing.TenantID], standing.Unsent, failure)
 	}
 	return report

@@ -63,7 +63,7 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		errorOf(c.subscription(ctx, "mtr_1", "cus_1")), errorOf(c.addItem(ctx, "sub_1", "price_1")),
 		c.sendEvent(ctx, &Batch{Identifier: following(""), Customer: "cus_1", Value: 25 * Unit, Stamp: now}),
 		errorOf(c.counted(ctx, "mtr_1", "cus_1", models.Span{Start: now, End: now.Add(time.Minute)})),
-		errorOf(c.itemsOf(ctx, &stripe.Invoice{ID: "in_1"})),
+		errorOf(c.itemsOf(ctx, &stripe.Invoice{ID: "in_1"})), errorOf(c.subscriptionItems(ctx, "sub_1")),
 	} {
 		testkit.Must(t, err)
 	}
@@ -72,6 +72,6 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	slices.Sort(asked)
 	testkit.Equal(t, "accepted", slices.Compact(asked), []string{
 		"GET billing/meters", "GET billing/meters/mtr_1/event_summaries", "GET customers/cus_1", "GET invoices", "GET invoices/in_1/lines",
-		"GET prices", "GET subscriptions", "POST billing/meter_events", "POST billing/meters", "POST prices", "POST subscription_items",
+		"GET prices", "GET subscription_items", "GET subscriptions", "POST billing/meter_events", "POST billing/meters", "POST prices", "POST subscription_items",
 	})
 }

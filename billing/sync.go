@@ -65,7 +65,7 @@ func (s *Service) sync(ctx context.Context, r *round, customers []string) (Repor
 		return Report{}, err
 	}
 	if !r.asked {
-		customers = r.troubled // Nobody reads a pass's report, so only alerts need standings.
+		customers = r.troubled // A pass reports on no tenant, so only alerts need standings.
 	}
 	var standings []*Standing
 	for some := range slices.Chunk(customers, perStatement) {
