@@ -79,11 +79,13 @@ type patience struct {
 	keepAlive time.Duration
 }
 
+var usualPatience = patience{silence: 15 * time.Minute, grace: 30 * time.Second, caller: 2 * time.Minute, keepAlive: 10 * time.Second}
+
 // New makes a gateway.
 func New(config Config) *Gateway {
 	return &Gateway{
 		config: config, transport: newTransport(),
-		patience: patience{silence: 15 * time.Minute, grace: 30 * time.Second, caller: 2 * time.Minute, keepAlive: 10 * time.Second},
+		patience: usualPatience,
 		cache:    &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
 		lines:    &lines{store: config.Store},
 		counts:   newCounts(),

@@ -31,6 +31,12 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Refuse answers a request that is kept from the gateway, as the gateway itself would.
+func Refuse(w http.ResponseWriter, r *http.Request, refusal error) {
+	protocol, _ := wire.Route(r.URL.Path)
+	(&caller{w: w, request: r, protocol: protocol, patience: usualPatience.caller}).fail(refusal)
+}
+
 func (g *Gateway) serveCall(to *caller, counting bool) {
 	body := newBuffer()
 	defer body.release()

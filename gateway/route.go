@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
@@ -153,4 +154,16 @@ func speaks(model *catalog.Model, protocol wire.Protocol) bool {
 		return protocol != wire.Embeddings
 	}
 	return wire.Family(model.Provider.Protocol) == protocol.Endpoint().Family
+}
+
+// dialogueFor is the protocol in which a workflow calls a model. OpenAI's newer models take tools only through
+// Responses, and some nothing else at all, while most other servers have only Chat.
+func dialogueFor(model *catalog.Model) wire.Dialogue {
+	switch provider := model.Provider; {
+	case provider.Protocol == catalog.Anthropic:
+		return wire.Messages
+	case provider.Vendor == vendorOpenAI, provider.Vendor == vendorAzure && strings.Contains(provider.BaseURL, "/openai/v1"):
+		return wire.Responses
+	}
+	return wire.Chat
 }

@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"gorm.io/gorm"
-
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -55,32 +53,4 @@ func (c *cache) trim(ctx context.Context) error {
 		return err
 	}
 	return deleteWhere(ctx, c.store, "cached_answers", "digest", "stored_at <= ?", cutoff)
-}
-
-// ClearCache forgets a tenant's cached answers, for whoever may change its routes. With no terms,
-// it forgets everyone's, for an admin.
-func (g *Gateway) ClearCache(ctx context.Context, actor models.Actor, terms *models.Terms) error {
-	edit, refusal := store.Edit{Action: "cache.clear", Subject: "all tenants"}, actor.RequireAdmin()
-	condition := "tenant_id <> ?"
-	if terms != nil {
-		edit.TenantID, edit.Subject, refusal = terms.Tenant.ID, terms.Tenant.Slug, actor.May(models.MayRoutes, terms)
-		condition = "tenant_id = ?"
-	}
-	if refusal != nil {
-		return refusal
-	}
-	if err := deleteWhere(ctx, g.config.Store, "cached_answers", "digest", condition, edit.TenantID); err != nil {
-		return err
-	}
-	return g.config.Store.Change(ctx, actor, edit, func(*gorm.DB) error { return nil })
-}
-
-// Erase deletes all that the gateway keeps of a tenant's content.
-func Erase(tx *gorm.DB, tenantID int64) error {
-	for _, table := range []string{"cached_answers", "budget_lines", "provider_objects"} {
-		if err := tx.Exec("DELETE FROM "+table+" WHERE tenant_id = ?", tenantID).Error; err != nil {
-			return err
-		}
-	}
-	return nil
 }

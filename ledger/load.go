@@ -4,9 +4,8 @@ import (
 	"database/sql"
 
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
-
-const selectGeneration = "SELECT generation FROM installation"
 
 // load reads whatever the books don't have, in a few statements for all. It also learns of any edit
 // that has not been signalled here yet.
@@ -25,7 +24,7 @@ func (c *commit) load() error {
 	if c.store.Postgres {
 		stale, generation, err = c.lock()
 	} else { // The transaction has the only write lock, and no other node can have changed an account.
-		err = c.tx.Statement.ConnPool.QueryRowContext(c.ctx, selectGeneration).Scan(&generation)
+		err = c.tx.Statement.ConnPool.QueryRowContext(c.ctx, store.SelectGeneration).Scan(&generation)
 	}
 	if err == nil {
 		c.store.Saw(generation)

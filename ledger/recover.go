@@ -15,8 +15,6 @@ const (
 	beatEvery = 2 * time.Second
 	// DeadAfter is how long a node on PostgreSQL may be silent before the others end its holds.
 	DeadAfter = 15 * time.Second
-	// IdleAfter is how long an app's run may be quiet before it shows as finished.
-	IdleAfter = 30 * time.Minute
 
 	// databaseNow is PostgreSQL's clock, so that nodes' own clocks play no part in who seems dead.
 	databaseNow = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)"
@@ -99,33 +97,6 @@ func (b *book) interrupt(run *models.Run, hold *models.Hold) {
 	entry.Detail = models.Detail{OutputLimit: hold.OutputLimit, Held: hold.Charge}
 	b.endHold(hold)
 	b.post(run, &b.terms.Plan, &entry)
-}
-
-// FinishIdle marks apps' runs that have been quiet for IdleAfter as finished. Each opens again on
-// its next call.
-func (l *Ledger) FinishIdle(ctx context.Context) error {
-	const perPage = 2000
-	quietSince := l.store.Clock.Now().Add(-IdleAfter)
-	for after := int64(0); ; {
-		var runs []models.Run
-		err := l.store.Read.WithContext(ctx).Select("id, tenant_id, name").
-			Where("status <> 'finished' AND status = 'running' AND id > ? AND workflow_id = 0 AND last_at < ?", after, quietSince).
-			Order("id").Limit(perPage).Find(&runs).Error
-		if err != nil || len(runs) == 0 {
-			return err
-		}
-		after = runs[len(runs)-1].ID
-		err = doAll(ctx, l, runs, func(found models.Run) *op {
-			return &op{tenantID: found.TenantID, run: found.Name, apply: func(b *book) error {
-				run := b.runs[found.Name]
-				b.goIdleIf(run, run.LastAt < quietSince && b.heldByRun[run.ID].Turns == 0)
-				return nil
-			}}
-		})
-		if err != nil {
-			return err
-		}
-	}
 }
 
 func doAll[T any](ctx context.Context, l *Ledger, items []T, opFor func(T) *op) error {

@@ -65,6 +65,11 @@ func RunItems(db *gorm.DB, runID int64) *gorm.DB {
 		Where("run_id = ? AND kind IN ('call', 'charge')", runID).Group("task, model").Order("MIN(seq)")
 }
 
+// RollupsNear selects the rollups that can have entries of a span.
+func RollupsNear(db *gorm.DB, span models.Span) *gorm.DB {
+	return db.Model(&models.Rollup{}).Where("slot > ? AND slot < ?", span.Start-longestSlot, span.End)
+}
+
 // Closed is the end of the latest UTC day that no commit, on any node, can still take for today.
 func Closed(now models.Time) models.Time { return utcMidnight(now.Add(-mostSkew - commitTimeout)) }
 

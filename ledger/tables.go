@@ -30,7 +30,7 @@ func newTables(s *store.Store) tables {
 	db := s.Write
 	t := tables{account: store.TableOf[models.Account](db), hold: store.TableOf[models.Hold](db), run: store.TableOf[models.Run](db)}
 	t.createAccounts = byID("INSERT INTO accounts (tenant_id) VALUES ", "(?)", " ON CONFLICT DO NOTHING")
-	t.lockAccounts = byID("SELECT tenant_id, version, ("+selectGeneration+") FROM accounts WHERE tenant_id IN (", "?", ") ORDER BY tenant_id FOR UPDATE")
+	t.lockAccounts = byID("SELECT tenant_id, version, ("+store.SelectGeneration+") FROM accounts WHERE tenant_id IN (", "?", ") ORDER BY tenant_id FOR UPDATE")
 	t.loadAccounts = byID("SELECT "+t.account.Columns()+" FROM accounts WHERE tenant_id IN (", "?", ")")
 	t.touchAccounts = byID("UPDATE accounts SET version = version + 1 WHERE tenant_id IN (", "?", ")")
 	t.loadHolds = byID("SELECT "+t.hold.Columns()+" FROM holds WHERE tenant_id IN (", "?", ")")

@@ -33,11 +33,11 @@ func turnOver(db *gorm.DB, account *models.Account, calendar budget.Calendar, no
 	if month == account.Month.Span {
 		return nil
 	}
-	current, err := periodOf(db, account, month)
+	current, err := PeriodOf(db, account, month)
 	if err != nil {
 		return err
 	}
-	prior, err := periodOf(db, account, models.SpanOf(calendar.Month((month.Start - 1).Time())))
+	prior, err := PeriodOf(db, account, models.SpanOf(calendar.Month((month.Start - 1).Time())))
 	account.Month, account.Prior = current, prior
 	return err
 }
@@ -49,7 +49,8 @@ func dayOf(db *gorm.DB, account *models.Account, span models.Span) (models.Day, 
 	return countDay(db, Between(db, account.TenantID, span), account.TenantID, span)
 }
 
-func periodOf(db *gorm.DB, account *models.Account, span models.Span) (models.Period, error) {
+// PeriodOf gives what an account has used in a period. It counts only if the account has spend there and no total of it.
+func PeriodOf(db *gorm.DB, account *models.Account, span models.Span) (models.Period, error) {
 	switch {
 	case span == account.Month.Span:
 		return account.Month, nil

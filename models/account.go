@@ -2,10 +2,10 @@ package models
 
 import "github.com/farecap/farecap/budget"
 
-// Account is a tenant's running totals. Every commit for the tenant locks this row first.
+// Account is a tenant's running totals. On PostgreSQL, every commit for the tenant locks this row first.
 type Account struct {
 	TenantID int64 `gorm:"primaryKey;autoIncrement:false"`
-	// Version rises with every commit, so that a node can tell whether what it remembers is current.
+	// Version lets a node tell whether another has changed the tenant since its own last commit.
 	Version int64
 	// Seq is the number of the tenant's latest entry, and LastAt the latest time of any of its rows.
 	Seq    int64

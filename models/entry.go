@@ -28,7 +28,7 @@ type Entry struct {
 	// RunID is 0 for a credit that names no run.
 	RunID  int64
 	HoldID int64
-	// Ref makes a repeat of the same charge, credit or release count once.
+	// Ref makes a repeat of the same charge or credit count once.
 	Ref string
 	// At is when the hold was granted, which fixes the entry's day and period. Slot is its Rollup's.
 	At    Time

@@ -99,7 +99,7 @@ func cursorNumbers(cursor string, count int) ([]int64, error) {
 		numbers[index], _ = strconv.ParseInt(parts[index], 10, 64)
 	}
 	if cursorOf(numbers...) != cursor {
-		return nil, models.Invalid("cursor", "must be the next of an earlier page")
+		return nil, store.BadCursor()
 	}
 	return numbers, nil
 }

@@ -60,9 +60,9 @@ func ended(entry *models.Entry) string {
 	case flags.Has(models.Overrun):
 		return "The provider reported more than was held. Only the hold is charged, and " + unconfirmed
 	case flags.Has(models.Estimated) && entry.Unconfirmed > 0:
-		return "No usage was reported, so this is an estimate. Another " + unconfirmed
+		return "This is an estimate. Another " + unconfirmed
 	case flags.Has(models.Estimated):
-		return "No usage was reported, so this is an estimate."
+		return "This is an estimate."
 	}
 	return ""
 }

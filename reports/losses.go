@@ -22,18 +22,23 @@ func (s *Service) Losses(ctx context.Context, actor models.Actor) (losses []Loss
 	month := utcMonths.Month(s.store.Clock())
 	this, thisErr := s.Margins(ctx, actor, models.SpanOf(month))
 	last, err := s.Margins(ctx, actor, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))))
-	earlier := map[int64]TenantMargin{}
-	for _, tenant := range last.Losing() {
-		earlier[tenant.TenantID] = tenant
-	}
+	var closed []int64
+	closedErr := s.store.Read.WithContext(ctx).Model(&models.Tenant{}).Where("closed <> 0").Pluck("id", &closed).Error
+	soFar, worse := map[int64]Margin{}, map[int64]bool{}
 	for _, tenant := range this.Tenants {
-		now := tenant.Figures
-		if before, lost := earlier[tenant.TenantID]; lost && now.Fee <= before.Figures.Fee && before.Figures.Margin() < now.Margin() {
-			losses = append(losses, Loss{before, &now})
-		} else if now.Margin() < 0 {
+		soFar[tenant.TenantID] = tenant.Figures
+	}
+	for _, before := range last.Losing() {
+		now := soFar[before.TenantID]
+		if now.Fee <= before.Figures.Fee && before.Figures.Margin() < now.Margin() && !slices.Contains(closed, before.TenantID) {
+			losses, worse[before.TenantID] = append(losses, Loss{before, &now}), true
+		}
+	}
+	for _, tenant := range this.Losing() {
+		if !worse[tenant.TenantID] {
 			losses = append(losses, Loss{TenantMargin: tenant})
 		}
 	}
 	slices.SortStableFunc(losses, func(a, b Loss) int { return worstFirst(a.Figures, b.Figures) })
-	return losses, cmp.Or(thisErr, err)
+	return losses, cmp.Or(thisErr, err, closedErr)
 }

@@ -36,3 +36,15 @@ func TestALossOutlivesItsMonthUntilTheFeeRises(t *testing.T) {
 	f.spend(kestrel, "may", "", "chat", "194")
 	testkit.Equal(t, "once May is worse", losses(), []string{"kestrel: 149 - 200 = -51"})
 }
+
+func TestAFreePlansLossOutlivesItsMonthWithoutACall(t *testing.T) {
+	f := newFirm(t)
+	f.plan("free", "0", "0", 0, false)
+	f.spend(f.tenant("wren", "free"), "april", "", "chat", "12")
+	f.clock.Set(april.End.Time().Add(time.Hour))
+	losses, err := f.Losses(t.Context(), models.Farecap)
+	testkit.Must(t, err)
+	if len(losses) != 1 || losses[0].Figures.Margin() != -testkit.USD("12") {
+		t.Errorf("got %+v, want April's loss of $12", losses)
+	}
+}

@@ -97,7 +97,9 @@ func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([
 	)
 	spent, spendErr := s.billable(tx, 0, span)
 	fees, err := loadFees(tx, models.At(utcMonths.Month((min(span.End, now+1) - 1).Time()).End))
-	err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error, spendErr)
+	if err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error, spendErr); err != nil {
+		return nil, err
+	}
 	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}
 	for _, plan := range plans {
 		planByID[plan.ID] = plan
@@ -113,7 +115,7 @@ func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([
 		e.total.add(row)
 	}
 	idle := func(e *earner) bool { return e.fee == 0 && e.spend == nil }
-	return slices.DeleteFunc(slices.Collect(maps.Values(byID)), idle), err
+	return slices.DeleteFunc(slices.Collect(maps.Values(byID)), idle), nil
 }
 
 func (e *earner) margin() Margin {

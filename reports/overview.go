@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/farecap/farecap/budget"
@@ -82,15 +84,19 @@ func (s *Service) PeriodUse(ctx context.Context, actor models.Actor, tenants []*
 	if err := actor.RequireAdmin(); err != nil {
 		return nil, err
 	}
-	ids := make([]int64, len(tenants))
-	for at, terms := range tenants {
-		ids[at] = terms.Tenant.ID
+	byID := map[int64]*models.Terms{}
+	for _, terms := range tenants {
+		byID[terms.Tenant.ID] = terms
 	}
+	db, now := s.store.Read.WithContext(ctx), s.store.Clock()
 	var accounts []models.Account
-	err := s.store.Read.WithContext(ctx).Where("tenant_id IN ? AND month_end > ?", ids, s.store.Clock.Now()).Find(&accounts).Error
+	err := db.Where("tenant_id IN ?", slices.Collect(maps.Keys(byID))).Find(&accounts).Error
 	used := map[int64]budget.Money{}
-	for _, account := range accounts {
-		used[account.TenantID] = account.Month.Used
+	for at := 0; at < len(accounts) && err == nil; at++ {
+		var period models.Period
+		account := &accounts[at]
+		period, err = ledger.PeriodOf(db, account, models.SpanOf(byID[account.TenantID].Calendar.Month(now)))
+		used[account.TenantID] = period.Used
 	}
 	return used, err
 }

@@ -74,3 +74,17 @@ func TestOutlookSaysWhenTheCapIsReached(t *testing.T) {
 	testkit.Equal(t, "reached", outlook.CapReached.Time(), testkit.Time("2027-04-21T00:00:00Z"))
 	testkit.Equal(t, "cost, for a member", outlook.Account.Cost, 0)
 }
+
+func TestAPeriodsUseFollowsANewBillingDateAtOnce(t *testing.T) {
+	f := newFirm(t)
+	f.plan("flat", "149", "0", 0, false)
+	terms := f.tenant("a", "flat")
+	f.spend(terms, "early", "", "chat", "5")
+	f.clock.Set(testkit.Time("2027-04-20T00:00:00Z"))
+	f.spend(terms, "late", "", "chat", "2")
+	terms, err := f.tenants.Put(t.Context(), models.Farecap, "a", tenants.TenantChange{PeriodStart: models.Set("2027-04-15")})
+	testkit.Must(t, err)
+	used, err := f.PeriodUse(t.Context(), models.Farecap, []*models.Terms{terms})
+	testkit.Must(t, err)
+	testkit.Equal(t, "used", used[terms.Tenant.ID], testkit.USD("2"))
+}

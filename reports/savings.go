@@ -1,11 +1,10 @@
 package reports
 
 import (
-	"time"
-
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
 
@@ -56,8 +55,7 @@ func (e *earner) usageByModel() map[string]budget.Usage {
 func lastPrice(tx *gorm.DB, model string, span models.Span) (budget.Price, error) {
 	var rollup models.Rollup
 	var entry models.Entry
-	err := tx.Where("slot > ? AND slot < ? AND model = ? AND cost > 0", span.Start.Add(-24*time.Hour), span.End, model).
-		Order("slot DESC").Limit(1).Find(&rollup).Error
+	err := ledger.RollupsNear(tx, span).Where("model = ? AND cost > 0", model).Order("slot DESC").Limit(1).Find(&rollup).Error
 	if err == nil {
 		err = tx.Where("tenant_id = ? AND seq BETWEEN ? AND ? AND model = ? AND cost > 0", rollup.TenantID, rollup.FirstSeq, rollup.LastSeq, model).
 			Order("seq DESC").Limit(1).Find(&entry).Error

@@ -47,7 +47,7 @@ func (s *Service) Story(ctx context.Context, actor models.Actor, tenantID int64,
 	err = errors.Join(err, s.store.Read.WithContext(ctx).Where("run_id = ? AND id > ?", run.ID, eventID).Order("id").Limit(size+1).Find(&events).Error)
 	for len(page.Items) < size && len(entries)+len(events) > 0 {
 		var step Step
-		if len(events) == 0 || len(entries) > 0 && comesFirst(&entries[0], &events[0]) {
+		if entryIsNext(entries, events) {
 			step.Entry, seq, total = new(EntryFor(actor, &entries[0])), entries[0].Seq, total+entries[0].Charge
 			entries = entries[1:]
 		} else {
@@ -61,6 +61,10 @@ func (s *Service) Story(ctx context.Context, actor models.Actor, tenantID int64,
 		page.Next = cursorOf(seq, eventID, int64(total))
 	}
 	return page, err
+}
+
+func entryIsNext(entries []models.Entry, events []models.Event) bool {
+	return len(events) == 0 || len(entries) > 0 && comesFirst(&entries[0], &events[0])
 }
 
 // comesFirst puts a call before the tool calls of its reply, which are judged before it is booked.

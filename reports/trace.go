@@ -9,6 +9,7 @@ import (
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -44,9 +45,8 @@ func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Sel
 		return found, err
 	}
 	found.Span.End = cmp.Or(found.Span.End, s.store.Clock.Now().Add(time.Hour))
-	err := db.Model(&models.Rollup{}).Select("COALESCE(MIN(first_seq), 1), COALESCE(MAX(last_seq), 0)").
-		Where("tenant_id = ? AND slot > ? AND slot < ?", found.TenantID, found.Span.Start.Add(-24*time.Hour), found.Span.End).
-		Row().Scan(&found.first, &found.last)
+	err := ledger.RollupsNear(db, found.Span).Where("tenant_id = ?", found.TenantID).
+		Select("COALESCE(MIN(first_seq), 1), COALESCE(MAX(last_seq), 0)").Row().Scan(&found.first, &found.last)
 	return found, err
 }
 

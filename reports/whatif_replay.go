@@ -41,7 +41,7 @@ type pastRun struct {
 func (r *replay) play() (err error) {
 	entries, events := r.entries, r.events
 	for err == nil && len(entries)+len(events) > 0 {
-		if len(events) == 0 || len(entries) > 0 && comesFirst(&entries[0], &events[0]) {
+		if entryIsNext(entries, events) {
 			err, entries = r.playEntry(&entries[0]), entries[1:]
 		} else {
 			err, events = r.playEvent(&events[0]), events[1:]

@@ -81,6 +81,7 @@ func Open(ctx context.Context, config Config) (*App, error) {
 			return nil, errors.Join(err, a.Close())
 		}
 	}
+	a.echo.Use(a.shareFairly())
 	return a, nil
 }
 

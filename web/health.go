@@ -18,7 +18,6 @@ func (a *App) mountHealth(context.Context) error {
 	a.echo.GET("/debug/pprof/profile", echo.WrapHandler(http.HandlerFunc(pprof.Profile)), a.adminKeyOnly)
 	a.echo.GET("/debug/pprof/*", echo.WrapHandler(http.HandlerFunc(pprof.Index)), a.adminKeyOnly)
 	a.metrics.watch(a)
-	a.echo.Use(a.shareFairly())
 	return nil
 }
 

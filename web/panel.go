@@ -9,7 +9,6 @@ import (
 type panelArea struct{ Panel *handlers.Panel }
 
 func (a *App) openPanel(context.Context) (err error) {
-	a.API.AddWhatIf()
 	a.Panel, err = handlers.New(a.echo, handlers.Config{
 		Store: a.Store, Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports,
 		Alerts: a.Alerts, Billing: a.Billing, Gateway: a.Gateway, Workflows: a.Workflows,

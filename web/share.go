@@ -6,7 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/farecap/farecap/auth"
-	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/handlers"
 	"github.com/farecap/farecap/handlers/api"
 	"github.com/farecap/farecap/internal/room"
@@ -105,12 +105,8 @@ func (a *App) partyBySession(c echo.Context) (room.Party, bool) {
 }
 
 func refuseCall(c echo.Context, refusal *models.Error) error {
-	family := wire.OpenAI
-	if protocol, _ := wire.Route(c.Request().URL.Path); protocol != nil {
-		family = protocol.Endpoint().Family
-	}
-	c.Response().Header().Set("Farecap-Error", string(refusal.Code))
-	return c.JSONBlob(refusal.Code.Status(), wire.ErrorBody(family, refusal))
+	gateway.Refuse(c.Response(), c.Request(), refusal)
+	return nil
 }
 
 func refuseRequest(c echo.Context, refusal *models.Error) error {

@@ -6,8 +6,7 @@ import (
 	"github.com/farecap/farecap/reports"
 )
 
-// AddWhatIf adds the call that tries a policy on past runs.
-func (a *API) AddWhatIf() {
+func (a *API) addWhatIf() {
 	Handle(a, Op{Route: "POST /tenants/{tenant}/what-if", ID: "what-if", Tag: tenantsTag, Summary: "Replay the latest runs under a policy, without saving it"}, a.whatIf)
 }
 

@@ -52,6 +52,9 @@ func (c *Cache[K, V]) keep(generation int64, key K, value V) {
 	c.values[key] = value
 }
 
+// SelectGeneration is the query whose answer goes to Saw.
+const SelectGeneration = "SELECT generation FROM installation"
+
 // Saw takes note of the installation's generation, which every Edit with Refresh raises. If it is
 // new here, every Cache is outdated and Refreshed is signalled.
 func (s *Store) Saw(generation int64) {
@@ -64,7 +67,7 @@ func (s *Store) Saw(generation int64) {
 
 func (s *Store) refresh(ctx context.Context) error {
 	var generation int64
-	err := s.Read.WithContext(ctx).Raw("SELECT generation FROM installation").Scan(&generation).Error
+	err := s.Read.WithContext(ctx).Raw(SelectGeneration).Scan(&generation).Error
 	s.Saw(generation)
 	return err
 }

@@ -76,11 +76,11 @@ func copyTable(from, to *gorm.DB, table string) error {
 
 func insertText(db *gorm.DB, table string, columns []string, rows int) string {
 	row := "(?" + strings.Repeat(",?", len(columns)-1) + ")"
-	return Placeholders(db, fmt.Sprintf(`INSERT INTO %s ("%s") VALUES %s`, table, strings.Join(columns, `","`), row+strings.Repeat(","+row, rows-1)))
+	return placeholders(db, fmt.Sprintf(`INSERT INTO %s ("%s") VALUES %s`, table, strings.Join(columns, `","`), row+strings.Repeat(","+row, rows-1)))
 }
 
-// Placeholders rewrites each ? as the database's driver wants it, for SQL that skips GORM's builder.
-func Placeholders(db *gorm.DB, text string) string {
+// placeholders rewrites each ? as the database's driver wants it, for SQL that skips GORM's builder.
+func placeholders(db *gorm.DB, text string) string {
 	if db.Name() != "postgres" {
 		return text
 	}

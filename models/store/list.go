@@ -59,7 +59,7 @@ func ListNewest[T any](query *gorm.DB, column string, paging Paging, idOf func(T
 	if paging.Cursor != "" {
 		before, err := strconv.ParseInt(paging.Cursor, 10, 64)
 		if err != nil {
-			return Page[T]{}, badCursor()
+			return Page[T]{}, BadCursor()
 		}
 		query = query.Where(column+" < ?", before)
 	}
@@ -88,12 +88,13 @@ func NameCursor(name string) string { return base64.RawURLEncoding.EncodeToStrin
 func (p Paging) AfterName() (string, error) {
 	name, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || p.Cursor != "" && models.CheckName("cursor", string(name)) != nil {
-		return "", badCursor()
+		return "", BadCursor()
 	}
 	return string(name), nil
 }
 
-func badCursor() error { return models.Invalid("cursor", "must be the next of an earlier page") }
+// BadCursor is the error for a cursor that no page gave.
+func BadCursor() error { return models.Invalid("cursor", "must be the next of an earlier page") }
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 

@@ -68,7 +68,7 @@ func (s *Statement[T]) text(tx *gorm.DB, rows int) string {
 	if text, built := s.texts[rows]; built {
 		return text
 	}
-	text := Placeholders(tx, s.Head+strings.Join(slices.Repeat([]string{s.Row}, rows), ",")+s.Tail)
+	text := placeholders(tx, s.Head+strings.Join(slices.Repeat([]string{s.Row}, rows), ",")+s.Tail)
 	if s.texts == nil {
 		s.texts = map[int]string{}
 	}

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"strings"
-
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
@@ -17,18 +15,6 @@ func protocolOf(model *catalog.Model, name string) wire.Protocol {
 		}
 	}
 	return dialogueFor(model)
-}
-
-// dialogueFor is the protocol in which a workflow calls a model. OpenAI's newer models take tools only through
-// Responses, and some nothing else at all, while most other servers have only Chat.
-func dialogueFor(model *catalog.Model) wire.Dialogue {
-	switch provider := model.Provider; {
-	case provider.Protocol == catalog.Anthropic:
-		return wire.Messages
-	case provider.Vendor == vendorOpenAI, provider.Vendor == vendorAzure && strings.Contains(provider.BaseURL, "/openai/v1"):
-		return wire.Responses
-	}
-	return wire.Chat
 }
 
 // Serves reports whether a model could answer a past call.
