@@ -50,6 +50,15 @@ func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Sel
 	return found, err
 }
 
+// SelectedBatch gives the batch that a selection names, or nil, without reading its entries.
+func (s *Service) SelectedBatch(ctx context.Context, actor models.Actor, selection Selection) (*Batch, error) {
+	found, err := s.resolve(ctx, actor, selection)
+	if err != nil || found.batch == nil {
+		return nil, err
+	}
+	return new(batchOf(found.batch)), nil
+}
+
 // after selects the entries that follow a number, as e, each with any run, as r.
 func (s *selected) after(db *gorm.DB, seq int64) *gorm.DB {
 	query := db.Table("entries e").Joins("LEFT JOIN runs r ON r.id = e.run_id").
@@ -96,8 +105,6 @@ func shareColumns(actor models.Actor) string {
 
 // Trace says who and what a Selection's money went to, dearest first.
 type Trace struct {
-	// Batch is nil unless one was selected.
-	Batch       *Batch
 	Users, Runs []Share
 }
 
@@ -106,9 +113,6 @@ func (s *Service) Trace(ctx context.Context, actor models.Actor, selection Selec
 	found, err := s.resolve(ctx, actor, selection)
 	if err != nil {
 		return trace, err
-	}
-	if found.batch != nil {
-		trace.Batch = new(batchOf(found.batch))
 	}
 	db := s.store.Read.WithContext(ctx)
 	byRun := found.after(db, 0).Where("e.run_id <> 0").Select("r.name AS run, r.user_label, " + shareColumns(actor)).Group("r.id")
