@@ -30,6 +30,8 @@ type attempt struct {
 	// line is the budget line that went with it, and kept its stream so far, for the cache.
 	line string
 	kept []byte
+	// whole says that the reply has been read to its end, with no error.
+	whole bool
 
 	// err is what the caller gets in place of the result. goesOn says that the next model should be tried.
 	err    error

@@ -29,7 +29,7 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 			asked = append(asked, ledger.ToolCall{ID: call.ID, Name: call.Name, Arguments: []byte(call.Arguments)})
 		}
 	}
-	judgement, err := a.config.Ledger.Judge(ctx, a.grant, asked...)
+	judgement, err := a.askLedger(ctx, asked)
 	if err != nil {
 		if ctx.Err() != nil {
 			return ruling, nil // The usage is still to be read.
@@ -46,6 +46,15 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		ruling.Notice = "[Budget] No tool was run: " + a.violation.String() + "."
 	}
 	return ruling, nil
+}
+
+// askLedger books a whole reply in the same commit, as it stands if none of its calls is refused.
+func (a *attempt) askLedger(ctx context.Context, calls []ledger.ToolCall) (judgement ledger.Judgement, err error) {
+	if !a.whole || a.grant.ToolsOff {
+		return a.config.Ledger.Judge(ctx, a.grant, calls...)
+	}
+	judgement, a.receipt, err = a.config.Ledger.JudgeAndSettle(ctx, a.grant, a.toBook(context.WithoutCancel(ctx), nil), calls...)
+	return judgement, err
 }
 
 func (a *attempt) isFree(call wire.ToolCall) bool {

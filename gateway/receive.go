@@ -82,6 +82,7 @@ func (a *attempt) readStream(source io.Reader) error {
 func (a *attempt) conclude(broke error) error {
 	reply := a.reply
 	if broke == nil && !reply.Failed {
+		a.whole = true
 		err := reply.End()
 		a.body = reply.Out
 		return err

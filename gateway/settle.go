@@ -26,16 +26,12 @@ func (a *attempt) settle(ctx context.Context) {
 		a.err = fault
 	}
 	a.goesOn = a.hasNext && ctx.Err() == nil && a.providerFailed(fault)
-	ctx = context.WithoutCancel(ctx)
-	outcome := a.outcome(ctx)
-	if fault != nil {
-		outcome.Note = fault.Message
-	}
-	outcome.Failed = outcome.Failed || a.goesOn && outcome.Estimated // The next model takes over its turn.
-	outcome.RequestID = cmp.Or(a.header.Get("Request-Id"), a.header.Get("X-Request-Id"))
-	outcome.Also = a.writes(&outcome)
 	var err error
-	switch a.receipt, err = a.config.Ledger.Settle(ctx, a.grant, outcome); {
+	if a.receipt.Entry == nil { // Else it was booked as its tool calls were judged.
+		ctx = context.WithoutCancel(ctx)
+		a.receipt, err = a.config.Ledger.Settle(ctx, a.grant, a.toBook(ctx, fault))
+	}
+	switch {
 	case err != nil:
 		a.err, a.goesOn = err, false
 	case a.receipt.AlsoFailed != nil && a.job != nil:
@@ -46,6 +42,17 @@ func (a *attempt) settle(ctx context.Context) {
 		a.flags = a.receipt.Entry.Flags
 		a.rememberCount()
 	}
+}
+
+func (a *attempt) toBook(ctx context.Context, fault *models.Error) ledger.Outcome {
+	outcome := a.outcome(ctx)
+	if fault != nil {
+		outcome.Note = fault.Message
+	}
+	outcome.Failed = outcome.Failed || a.goesOn && outcome.Estimated // The next model takes over its turn.
+	outcome.RequestID = cmp.Or(a.header.Get("Request-Id"), a.header.Get("X-Request-Id"))
+	outcome.Also = a.writes(&outcome)
+	return outcome
 }
 
 // providerFailed reports whether another model could do better, with nothing sent to the caller yet.

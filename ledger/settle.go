@@ -53,16 +53,18 @@ type Receipt struct {
 // Settle ends a hold with its entry, and returns once that is on disk. If it gives
 // ledger_unavailable, the entry is still booked as soon as the database is back: don't call it again.
 func (l *Ledger) Settle(ctx context.Context, grant *Grant, outcome Outcome) (Receipt, error) {
-	priced := grant.price(&outcome)
-	priced.Detail.Encode() // Here, and not in the writer, which all calls share.
-	receipt := new(Receipt)
-	err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, mustLand: true, apply: func(b *book) error {
-		return b.settle(grant, priced, outcome.Also, receipt)
-	}})
-	if err != nil {
+	settle, receipt := grant.settlement(outcome)
+	if err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, mustLand: true, apply: settle}); err != nil {
 		return Receipt{}, err
 	}
 	return *receipt, nil
+}
+
+// settlement does all it can before the writer, which all calls share. The receipt is filled in by the commit.
+func (g *Grant) settlement(outcome Outcome) (apply func(*book) error, receipt *Receipt) {
+	priced, receipt := g.price(&outcome), new(Receipt)
+	priced.Detail.Encode()
+	return func(b *book) error { return b.settle(g, priced, outcome.Also, receipt) }, receipt
 }
 
 // price makes the entry for an outcome, at the rates and markup that were fixed with the hold.

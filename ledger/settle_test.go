@@ -214,3 +214,20 @@ func TestVerifyFindsWhatWasTamperedWith(t *testing.T) {
 		testkit.Must(t, b.Store.Write.Exec(change+" - 1").Error)
 	}
 }
+
+func TestAReplysToolCallsSettleItOnlyIfAllAreAllowed(t *testing.T) {
+	b := newBench(t, budget.Limits{MaxToolCallsPerRun: new(int64(2))})
+	outcome, search := ledgertest.Used(testkit.Strong, testkit.UnitCall), ledger.ToolCall{Name: "search"}
+	_, receipt, err := b.JudgeAndSettle(t.Context(), b.hold(b.unitCall("r")), outcome, search)
+	testkit.Must(t, err)
+	testkit.Equal(t, "charge", receipt.Entry.Charge, usd("0.0063"))
+
+	grant := b.hold(b.unitCall("r"))
+	judgement, receipt, err := b.JudgeAndSettle(t.Context(), grant, outcome, search, search)
+	testkit.Must(t, err)
+	testkit.Equal(t, "allowed", judgement.Allowed, []bool{true, false})
+	testkit.Equal(t, "booked, holds", []any{receipt.Entry != nil, len(b.standing("r").Holds)}, []any{false, 1})
+	b.settle(grant, outcome)
+	run := b.standing("r").Run
+	testkit.Equal(t, "calls, tool calls", []int64{run.Calls, run.ToolCalls}, []int64{2, 2})
+}

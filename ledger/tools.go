@@ -39,7 +39,22 @@ func prepare(call ToolCall) judged {
 
 // Judge judges the tool calls in a grant's reply, one by one; it may be called several times for one
 // reply. Each stands on its own, even after an earlier one of that reply has paused the run.
-func (l *Ledger) Judge(ctx context.Context, grant *Grant, calls ...ToolCall) (judgement Judgement, err error) {
+func (l *Ledger) Judge(ctx context.Context, grant *Grant, calls ...ToolCall) (Judgement, error) {
+	return l.judge(ctx, grant, calls, func(*book) error { return nil })
+}
+
+// JudgeAndSettle is Judge for a reply's last tool calls. If all are allowed it settles too, which
+// spares a commit. If the receipt has no Entry, the grant must still be settled.
+func (l *Ledger) JudgeAndSettle(ctx context.Context, grant *Grant, outcome Outcome, calls ...ToolCall) (Judgement, Receipt, error) {
+	settle, receipt := grant.settlement(outcome)
+	judgement, err := l.judge(ctx, grant, calls, settle)
+	if err != nil {
+		return judgement, Receipt{}, err
+	}
+	return judgement, *receipt, nil
+}
+
+func (l *Ledger) judge(ctx context.Context, grant *Grant, calls []ToolCall, ifAllowed func(*book) error) (judgement Judgement, err error) {
 	prepared := make([]judged, len(calls))
 	for index, call := range calls {
 		prepared[index] = prepare(call)
@@ -60,8 +75,10 @@ func (l *Ledger) Judge(ctx context.Context, grant *Grant, calls ...ToolCall) (ju
 			judgement = Judgement{Allowed: make([]bool, len(calls))}
 			return nil
 		}
-		judgement = b.judgeAll(run, prepared, grant.hold.ID, grant.JudgeTools)
-		return nil
+		if judgement = b.judgeAll(run, prepared, grant.hold.ID, grant.JudgeTools); judgement.Violation != nil {
+			return nil
+		}
+		return ifAllowed(b)
 	}})
 	return judgement, err
 }
