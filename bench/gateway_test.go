@@ -94,11 +94,13 @@ func oneRowCommits(b *testing.B) func(time.Duration) result {
 
 func BenchmarkMemory(b *testing.B) {
 	const openStreams = 5000
+	crowded := newRig(b, onSQLite(b), 1, manyTenants)
+	crowded.contender(b, crowded.capped, chat(1, 1000, newRunEach), connections)(3 * *roundTime)
+	busy := mebibytes(b, crowded.nodes[0], "VmHWM")
+
 	r := newRig(b, onSQLite(b), 1, 1)
 	node := r.nodes[0]
 	idle := mebibytes(b, node, "VmRSS")
-	r.contender(b, r.capped, chat(1, 1000, newRun), connections)(*roundTime)
-	busy := mebibytes(b, node, "VmHWM")
 
 	w := chat(1, 1000, newRun).streaming(chatStream())
 	r.provider.reply.Store(&w.reply)

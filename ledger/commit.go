@@ -19,11 +19,13 @@ type commit struct {
 	books []*book
 	wrote bool
 
-	holds        pending[models.Hold]
-	endedHolds   []int64
-	entries      pending[models.Entry]
-	events       pending[models.Event]
-	runs         map[*models.Run]bool
+	holds      pending[models.Hold]
+	endedHolds []int64
+	entries    pending[models.Entry]
+	events     pending[models.Event]
+	runs       map[*models.Run]bool
+	// stored is how the operations' runs were filed as the commit began, until they are written.
+	stored       map[*models.Run]filing
 	rollups      map[rollupKey]*models.Rollup
 	alerts       []models.Alert
 	alertsRaised int
@@ -45,7 +47,10 @@ func (p *pending[T]) take() []*T {
 }
 
 func newCommit(w *writer) *commit {
-	return &commit{writer: w, ctx: context.Background(), runs: map[*models.Run]bool{}, rollups: map[rollupKey]*models.Rollup{}}
+	return &commit{
+		writer: w, ctx: context.Background(),
+		runs: map[*models.Run]bool{}, stored: map[*models.Run]filing{}, rollups: map[rollupKey]*models.Rollup{},
+	}
 }
 
 // include brings a tenant into the commit, with its waiting operations ahead of any new ones.
@@ -98,6 +103,11 @@ func (c *commit) run() error {
 func (b *book) applyAll() error {
 	if err := b.begin(); err != nil {
 		return err
+	}
+	for _, o := range b.ops {
+		if run := b.runs[o.run]; run != nil {
+			b.commit.stored[run] = filingOf(run)
+		}
 	}
 	for _, asks := range [...]bool{false, true} {
 		for _, o := range b.ops {

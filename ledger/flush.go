@@ -30,11 +30,12 @@ func (c *commit) flush() error {
 		b.changed, b.touched, b.wrote, c.wrote = false, false, true, true
 	}
 	t, tx := &c.tables, c.tx
-	runs := slices.SortedFunc(maps.Keys(c.runs), func(a, b *models.Run) int { return cmp.Compare(a.ID, b.ID) })
+	refiled, inPlace := c.changedRuns()
 	steps := [...]func() error{
 		func() error { return t.saveAccounts.Exec(tx, changed) },
 		func() error { return t.touchAccounts.Exec(tx, touched) },
-		func() error { return t.saveRuns.Exec(tx, runs) },
+		func() error { return t.saveRuns.Exec(tx, refiled) },
+		func() error { return t.saveRunTotals.Exec(tx, inPlace) },
 		func() error { return t.addHolds.Exec(tx, c.holds.take()) },
 		func() error { return t.endHolds.Exec(tx, c.endedHolds) },
 		func() error { return t.addEntries.Exec(tx, c.entries.take()) },
@@ -51,6 +52,28 @@ func (c *commit) flush() error {
 	clear(c.runs)
 	clear(c.rollups)
 	return nil
+}
+
+// filing is what indexes a run and can change. SQLite rewrites an index whenever its column is set,
+// even to the same value.
+type filing struct {
+	status models.RunStatus
+	flags  models.Flags
+}
+
+func filingOf(run *models.Run) filing { return filing{run.Status, run.Flags} }
+
+// changedRuns tells the runs whose filing may have changed from those in which only totals have.
+func (c *commit) changedRuns() (refiled, inPlace []*models.Run) {
+	for _, run := range slices.SortedFunc(maps.Keys(c.runs), func(a, b *models.Run) int { return cmp.Compare(a.ID, b.ID) }) {
+		if c.stored[run] == filingOf(run) {
+			inPlace = append(inPlace, run)
+		} else {
+			refiled = append(refiled, run)
+		}
+		delete(c.stored, run)
+	}
+	return refiled, inPlace
 }
 
 func (c *commit) raiseAlerts() error {

@@ -18,12 +18,12 @@ type tables struct {
 	loadHolds, endHolds                                       *store.Statement[int64]
 	loadRuns                                                  *store.Statement[runKey]
 
-	saveAccounts *store.Statement[*models.Account]
-	saveRuns     *store.Statement[*models.Run]
-	addHolds     *store.Statement[*models.Hold]
-	addEntries   *store.Statement[*models.Entry]
-	addEvents    *store.Statement[*models.Event]
-	addToRollups *store.Statement[*models.Rollup]
+	saveAccounts            *store.Statement[*models.Account]
+	saveRuns, saveRunTotals *store.Statement[*models.Run]
+	addHolds                *store.Statement[*models.Hold]
+	addEntries              *store.Statement[*models.Entry]
+	addEvents               *store.Statement[*models.Event]
+	addToRollups            *store.Statement[*models.Rollup]
 }
 
 func newTables(s *store.Store) tables {
@@ -43,7 +43,8 @@ func newTables(s *store.Store) tables {
 	}
 
 	t.saveAccounts = t.account.Upsert()
-	t.saveRuns = t.run.Upsert("tenant_id", "name", "user_label", "workflow_id", "started")
+	fixed := []string{"tenant_id", "name", "user_label", "workflow_id", "started"}
+	t.saveRuns, t.saveRunTotals = t.run.Upsert(fixed...), t.run.Upsert(append(fixed, "status", "flags")...)
 	t.addHolds = t.hold.Insert()
 	t.addEntries = store.TableOf[models.Entry](db).Insert()
 	t.addEvents = store.TableOf[models.Event](db).Insert()

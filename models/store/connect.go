@@ -28,7 +28,7 @@ const (
 	poolSize       = 8
 	connectTimeout = 5 * time.Second
 
-	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-10240"
+	sqliteWriter = "&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_stmt_cache_size=128&_cache_size=-8192"
 	sqliteReader = "&_query_only=on&_stmt_cache_size=32"
 
 	// A node that freezes inside a transaction must not keep its tenants locked. A prepared statement
