@@ -32,6 +32,7 @@ var (
 		"/runs?model=none", "/runs?tenant=t0", "/tenants/t0/runs/run-1", "/tenants", "/tenants/t0", "/tenants/t0/budgets", "/plans", "/models",
 		"/billing", "/margins", "/statements", "/statements?tenant=t0", "/alerts", "/workflows", "/keys", "/connect", "/settings",
 		"/tenants?sort=used", "/tenants/t0/settings", "/settings/audit", "/statements/trace?tenant=t0&at=" + monthAgo, "/margins?month=" + monthAgo[:7],
+		"/statements/trace?tenant=t0&sums=on&at=" + monthAgo,
 	}
 	memberPages = []string{"/", "/runs", "/runs?status=running", "/runs?status=failed", "/runs?flag=refused", "/runs?user=nobody", "/runs?task=none", "/statements", "/alerts"}
 	apiCalls    = []string{
