@@ -92,7 +92,7 @@ func TestSetUpMakesOneAdmin(t *testing.T) {
 func TestOnePasswordReachesEachOfItsAccounts(t *testing.T) {
 	f := open(t)
 	f.redeem(f.setupLink(), owner)
-	tenants := []models.Tenant{{Slug: "first", Name: "First"}, {Slug: "second", Name: "Second Ltd"}, {Slug: "third", Name: "Third"}}
+	tenants := []models.Tenant{{Slug: "first", Name: "First"}, {Slug: "second", Name: "Ørsted Ltd"}, {Slug: "third", Name: "Third"}}
 	for at, password := range []string{owner.Password, owner.Password, "another password"} {
 		tenants[at].PlanID = 1
 		testkit.Must(t, store.Put(f.store.Write, &tenants[at]))
@@ -101,12 +101,12 @@ func TestOnePasswordReachesEachOfItsAccounts(t *testing.T) {
 	signIn := func(tenant string) (auth.Session, error) {
 		return f.SignIn(t.Context(), auth.Credentials{Email: owner.Email, Password: owner.Password, Tenant: tenant}, "")
 	}
-	for typed, want := range map[string]int64{"": 0, "first": tenants[0].ID, "second ltd": tenants[1].ID} {
+	for typed, want := range map[string]int64{"": 0, "first": tenants[0].ID, "ørsted ltd": tenants[1].ID} {
 		session, err := signIn(typed)
 		testkit.Must(t, err)
 		testkit.Equal(t, typed, session.Actor.TenantID, want)
 	}
-	for _, typed := range []string{"third", "none\x00"} {
+	for _, typed := range []string{"third", "fir", "none\x00"} {
 		_, err := signIn(typed)
 		testkit.Refused(t, err, models.Unauthorized)
 	}

@@ -92,8 +92,8 @@ func (s *Service) SignIn(ctx context.Context, typed Credentials, address string)
 
 func (s *Service) accountsOf(ctx context.Context, email, tenant string) (accounts []Person, err error) {
 	query := s.read(ctx).Where("email = ? AND password_hash <> ''", email)
-	if tenant = models.Storable(strings.TrimSpace(tenant), models.LongestName); tenant != "" {
-		query = query.Where("tenant_id IN (SELECT id FROM tenants WHERE LOWER(?) IN (LOWER(slug), LOWER(name)))", tenant)
+	if strings.TrimSpace(tenant) != "" {
+		query = query.Where("tenant_id IN (?)", store.MatchingWhole(s.read(ctx).Table("tenants").Select("id"), tenant, "slug", "name"))
 	}
 	err = query.Order("tenant_id <> 0, id").Limit(mostAccountsTried).Find(&accounts).Error
 	return accounts, err

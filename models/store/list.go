@@ -100,6 +100,15 @@ var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // Matching narrows a query to rows where any of the columns contains the text, in any case.
 func Matching(query *gorm.DB, text string, columns ...string) *gorm.DB {
+	return like(query, text, "%", columns)
+}
+
+// MatchingWhole is Matching for the whole of a column.
+func MatchingWhole(query *gorm.DB, text string, columns ...string) *gorm.DB {
+	return like(query, text, "", columns)
+}
+
+func like(query *gorm.DB, text, around string, columns []string) *gorm.DB {
 	if text = strings.TrimSpace(text); text == "" {
 		return query
 	}
@@ -107,7 +116,7 @@ func Matching(query *gorm.DB, text string, columns ...string) *gorm.DB {
 	before, after := lowering(text)
 	match := query.Session(&gorm.Session{NewDB: true})
 	for _, column := range columns {
-		match = match.Or(before+column+after+` LIKE ? ESCAPE '\'`, "%"+likeEscapes.Replace(text)+"%")
+		match = match.Or(before+column+after+` LIKE ? ESCAPE '\'`, around+likeEscapes.Replace(text)+around)
 	}
 	return query.Where(match)
 }
