@@ -46,7 +46,8 @@ var (
 
 // make forwards the call, and settles its hold however it ends.
 func (a *attempt) make(ctx context.Context) {
-	a.model, a.flags, a.output = a.candidate.model.Name, a.grant.Flags, a.grant.Output
+	a.model, a.provider = a.candidate.model.Name, a.candidate.model.Provider.Name
+	a.flags, a.output = a.grant.Flags, a.grant.Output
 	// The provider bills a call whose caller has left, so it is read on for its usage.
 	upstream, cut := a.grant.Out, a.grant.Cut
 	defer cut(nil)

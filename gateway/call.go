@@ -30,7 +30,7 @@ type call struct {
 	// trusted may refer to any provider-side object.
 	trusted bool
 
-	// inputs has the request. A workflow's prompt is encoded once for each protocol that its route needs.
+	// inputs has the request. A workflow's prompt is encoded once for each provider on its route.
 	inputs     []*input
 	now        time.Time
 	route      budget.Route
@@ -40,14 +40,16 @@ type call struct {
 	// cacheKey is empty unless the answer may be cached.
 	cacheKey string
 	buffers  []*buffer
+	// spent says that one of its attempts counts against the caps.
+	spent bool
 }
 
 // result is how a call ended for its caller.
 type result struct {
-	model   string
-	flags   models.Flags
-	output  int64
-	receipt ledger.Receipt
+	model, provider string
+	flags           models.Flags
+	output          int64
+	receipt         ledger.Receipt
 
 	// header is the provider's. body is the reply, or what is left to send of a stream.
 	status   int
@@ -109,7 +111,11 @@ func (c *call) tryInTurn(ctx context.Context) (*result, error) {
 		last = &attempt{call: c, candidate: &left[grant.Option], grant: grant}
 		left = left[grant.Option+1:]
 		last.hasNext = len(left) > 0
-		if last.make(ctx); !last.goesOn {
+		last.make(ctx)
+		if entry := last.receipt.Entry; entry != nil && entry.Charge+entry.Unconfirmed > 0 {
+			c.spent = true
+		}
+		if !last.goesOn {
 			return &last.result, last.err
 		}
 	}

@@ -39,7 +39,9 @@ type Answer struct {
 }
 
 func (r *result) answer() Answer {
-	return Answer{Answer: r.reply.Answer(), Violation: r.violation, Model: r.model, Flags: r.flags}
+	answer := Answer{Answer: r.reply.Answer(), Violation: r.violation, Model: r.model, Flags: r.flags}
+	answer.Provider = r.provider
+	return answer
 }
 
 // Complete makes a workflow's call. If every model of the route fails, the error is ProviderUnreachable.
@@ -58,15 +60,10 @@ func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
 	if err == nil {
 		return answered.answer(), nil
 	}
-	if fault := models.AsError(err); fault.Code == models.ProviderUnreachable && answered != nil && answered.spent() {
+	if fault := models.AsError(err); fault.Code == models.ProviderUnreachable && c.spent {
 		fault.Cause = errors.Join(fault.Cause, errSpent)
 	}
 	return Answer{}, err
-}
-
-func (r *result) spent() bool {
-	entry := r.receipt.Entry
-	return entry != nil && entry.Charge+entry.Unconfirmed > 0
 }
 
 var (

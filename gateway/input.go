@@ -10,6 +10,8 @@ import (
 // input is a request, with what the gateway knows of its past.
 type input struct {
 	*wire.Request
+	// provider is the one that a workflow's prompt was encoded for.
+	provider string
 	loaded   bool
 	turnList []wire.Turn
 	// lines are the budget lines to put back, and withheld the tool calls to answer.
@@ -46,17 +48,17 @@ func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, e
 }
 
 func (c *call) encodeFor(model *catalog.Model) (*input, error) {
-	protocol := dialogueFor(model)
+	protocol, provider := dialogueFor(model), model.Provider.Name
 	for _, in := range c.inputs {
-		if in.Protocol == protocol {
+		if in.provider == provider {
 			return in, nil
 		}
 	}
-	request, err := wire.Scan(protocol, protocol.Encode(model.Upstream, c.job.Prompt))
+	request, err := wire.Scan(protocol, protocol.Encode(model.Upstream, c.job.Prompt.For(provider)))
 	if err != nil {
 		return nil, err
 	}
-	in := &input{Request: request}
+	in := &input{Request: request, provider: provider}
 	c.inputs = append(c.inputs, in)
 	return in, nil
 }

@@ -163,28 +163,40 @@ func TestAnAgentOutwaitsAPassingFailureButNotARefusal(t *testing.T) {
 }
 
 func TestAnAgentDoesNotRepeatACallThatTheProviderTook(t *testing.T) {
-	u := newUser(t)
-	fake := u.provider("openai", func(_ string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
-		*reply = fakeprovider.Reply{Text: "That is all.", Drop: true}
-	})
-	u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":["cheap"]}}}`)
-	u.save(`{"kind":"agent","task":"Go."}`)
-	is(t, u.run(), "status", "failed")
-	testkit.Equal(t, "calls", len(fake.Calls()), 1)
+	for route, calls := range map[string]int{`["cheap"]`: 1, `["strong","cheap"]`: 2} {
+		u := newUser(t)
+		fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+			if *reply = (fakeprovider.Reply{Status: http.StatusServiceUnavailable}); call.Number == 1 {
+				*reply = fakeprovider.Reply{Text: "That is all.", Drop: true}
+			}
+		})
+		u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":`+route+`}}}`)
+		u.save(`{"kind":"agent","task":"Go."}`)
+		is(t, u.run(), "status", "failed")
+		testkit.Equal(t, "calls on "+route, len(fake.Calls()), calls)
+	}
 }
 
-func TestAnAgentGivesAServerItsReasoningBack(t *testing.T) {
+func TestAnAgentGivesOnlyItsOwnServerItsReasoningBack(t *testing.T) {
 	const said = `{"role":"assistant","content":null,"reasoning_content":"","tool_calls":[{"id":"a","type":"function",` +
 		`"function":{"name":"check_budget","arguments":"{}"},"extra_content":{"google":{"thought_signature":"c2ln"}}}]}`
 	u := newUser(t)
 	fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
-		if *reply = (fakeprovider.Reply{Text: "That is all."}); call.Number == 1 {
+		if *reply = (fakeprovider.Reply{}); call.Number == 1 {
 			reply.Raw = `{"choices":[{"message":` + said + `,"finish_reason":"tool_calls"}],"usage":{"prompt_tokens":9,"completion_tokens":9}}`
+		} else {
+			reply.Status = http.StatusServiceUnavailable
 		}
 	})
+	other := fakeprovider.Start(t)
+	other.Always(fakeprovider.Reply{Text: "That is all."})
+	u.API(http.MethodPut, "/providers/other", `{"protocol":"openai","base_url":"`+other.BaseURL("openai")+`","api_key":"`+fakeprovider.Key+`"}`)
+	u.API(http.MethodPut, "/models/spare", `{"provider":"other","input_usd":"1","output_usd":"4","context_window":200000}`)
+	u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":["cheap","spare"]}}}`)
 	u.save(`{"kind":"agent","task":"Go."}`)
 	is(t, u.run(), "status", "finished", "turns", "2")
 	says(t, string(fake.Last().Body()), said)
+	says(t, string(other.Last().Body()), "check_budget", "!reasoning_content", "!extra_content")
 }
 
 func TestStoppingAnAgentCutsItsToolCall(t *testing.T) {

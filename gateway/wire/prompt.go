@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // Prompt is a request in no protocol: what a workflow sends, and what an offline model reads.
 type Prompt struct {
 	System   string
@@ -28,6 +30,22 @@ type Message struct {
 	Calls   []ToolCall   `json:"calls,omitzero"`
 	Results []ToolResult `json:"results,omitzero"`
 	Echo    Echo         `json:"echo,omitzero"`
+	// Provider is where an assistant's message came from, and so the only one to get its echoes.
+	Provider string `json:"provider,omitzero"`
+}
+
+// For gives the prompt without the echoes of other providers, as a strict server refuses fields that it doesn't know.
+func (p Prompt) For(provider string) Prompt {
+	p.Messages = slices.Clone(p.Messages)
+	for at := range p.Messages {
+		if message := &p.Messages[at]; message.Provider != provider {
+			message.Echo, message.Calls = "", slices.Clone(message.Calls)
+			for index := range message.Calls {
+				message.Calls[index].Echo = ""
+			}
+		}
+	}
+	return p
 }
 
 // Echo is the reasoning that a Chat server sent with a tool call, as JSON members. DeepSeek and Gemini
@@ -61,6 +79,8 @@ type Answer struct {
 	Text  string
 	Calls []ToolCall
 	Echo  Echo
+	// Provider is set by whoever knows where the reply came from.
+	Provider string
 	// Cut says that it ended early, at the output limit or by the provider's filter.
 	Cut bool
 }

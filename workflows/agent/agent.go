@@ -134,7 +134,7 @@ func (l *loop) act(ctx context.Context, answer wire.Answer) error {
 		}
 		results.Results = append(results.Results, result)
 	}
-	asked := wire.Message{Role: wire.Assistant, Text: answer.Text, Calls: answer.Calls, Echo: answer.Echo}
+	asked := wire.Message{Role: wire.Assistant, Text: answer.Text, Calls: answer.Calls, Echo: answer.Echo, Provider: answer.Provider}
 	l.prompt.Messages = append(l.prompt.Messages, asked, results)
 	return nil
 }
