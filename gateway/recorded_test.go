@@ -23,10 +23,12 @@ const recordedVariable = "FARECAP_TEST_USAGE_CASES"
 // TestRecordedUsage checks every recorded price, and that each recorded request is refused or stays within its hold.
 func TestRecordedUsage(t *testing.T) {
 	t.Parallel()
-	text, err := os.ReadFile(cmp.Or(os.Getenv(recordedVariable), "../../shared/reference/usage-cases.json"))
-	if err != nil {
+	path := os.Getenv(recordedVariable)
+	if path == "" {
 		t.Skipf("set %s to a file of recorded usage", recordedVariable)
 	}
+	text, err := os.ReadFile(path)
+	testkit.Must(t, err)
 	for name, protocol := range map[string]wire.Protocol{
 		"openai_chat": wire.Chat, "openai_responses": wire.Responses, "openai_embeddings": wire.Embeddings, "anthropic_messages": wire.Messages,
 	} {
