@@ -5,6 +5,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // followBillFrom applies a new bill_from. A later one skips what is owed before it, and an earlier one
@@ -41,7 +42,7 @@ func (b *book) owedBetween(db *gorm.DB, after, last int64) (owed budget.Money, e
 	if b.cursor.Live {
 		query = query.Where("flags & ? = 0", models.Offline)
 	}
-	err = query.Select("CAST(COALESCE(SUM(owed), 0) AS BIGINT)").Scan(&owed).Error
+	err = query.Select("CAST(" + store.Sum("owed") + " AS BIGINT)").Scan(&owed).Error
 	return owed, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // Live reports whether Stripe was last used with a live key. Exported and Billed read that mode's books.
@@ -25,7 +26,7 @@ func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money
 	if span.End != 0 {
 		query = query.Where("stamp < ?", span.End)
 	}
-	err = query.Select("COALESCE(SUM(value), 0)").Row().Scan(&total)
+	err = query.Select(store.Sum("value")).Row().Scan(&total)
 	return total, err
 }
 

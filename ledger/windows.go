@@ -8,6 +8,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // mostSkew is how far a node's clock may lag another's without reopening a window that has closed.
@@ -68,9 +69,9 @@ const offlineModels = "('" + models.DemoSmall + "', '" + models.DemoLarge + "')"
 // countPeriod sums spend, which is a query over the span's entries or rollups.
 func countPeriod(spend *gorm.DB, span models.Span) (models.Period, error) {
 	var period models.Period
-	err := spend.Select(`COALESCE(SUM(charge + unconfirmed), 0) AS used,
-		COALESCE(SUM(CASE WHEN model IN ` + offlineModels + ` THEN 0 ELSE covered END), 0) AS covered,
-		COALESCE(SUM(CASE WHEN model IN ` + offlineModels + ` THEN covered ELSE 0 END), 0) AS covered_offline`).Scan(&period).Error
+	err := spend.Select(store.Sum("charge + unconfirmed") + " AS used, " +
+		store.Sum("CASE WHEN model IN "+offlineModels+" THEN 0 ELSE covered END") + " AS covered, " +
+		store.Sum("CASE WHEN model IN "+offlineModels+" THEN covered ELSE 0 END") + " AS covered_offline").Scan(&period).Error
 	period.Span = span
 	return period, err
 }
@@ -82,7 +83,7 @@ func countDay(db, spend *gorm.DB, tenantID int64, span models.Span) (models.Day,
 	}
 	const since = "tenant_id = @tenant AND id >= @first"
 	var day models.Day
-	err = db.Raw(`SELECT COUNT(*) AS tool_calls, COALESCE(SUM(risk), 0) AS risk, COALESCE(SUM(irreversible), 0) AS irreversible,
+	err = db.Raw(`SELECT COUNT(*) AS tool_calls, `+store.SumsOf("risk", "irreversible")+`,
 		(SELECT COUNT(*) FROM runs WHERE `+since+` AND started >= @start AND started < @end) AS runs
 		FROM events WHERE `+since+` AND at >= @start AND at < @end AND kind = 'tool'`,
 		sql.Named("tenant", tenantID), sql.Named("first", models.FirstID(span.Start)),
