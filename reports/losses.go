@@ -3,8 +3,11 @@ package reports
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
+
+	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/models"
 )
@@ -19,26 +22,33 @@ type Loss struct {
 // Losses gives each tenant's worse loss of this month and the last, worst first. Early in a month the
 // fee hides any loss, so last month's counts for as long as the tenant pays no higher a fee.
 func (s *Service) Losses(ctx context.Context, actor models.Actor) (losses []Loss, err error) {
-	month := utcMonths.Month(s.store.Clock())
-	this, thisErr := s.Margins(ctx, actor, models.SpanOf(month))
-	last, err := s.Margins(ctx, actor, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))))
-	var closed []int64
-	closedErr := s.store.Read.WithContext(ctx).Model(&models.Tenant{}).Where("closed <> 0").Pluck("id", &closed).Error
-	soFar, worse := map[int64]Margin{}, map[int64]bool{}
-	for _, tenant := range this.Tenants {
-		soFar[tenant.TenantID] = tenant.Figures
+	if err = actor.RequireAdmin(); err != nil {
+		return nil, err
 	}
-	for _, before := range last.Losing() {
-		now := soFar[before.TenantID]
-		if now.Fee <= before.Figures.Fee && before.Figures.Margin() < now.Margin() && !slices.Contains(closed, before.TenantID) {
-			losses, worse[before.TenantID] = append(losses, Loss{before, &now}), true
+	now := s.store.Clock.Now()
+	month := utcMonths.Month(now.Time())
+	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
+		this, thisErr := s.loadEarners(tx, models.SpanOf(month), now)
+		last, lastErr := s.loadEarners(tx, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))), now)
+		losses = lossesOf(this, last)
+		return cmp.Or(thisErr, lastErr)
+	})
+	return losses, err
+}
+
+func lossesOf(this, last []*earner) []Loss {
+	soFar, worst := map[int64]Margin{}, map[int64]Loss{}
+	for _, e := range this {
+		tenant := e.tenantMargin()
+		if soFar[tenant.TenantID] = tenant.Figures; tenant.Figures.Margin() < 0 {
+			worst[tenant.TenantID] = Loss{TenantMargin: tenant}
 		}
 	}
-	for _, tenant := range this.Losing() {
-		if !worse[tenant.TenantID] {
-			losses = append(losses, Loss{TenantMargin: tenant})
+	for _, e := range last {
+		before, now := e.tenantMargin(), soFar[e.tenant.ID]
+		if e.tenant.Closed == 0 && now.Fee <= before.Figures.Fee && before.Figures.Margin() < min(now.Margin(), 0) {
+			worst[before.TenantID] = Loss{before, &now}
 		}
 	}
-	slices.SortStableFunc(losses, func(a, b Loss) int { return worstFirst(a.Figures, b.Figures) })
-	return losses, cmp.Or(thisErr, err, closedErr)
+	return slices.SortedFunc(maps.Values(worst), func(a, b Loss) int { return worstTenantFirst(a.TenantMargin, b.TenantMargin) })
 }

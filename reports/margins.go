@@ -38,6 +38,10 @@ type TenantMargin struct {
 	Slug, Plan string
 }
 
+func worstTenantFirst(a, b TenantMargin) int {
+	return cmp.Or(worstFirst(a.Figures, b.Figures), cmp.Compare(a.Slug, b.Slug))
+}
+
 // Margins is what was earned and what it cost in a span. Each list adds up to Total, worst margin first.
 type Margins struct {
 	Span    models.Span
@@ -50,11 +54,6 @@ type Margins struct {
 	Savings       Savings
 	// Forecast is the whole month at its pace so far. It is nil unless the span is this month.
 	Forecast *Margin
-}
-
-// Losing gives the tenants that cost more than they pay, worst first.
-func (m *Margins) Losing() []TenantMargin {
-	return slices.DeleteFunc(slices.Clone(m.Tenants), func(t TenantMargin) bool { return t.Figures.Margin() >= 0 })
 }
 
 // Margins works out margins, for admins. The zero span is this month, and a zero End is now.
@@ -125,6 +124,10 @@ func (e *earner) margin() Margin {
 	}
 }
 
+func (e *earner) tenantMargin() TenantMargin {
+	return TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.planName, e.plan.Name)}
+}
+
 // marginGroups sums margins by name.
 type marginGroups map[string]Margin
 
@@ -143,7 +146,7 @@ func (g marginGroups) sorted() []Margin {
 func marginsOf(earners []*earner) (margins Margins) {
 	plans, tasks, byModel := marginGroups{}, marginGroups{}, marginGroups{}
 	for _, e := range earners {
-		tenant := TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.planName, e.plan.Name)}
+		tenant := e.tenantMargin()
 		margins.Total.add(tenant.Figures)
 		margins.Tenants = append(margins.Tenants, tenant)
 		plans.add(tenant.Plan, tenant.Figures)
@@ -152,9 +155,7 @@ func marginsOf(earners []*earner) (margins Margins) {
 			byModel.add(row.Model, part)
 		})
 	}
-	slices.SortFunc(margins.Tenants, func(a, b TenantMargin) int {
-		return cmp.Or(worstFirst(a.Figures, b.Figures), cmp.Compare(a.Slug, b.Slug))
-	})
+	slices.SortFunc(margins.Tenants, worstTenantFirst)
 	margins.Plans, margins.Tasks, margins.Models = plans.sorted(), tasks.sorted(), byModel.sorted()
 	return margins
 }

@@ -87,8 +87,10 @@ func TestMarginsOfAWorkedExample(t *testing.T) {
 
 	m := f.margins(april)
 	testkit.Equal(t, "total", marginFigures(m.Total), []string{": 281 - 230 = 51"})
-	testkit.Equal(t, "losing", marginFigures(m.Losing()[0].Figures), []string{"kestrel: 149 - 190 = -41"})
-	testkit.Equal(t, "how many lose", len(m.Losing()), 1)
+	losses, err := f.Losses(t.Context(), models.Farecap)
+	testkit.Must(t, err)
+	testkit.Equal(t, "losing", marginFigures(losses[0].Figures), []string{"kestrel: 149 - 190 = -41"})
+	testkit.Equal(t, "how many lose", len(losses), 1)
 	testkit.Equal(t, "plans", marginFigures(m.Plans...), []string{"flat: 149 - 190 = -41", "team: 132 - 40 = 92"})
 	// Osprey's fee less its credit, 44, goes a quarter to chat and the rest to search.
 	testkit.Equal(t, "tasks", marginFigures(m.Tasks...), []string{"chat: 162 - 200 = -38", "search: 69 - 30 = 39", ": 50 - 0 = 50"})
@@ -107,7 +109,7 @@ func TestMarginsOfAWorkedExample(t *testing.T) {
 	testkit.Equal(t, "a forecast of the past", later.Forecast, nil)
 	testkit.Equal(t, "May's fees", f.margins(models.Span{Start: april.End}).Total.Fee, testkit.USD("648"))
 
-	_, err := f.Margins(t.Context(), models.Actor{Kind: models.Member, TenantID: kestrel.Tenant.ID}, april)
+	_, err = f.Margins(t.Context(), models.Actor{Kind: models.Member, TenantID: kestrel.Tenant.ID}, april)
 	testkit.Refused(t, err, models.Forbidden)
 }
 
