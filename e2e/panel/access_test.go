@@ -97,8 +97,15 @@ func (s *site) open(who visitor, path string) *http.Response {
 	return response
 }
 
-// changes counts all that a request could have changed.
+// changes counts all that a request could have changed. It first lets any workflow that was started
+// earlier finish, or its entries would be blamed on the next request.
 func (s trial) changes() (count int64) {
+	testkit.Eventually(s.t, "no workflow is working", func() bool {
+		const working = `SELECT COUNT(*) FROM workflow_runs w JOIN runs r ON r.id = w.id
+			WHERE w.state <> 'waiting' AND (w.state <> 'ended' OR r.status = 'running')`
+		testkit.Must(s.t, s.Store.Read.Raw(working).Scan(&count).Error)
+		return count == 0
+	})
 	const all = "SELECT (SELECT COUNT(*) FROM audits) + (SELECT COUNT(*) FROM entries) + (SELECT COUNT(*) FROM events)"
 	testkit.Must(s.t, s.Store.Read.Raw(all).Scan(&count).Error)
 	return count
