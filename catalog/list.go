@@ -40,11 +40,9 @@ func (v *view) names() []string {
 		if provider.vendor == nil {
 			continue // Nothing says which of the catalogue's models such a server has.
 		}
-		for _, seller := range append([]*vendor{provider.vendor}, provider.vendor.resells...) {
-			for _, listed := range seller.Listings {
-				if !listed.Deprecated && !models.IsOffline(listed.ID) {
-					names = append(names, listed.ID)
-				}
+		for listed := range provider.vendor.sold() {
+			if !listed.Deprecated && !models.IsOffline(listed.ID) {
+				names = append(names, listed.ID)
 			}
 		}
 	}

@@ -17,7 +17,9 @@ const (
 )
 
 // fastMultiples is what Anthropic's fast mode multiplies a model's rates by. The catalogue lacks it.
-var fastMultiples = map[string]int64{"claude-opus-4-6": 6, "claude-opus-5": 2}
+var fastMultiples = map[string]int64{
+	"claude-opus-4-6": 6, "claude-opus-4-7": 6, "claude-opus-4-8": 2, "claude-opus-5": 2, "claude-opus-5-5": 2, "claude-opus-5-6": 2,
+}
 
 // listing is one model in a vendor's list.
 type listing struct {

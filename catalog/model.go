@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"regexp"
 	"time"
 
 	"github.com/farecap/farecap/budget"
@@ -59,12 +60,12 @@ func (m *Model) MostOutput(limitNamed bool) int64 {
 // PriceAt gives the price at an instant on a service tier: OpenAI's service_tier, or "fast" for
 // Anthropic's speed. It reports false if there is no known price for that tier.
 func (m *Model) PriceAt(now time.Time, serviceTier string) (budget.Price, bool) {
-	listed, isListed := m.listing.priceAt(now, standardTier)
+	listed, isListed := m.listedPriceAt(now, standardTier)
 	switch serviceTier {
 	case "", "auto", "default", "standard", "standard_only":
 		return m.own.over(listed, isListed)
 	}
-	special, known := m.listing.priceAt(now, serviceTier)
+	special, known := m.listedPriceAt(now, serviceTier)
 	if !known || !m.own.isSet() {
 		return special, known
 	}
@@ -75,6 +76,18 @@ func (m *Model) PriceAt(now time.Time, serviceTier string) (budget.Price, bool) 
 		return budget.Price{}, false
 	}
 	return price.Scaled(int64((special.Input*thousandths+listed.Input-1)/listed.Input), thousandths), true
+}
+
+// upliftedModels are those that OpenAI has released since 2026-03-05. They cost a tenth more at its regional addresses.
+var upliftedModels = regexp.MustCompile(`^gpt-(5\.[4-9]|[6-9]|chat-latest)`)
+
+// listedPriceAt is the catalogue's price at the model's provider.
+func (m *Model) listedPriceAt(now time.Time, serviceTier string) (budget.Price, bool) {
+	price, known := m.listing.priceAt(now, serviceTier)
+	if known && m.Provider.regional && upliftedModels.MatchString(m.listing.ID) {
+		price = price.Scaled(11, 10)
+	}
+	return price, known
 }
 
 // perMillion is a rate of one dollar per million tokens.

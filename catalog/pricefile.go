@@ -40,6 +40,7 @@ var builtIn = sync.OnceValue(func() *priceList {
 		panic(fmt.Errorf("the built-in price catalogue is damaged: %w", err))
 	}
 	list.link()
+	list.addOverlay()
 	return list
 })
 
@@ -130,6 +131,7 @@ func parsePrices(data []byte, undated string) (*priceList, error) {
 		return nil, errors.New("its date is not like 2027-01-15")
 	}
 	list.link()
+	list.addOverlay()
 	if !slices.ContainsFunc(list.Vendors, func(v *vendor) bool { return len(v.Listings) > 0 }) {
 		return nil, errors.New("it lists no models")
 	}

@@ -1,15 +1,10 @@
 package catalog
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
-)
-
-// The vendors that the code knows by name.
-const (
-	vendorOpenAI    = "openai"
-	vendorAnthropic = "anthropic"
 )
 
 // priceList is a price catalogue, in the format of @pydantic/genai-prices.
@@ -32,7 +27,9 @@ type vendor struct {
 	Listings  []*listing `json:"models"`
 
 	resells []*vendor
-	address pattern
+	// supplements are from the overlay and the price feed.
+	supplements []*listing
+	address     pattern
 }
 
 // link ties the parsed parts together.
@@ -106,11 +103,32 @@ func (v *vendor) find(name string) *listing {
 	}
 	name = strings.ToLower(name)
 	for _, spelling := range slices.Compact([]string{name, compactDate.ReplaceAllString(name, "-$1-$2-$3$4")}) {
-		for _, seller := range append([]*vendor{v}, v.resells...) {
-			if at := slices.IndexFunc(seller.Listings, func(l *listing) bool { return l.goesBy(spelling) }); at >= 0 {
-				return seller.Listings[at]
+		for listed := range v.sold() {
+			if listed.goesBy(spelling) {
+				return listed
 			}
 		}
 	}
 	return nil
+}
+
+// sold yields the lines of all that a vendor sells, in order of precedence.
+func (v *vendor) sold() iter.Seq[*listing] {
+	var groups [][]*listing
+	sellers := append([]*vendor{v}, v.resells...)
+	for _, seller := range sellers {
+		groups = append(groups, seller.Listings)
+	}
+	for _, seller := range sellers {
+		groups = append(groups, seller.supplements)
+	}
+	return func(yield func(*listing) bool) {
+		for _, group := range groups {
+			for _, listed := range group {
+				if !yield(listed) {
+					return
+				}
+			}
+		}
+	}
 }

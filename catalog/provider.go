@@ -27,8 +27,6 @@ const (
 	MaxCompletionTokens = "max_completion_tokens"
 )
 
-var defaultBaseURLs = map[Protocol]string{OpenAI: "https://api.openai.com/v1", Anthropic: "https://api.anthropic.com"}
-
 // Provider is a server that models are called on.
 type Provider struct {
 	Name     string   `json:"name"`
@@ -39,8 +37,10 @@ type Provider struct {
 	APIKey     string `json:"-"`
 	HasKey     bool   `json:"has_api_key"`
 	LimitField string `json:"limit_field" enum:"max_tokens,max_completion_tokens"`
-	// Vendor is the catalogue's id for the company whose own address BaseURL is, if any.
-	Vendor string `json:"vendor,omitempty"`
+	// Vendor is the one that an admin named, if VendorNamed, or else the one whose own address BaseURL is.
+	Vendor      string   `json:"vendor,omitempty"`
+	VendorNamed bool     `json:"-"`
+	HeaderNames []string `json:"header_names" doc:"Of the extra headers. Their values are never shown"`
 	// FromEnv marks a provider that only the environment sets up.
 	FromEnv bool  `json:"from_environment"`
 	Version int64 `json:"version"`
@@ -48,6 +48,10 @@ type Provider struct {
 	// vendor is whose prices apply: Vendor's, or else those of the vendor that the provider is named after.
 	vendor       *vendor
 	guessedField bool
+	// atVendor says that BaseURL is a vendor's own, and regional that it is one where calls cost more.
+	atVendor, regional bool
+	headers            Headers
+	tenantHeaders      map[int64]Headers
 }
 
 // Env is what the vendors' own environment variables say. A key makes a provider, named "openai"
@@ -70,7 +74,8 @@ func (e Env) providers() map[string]Provider {
 	add := func(protocol Protocol, key, baseURL string) {
 		if key = strings.TrimSpace(key); key != "" {
 			providers[string(protocol)] = Provider{
-				Name: string(protocol), Protocol: protocol, BaseURL: tidyBaseURL(protocol, baseURL), APIKey: key, FromEnv: true,
+				Name: string(protocol), Protocol: protocol, APIKey: key, FromEnv: true,
+				BaseURL: cmp.Or(tidyBaseURL(protocol, baseURL), traitsOf(string(protocol)).baseURLs[protocol]),
 			}
 		}
 	}
@@ -79,10 +84,11 @@ func (e Env) providers() map[string]Provider {
 	return providers
 }
 
-// tidyBaseURL also mends the vendors' own addresses, of which only one ends in /v1.
+// tidyBaseURL also mends the vendors' own addresses, of which only some end in /v1.
 func tidyBaseURL(protocol Protocol, typed string) string {
-	typed, standard := strings.TrimRight(strings.TrimSpace(typed), "/"), defaultBaseURLs[protocol]
-	if typed == "" || strings.TrimSuffix(typed, "/v1") == strings.TrimSuffix(standard, "/v1") {
+	typed = strings.TrimRight(strings.TrimSpace(typed), "/")
+	standard := traitsAt(typed).baseURLs[protocol]
+	if standard != "" && strings.TrimSuffix(typed, "/v1") == strings.TrimSuffix(standard, "/v1") {
 		return standard
 	}
 	return typed
@@ -96,6 +102,9 @@ type providerRow struct {
 	SealedKey string
 	// LimitField is empty for the default of the provider's host.
 	LimitField string
+	// Vendor is empty to go by the address.
+	Vendor        string
+	SealedHeaders string
 }
 
 func (providerRow) TableName() string { return "providers" }
@@ -111,40 +120,51 @@ func (c *Catalog) loadProviders(tx *gorm.DB, prices func() *priceList) ([]Provid
 		if err != nil {
 			return nil, err
 		}
+		headers, err := openHeaders(c.store.Vault, row.SealedHeaders)
+		if err != nil {
+			return nil, err
+		}
 		// The environment's key goes only to the address that the environment names.
 		if fromEnv := byName[row.Name]; fromEnv.BaseURL == row.BaseURL {
 			key = cmp.Or(key, fromEnv.APIKey)
 		}
 		byName[row.Name] = Provider{
 			Name: row.Name, Protocol: row.Protocol, BaseURL: row.BaseURL, APIKey: key, LimitField: row.LimitField, Version: row.Version,
+			Vendor: row.Vendor, headers: headers,
 		}
 	}
 	var providers []Provider
 	for _, provider := range byName {
-		providers = append(providers, provider.identified(prices()))
+		if err := c.loadTenantHeaders(tx, &provider); err != nil {
+			return nil, err
+		}
+		provider.identify(prices())
+		providers = append(providers, provider)
 	}
 	slices.SortFunc(providers, func(a, b Provider) int { return strings.Compare(a.Name, b.Name) })
 	return providers, nil
 }
 
-// identified works out a provider's vendor and its defaults.
-func (p Provider) identified(prices *priceList) Provider {
+// identify works out a provider's vendor and its defaults.
+func (p *Provider) identify(prices *priceList) {
 	p.HasKey = p.APIKey != ""
-	if p.vendor = prices.vendorAt(p.BaseURL); p.vendor != nil {
-		p.Vendor = p.vendor.ID
-	} else {
-		p.vendor = prices.vendorNamed(p.Name)
+	p.HeaderNames = p.headers.Names()
+	owner := traitsAt(p.BaseURL).ID
+	if listed := prices.vendorAt(p.BaseURL); owner == "" && listed != nil {
+		owner = listed.ID
 	}
-	if p.LimitField != "" {
-		return p
+	p.VendorNamed = p.Vendor != ""
+	p.Vendor = cmp.Or(p.Vendor, owner)
+	p.atVendor = owner != ""
+	p.regional = hasHost(p.BaseURL, p.Traits().regionalHosts)
+	p.vendor = prices.vendor(p.Vendor)
+	if p.Vendor == "" {
+		p.vendor = prices.vendorNamed(p.Name)
 	}
 	// Some servers ignore max_completion_tokens, which would break the cap. None is known to ignore
 	// max_tokens: those that don't want it say so.
-	p.LimitField, p.guessedField = MaxTokens, p.Vendor == "" && p.Protocol == OpenAI
-	if slices.Contains([]string{vendorOpenAI, "azure", "groq"}, p.Vendor) {
-		p.LimitField = MaxCompletionTokens
-	}
-	return p
+	p.guessedField = p.LimitField == "" && p.Vendor == "" && p.Protocol == OpenAI
+	p.LimitField = cmp.Or(p.LimitField, p.Traits().limitField, MaxTokens)
 }
 
 func (c *Catalog) adminView(ctx context.Context, actor models.Actor) (*view, error) {
@@ -154,7 +174,7 @@ func (c *Catalog) adminView(ctx context.Context, actor models.Actor) (*view, err
 	return c.view(ctx)
 }
 
-// Providers lists the providers for an admin, without their keys.
+// Providers lists the providers for an admin, without their keys or their headers' values.
 func (c *Catalog) Providers(ctx context.Context, actor models.Actor) ([]Provider, error) {
 	view, err := c.adminView(ctx, actor)
 	if err != nil {
@@ -163,6 +183,8 @@ func (c *Catalog) Providers(ctx context.Context, actor models.Actor) ([]Provider
 	providers := slices.Clone(view.providers)
 	for i := range providers {
 		providers[i].APIKey = ""
+		providers[i].headers = nil
+		providers[i].tenantHeaders = nil
 	}
 	return providers, nil
 }

@@ -23,7 +23,9 @@ const (
 // ProviderChange names the fields of a provider to change.
 type ProviderChange struct {
 	Protocol   models.Field[Protocol] `json:"protocol" enum:"openai,anthropic"`
-	BaseURL    models.Field[string]   `json:"base_url" doc:"As that vendor's SDK takes it. The vendor's own by default"`
+	BaseURL    models.Field[string]   `json:"base_url" doc:"As that vendor's SDK takes it. By default the own address of the vendor that the vendor field, the name or the key shows"`
+	Vendor     models.Field[string]   `json:"vendor" doc:"Whose prices and API differences apply, for a provider behind a proxy. By default the address decides"`
+	Headers    models.Field[Headers]  `json:"headers" doc:"Sent with every call. Replaces all of them. Stored encrypted, and never shown again"`
 	APIKey     models.Field[string]   `json:"api_key" doc:"Stored encrypted, and never shown again"`
 	LimitField models.Field[string]   `json:"limit_field" enum:"max_tokens,max_completion_tokens" doc:"Where Chat Completions requests carry the output limit. The default depends on the host"`
 	Version    *int64                 `json:"version" doc:"Refuse the change unless this is still the version"`
@@ -41,8 +43,8 @@ func (c *Catalog) PutProvider(ctx context.Context, actor models.Actor, name stri
 			return err
 		}
 		before := row
-		c.apply(change, &row)
-		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), row.check(), checkKey(change.APIKey.Value)); err != nil {
+		applyErr := c.apply(change, &row)
+		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), checkKey(change.APIKey.Value), applyErr, row.check()); err != nil {
 			return err
 		}
 		return cmp.Or(store.Put(tx, &row), row.noteChanges(changes, before))
@@ -59,35 +61,51 @@ func (c *Catalog) providerToEdit(tx *gorm.DB, name string) (providerRow, error) 
 	if !models.Is(err, models.NotFound) {
 		return row, err
 	}
-	row = providerRow{Name: name, Protocol: protocolNamed(name), BaseURL: c.env.providers()[name].BaseURL}
+	row = providerRow{Name: name, BaseURL: c.env.providers()[name].BaseURL}
 	return row, store.Room(tx.Model(&row), mostProviders, "providers")
 }
 
-func protocolNamed(name string) Protocol {
-	if _, known := defaultBaseURLs[Protocol(name)]; known {
-		return Protocol(name)
-	}
-	return ""
-}
-
-func (c *Catalog) apply(change ProviderChange, row *providerRow) {
-	change.Protocol.Apply(&row.Protocol, protocolNamed(row.Name))
+func (c *Catalog) apply(change ProviderChange, row *providerRow) (err error) {
+	change.Protocol.Apply(&row.Protocol, "")
 	change.BaseURL.Apply(&row.BaseURL, "")
 	change.LimitField.Apply(&row.LimitField, "")
-	row.BaseURL = tidyBaseURL(row.Protocol, row.BaseURL)
+	change.Vendor.Apply(&row.Vendor, "")
+	row.Vendor = strings.ToLower(strings.TrimSpace(row.Vendor))
 	if change.APIKey.Named {
 		var key string
 		change.APIKey.Apply(&key, "")
 		row.SealedKey = c.store.Vault.Seal(strings.TrimSpace(key))
 	}
+	if change.Headers.Named {
+		var headers Headers
+		change.Headers.Apply(&headers, nil)
+		if row.SealedHeaders, err = headers.seal(c.store.Vault); err != nil {
+			return err
+		}
+	}
+	key, err := c.store.Vault.Open(row.SealedKey)
+	row.fillDefaults(key)
+	return err
+}
+
+// fillDefaults takes a missing protocol and address from the provider's vendor. Without a known vendor they
+// stay empty, as a guess would send the key to a company that did not issue it.
+func (r *providerRow) fillDefaults(key string) {
+	typed := strings.TrimSpace(r.BaseURL)
+	vendor := traitsOf(cmp.Or(r.Vendor, traitsAt(typed).ID, traitsOfKey(key).ID, traitsNamed(r.Name).ID))
+	r.Protocol = cmp.Or(r.Protocol, vendor.protocol())
+	r.BaseURL = cmp.Or(tidyBaseURL(r.Protocol, typed), vendor.baseURLs[r.Protocol])
 }
 
 func (r providerRow) noteChanges(changes *store.Changes, before providerRow) error {
 	if r.SealedKey != before.SealedKey {
 		*changes = append(*changes, store.Difference{Field: "api_key", After: "(changed)"})
 	}
+	if r.SealedHeaders != before.SealedHeaders {
+		*changes = append(*changes, store.Difference{Field: "headers", After: "(changed)"})
+	}
 	shown := func(row providerRow) Provider {
-		return Provider{Protocol: row.Protocol, BaseURL: row.BaseURL, LimitField: row.LimitField}
+		return Provider{Protocol: row.Protocol, BaseURL: row.BaseURL, LimitField: row.LimitField, Vendor: row.Vendor}
 	}
 	return store.Compare(changes, shown(before), shown(r))
 }
@@ -108,11 +126,17 @@ func checkKey(key *string) error {
 }
 
 func (r providerRow) check() error {
-	switch {
+	switch owner := traitsAt(r.BaseURL); {
+	case r.Vendor != "" && traitsOf(r.Vendor) == unknownVendor && builtIn().vendor(r.Vendor) == nil:
+		return models.Invalid("vendor", "must be one of %s, or another id in the price catalogue", strings.Join(slices.Sorted(maps.Keys(traitsByID)), ", "))
+	case r.Vendor != "" && owner != unknownVendor && owner.ID != r.Vendor:
+		return models.Invalid("vendor", "is %s, but base_url is %s's own address", r.Vendor, owner.Label)
 	case r.Protocol != OpenAI && r.Protocol != Anthropic:
 		return models.Invalid("protocol", "must be openai or anthropic")
 	case r.LimitField != "" && r.LimitField != MaxTokens && r.LimitField != MaxCompletionTokens:
 		return models.Invalid("limit_field", "must be %s or %s", MaxTokens, MaxCompletionTokens)
+	case r.BaseURL == "":
+		return models.Invalid("base_url", "is needed, as Farecap knows no address for this provider. Give one, or choose its vendor")
 	}
 	return checkBaseURL(r.BaseURL)
 }
@@ -121,7 +145,7 @@ func checkBaseURL(text string) error {
 	address, err := url.Parse(text)
 	switch {
 	case err != nil || len(text) > longestURL || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
-		return models.Invalid("base_url", "must be an http or https address, such as %s", defaultBaseURLs[OpenAI])
+		return models.Invalid("base_url", "must be an http or https address, such as https://api.openai.com/v1")
 	case address.User != nil || strings.ContainsAny(text, "?#"):
 		return models.Invalid("base_url", "must have no user name, query or fragment. A key goes in api_key")
 	}
@@ -151,6 +175,9 @@ func (c *Catalog) DeleteProvider(ctx context.Context, actor models.Actor, name s
 			if overrides[model].Settings.Provider == name {
 				return models.Errorf(models.Conflict, "The model %q uses this provider. Move or delete that model first.", model)
 			}
+		}
+		if err = tx.Where("provider = ?", name).Delete(&tenantHeaderRow{}).Error; err != nil {
+			return err
 		}
 		return tx.Where("name = ?", name).Delete(&providerRow{}).Error
 	})

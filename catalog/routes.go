@@ -10,17 +10,6 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// picks are each vendor's cheap and strong model for the default routes.
-var picks = map[string][]string{
-	vendorAnthropic: {"claude-haiku-5-5", "claude-sonnet-5-5"},
-	vendorOpenAI:    {"gpt-6-luna", "gpt-6.1-sol"},
-	"google":        {"gemini-3.5-flash-lite", "gemini-3.8-flash"},
-	"openrouter":    {"openai/gpt-6-luna", "openai/gpt-6.1-sol"},
-	"deepseek":      {"deepseek-v4-flash", "deepseek-v4-pro"},
-	"mistral":       {"mistral-small-latest", "mistral-medium-latest"},
-	"groq":          {"openai/gpt-oss-20b", "openai/gpt-oss-120b"},
-}
-
 // DefaultRoutesFor gives the routes of the digest's four tasks and of agents, among the models that a
 // plan allows. They use the offline models until there is a real one to choose, and never both.
 func (c *Catalog) DefaultRoutesFor(ctx context.Context, plan *models.Plan) (map[string]budget.Route, error) {
@@ -68,14 +57,14 @@ func (v *view) choices(plan *models.Plan) []choice {
 	return v.priced([]string{models.DemoSmall, models.DemoLarge})
 }
 
-// candidates puts a vendor's picks first only where they are sure to exist: at its own address.
+// candidates puts a vendor's picks first only where they are sure to exist: at a provider that is known to be that vendor.
 func (v *view) candidates(plan *models.Plan) [][]string {
 	var sure, likely [][]string
 	for _, provider := range v.providers {
 		if provider.Vendor != "" {
-			sure = append(sure, picks[provider.Vendor])
+			sure = append(sure, provider.Traits().picks)
 		} else if provider.vendor != nil {
-			likely = append(likely, picks[provider.vendor.ID])
+			likely = append(likely, traitsOf(provider.vendor.ID).picks)
 		}
 	}
 	added := slices.Sorted(maps.Keys(v.overrides))

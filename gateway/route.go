@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
@@ -162,7 +161,7 @@ func dialogueFor(model *catalog.Model) wire.Dialogue {
 	switch provider := model.Provider; {
 	case provider.Protocol == catalog.Anthropic:
 		return wire.Messages
-	case provider.Vendor == vendorOpenAI, provider.Vendor == vendorAzure && strings.Contains(provider.BaseURL, "/openai/v1"):
+	case provider.PrefersResponses():
 		return wire.Responses
 	}
 	return wire.Chat

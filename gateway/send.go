@@ -56,9 +56,19 @@ func (c *call) address(request *http.Request, provider catalog.Provider, family 
 	if family == wire.Anthropic {
 		header["Anthropic-Version"] = anthropicVersion
 	}
-	if c.caller == nil {
-		return
+	if c.caller != nil {
+		c.forwardHeaders(request)
 	}
+	for name, value := range provider.HeadersFor(c.run.TenantID) {
+		if name == "Anthropic-Beta" { // A list, which the caller's own betas stay in.
+			value = strings.Join(append([]string{value}, header[name]...), ",")
+		}
+		header[name] = []string{value}
+	}
+}
+
+func (c *call) forwardHeaders(request *http.Request) {
+	header := request.Header
 	from := c.caller.request
 	for _, name := range forwardedHeaders {
 		if values := from.Header[name]; values != nil {

@@ -43,7 +43,7 @@ func providerFields(provider catalog.Provider) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Select(Field{Name: "protocol", Label: "Protocol", Value: string(provider.Protocol)}, []Choice{{"openai", "OpenAI, or compatible"}, {"anthropic", "Anthropic"}}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Select(Field{Name: "protocol", Label: "Protocol", Value: string(provider.Protocol)}, []Choice{{"", "The vendor’s own"}, {"openai", "OpenAI, or compatible"}, {"anthropic", "Anthropic"}}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

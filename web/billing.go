@@ -13,6 +13,7 @@ import (
 	"github.com/farecap/farecap/alerts"
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -24,7 +25,7 @@ type billingArea struct{ Billing *billing.Service }
 func (a *App) openBilling(ctx context.Context) error {
 	config := a.Config.Stripe
 	config.Tenants = a.Tenants
-	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, workflows.Erase, ledger.Erase, gateway.Erase}
+	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, workflows.Erase, ledger.Erase, gateway.Erase, catalog.Erase}
 	a.Billing = billing.New(a.Store, config)
 	a.Tenants.Anchor = a.Billing.Anchor
 	a.metrics.gauge("sync_lag_seconds", "How long the oldest unsent batch, or the most overdue Stripe sync, has waited.", a.syncLag)

@@ -1,0 +1,115 @@
+package catalog
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	unknownVendor = &Traits{}
+	traitsByID    = func() map[string]*Traits {
+		byID := map[string]*Traits{}
+		for at := range vendorTraits {
+			byID[vendorTraits[at].ID] = &vendorTraits[at]
+		}
+		return byID
+	}()
+)
+
+// Traits returns how the provider's API differs from others. The result is shared and never nil.
+func (p *Provider) Traits() *Traits { return traitsOf(p.Vendor) }
+
+// PrefersResponses reports whether workflows should speak Responses to the provider instead of Chat.
+func (p *Provider) PrefersResponses() bool {
+	traits := p.Traits()
+	return traits.hasResponses && strings.Contains(p.BaseURL, traits.responsesPath)
+}
+
+func traitsOf(vendorID string) *Traits {
+	if traits, known := traitsByID[vendorID]; known {
+		return traits
+	}
+	return unknownVendor
+}
+
+// Vendors lists the vendors that a provider can name, by label.
+func Vendors() []Traits {
+	return slices.SortedFunc(slices.Values(vendorTraits), func(a, b Traits) int {
+		return strings.Compare(strings.ToLower(a.Label), strings.ToLower(b.Label))
+	})
+}
+
+func traitsWhere(wanted func(Traits) bool) *Traits {
+	if at := slices.IndexFunc(vendorTraits, wanted); at >= 0 {
+		return &vendorTraits[at]
+	}
+	return unknownVendor
+}
+
+// traitsAt finds the vendor whose own address a base URL is.
+func traitsAt(baseURL string) *Traits {
+	return traitsWhere(func(t Traits) bool { return hasHost(baseURL, t.hosts) || hasHost(baseURL, t.regionalHosts) })
+}
+
+func hasHost(baseURL string, patterns []string) bool {
+	address, err := url.Parse(baseURL)
+	return err == nil && slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, strings.ToLower(address.Hostname())) // The patterns are constants.
+		return matched
+	})
+}
+
+// traitsNamed finds the vendor that a provider is named after, as in "groq" or "Groq-eu".
+func traitsNamed(providerName string) *Traits {
+	name := strings.ToLower(providerName)
+	words := append(strings.FieldsFunc(name, func(char rune) bool { return char < 'a' || char > 'z' }), name)
+	return traitsWhere(func(t Traits) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return word == t.ID || slices.Contains(t.aliases, word) })
+	})
+}
+
+// traitsOfKey finds the vendor that issued an API key.
+func traitsOfKey(key string) *Traits {
+	return traitsWhere(func(t Traits) bool {
+		return slices.ContainsFunc(t.keyPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+}
+
+// protocol is the vendor's own, or empty for an unknown vendor.
+func (t *Traits) protocol() Protocol {
+	switch t.ID {
+	case "":
+		return ""
+	case vendorAnthropic:
+		return Anthropic
+	}
+	return OpenAI
+}
+
+// accountError is a status and a phrase, in lower case, that show an error to be about the admin's account.
+type accountError struct {
+	status int
+	phrase string
+}
+
+// IsAccountError reports whether a provider's error is about the admin's key, balance or quota, and not about
+// the request. A provider of no known vendor may be a proxy for any, so it is checked for all their errors.
+func (p *Provider) IsAccountError(status int, body []byte) bool {
+	if status == http.StatusUnauthorized || status == http.StatusPaymentRequired {
+		return true
+	}
+	body = bytes.ToLower(body)
+	reports := func(t Traits) bool {
+		return slices.ContainsFunc(t.accountErrors, func(known accountError) bool {
+			return known.status == status && bytes.Contains(body, []byte(known.phrase))
+		})
+	}
+	if p.Vendor == "" {
+		return slices.ContainsFunc(vendorTraits, reports)
+	}
+	return reports(*p.Traits())
+}

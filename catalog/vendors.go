@@ -1,0 +1,151 @@
+package catalog
+
+// The vendors that the code knows by name.
+const (
+	vendorOpenAI    = "openai"
+	vendorAnthropic = "anthropic"
+)
+
+// Traits are the ways in which one vendor's API differs from others of its protocol.
+// The zero value is what is safe to assume of any compatible server.
+type Traits struct {
+	// ID is the vendor's id in a provider's vendor field and in the price catalogue.
+	ID    string
+	Label string
+
+	// aliases are other words by which a provider's name stands for the vendor.
+	aliases []string
+	// keyPrefixes start only this vendor's keys.
+	keyPrefixes []string
+	// baseURLs is empty for a vendor whose customers each have their own address.
+	baseURLs map[Protocol]string
+	// hosts are patterns for path.Match. Calls to one of regionalHosts cost a tenth more.
+	hosts         []string
+	regionalHosts []string
+	// picks are its cheap and its strong model, for the default routes.
+	picks []string
+
+	// limitField is where Chat requests carry the output limit, if not in max_tokens.
+	limitField string
+	// DeveloperRole says that a Chat conversation may end with a developer message. Elsewhere no
+	// message can be added safely: Mistral's models refuse a user message after a tool's or a user's.
+	DeveloperRole bool
+	// RefusesStreamOptions marks a server that refuses stream_options, and streams its usage unasked.
+	RefusesStreamOptions bool
+	// CacheKeyField is the request field that keeps one tenant's prompt cache from another's.
+	CacheKeyField string
+	// hasResponses says that it serves the Responses protocol, at base URLs that contain responsesPath.
+	hasResponses  bool
+	responsesPath string
+	// BillsWholeReply says that closing a stream does not stop the vendor from billing the rest of it.
+	BillsWholeReply bool
+
+	accountErrors []accountError
+}
+
+// vendorTraits has the protocols' own vendors last, so that "azure-openai" is named after Azure.
+var vendorTraits = []Traits{
+	{
+		ID: "azure", Label: "Azure",
+		hosts:      []string{"*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"},
+		limitField: MaxCompletionTokens, DeveloperRole: true, CacheKeyField: "prompt_cache_key", hasResponses: true, responsesPath: "/openai/v1",
+	},
+	{
+		ID: "aws", Label: "Amazon Bedrock", aliases: []string{"bedrock", "amazon"},
+		hosts:           []string{"bedrock-runtime.*.amazonaws.com", "bedrock-mantle.*.api.aws"},
+		BillsWholeReply: true,
+	},
+	{
+		ID: "cerebras", Label: "Cerebras",
+		baseURLs: map[Protocol]string{OpenAI: "https://api.cerebras.ai/v1"},
+		hosts:    []string{"api.cerebras.ai"},
+	},
+	{
+		ID: "deepseek", Label: "DeepSeek",
+		baseURLs:      map[Protocol]string{OpenAI: "https://api.deepseek.com", Anthropic: "https://api.deepseek.com/anthropic"},
+		hosts:         []string{"api.deepseek.com"},
+		picks:         []string{"deepseek-flash", "deepseek-v4-pro"},
+		CacheKeyField: "user_id",
+	},
+	{
+		ID: "fireworks", Label: "Fireworks",
+		baseURLs: map[Protocol]string{OpenAI: "https://api.fireworks.ai/inference/v1"},
+		hosts:    []string{"api.fireworks.ai"}, CacheKeyField: "prompt_cache_isolation_key",
+	},
+	{
+		ID: "google", Label: "Google", aliases: []string{"gemini"},
+		baseURLs:        map[Protocol]string{OpenAI: "https://generativelanguage.googleapis.com/v1beta/openai"},
+		hosts:           []string{"*.googleapis.com"},
+		picks:           []string{"gemini-3.5-flash-lite", "gemini-3.8-flash"},
+		BillsWholeReply: true,
+		accountErrors:   []accountError{{400, "api key not valid"}, {400, "api key expired"}, {400, "pass a valid api key"}, {400, "enable billing"}},
+	},
+	{
+		ID: "groq", Label: "Groq", keyPrefixes: []string{"gsk_"},
+		baseURLs:   map[Protocol]string{OpenAI: "https://api.groq.com/openai/v1"},
+		hosts:      []string{"api.groq.com"},
+		picks:      []string{"openai/gpt-oss-20b", "openai/gpt-oss-120b"},
+		limitField: MaxCompletionTokens, BillsWholeReply: true,
+		accountErrors: []accountError{{413, "rate_limit_exceeded"}, {413, "tokens per minute"}, {400, "blocked_api_access"}, {400, "organization_restricted"}},
+	},
+	{ID: "llama.cpp", Label: "llama.cpp"},
+	{
+		ID: "mistral", Label: "Mistral", aliases: []string{"mistralai"},
+		baseURLs:             map[Protocol]string{OpenAI: "https://api.mistral.ai/v1"},
+		hosts:                []string{"*.mistral.ai"},
+		picks:                []string{"mistral-small-2603", "mistral-medium-3-5"},
+		RefusesStreamOptions: true, CacheKeyField: "prompt_cache_key", BillsWholeReply: true,
+	},
+	{
+		ID: "moonshotai", Label: "Moonshot", aliases: []string{"moonshot", "kimi"},
+		baseURLs: map[Protocol]string{OpenAI: "https://api.moonshot.ai/v1", Anthropic: "https://api.moonshot.ai/anthropic"},
+		hosts:    []string{"api.moonshot.ai", "api.moonshot.cn"}, CacheKeyField: "prompt_cache_key",
+		accountErrors: []accountError{{429, "exceeded_current_quota_error"}},
+	},
+	{ID: "ollama", Label: "Ollama"},
+	{
+		ID: "openrouter", Label: "OpenRouter", keyPrefixes: []string{"sk-or-"},
+		baseURLs: map[Protocol]string{OpenAI: "https://openrouter.ai/api/v1", Anthropic: "https://openrouter.ai/api"},
+		hosts:    []string{"openrouter.ai", "*.openrouter.ai"},
+		picks:    []string{"openai/gpt-6-luna", "openai/gpt-6.1-sol"}, CacheKeyField: "prompt_cache_key",
+		accountErrors: []accountError{{403, "key limit exceeded"}},
+	},
+	{
+		ID: "perplexity", Label: "Perplexity",
+		baseURLs: map[Protocol]string{OpenAI: "https://api.perplexity.ai"},
+		hosts:    []string{"api.perplexity.ai"}, BillsWholeReply: true,
+	},
+	{
+		ID: "together", Label: "Together", aliases: []string{"togetherai"},
+		baseURLs: map[Protocol]string{OpenAI: "https://api.together.xyz/v1"},
+		hosts:    []string{"api.together.xyz", "api.together.ai"},
+	},
+	{ID: "vllm", Label: "vLLM", CacheKeyField: "cache_salt"},
+	{
+		ID: "x-ai", Label: "xAI", aliases: []string{"xai", "grok"}, keyPrefixes: []string{"xai-"},
+		baseURLs:      map[Protocol]string{OpenAI: "https://api.x.ai/v1"},
+		hosts:         []string{"api.x.ai", "*.api.x.ai"},
+		accountErrors: []accountError{{400, "incorrect api key"}, {403, "credits"}, {429, "spending limit"}},
+	},
+	{
+		ID: vendorAnthropic, Label: "Anthropic", aliases: []string{"claude"}, keyPrefixes: []string{"sk-ant-"},
+		baseURLs: map[Protocol]string{Anthropic: "https://api.anthropic.com", OpenAI: "https://api.anthropic.com/v1"},
+		hosts:    []string{"api.anthropic.com"},
+		picks:    []string{"claude-haiku-5-5", "claude-sonnet-5-5"},
+		accountErrors: []accountError{
+			{400, "credit balance is too low"}, {400, "api usage limits"}, {400, "anthropic-workspace-id"},
+			{400, "organization has been disabled"}, {403, "permission_error"},
+		},
+	},
+	{
+		ID: vendorOpenAI, Label: "OpenAI", keyPrefixes: []string{"sk-proj-", "sk-svcacct-"},
+		baseURLs: map[Protocol]string{OpenAI: "https://api.openai.com/v1"},
+		hosts:    []string{"api.openai.com"}, regionalHosts: []string{"*.api.openai.com"},
+		picks:      []string{"gpt-6-luna", "gpt-6.1-sol"},
+		limitField: MaxCompletionTokens, DeveloperRole: true, CacheKeyField: "prompt_cache_key", hasResponses: true,
+		accountErrors: []accountError{
+			{429, "insufficient_quota"}, {429, "billing_not_active"}, {400, "billing_hard_limit_reached"},
+			{403, "unsupported_country_region_territory"}, {403, "does not have access to model"},
+		},
+	},
+}

@@ -1,0 +1,10 @@
+ALTER TABLE providers ADD COLUMN vendor TEXT NOT NULL DEFAULT '';
+ALTER TABLE providers ADD COLUMN sealed_headers TEXT NOT NULL DEFAULT '';
+
+-- Headers that one tenant's calls send to one provider. provider is a name, as the environment's have no row.
+CREATE TABLE tenant_provider_headers (
+    tenant_id      BIGINT NOT NULL,
+    provider       TEXT   NOT NULL,
+    sealed_headers TEXT   NOT NULL,
+    PRIMARY KEY (provider, tenant_id)
+);
