@@ -58,15 +58,17 @@ func encode[T standardMessage | slackMessage](message T) string {
 }
 
 var titles = map[models.AlertType]string{
-	models.LimitNear:     "Near a limit",
-	models.LimitReached:  "Limit reached",
-	models.RunStuck:      "Run stuck",
-	models.DigestReady:   "Digest ready",
-	models.DigestReview:  "Digest needs review",
-	models.CallOverrun:   "Call overran its hold",
-	models.SyncFailed:    "Stripe sync failed",
-	models.BillingNeeded: "Billing needs attention",
-	TestType:             "Test",
+	models.LimitNear:        "Near a limit",
+	models.LimitReached:     "Limit reached",
+	models.RunStuck:         "Run stuck",
+	models.DigestReady:      "Digest ready",
+	models.DigestReview:     "Digest needs review",
+	models.CallOverrun:      "Call overran its hold",
+	models.LossLimitReached: "Too many calls were cut short",
+	models.ProviderFailing:  "Provider keeps failing",
+	models.SyncFailed:       "Stripe sync failed",
+	models.BillingNeeded:    "Billing needs attention",
+	TestType:                "Test",
 }
 
 // Title names a type of alert for people.

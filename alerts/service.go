@@ -16,7 +16,7 @@ import (
 // Types lists what a webhook can ask for.
 var Types = []models.AlertType{
 	models.LimitNear, models.LimitReached, models.RunStuck, models.DigestReady, models.DigestReview,
-	models.CallOverrun, models.SyncFailed, models.BillingNeeded,
+	models.CallOverrun, models.LossLimitReached, models.ProviderFailing, models.SyncFailed, models.BillingNeeded,
 }
 
 // Service lists alerts, keeps webhooks and delivers to them.

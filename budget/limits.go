@@ -125,6 +125,11 @@ func (l Limit) Unspent(totals *Totals) int64 {
 	return l.Max - totals[l.Scope].Used.Of(l.Measure)
 }
 
+// Free is what is unspent and not held.
+func (l Limit) Free(totals *Totals) int64 {
+	return l.Unspent(totals) - totals[l.Scope].Held.Of(l.Measure)
+}
+
 // Unspent gives the least that any dollar cap has left, and whether there is such a cap.
 func Unspent(limits []Limit, totals *Totals) (left Money, capped bool) {
 	for _, limit := range limits {

@@ -1,12 +1,12 @@
 package budget
 
-import "sort"
-
-// Output limits that apply when neither the call nor the policy names one.
 const (
+	// DefaultMinOutputTokens applies when the policy and the route name no minimum.
 	DefaultMinOutputTokens = 1024
-	leastUnnamedOutput     = 8192
-	unnamedShareOfCap      = 8
+	// ShareFloorTokens is the lowest output limit that sharing a cap with other calls can lead to.
+	ShareFloorTokens = 8192
+	// assumedMaxOutput stands in for a model's maximum where that is not known.
+	assumedMaxOutput = 128_000
 )
 
 // Option is one model that could serve a call.
@@ -21,8 +21,14 @@ type Option struct {
 	MaxOutput int64
 	// MinOutput is the least that the limit may be lowered to so that it fits.
 	MinOutput int64
-	// Countable says that counting the input's tokens could tighten the bound.
-	Countable bool
+	// UnlimitedOutput is the most that the provider writes when it is sent no limit. It is 0 if a limit must be sent.
+	UnlimitedOutput int64
+	// Countable says that counting the input's tokens could tighten the bound. CountedInput is the part
+	// of the bound that is a count already, so that no count could lower it.
+	Countable    bool
+	CountedInput int64
+	// CachedPrefix is how many of the input's first tokens the provider should still have in its prompt cache.
+	CachedPrefix int64
 	// Rank is for Observe, whose first option is the model that was named. It is the option's place in the
 	// order that enforcing would try, or negative if enforcing would not try it.
 	Rank int
@@ -32,44 +38,36 @@ type Option struct {
 func (o *Option) Needs(outputLimit int64, markup Percent) Amounts {
 	return Amounts{
 		Charge: max(o.Price.Worst(o.Bound, outputLimit).Hold(markup), o.Bound.Floor),
-		Tokens: o.Bound.Input + o.Bound.output(outputLimit),
+		Tokens: o.Bound.input(outputLimit) + o.Bound.output(outputLimit),
 		Turns:  1,
 	}
 }
 
-// wanted is the output limit that the call gets if money is no object.
-func (o *Option) wanted(limits []Limit, markup Percent) int64 {
-	if o.Bound.Choices == 0 {
+// wanted is the output limit that the call is sent with if money is no object.
+func (o *Option) wanted() int64 {
+	switch {
+	case o.Bound.Choices == 0:
 		return 0
+	case o.NoLimit && o.MaxOutput > 0:
+		return o.MaxOutput
+	case o.NoLimit:
+		return max(assumedMaxOutput, o.MinOutput)
+	case o.MaxOutput > 0:
+		return min(o.Output, o.MaxOutput)
 	}
-	wanted := o.Output
-	if o.NoLimit {
-		wanted = o.unnamedOutput(limits, markup)
-	}
-	if o.MaxOutput > 0 {
-		wanted = min(wanted, o.MaxOutput)
-	}
-	return min(wanted, MaxCount)
+	return min(o.Output, MaxCount)
 }
 
-// unnamedOutput is what an eighth of the run's cap buys, so that several such calls can be out at
-// once, but never so little that an ordinary answer is cut short.
-func (o *Option) unnamedOutput(limits []Limit, markup Percent) int64 {
-	least := max(leastUnnamedOutput, o.MinOutput)
-	runCap, capped := Find(limits, USDPerRun)
-	_, rate := o.Price.dearest(o.Bound)
-	if !capped || rate == 0 {
-		return max(least, o.MaxOutput)
-	}
-	share := Money(runCap.Max / unnamedShareOfCap)
-	outputOnly := Bound{Choices: o.Bound.Choices}
-	bought := highest(0, MaxCount, func(limit int64) bool {
-		return rate.times(outputOnly.output(limit)).Hold(markup) <= share
-	})
-	return max(least, bought)
+// floor is the output limit below which a call waits for other calls, instead of sharing with them.
+func (o *Option) floor() int64 { return max(ShareFloorTokens, o.MinOutput) }
+
+// counted returns the option as the best possible count would leave it.
+func (o *Option) counted() *Option {
+	best := *o
+	best.Bound.Input = min(o.CountedInput, o.Bound.Input)
+	return &best
 }
 
-// highest finds the highest number in a range that fits, given that low does and that fits is monotone.
-func highest(low, high int64, fits func(int64) bool) int64 {
-	return low + int64(sort.Search(int(high-low), func(step int) bool { return !fits(low + int64(step) + 1) }))
+func (o *Option) worthCountingForOthers() bool {
+	return o.Countable && o.Bound.Input-o.CountedInput >= minLooseTokens
 }

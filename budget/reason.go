@@ -14,6 +14,8 @@ type Reason struct {
 	Needed int64  `json:"needed"`
 	Model  string `json:"model,omitzero"`
 	Tool   string `json:"tool,omitzero"`
+	// Unconfirmed is the part of Used that counts against a dollar cap without having been charged.
+	Unconfirmed Money `json:"unconfirmed,omitzero"`
 }
 
 // Measure gives the measure of the reason's numbers.

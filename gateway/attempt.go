@@ -27,6 +27,9 @@ type attempt struct {
 	// connected says that the request may have reached the provider, and written that all of it has left.
 	connected, written atomic.Bool
 	silence            *time.Timer
+	sent               time.Time
+	// relayed says that the caller has had frames of this reply, so that no other model can take over.
+	relayed bool
 	// line is the budget line that went with it, and kept its stream so far, for the cache.
 	line string
 	kept []byte
@@ -48,12 +51,14 @@ var (
 func (a *attempt) make(ctx context.Context) {
 	a.model, a.provider = a.candidate.model.Name, a.candidate.model.Provider.Name
 	a.flags, a.output = a.grant.Flags, a.grant.Output
+	a.waitedMS = a.grant.WaitedMS()
+	a.sent = a.config.Store.Clock()
 	// The provider bills a call whose caller has left, so it is read on for its usage.
 	upstream, cut := a.grant.Out, a.grant.Cut
 	defer cut(nil)
 	a.silence = time.AfterFunc(a.patience.silence, func() { cut(errSilent) })
 	defer a.silence.Stop()
-	if a.candidate.input.Stream {
+	if !a.billedWhole() {
 		defer context.AfterFunc(ctx, a.cutAfterGrace)()
 	}
 
@@ -100,6 +105,7 @@ func (a *attempt) edit() wire.Edit {
 	in, model := a.candidate.input, a.candidate.model
 	edit := wire.Edit{
 		Model: model.Upstream, Observing: a.grant.Observing && a.job == nil, Output: a.grant.Output, LimitField: model.Provider.LimitField,
+		Unlimited: a.grant.Unlimited, Searches: a.grant.Bound.Searches,
 		PinTier: a.pinsTier(a.candidate), ToolsOff: a.grant.ToolsOff, Lines: in.lines, Withheld: in.withheld,
 		LineRole: "user", // Servers that predate max_completion_tokens know no developer either.
 	}
@@ -132,7 +138,7 @@ func (a *attempt) explain() *models.Error {
 	what := "could not be reached"
 	switch {
 	case errors.Is(a.err, errCallerLeft):
-		return models.Errorf(models.ProviderUnreachable, "The caller left, and the stream did not end within %s.", a.patience.grace)
+		return models.Errorf(models.CallerLeft, "The caller left, and the stream did not end within %s.", a.patience.grace)
 	case errors.Is(a.err, errSilent):
 		what = fmt.Sprint("sent nothing for ", a.patience.silence)
 	case isRedirect(a.status):

@@ -37,9 +37,9 @@ func (c *call) bound(next *candidate) error {
 	least, most := c.terms.Policy.OutputRange(c.route, model.MostOutput(!in.NoLimit))
 	next.tokens = tokens
 	next.option = budget.Option{
-		Model: model.Name, Price: price, Bound: in.Bound(tokens, model.MaxOutput),
+		Model: model.Name, Price: price, Bound: in.Bound(tokens),
 		Output: in.Output, NoLimit: in.NoLimit, MinOutput: max(least, in.LeastOutput), MaxOutput: most,
-		Countable: in.Countable(),
+		Countable: in.Countable(), UnlimitedOutput: c.unlimitedOutput(next),
 	}
 	if most > 0 && most < in.LeastOutput && (in.NoLimit || most < in.Output) && !c.terms.Plan.ObserveOnly {
 		return models.Errorf(models.InvalidRequest, "This request needs an output limit of %d tokens at least, and max_output_tokens allows %d. "+
@@ -55,6 +55,17 @@ func (c *call) bound(next *candidate) error {
 	return c.refuseUnlessObserving(len(c.candidates) > 0, models.Errorf(models.UnboundedRequest,
 		"Farecap can't bound what this request may cost: %s. Leave that out, or ask an admin to set the plan's unbounded_call_usd.", why))
 }
+
+// unlimitedOutput returns the most that the provider writes when it is sent no limit, or 0 if it must be sent one.
+func (c *call) unlimitedOutput(next *candidate) int64 {
+	if c.route.MaxOutputTokens != nil || c.terms.Policy.MaxOutputTokens != nil || next.input.Protocol == wire.Messages {
+		return 0
+	}
+	return next.model.UnlimitedOutput()
+}
+
+// standardSearchFee is what both vendors list for a web search. It applies to a model whose price names none.
+const standardSearchFee = budget.Cent
 
 // dearerTiers cost more than the standard one, so a request for one needs its price.
 var dearerTiers = []string{"priority", "scale", "fast", "ultrafast"}
@@ -76,6 +87,10 @@ func (c *call) priceFor(next *candidate) (dearest budget.Price, unknown string) 
 	// A cheaper tier can fall back to the standard one.
 	if next.price.Input > dearest.Input || next.price.Output > dearest.Output {
 		dearest = next.price
+	}
+	if in.Searches() {
+		next.price.WebSearch = cmp.Or(next.price.WebSearch, standardSearchFee)
+		dearest.WebSearch = cmp.Or(dearest.WebSearch, standardSearchFee)
 	}
 	if in.Regional && model.Provider.Protocol != catalog.Offline {
 		dearest = regional(dearest)
@@ -102,12 +117,9 @@ func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
 	if model.Provider.Vendor == vendorOpenAI || model.Provider.Protocol == catalog.Offline || in.Protocol == wire.Embeddings {
 		hidden = shortHiddenPrompt
 	}
-	tokens = in.Input() + hidden + in.recalled + c.additions(in, 0)
-	if in.Compacts() && model.MaxOutput == 0 {
-		unknown = "compaction can write as much as " + model.Name + " allows, and its max_output_tokens is not known"
-	}
+	tokens = in.Input() + imageTokens(model, in, everyImage) + hidden + in.recalled + c.additions(in, 0)
 	if !in.Opaque && !in.unrecorded {
-		return tokens, unknown
+		return tokens, ""
 	}
 	if model.ContextWindow == 0 {
 		return tokens, "only the context window bounds its files or stored history, and the context_window of " + model.Name + " is not known"
@@ -115,7 +127,7 @@ func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
 	if c.caller != nil && strings.Contains(strings.Join(c.caller.request.Header["Anthropic-Beta"], ","), "context-1m") {
 		tokens = max(tokens, longContext)
 	}
-	return max(tokens, model.ContextWindow), unknown
+	return max(tokens, model.ContextWindow), ""
 }
 
 // additions bounds what the gateway adds to a request, beyond that many messages.

@@ -40,7 +40,7 @@ type call struct {
 	// cacheKey is empty unless the answer may be cached.
 	cacheKey string
 	buffers  []*buffer
-	// spent says that one of its attempts counts against the caps.
+	// spent says that one of its attempts was charged, or may have cost the admin something.
 	spent bool
 }
 
@@ -49,6 +49,7 @@ type result struct {
 	model, provider string
 	flags           models.Flags
 	output          int64
+	waitedMS        int64
 	receipt         ledger.Receipt
 
 	// header is the provider's. body is the reply, or what is left to send of a stream.
@@ -97,7 +98,7 @@ func (c *call) do(ctx context.Context) (*result, error) {
 	return c.tryInTurn(ctx)
 }
 
-// tryInTurn goes on to the route's next model whenever a provider fails before its first byte.
+// tryInTurn goes on to the route's next model whenever a provider fails before any output has reached the caller.
 func (c *call) tryInTurn(ctx context.Context) (*result, error) {
 	var last *attempt
 	for left := c.candidates; ; {
@@ -106,13 +107,13 @@ func (c *call) tryInTurn(ctx context.Context) (*result, error) {
 			return &last.result, last.err // Unlike our refusal, the provider's error may pass.
 		}
 		if err != nil {
-			return nil, err
+			return nil, c.explainRefusal(err, &left[len(left)-1])
 		}
 		last = &attempt{call: c, candidate: &left[grant.Option], grant: grant}
 		left = left[grant.Option+1:]
 		last.hasNext = len(left) > 0
 		last.make(ctx)
-		if entry := last.receipt.Entry; entry != nil && entry.Charge+entry.Unconfirmed > 0 {
+		if entry := last.receipt.Entry; entry != nil && entry.Charge+entry.PossibleLoss > 0 {
 			c.spent = true
 		}
 		if !last.goesOn {
@@ -126,7 +127,7 @@ func (c *call) hold(ctx context.Context, candidates []candidate, failed *attempt
 	ask := ledger.Call{
 		Run: c.run, Task: cmp.Or(c.task, DefaultTask), Asked: c.asked, Options: make([]budget.Option, len(candidates)),
 		OffersTools: request.OffersTools, ForcesTool: request.ForcesTool, WouldRefuse: c.wouldRefuse,
-		Tighten: func(ctx context.Context, option int) int64 { return c.tighten(ctx, &candidates[option]) },
+		Tighten: func(ctx context.Context, option int) ledger.InputCount { return c.tighten(ctx, &candidates[option]) },
 	}
 	for at := range candidates {
 		ask.Options[at] = candidates[at].option

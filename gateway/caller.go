@@ -42,6 +42,9 @@ func (c *caller) describe(r *result) {
 	header["Farecap-Model"] = []string{r.model}
 	header["Farecap-Decision"] = []string{string(r.decision())}
 	header["Farecap-Output-Limit"] = []string{strconv.FormatInt(r.output, 10)}
+	if r.waitedMS > 0 {
+		header["Farecap-Waited-Ms"] = []string{strconv.FormatInt(r.waitedMS, 10)}
+	}
 	if r.streamed { // A short stream can end before its headers go out, but callers must not come to rely on that.
 		return
 	}
@@ -84,6 +87,8 @@ func (c *caller) finish(r *result, err error) {
 		c.write(wire.ErrorEvent(c.protocol, c.logged(err)))
 	case err != nil:
 		c.fail(err)
+	case c.begun && r.failed && !r.streamed: // Keep-alives have gone out for an earlier model.
+		c.write(wire.ErrorEvent(c.protocol, models.AsError(r.failure())))
 	case r.streamed:
 		c.begin(r)
 		c.write(r.body)
@@ -131,7 +136,11 @@ func (c *caller) family() wire.Family {
 // forCaller gives an error one of the gateway's own codes. Apart from the provider, all that the
 // gateway depends on is the database.
 func forCaller(err error) *models.Error {
-	switch fault := models.AsError(err); fault.Code {
+	fault := models.AsError(err)
+	if fault.Code == models.Internal && errors.Is(err, context.Canceled) {
+		return models.Errorf(models.CallerLeft, "The caller left before the call went out.")
+	}
+	switch fault.Code {
 	case models.InvalidValue:
 		return models.Errorf(models.InvalidRequest, "%s", fault.Message)
 	case models.Internal:

@@ -68,7 +68,7 @@ func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
 
 var (
 	errRefused = errors.New("it would refuse the same request again")
-	errSpent   = errors.New("the call counts against the caps all the same")
+	errSpent   = errors.New("the provider may bill the call all the same")
 )
 
 // failure quotes a provider's own error. The vendors' SDKs retry the same statuses.

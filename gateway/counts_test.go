@@ -65,6 +65,7 @@ func TestAGrowingConversationUsesItsCapWithNoCounting(t *testing.T) {
 
 func TestAnEarlierCountCoversOnlyWhatItCounted(t *testing.T) {
 	r := startChat(t, policy(`"max_usd_per_run":0.2`))
+	r.Provider.NoCounting.Store(true)
 	r.Provider.Always(fakeprovider.Reply{Text: "Noted."})
 	long := english(10_000)
 	prompt := says(long, 100)
@@ -88,7 +89,7 @@ func TestAnEarlierCountCoversOnlyWhatItCounted(t *testing.T) {
 
 func TestNothingIsCountedFarFromACap(t *testing.T) {
 	everyProtocol(t, "{}", func(t *testing.T, r rig) {
-		r.answer(r.Call(r.encode("S", says(english(5000), 400))))
+		r.answer(r.Call(r.encode("S", says(english(2000), 400))))
 		testkit.Equal(t, "counts", r.Provider.Counts.Load(), 0)
 	})
 }

@@ -17,13 +17,22 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// estimated checks an entry that has no usage: what was seen is charged, and the rest of the hold is unconfirmed.
+// estimated checks an entry that has no usage: what was seen is charged, and the rest of the hold is free again.
 func (r rig) estimated(entry models.Entry) {
 	r.t.Helper()
-	if !entry.Flags.Has(models.Estimated) || entry.Charge <= 0 || entry.Unconfirmed <= 0 || entry.Charge+entry.Unconfirmed != entry.Detail.Held {
+	if !entry.Flags.Has(models.Estimated) || entry.Charge <= 0 || entry.Unconfirmed != 0 || entry.Charge >= entry.Detail.Held {
 		r.t.Errorf("want an estimated entry, got %v %+v of a hold of %s", entry.Flags.Names(), entry.Sums, entry.Detail.Held)
 	}
 	testkit.Equal(r.t, "holds", r.Holds(), 0)
+}
+
+// lost checks a call that brought no output, and that the provider may bill all the same.
+func (r rig) lost() {
+	r.t.Helper()
+	r.booked("S 0 failed")
+	if entry := r.Entries()[0]; entry.Unconfirmed != 0 || entry.PossibleLoss <= 0 || entry.PossibleLoss > entry.Detail.Held {
+		r.t.Errorf("want only a possible loss, got %+v of a hold of %s", entry.Sums, entry.Detail.Held)
+	}
 }
 
 func TestAStreamIsReadOnAfterItsCallerLeaves(t *testing.T) {
@@ -113,8 +122,8 @@ func TestWaysToFailBeforeTheFirstByte(t *testing.T) {
 		reply fakeprovider.Reply
 		flag  string
 	}{
-		"hangs up":       {fakeprovider.Reply{Drop: true}, "estimated"},
-		"malformed":      {fakeprovider.Reply{Raw: `{"choices":[`}, "estimated"},
+		"hangs up":       {fakeprovider.Reply{Drop: true}, "failed"},
+		"malformed":      {fakeprovider.Reply{Raw: `{"choices":[`}, "failed"},
 		"error in a 200": {fakeprovider.Reply{Raw: `{"error":{"message":"busy"}}`}, "failed"},
 		"error event":    {fakeprovider.Reply{Raw: "data: {\"error\":{\"message\":\"busy\"}}\n\n"}, "failed"},
 		"redirect":       {fakeprovider.Reply{Status: 307, Header: http.Header{"Location": {"/v1/chat/completions"}}}, "failed"},
@@ -167,7 +176,7 @@ func TestAReplyThatCantBeReadLeavesNoHold(t *testing.T) {
 	everyProtocol(t, "{}", func(t *testing.T, r rig) {
 		r.Provider.Always(fakeprovider.Reply{Raw: "<html>Welcome</html>"})
 		refused(t, r.Call(r.unit("S")), models.ProviderUnreachable, "could not be read")
-		r.estimated(r.Entries()[0])
+		r.lost()
 	})
 }
 
@@ -188,10 +197,14 @@ func TestAStreamThatBreaksOffEndsWithAnError(t *testing.T) {
 func TestASilentProviderTimesOut(t *testing.T) {
 	everyForm(t, "{}", func(t *testing.T, r rig) {
 		r.Gateway.Hurry(500*time.Millisecond, 0, 0, 0)
-		reply, _ := gated(unitReply, 3)
+		reply, _ := gated(unitReply, 5)
 		r.Provider.Always(reply)
 		has(t, r.Call(r.unit("S")).Body, "sent nothing for")
-		r.estimated(r.Entries()[0])
+		if r.form.stream {
+			r.estimated(r.Entries()[0])
+		} else {
+			r.lost()
+		}
 	})
 }
 
@@ -242,7 +255,7 @@ func TestAnEndlessLineIsCutOff(t *testing.T) {
 	r := form{wire.Chat, true}.start(t, "{}")
 	r.Provider.Always(fakeprovider.Reply{Raw: "data: " + strings.Repeat("x", wire.LongestEvent+1)})
 	refused(t, r.Call(r.unit("S")), models.ProviderUnreachable, "could not be read")
-	r.estimated(r.Entries()[0])
+	r.lost()
 }
 
 func TestACallerThatReadsNothingIsLeftBehind(t *testing.T) {

@@ -85,7 +85,7 @@ func TestCallsThatAskForMuchAndUseLittleAllSucceed(t *testing.T) {
 }
 
 func TestAWaitingCallKeepsNoOtherRunBack(t *testing.T) {
-	r := startChat(t, policy(`"max_usd_per_run":1`))
+	r := startChat(t, policy(`"max_usd_per_run":1,"min_output_tokens":60000`))
 	r.PutModel("S", `{"max_output_tokens":128000}`)
 	r.spend("0.02")
 	first, release := gated(unitReply, 0)
@@ -106,7 +106,7 @@ func TestAWaitingCallKeepsNoOtherRunBack(t *testing.T) {
 	r.wentOut(2)
 	release()
 	testkit.Equal(t, "statuses", []int{<-done, <-done}, []int{200, 200})
-	has(t, r.Booked()[3], "trimmed")
+	testkit.Equal(t, "limit", r.sent("max_tokens").Int(), 60_000)
 }
 
 func TestACallKeepsTheMarkupThatItLeftWith(t *testing.T) {
@@ -128,8 +128,8 @@ func TestTheProviderAlwaysGetsOneLimit(t *testing.T) {
 		`,"max_completion_tokens":10`:                   10,
 		`,"max_completion_tokens":10,"max_tokens":5000`: 10,
 		`,"max_tokens":20.0,"n_predict":-1`:             20,
-		`,"max_tokens":null`:                            8333,
-		``:                                              8333,
+		`,"max_tokens":null`:                            16_666,
+		``:                                              16_666,
 		`,"max_tokens":500,"n":3`:                       500,
 	} {
 		r.answer(r.Call(hello+fields+"}", "Farecap-Run", "run"+fields))
@@ -210,7 +210,7 @@ func TestObservingChangesNothing(t *testing.T) {
 		if r.form == (form{wire.Chat, true}) {
 			body = with(body, "stream_options.include_usage", "true")
 		}
-		for _, body := range []string{body, body, body, with(body, "tools.-1", `{"type":"web_search"}`)} {
+		for _, body := range []string{body, body, body, with(body, "tools.-1", `{"type":"code_interpreter"}`)} {
 			testkit.Equal(t, "tool calls", len(r.answer(r.Call(body, "Farecap-Task", "draft")).Calls), 1)
 			testkit.Equal(t, "request", string(r.Provider.Last().Body()), body)
 		}
@@ -218,7 +218,7 @@ func TestObservingChangesNothing(t *testing.T) {
 		testkit.Equal(t, "first", booked[0], "S 0.0063 would_change")
 		testkit.Equal(t, "past the cap", booked[2:], slices.Repeat([]string{"S 0.0063 would_refuse"}, 2))
 		testkit.Equal(t, "reason", r.Entries()[2].Detail.Reason.Limit, "max_usd_per_run")
-		has(t, r.Entries()[3].Detail.Note, "web_search")
+		has(t, r.Entries()[3].Detail.Note, "code_interpreter")
 	})
 }
 

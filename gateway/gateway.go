@@ -8,7 +8,10 @@ import (
 	"net/http"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -28,6 +31,8 @@ type Config struct {
 	Authenticate func(ctx context.Context, key string) (models.Actor, error)
 	// MaxBody is the most bytes that a request may have.
 	MaxBody int64
+	// RunURL, if set, returns the address of a run's page, for a refusal to link to.
+	RunURL func(tenant, run string) string
 	// Observe, if set, hears of every model call as it ends. It must not block.
 	Observe func(Observation)
 }
@@ -63,7 +68,10 @@ type Gateway struct {
 	patience  patience
 	cache     *cache
 	lines     *lines
-	counts    *counts
+	// turnUsages has recent requests' usage by digest, and noCounter when a counting endpoint was found missing.
+	turnUsages *lru.Cache[wire.Digest, turnUsage]
+	noCounter  *lru.Cache[string, time.Time]
+	failures   *failureStreaks
 	// These run in the ledger's commits, and so one at a time.
 	keepLines   *store.Statement[*budgetLine]
 	keepObjects *store.Statement[*providerObject]
@@ -85,14 +93,21 @@ var usualPatience = patience{silence: 15 * time.Minute, grace: 30 * time.Second,
 func New(config Config) *Gateway {
 	return &Gateway{
 		config: config, transport: newTransport(),
-		patience: usualPatience,
-		cache:    &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
-		lines:    &lines{store: config.Store},
-		counts:   newCounts(),
+		patience:   usualPatience,
+		cache:      &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
+		lines:      &lines{store: config.Store},
+		turnUsages: newLRU[wire.Digest, turnUsage](maxRememberedTurns),
+		noCounter:  newLRU[string, time.Time](maxRememberedTurns),
+		failures:   &failureStreaks{streaks: map[string]int{}},
 
 		keepLines:   store.TableOf[budgetLine](config.Store.Write).Upsert(),
 		keepObjects: store.TableOf[providerObject](config.Store.Write).Upsert(),
 	}
+}
+
+func newLRU[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](size) // It refuses only a size below 1.
+	return cache
 }
 
 // newTransport is used without an http.Client, so no redirect is followed.

@@ -104,7 +104,7 @@ func TestAnUnboundedCallHoldsThePlansAmount(t *testing.T) {
 	r := form{wire.Responses, false}.start(t, `{"unbounded_call_usd":0.25}`)
 	r.PutModel("S", `{"web_search_usd":0.01}`)
 	r.Provider.Always(fakeprovider.Reply{Raw: `{"output":[{"type":"web_search_call"},{"type":"web_search_call"}],"usage":{"input_tokens":50000,"output_tokens":400}}`})
-	body := with(r.unit("S"), "tools", `[{"type":"web_search"}]`)
+	body := with(r.unit("S"), "tools", `[{"type":"web_search"},{"type":"code_interpreter"}]`)
 	r.answer(r.Call(body))
 	r.booked("S 0.176")
 	testkit.Equal(t, "held", r.lastEntry().Detail.Held.String(), "0.25")
@@ -118,7 +118,6 @@ func TestAFeeThatCannotBePricedLeavesTheRestOfTheHoldUnconfirmed(t *testing.T) {
 		tool, used string
 	}{
 		{wire.Responses, "code_interpreter", `"output":[{"type":"code_interpreter_call"}]`},
-		{wire.Responses, "web_search", `"output":[{"type":"web_search_call"}]`},
 		{wire.Responses, "file_search", `"output":[{"type":"file_search_call"}]`},
 		{wire.Responses, "image_generation", `"output":[{"type":"image_generation_call"}]`},
 		{wire.Messages, "code_execution_20250825", `"content":[{"type":"server_tool_use","name":"bash_code_execution"}]`},
@@ -129,7 +128,9 @@ func TestAFeeThatCannotBePricedLeavesTheRestOfTheHoldUnconfirmed(t *testing.T) {
 			r.Call(with(r.unit("S"), "tools", `[{"type":"`+c.tool+`"}]`))
 			return r.lastEntry()
 		}
-		r.estimated(call(c.used, 100))
+		used := call(c.used, 100)
+		testkit.Equal(t, "flags", used.Flags.Names(), []string{"estimated"})
+		testkit.Equal(t, "charged and unconfirmed", []string{used.Charge.String(), used.Unconfirmed.String()}, []string{"0.0063", "0.2437"})
 		unused, over := call(`"output":[],"content":[]`, 100), call(c.used, 100_000)
 		testkit.Equal(t, "flags with the tool unused", unused.Flags.Has(models.Estimated), false)
 		testkit.Equal(t, "an overrun keeps its cost", []any{over.Flags.Has(models.Overrun), over.Cost.String()}, []any{true, "0.306"})

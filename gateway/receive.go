@@ -20,6 +20,8 @@ const (
 	// longestReply leaves room for the largest batch of embeddings.
 	longestReply = 256 << 20
 	longestError = 1 << 20
+	// longestOpening leaves room for the frames in which Responses repeats the instructions and tools.
+	longestOpening = 8 << 20
 )
 
 // receive reads the provider's response. All but the end of a stream goes to the caller as it comes.
@@ -43,6 +45,9 @@ func (a *attempt) receive(ctx context.Context, response *http.Response) error {
 	out := a.buffer()
 	a.reply.Out = out.bytes
 	defer func() { out.bytes = a.reply.Out }()
+	if a.caller != nil && !a.caller.begun {
+		a.caller.flushed = time.Now()
+	}
 	if a.streamed {
 		return a.conclude(a.readStream(source))
 	}
@@ -87,7 +92,7 @@ func (a *attempt) conclude(broke error) error {
 		a.body = reply.Out
 		return err
 	}
-	if broke != nil && a.caller != nil && a.caller.begun {
+	if a.caller != nil && (reply.HasOutput || a.relayed) {
 		a.flush()
 	}
 	relayed := len(reply.Out)
@@ -100,11 +105,11 @@ func (a *attempt) conclude(broke error) error {
 // flush sends the caller all of a stream that is ready.
 func (a *attempt) flush() {
 	reply, to := a.reply, a.caller
-	if to == nil || !a.streamed {
+	if to == nil || !a.streamed || a.holdsOpening() {
 		return
 	}
 	if len(reply.Out) == 0 && to.begun && reply.Withholding() && time.Since(to.flushed) >= a.patience.keepAlive {
-		reply.KeepAlive()
+		reply.Out = append(reply.Out, wire.KeepAlive(to.protocol)...)
 	}
 	if len(reply.Out) == 0 {
 		return
@@ -112,8 +117,36 @@ func (a *attempt) flush() {
 	if a.cacheKey != "" && len(a.kept) <= longestCached {
 		a.kept = append(a.kept, reply.Out...)
 	}
+	a.relayed = true
 	to.stream(&a.result, reply.Out)
 	reply.Out = reply.Out[:0]
+}
+
+// holdsOpening reports whether a stream's first frames are kept back, so that the route's next model
+// can still take over if this one fails before any output.
+func (a *attempt) holdsOpening() bool {
+	return a.hasNext && a.caller != nil && a.streamed && !a.relayed && !a.reply.HasOutput && len(a.reply.Out) <= longestOpening
+}
+
+// keepCallerAlive sends keep-alives in place of an opening that is kept back, until stop is called.
+func (a *attempt) keepCallerAlive() (stop func()) {
+	to := a.caller
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(time.Until(to.flushed.Add(a.patience.keepAlive))):
+				to.stream(&a.result, wire.KeepAlive(to.protocol))
+			}
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+	}
 }
 
 // source is the provider's body. It flushes to the caller only when it has to wait for more.
@@ -127,6 +160,9 @@ func (s *source) Read(into []byte) (int, error) {
 	if s.started {
 		s.attempt.flush()
 		s.attempt.silence.Reset(s.attempt.patience.silence)
+		if s.attempt.holdsOpening() {
+			defer s.attempt.keepCallerAlive()()
+		}
 	}
 	s.started = true
 	return s.body.Read(into)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 
@@ -16,8 +15,6 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-const bytesPerToken = 4
-
 // settle books the attempt's entry, and says what is to happen next.
 func (a *attempt) settle(ctx context.Context) {
 	var fault *models.Error
@@ -25,7 +22,8 @@ func (a *attempt) settle(ctx context.Context) {
 		fault = a.explain()
 		a.err = fault
 	}
-	a.goesOn = a.hasNext && ctx.Err() == nil && a.providerFailed(fault)
+	providerFailed := a.providerFailed(fault)
+	a.goesOn = a.hasNext && ctx.Err() == nil && providerFailed && !a.relayed
 	var err error
 	if a.receipt.Entry == nil { // Else it was booked as its tool calls were judged.
 		ctx = context.WithoutCancel(ctx)
@@ -40,55 +38,30 @@ func (a *attempt) settle(ctx context.Context) {
 		slog.Warn("a call was booked without its history or its cached answer", "cause", a.receipt.AlsoFailed)
 	default:
 		a.flags = a.receipt.Entry.Flags
-		a.rememberCount()
+		a.rememberUsage()
 	}
+	a.alertIfFailing(ctx, providerFailed)
 }
 
 func (a *attempt) toBook(ctx context.Context, fault *models.Error) ledger.Outcome {
-	outcome := a.outcome(ctx)
+	outcome := a.outcome(ctx, fault)
 	if fault != nil {
 		outcome.Note = fault.Message
 	}
-	outcome.Failed = outcome.Failed || a.goesOn && outcome.Estimated // The next model takes over its turn.
+	outcome.Discarded = a.caller != nil // A workflow's answer is saved with its entry, however late.
 	outcome.RequestID = cmp.Or(a.header.Get("Request-Id"), a.header.Get("X-Request-Id"))
 	outcome.Also = a.writes(&outcome)
 	return outcome
 }
 
-// providerFailed reports whether another model could do better, with nothing sent to the caller yet.
+// providerFailed reports whether the call failed in a way that another model might not.
 // A request that is itself at fault would fail anywhere.
 func (a *attempt) providerFailed(fault *models.Error) bool {
 	switch {
-	case a.caller != nil && a.caller.begun:
-		return false
 	case fault != nil:
 		return fault.Code == models.ProviderUnreachable
 	}
 	return a.failed && a.status != http.StatusBadRequest && a.status != http.StatusRequestEntityTooLarge && a.status != http.StatusUnprocessableEntity
-}
-
-func (a *attempt) outcome(ctx context.Context) ledger.Outcome {
-	reply := a.reply
-	switch {
-	case reply == nil && a.status != 0:
-		return ledger.Outcome{Failed: true, Note: fmt.Sprintf("The provider answered with status %d.", a.status)}
-	case reply == nil && !a.connected.Load():
-		return ledger.Outcome{Failed: true}
-	case reply == nil:
-		reply = &wire.Reply{}
-	case reply.Exact:
-		return a.exact(ctx)
-	case reply.Failed && reply.Seen == 0 && reply.Usage.Input == 0 && (a.caller == nil || !a.caller.begun):
-		return ledger.Outcome{Failed: true, Note: "The provider answered with an error."}
-	}
-	usage := reply.Usage
-	text := a.candidate.input.TextBytes()/bytesPerToken + a.candidate.input.recalled
-	usage.Input = min(cmp.Or(usage.Input, a.candidate.counted, text), a.grant.Bound.Input)
-	usage.Output = max(usage.Output, reply.Seen)
-	if !a.grant.Observing {
-		usage.Output = min(usage.Output, a.grant.Output*a.grant.Bound.Choices)
-	}
-	return ledger.Outcome{Estimated: true, Passes: []budget.Pass{a.priceServed(reply).Pass(usage)}, Note: "The provider reported no usage."}
 }
 
 // exact prices the provider's usage, each pass at the rates of its own model.
@@ -107,7 +80,7 @@ func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 			if other, known := a.priceOf(ctx, pass.Model); known {
 				priced = other.Pass(pass.Usage)
 			} else {
-				outcome.Estimated, outcome.Note = true, "Part of it ran on "+pass.Model+", which has no price."
+				outcome.Partial, outcome.Note = true, "Part of it ran on "+pass.Model+", which has no price."
 			}
 			priced.Model = pass.Model
 		}

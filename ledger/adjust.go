@@ -90,28 +90,6 @@ func (l *Ledger) Credit(ctx context.Context, actor models.Actor, tenantID int64,
 	return entry, err
 }
 
-// Release gives all that is unconfirmed in a run back to the caps, and says how much that was. Each
-// amount goes back to the day and period that it was taken from.
-func (l *Ledger) Release(ctx context.Context, actor models.Actor, tenantID int64, name string) (released budget.Money, err error) {
-	err = l.control(ctx, actor, tenantID, name, func(b *book, run *models.Run) error {
-		if err := actor.RequireAdmin(); err != nil {
-			return err
-		}
-		var open []models.Entry
-		err := b.commit.db().Select("hold_id, at, task, model, SUM(unconfirmed) AS unconfirmed").
-			Where("run_id = ? AND unconfirmed <> 0", run.ID).Group("hold_id, at, task, model").
-			Having("SUM(unconfirmed) > 0").Order("hold_id").Find(&open).Error
-		released = 0
-		for _, entry := range open {
-			released += entry.Unconfirmed
-			entry.Kind, entry.Unconfirmed, entry.Detail.By = models.ReleaseEntry, -entry.Unconfirmed, label(actor.Name)
-			b.post(run, &b.terms.Plan, &entry)
-		}
-		return err
-	})
-	return released, err
-}
-
 func checkAmount(field string, amount budget.Money) error {
 	if amount < 0 || amount > mostPerCall {
 		return models.Invalid(field, "must be from $0 to %s", mostPerCall.Dollars())

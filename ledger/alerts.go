@@ -55,13 +55,25 @@ func (b *book) alertIfNear(run *models.Run) {
 		if used == 0 || used < limit.Max-limit.Max/5 {
 			continue
 		}
-		b.alert(b.limitKey(models.LimitNear, limit, run), run, false, func() string {
-			return fmt.Sprintf("Used so far this %s: %s (%s).", limit.Scope, limit.Measure.OutOf(used, limit.Max), limit.Name)
-		})
+		b.alertNear(run, limit, used)
 	}
 }
 
+// alertNearNamed alerts on one limit, however little of it is used. A limit of 0 is a ban, which nobody comes near.
+func (b *book) alertNearNamed(run *models.Run, name string) {
+	if limit, set := budget.Find(b.limits(run), budget.KindNamed(name)); set && limit.Max > 0 {
+		b.alertNear(run, limit, limit.Max-limit.Unspent(b.totals(run)))
+	}
+}
+
+func (b *book) alertNear(run *models.Run, limit budget.Limit, used int64) {
+	b.alert(b.limitKey(models.LimitNear, limit, run), run, false, func() string {
+		return fmt.Sprintf("Used so far this %s: %s (%s).", limit.Scope, limit.Measure.OutOf(used, limit.Max), limit.Name)
+	})
+}
+
 func (b *book) alertReached(run *models.Run, reason *budget.Reason, critical bool) {
+	b.alertNearNamed(run, reason.Limit)
 	key := alertKey{kind: models.LimitReached, limit: reason.Limit}
 	if kind := budget.KindNamed(reason.Limit); kind != nil {
 		key = b.limitKey(models.LimitReached, budget.Limit{Kind: kind, Max: reason.Max}, run)

@@ -1,42 +1,9 @@
 package ledger
 
 import (
-	"cmp"
-	"errors"
-	"slices"
-	"time"
-
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
-
-const (
-	// Patience is how long a call waits with no hold in its way ending, before it gets budget_busy.
-	Patience = 60 * time.Second
-	// MostWaiting is how many of one tenant's calls may wait on one node.
-	MostWaiting = 5000
-)
-
-var errWait = errors.New("wait for room")
-
-// waiting is how long an operation has waited, and when it last saw a hold in its way end.
-type waiting struct {
-	since, progressed models.Time
-	calls             int64
-}
-
-// queue is a limit that an earlier operation is short of. Later ones stay behind it there.
-type queue struct {
-	kind  *budget.Kind
-	runID int64
-}
-
-func queueFor(kind *budget.Kind, run *models.Run) queue {
-	if kind.Scope == budget.PerRun {
-		return queue{kind, run.ID}
-	}
-	return queue{kind: kind}
-}
 
 // request is an Ask with what the ledger needs to decide and to explain it.
 type request struct {
@@ -53,19 +20,28 @@ func (b *book) decide(run *models.Run, r *request) (budget.Decision, models.Flag
 	totals.Use(budget.Amounts{Charge: r.detail.Asked.Keep})
 	if b.terms.Plan.ObserveOnly {
 		decision, would := budget.Observe(limits, totals, r.Ask)
+		if decision.Verdict == budget.Go {
+			b.countRun(run)
+		}
 		return decision, r.observed(would), nil
 	}
+	if wait := b.op.waiting; wait != nil {
+		r.detail.WaitedMS = max(b.now.Sub(wait.since).Milliseconds(), 1)
+	}
+	b.holdReservations(run, totals)
 	decision := budget.Decide(limits, totals, r.Ask)
 	r.detail.Reason = decision.Reason
 	switch decision.Verdict {
 	case budget.Refuse:
 		return decision, 0, b.refuse(run, r)
+	case budget.Wait:
+		return decision, 0, b.wait(run, r, &decision, limits, totals)
 	case budget.Count:
 		return decision, 0, nil
 	}
-	if err := b.waitIfShort(run, r, decision); err != nil {
-		return decision, 0, err
-	}
+	b.countRun(run)
+	b.takeSpare(run, decision.Needs.Charge)
+	b.alertIfSqueezed(run, &decision)
 	var flags models.Flags
 	if decision.Option > 0 {
 		flags |= models.Downgraded
@@ -74,6 +50,16 @@ func (b *book) decide(run *models.Run, r *request) (budget.Decision, models.Flag
 		flags |= models.Trimmed
 	}
 	return decision, flags, nil
+}
+
+// alertIfSqueezed warns of a cap that a call barely fits, which can happen long before 80% of it is used.
+func (b *book) alertIfSqueezed(run *models.Run, decision *budget.Decision) {
+	switch {
+	case decision.Reason != nil:
+		b.alertNearNamed(run, decision.Reason.Limit)
+	case decision.RunDiscount > 0:
+		b.alertNearNamed(run, budget.USDPerRun.Name)
+	}
 }
 
 func (r *request) observed(would budget.Decision) models.Flags {
@@ -87,54 +73,4 @@ func (r *request) observed(would budget.Decision) models.Flags {
 		return 0
 	}
 	return models.WouldChange
-}
-
-// refuse records a refusal. run is nil if it was a new run that was refused.
-func (b *book) refuse(run *models.Run, r *request) error {
-	reason := r.detail.Reason
-	if keep := r.detail.Asked.Keep; keep > 0 && reason.Measure() == budget.Charge {
-		r.detail.Note = keep.Dollars() + " was being kept for a later step."
-	}
-	if run != nil {
-		run.Flags |= models.Refused
-	}
-	b.record(run, &models.Event{Kind: models.RefusalEvent, Name: r.task, Detail: r.detail})
-	b.alertReached(run, reason, false)
-	return &models.Error{
-		Code: models.BudgetExceeded, Reason: reason,
-		Message: "Refused by Farecap: " + reason.String() + ". Raise that limit to go on.",
-	}
-}
-
-func (b *book) waitIfShort(run *models.Run, r *request, decision budget.Decision) error {
-	wait, short := &b.op.waiting, decision.Short
-	for _, kind := range short {
-		if line := queueFor(kind, run); !slices.Contains(b.queues, line) {
-			b.queues = append(b.queues, line)
-		}
-	}
-	for _, line := range b.queues {
-		if line == queueFor(line.kind, run) && decision.Needs.Of(line.kind.Measure) > 0 {
-			short = append(short, line.kind)
-		}
-	}
-	if wait.since != 0 {
-		r.detail.WaitedMS = max(b.now.Sub(wait.since).Milliseconds(), 1)
-	}
-	if len(short) == 0 {
-		return nil
-	}
-	calls := run.Calls - run.CacheHits
-	if slices.ContainsFunc(short, func(kind *budget.Kind) bool { return kind.Scope != budget.PerRun }) {
-		calls = b.Calls
-	}
-	if wait.since == 0 || calls != wait.calls {
-		*wait = waiting{since: cmp.Or(wait.since, b.now), progressed: b.now, calls: calls}
-	}
-	if b.waiting++; b.waiting <= MostWaiting && b.now.Sub(wait.progressed) < Patience {
-		return errWait
-	}
-	r.detail.Note = "Other calls were holding what is left of " + short[0].Name + "."
-	b.record(run, &models.Event{Kind: models.BusyEvent, Name: r.task, Detail: r.detail})
-	return models.Errorf(models.BudgetBusy, "%s Try again when they end. A lower output limit lets more calls run at once.", r.detail.Note)
 }

@@ -18,6 +18,8 @@ type book struct {
 	// held sums the open holds, by run and for the current day and period.
 	heldByRun          map[int64]budget.Amounts
 	heldDay, heldMonth budget.Amounts
+	// relyOnCache counts the open holds that have a RunDiscount.
+	relyOnCache int
 	round
 }
 
@@ -34,7 +36,7 @@ type round struct {
 	controlled, recheck bool
 	granted             []*Grant
 	ended               []int64
-	queues              []queue
+	reservations        []reservation
 	waiting             int
 }
 
@@ -63,14 +65,18 @@ func (b *book) begin() error {
 
 func (b *book) sumHolds() {
 	b.heldByRun, b.heldDay, b.heldMonth = map[int64]budget.Amounts{}, budget.Amounts{}, budget.Amounts{}
+	b.relyOnCache = 0
 	for _, hold := range b.holds {
 		b.tally(hold, (*budget.Amounts).Add)
+		b.relyOnCache += int(one(hold.RunDiscount > 0))
 	}
 }
 
 func (b *book) tally(hold *models.Hold, change func(*budget.Amounts, budget.Amounts)) {
 	amounts, byRun := hold.Amounts(), b.heldByRun[hold.RunID]
-	change(&byRun, amounts)
+	ofRun := amounts
+	ofRun.Charge -= hold.RunDiscount
+	change(&byRun, ofRun)
 	if b.heldByRun[hold.RunID] = byRun; byRun.Turns == 0 {
 		delete(b.heldByRun, hold.RunID)
 	}
@@ -85,6 +91,7 @@ func (b *book) tally(hold *models.Hold, change func(*budget.Amounts, budget.Amou
 func (b *book) addHold(hold *models.Hold) {
 	b.holds[hold.ID], b.touched = hold, true
 	b.tally(hold, (*budget.Amounts).Add)
+	b.relyOnCache += int(one(hold.RunDiscount > 0))
 	b.commit.holds.add(hold)
 }
 
@@ -92,6 +99,7 @@ func (b *book) endHold(hold *models.Hold) {
 	delete(b.holds, hold.ID)
 	b.touched = true
 	b.tally(hold, (*budget.Amounts).Subtract)
+	b.relyOnCache -= int(one(hold.RunDiscount > 0))
 	b.commit.endedHolds = append(b.commit.endedHolds, hold.ID)
 }
 

@@ -122,7 +122,8 @@ func TestARefusalLeavesAnEventAndNoEntry(t *testing.T) {
 	_, err := b.Hold(t.Context(), b.unitCall("r"))
 
 	testkit.Equal(t, "message", testkit.Refused(t, err, models.BudgetExceeded).Message,
-		"Refused by Farecap: max_usd_per_run is $0.05, with $0.049 used, and S needed $0.0063. Raise that limit to go on.")
+		"A call in the run r was refused by a Farecap limit: max_usd_per_run is $0.05, with $0.049 used, and S needed $0.0063. "+
+			"Start a new run or session, or ask whoever manages your budget to raise the limit.")
 	testkit.Equal(t, "entries", len(b.entries()), 1)
 	testkit.Equal(t, "flags", b.standing("r").Run.Flags.Names(), []string{"refused"})
 
@@ -158,23 +159,32 @@ func TestFiftyCallsAtOnceLetExactlySevenOut(t *testing.T) {
 	testkit.Equal(t, "charge", b.standing("r").Run.Charge, usd("0.0441"))
 }
 
-func TestAWaiterKeepsOnlyItsOwnRunBehindIt(t *testing.T) {
+func TestACallThatFitsGoesPastAWaiter(t *testing.T) {
 	b := newBench(t, runCap("1"))
-	b.spend("r", "0.02")
-	first := b.hold(b.callFor("r", "0.96"))
-	big := b.start(t.Context(), b.callFor("r", "1.20"))
-	small := b.start(t.Context(), b.callFor("r", "0.01")) // It would fit beside the first.
-	b.hold(b.callFor("another", "0.50"))
+	first := b.hold(b.callFor("r", "0.90"))
+	large := b.start(t.Context(), b.callFor("r", "0.80"))
+	b.spend("r", "0.01")
 
 	b.clock.Advance(3 * time.Second)
 	b.settle(first, ledgertest.Used(aDollarPerMillion, tokensFor("0.10")))
-	second := (<-big).grant
-	testkit.Equal(t, "chosen afresh", second.Output, tokensFor("0.88").Output)
-	testkit.Equal(t, "still waiting", b.Waiting(), 1)
+	testkit.Equal(t, "waited", (<-large).grant.WaitedMS(), 3000)
+}
 
-	entry := b.settle(second, ledgertest.Used(aDollarPerMillion, tokensFor("0.10")))
-	testkit.Equal(t, "flags", entry.Flags.Names(), []string{"trimmed"})
-	testkit.Equal(t, "waited", entry.Detail.WaitedMS, 3000)
+func TestFreedMoneyIsSetAsideForTheOldestWaiter(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	first := b.hold(b.callFor("r", "0.45"))
+	second := b.hold(b.callFor("r", "0.45"))
+	large := b.start(t.Context(), b.callFor("r", "0.80"))
+	b.clock.Advance(ledger.SetAsideAfter)
+	b.hold(b.callFor("r", "0.06")) // It was free before, and so stays open to any call.
+
+	b.settle(first, ledger.Outcome{Failed: true})
+	b.hold(b.callFor("r", "0.04"))
+	b.hold(b.callFor("another", "0.50"))
+	small := b.start(t.Context(), b.callFor("r", "0.01"))
+
+	b.settle(second, ledger.Outcome{Failed: true})
+	testkit.Must(t, (<-large).err)
 	testkit.Must(t, (<-small).err)
 }
 
@@ -184,9 +194,9 @@ func TestAWaiterGivesUpOnlyWhenNothingEnds(t *testing.T) {
 	ending := b.hold(b.callFor("r", "0.10"))
 	waiter := b.start(t.Context(), b.callFor("r", "0.50"))
 
-	b.clock.Advance(ledger.Patience - time.Second)
+	b.clock.Advance(ledger.MaxWait - time.Second)
 	b.settle(ending, ledger.Outcome{Failed: true})
-	b.clock.Advance(ledger.Patience - time.Second)
+	b.clock.Advance(ledger.MaxWait - time.Second)
 	b.spend("another", "0.01")
 	testkit.Equal(t, "waiting", b.Waiting(), 1)
 
@@ -217,14 +227,14 @@ func TestTheMarkupIsFixedWithTheHold(t *testing.T) {
 }
 
 func TestALooseBoundIsCountedOnlyWhenItMatters(t *testing.T) {
-	b := newBench(t, runCap("0.05"))
+	b := newBench(t, runCap("0.5"))
 	counts := 0
 	call := b.unitCall("r")
 	call.Options[0].Bound.Input, call.Options[0].Countable = 4000, true
-	call.Tighten = func(context.Context, int) int64 { counts++; return 1000 }
+	call.Tighten = func(context.Context, int) ledger.InputCount { counts++; return ledger.InputCount{Tokens: 1000} }
 
 	testkit.Equal(t, "bound with room", b.settle(b.hold(call), ledger.Outcome{Failed: true}).Detail.Asked.Bound.Input, 4000)
-	b.spend("r", "0.04")
+	b.spend("r", "0.49")
 	testkit.Equal(t, "bound without", b.hold(call).Bound.Input, 1000)
 	testkit.Equal(t, "counts", counts, 1)
 }

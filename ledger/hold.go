@@ -18,9 +18,8 @@ type Call struct {
 	Options []budget.Option
 	// Asked is kept on the entry. The ledger fills in its Bound, Counted and Keep.
 	Asked models.Asked
-	// Tighten counts the input for a Countable option, outside any commit, and gives a bound on its
-	// tokens. One that is 0, or no lower than the option's, is ignored.
-	Tighten func(ctx context.Context, option int) int64
+	// Tighten counts the input for a Countable option, outside any commit.
+	Tighten func(ctx context.Context, option int) InputCount
 	// Keep is money that the call must leave unspent, for a later step.
 	Keep                    budget.Money
 	OffersTools, ForcesTool bool
@@ -32,14 +31,38 @@ type Call struct {
 	WouldRefuse string
 }
 
+// InputCount is a closer look at a call's input.
+type InputCount struct {
+	// Tokens bounds it. One that is 0, or no lower than the option's, is ignored.
+	Tokens int64
+	// Exact, if set, is the only part of Tokens that was counted. A second look could count the rest.
+	Exact int64
+	// CachedPrefix is how many of its first tokens the provider should still have in its prompt cache.
+	CachedPrefix int64
+}
+
+// tighten applies the count to an option, and reports whether that lowered its bound.
+func (count InputCount) tighten(option *budget.Option) bool {
+	option.Countable = count.Exact > option.CountedInput
+	option.CountedInput = count.Exact
+	option.CachedPrefix = count.CachedPrefix
+	if count.Tokens <= 0 || count.Tokens >= option.Bound.Input {
+		return false
+	}
+	option.Bound.Input = count.Tokens
+	return true
+}
+
 // Grant is a stored hold: leave for one call to go out. It must be settled exactly once.
 type Grant struct {
 	Run string
 	// Option is the index of the model to call, and Output the limit that it must get.
 	Option int
 	Output int64
-	Flags  models.Flags
-	// Bound is the one that was held, which may have been tightened.
+	// Unlimited says that no limit need be sent, as the provider writes no more than Output anyway.
+	Unlimited bool
+	Flags     models.Flags
+	// Bound is the one that was held, which may have been tightened, and may allow fewer searches.
 	Bound budget.Bound
 	// Line is the budget line to add, if any. ToolsOff says that the call must go with tools switched
 	// off, and that tool calls in its reply are withheld.
@@ -59,7 +82,12 @@ type Grant struct {
 	detail  models.Detail
 	own     bool
 	closing bool
+	// lowered and aboveShare are as in budget.Decision.
+	lowered, aboveShare bool
 }
+
+// WaitedMS is how many milliseconds the call waited for other calls to end.
+func (g *Grant) WaitedMS() int64 { return g.detail.WaitedMS }
 
 // Closing reports whether the call is the one that a run gets after a violation. Tools are off for
 // any other call only on its run's last turn.
@@ -72,30 +100,33 @@ func (l *Ledger) Hold(ctx context.Context, call Call) (*Grant, error) {
 		return nil, err
 	}
 	var counted []int
+	var waited *waiting
 	for {
 		var grant *Grant
 		var toCount int
-		err := l.do(ctx, &op{tenantID: call.Run.TenantID, run: call.Run.Name, asks: true, apply: func(b *book) (err error) {
+		ask := &op{tenantID: call.Run.TenantID, run: call.Run.Name, asks: true, waiting: waited, apply: func(b *book) (err error) {
 			grant, toCount, err = b.hold(&call, counted)
 			return err
-		}})
-		if err != nil {
+		}}
+		if err := l.do(ctx, ask); err != nil {
 			return nil, err
 		}
 		if grant != nil {
 			return grant, nil
 		}
+		waited = ask.waiting
 		call.Options = slices.Clone(call.Options)
-		option := &call.Options[toCount]
-		option.Countable = false
-		if tokens := call.Tighten(ctx, toCount); tokens > 0 && tokens < option.Bound.Input {
-			option.Bound.Input, counted = tokens, append(counted, toCount)
+		if call.Tighten(ctx, toCount).tighten(&call.Options[toCount]) {
+			counted = append(counted, toCount)
 		}
 	}
 }
 
 // hold gives a grant, or else the option to count.
 func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
+	if b.commit.shuttingDown.Load() {
+		return nil, 0, ErrShuttingDown
+	}
 	run, err := b.enter(call.Run)
 	if err != nil {
 		return nil, 0, err
@@ -104,9 +135,13 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 	if err = closedError(run); err != nil && !closing {
 		return nil, 0, err
 	}
-	r := request{Ask: budget.Ask{Options: call.Options, Markup: b.terms.Plan.Markup}, task: label(call.Task)}
+	r := request{task: label(call.Task), Ask: budget.Ask{
+		Options: call.Options, Markup: b.terms.Plan.Markup,
+		SingleCall: call.Run.Own, TakeAll: run.State.TakeAll, Cache: b.cacheTrust(run),
+	}}
 	r.detail = models.Detail{Asked: call.Asked, Note: models.Storable(cmp.Or(call.WouldRefuse, call.AfterFailure), longestNote)}
 	r.detail.Asked.Keep = call.Keep
+	r.detail.Asked.SingleCall = call.Run.Own
 	noteBound := func(option int) {
 		r.detail.Asked.Bound, r.detail.Asked.Counted = call.Options[option].Bound, slices.Contains(counted, option)
 	}
@@ -124,21 +159,48 @@ func (b *book) hold(call *Call, counted []int) (*Grant, int, error) {
 	}
 	option := &call.Options[decision.Option]
 	noteBound(decision.Option)
-	r.detail.OutputLimit, r.detail.Held, r.detail.Markup = decision.Output, decision.Needs.Charge, r.Markup
+	r.detail.OutputLimit = decision.Output
+	r.detail.Held = decision.Needs.Charge - decision.RunDiscount
+	r.detail.Markup = r.Markup
+	if decision.RunDiscount > 0 {
+		r.detail.CachedPrefix = option.CachedPrefix
+	}
+	if decision.AboveShare {
+		run.State.TakeAll = false
+		b.save(run)
+	}
 	grant := &Grant{
 		Run: run.Name, Option: decision.Option, Output: decision.Output, Flags: flags, Bound: option.Bound,
+		Unlimited: decision.Unlimited, lowered: decision.Lowered, aboveShare: decision.AboveShare,
 		Observing: b.terms.Plan.ObserveOnly, plan: &b.terms.Plan, detail: r.detail, own: call.Run.Own, closing: closing,
 		hold: models.Hold{
 			ID: b.commit.nextID(b.now), TenantID: b.TenantID, RunID: run.ID, NodeID: b.commit.node, At: b.now,
 			Task: r.task, Model: label(option.Model), Flags: flags,
-			Charge: decision.Needs.Charge, Tokens: decision.Needs.Tokens, OutputLimit: decision.Output,
+			Charge: decision.Needs.Charge, Tokens: decision.Needs.Tokens, OutputLimit: decision.Output, RunDiscount: decision.RunDiscount,
 		},
 	}
+	grant.Bound.Searches = decision.Searches
 	grant.Out, grant.Cut = context.WithCancelCause(context.Background())
 	b.ruleOnTools(run, call, grant)
 	b.addHold(&grant.hold)
 	b.granted = append(b.granted, grant)
 	return grant, 0, nil
+}
+
+// cacheTrust allows a run one call at a time that relies on the prompt cache, and none after a miss.
+func (b *book) cacheTrust(run *models.Run) budget.CacheTrust {
+	if run.State.CacheMissed || run.State.ClosingOwed { // Switching tools off changes the cached prefix.
+		return budget.CacheNotTrusted
+	}
+	if b.relyOnCache == 0 {
+		return budget.CacheTrusted
+	}
+	for _, hold := range b.holds {
+		if hold.RunID == run.ID && hold.RunDiscount > 0 {
+			return budget.CacheTrustInUse
+		}
+	}
+	return budget.CacheTrusted
 }
 
 func (b *book) ruleOnTools(run *models.Run, call *Call, grant *Grant) {
@@ -181,8 +243,12 @@ func (w *writer) trackGrants(b *book) {
 		delete(w.open, b.TenantID)
 	}
 	if b.recheck || b.controlled {
+		blocked := b.terms.Blocked()
+		if w.shuttingDown.Load() {
+			blocked = ErrShuttingDown
+		}
 		for _, grant := range open {
-			grant.cutIf(b.terms.Blocked(), b.runs[grant.Run])
+			grant.cutIf(blocked, b.runs[grant.Run])
 		}
 	}
 }

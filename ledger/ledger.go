@@ -41,6 +41,8 @@ type Ledger struct {
 	node    int64
 	parked  atomic.Int64
 	failing atomic.Bool
+	// shuttingDown is set once open calls are to be cut, and no more granted.
+	shuttingDown atomic.Bool
 
 	mu     sync.Mutex
 	queue  []*op
@@ -67,10 +69,11 @@ type op struct {
 	// mustLand marks one that is retried until it is on disk, because the money has been spent.
 	mustLand bool
 
-	answer  error
-	done    chan error
-	queued  time.Time
-	waiting waiting
+	answer error
+	done   chan error
+	queued time.Time
+	// waiting is nil until the operation has had to wait.
+	waiting *waiting
 }
 
 // Start registers this node and starts its writer. On SQLite it first ends every old hold, so the
@@ -103,6 +106,16 @@ func (l *Ledger) Close() {
 	l.stop()
 	l.workers.Wait()
 }
+
+// CutOpenCalls cuts every call that is out on this node, and refuses those that wait. It is for a
+// shutdown that can wait no longer. The calls must still be settled before Close.
+func (l *Ledger) CutOpenCalls() {
+	l.shuttingDown.Store(true)
+	l.poke(everyTenant)
+}
+
+// ErrShuttingDown is the cause of the calls that CutOpenCalls ends.
+var ErrShuttingDown = &models.Error{Code: models.LedgerUnavailable, Message: "Farecap is shutting down, and cut this call short. Try again."}
 
 // Writable is false from a commit that fails until one that writes. The writer keeps trying by itself.
 func (l *Ledger) Writable() bool { return !l.failing.Load() }

@@ -24,19 +24,25 @@ type naiveCall struct {
 	rate   int64
 	output int64
 	// In micro-dollars. held is 0 once the call has ended.
-	held, charge, unconfirmed int64
-	grant                     *ledger.Grant
+	held, charge, unconfirmed, possibleLoss int64
+	// interrupted says that a crash ended its hold, and lowered that it got less output than it asked for.
+	interrupted, lowered, aboveShare bool
+	grant                            *ledger.Grant
 }
 
 type naive struct {
 	calls []*naiveCall
 	// caps are each tenant's, per run, day and month.
 	caps [2][3]int64
+	// takeAll has the runs whose next long call may take all that is free.
+	takeAll map[string]bool
 }
 
-const naiveInput, naiveMinimum = 20, 50
+const naiveInput, naiveMinimum, naiveFloor = 2000, 5000, 8192
 
 var naiveRates = []int64{5, 2}
+
+func runKey(tenant int, run string) string { return fmt.Sprint(tenant, " ", run) }
 
 func (n *naive) sum(tenant int, run string, now time.Time, scope int, of func(*naiveCall) int64) (total int64) {
 	for _, call := range n.calls {
@@ -48,25 +54,50 @@ func (n *naive) sum(tenant int, run string, now time.Time, scope int, of func(*n
 	return total
 }
 
-func used(call *naiveCall) int64 { return call.charge + call.unconfirmed }
-func held(call *naiveCall) int64 { return call.held }
+func used(call *naiveCall) int64         { return call.charge + call.unconfirmed }
+func held(call *naiveCall) int64         { return call.held }
+func possibleLoss(call *naiveCall) int64 { return call.possibleLoss }
 
-func (n *naive) decide(tenant int, run string, now time.Time, asked int64) (verdict string, option int, output int64) {
-	unspent, free := int64(1<<62), int64(1<<62)
+type naiveDecision struct {
+	verdict, why string
+	option       int
+	output       int64
+	aboveShare   bool
+}
+
+func (n *naive) decide(tenant int, run string, now time.Time, asked int64) naiveDecision {
+	unspent, free, share := int64(1<<62), int64(1<<62), n.caps[tenant][0]/4
 	for scope, limit := range n.caps[tenant] {
 		left := limit - n.sum(tenant, run, now, scope, used)
-		unspent, free = min(unspent, left), min(free, left-n.sum(tenant, run, now, scope, held))
-	}
-	for option, rate := range naiveRates {
-		for output = asked; output >= min(asked, naiveMinimum); output-- {
-			if worst := (naiveInput + output) * rate; worst <= free && worst <= unspent {
-				return "go", option, output
-			} else if worst <= unspent {
-				return "wait", 0, 0
-			}
+		leftFree := left - n.sum(tenant, run, now, scope, held)
+		unspent, free = min(unspent, left), min(free, leftFree)
+		if scope > 0 {
+			share = min(share, leftFree/4)
 		}
 	}
-	return "refuse", 0, 0
+	for option, rate := range naiveRates {
+		shared := min(asked, max(share/rate, naiveFloor))
+		decision := naiveDecision{verdict: "go", why: "asked", option: option, output: asked}
+		lower := func(to int64, why string) {
+			if to < decision.output {
+				decision.output, decision.why = to, why
+			}
+		}
+		if !n.takeAll[runKey(tenant, run)] {
+			lower(shared, "share")
+		}
+		lower(unspent/rate-naiveInput, "unspent")
+		if decision.output < min(asked, naiveMinimum) {
+			continue
+		}
+		decision.aboveShare = decision.output > shared
+		if free/rate-naiveInput < min(decision.output, naiveFloor) {
+			return naiveDecision{verdict: "wait"}
+		}
+		lower(free/rate-naiveInput, "free")
+		return decision
+	}
+	return naiveDecision{verdict: "refuse"}
 }
 
 type world struct {
@@ -75,6 +106,8 @@ type world struct {
 	random  *rand.Rand
 	tenants [2]int64
 	seen    map[string]int
+	// unreliable makes most calls fail with a possible loss.
+	unreliable bool
 }
 
 func naivePrice(rate int64) budget.Price {
@@ -84,17 +117,19 @@ func naivePrice(rate int64) budget.Price {
 func micros(amount int64) budget.Money { return budget.Money(amount) * budget.MicroDollar }
 
 func (w *world) ask() {
-	tenant, now, asked := w.random.IntN(2), w.clock.Now(), 1+w.random.Int64N(400)
+	tenant, now, asked := w.random.IntN(2), w.clock.Now(), 1+w.random.Int64N(40_000)
 	run := fmt.Sprint("run", len(w.calls)/12+w.random.IntN(2))
-	call := ledger.Call{Run: ledger.RunRef{TenantID: w.tenants[tenant], Name: run}}
+	call := ledger.Call{Run: ledger.RunRef{TenantID: w.tenants[tenant], Name: run}, Asked: models.Asked{Output: asked}}
 	for _, rate := range naiveRates {
 		option := ledgertest.Option(fmt.Sprint("m", rate), naivePrice(rate), budget.Usage{Input: naiveInput, Output: asked})
 		option.MinOutput = naiveMinimum
 		call.Options = append(call.Options, option)
 	}
-	verdict, option, output := w.decide(tenant, run, now, asked)
-	w.seen[fmt.Sprint(verdict, option, output < asked)]++
-	switch verdict {
+	decision := w.decide(tenant, run, now, asked)
+	option, output := decision.option, decision.output
+	w.seen[decision.verdict+decision.why]++
+	w.seen[fmt.Sprint("option ", option)]++
+	switch decision.verdict {
 	case "refuse":
 		_, err := w.Hold(w.t.Context(), call)
 		testkit.Refused(w.t, err, models.BudgetExceeded)
@@ -108,7 +143,14 @@ func (w *world) ask() {
 	default:
 		grant, rate := w.hold(call), naiveRates[option]
 		testkit.Equal(w.t, "option, output", []int64{int64(grant.Option), grant.Output}, []int64{int64(option), output})
-		w.calls = append(w.calls, &naiveCall{tenant, run, now, rate, output, (naiveInput + output) * rate, 0, 0, grant})
+		w.calls = append(w.calls, &naiveCall{
+			tenant: tenant, run: run, at: now, rate: rate, output: output, held: (naiveInput + output) * rate,
+			lowered: output < asked, aboveShare: decision.aboveShare, grant: grant,
+		})
+		if decision.aboveShare {
+			w.seen["above its share"]++
+			delete(w.takeAll, runKey(tenant, run))
+		}
 	}
 	w.compare(tenant, run)
 }
@@ -121,15 +163,37 @@ func (w *world) end() {
 	call := open[w.random.IntN(len(open))]
 	usage := budget.Usage{Input: w.random.Int64N(naiveInput + 1), Output: w.random.Int64N(call.output + 1)}
 	outcome := ledgertest.Used(naivePrice(call.rate), usage)
-	call.charge, call.unconfirmed = (usage.Input+usage.Output)*call.rate, 0
-	switch w.random.IntN(6) {
-	case 0:
-		outcome.Failed, call.charge = true, 0
-	case 1:
-		outcome.Estimated, call.unconfirmed = true, (naiveInput+call.output)*call.rate-call.charge
+	wasReleased := call.interrupted && call.unconfirmed == 0
+	cost := (usage.Input + usage.Output) * call.rate
+	worst := (naiveInput + call.output) * call.rate
+	call.charge, call.unconfirmed = cost, 0
+	roll := w.random.IntN(8)
+	if w.unreliable && roll >= 5 {
+		roll = 1
+	}
+	outcome.Failed = roll <= 1
+	outcome.Estimated = roll == 2 || roll == 3
+	outcome.ReachedLimit = roll == 4
+	if outcome.Failed {
+		call.charge = 0
+	}
+	if roll == 1 || outcome.Estimated {
+		outcome.AtMost = budget.Exactly(micros(worst))
+		if w.sum(call.tenant, "", call.at, 1, possibleLoss) >= w.caps[call.tenant][1] {
+			w.seen["past the allowance for loss"]++
+			call.unconfirmed = worst - cost
+		}
+		call.possibleLoss = worst - cost
+	}
+	if wasReleased {
+		w.seen["usage after a release"]++
+		call.charge, call.unconfirmed = 0, 0
+	}
+	if outcome.ReachedLimit && call.lowered || (outcome.Failed || wasReleased) && call.aboveShare {
+		w.takeAll[runKey(call.tenant, call.run)] = true
 	}
 	w.settle(call.grant, outcome)
-	call.held, call.grant = 0, nil
+	call.held, call.grant, call.interrupted = 0, nil, false
 	w.compare(call.tenant, call.run)
 }
 
@@ -137,7 +201,19 @@ func (w *world) end() {
 func (w *world) crash() {
 	w.Restart()
 	for _, call := range w.calls {
+		call.interrupted = call.interrupted || call.held > 0
 		call.unconfirmed, call.held = call.unconfirmed+call.held, 0
+	}
+}
+
+// pass lets time go by, after which the job that releases interrupted holds runs.
+func (w *world) pass(longest time.Duration) {
+	w.clock.Advance(time.Duration(w.random.Int64N(int64(longest))))
+	testkit.Must(w.t, w.ReleaseInterrupted(w.t.Context()))
+	for _, call := range w.calls {
+		if call.interrupted && w.clock.Now().Sub(call.at) >= 15*time.Minute {
+			call.unconfirmed = 0
+		}
 	}
 }
 
@@ -160,28 +236,31 @@ func TestRandomOperationsAgreeWithANaiveModel(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := &world{bench: newBench(t, budget.Limits{}), random: rand.New(rand.NewPCG(seed, 0)), seen: seen}
+			w := &world{bench: newBench(t, budget.Limits{}), random: rand.New(rand.NewPCG(seed, 0)), seen: seen, unreliable: seed%2 == 1}
+			w.takeAll = map[string]bool{}
 			for tenant := range w.tenants {
-				caps := [3]int64{1500 + w.random.Int64N(3000), 3000 + w.random.Int64N(6000), 8000 + w.random.Int64N(20_000)}
+				caps := [3]int64{150_000 + w.random.Int64N(300_000), 200_000 + w.random.Int64N(900_000), 3_000_000 + w.random.Int64N(3_000_000)}
 				w.caps[tenant], w.tenants[tenant] = caps, w.Tenant(fmt.Sprint("t", tenant), budget.Limits{
 					MaxUSDPerRun: new(micros(caps[0])), MaxUSDPerDay: new(micros(caps[1])), MaxUSDPerMonth: new(micros(caps[2])),
 				})
 			}
-			for range 300 {
+			for range 400 {
 				switch roll := w.random.IntN(100); {
-				case roll < 55:
+				case roll < 48:
 					w.ask()
 				case roll < 90:
 					w.end()
+				case roll < 93:
+					w.pass(20 * time.Minute)
 				case roll < 97:
-					w.clock.Advance(time.Duration(w.random.Int64N(int64(9 * 24 * time.Hour))))
+					w.pass([]time.Duration{9 * 24 * time.Hour, 9 * time.Hour}[seed%2])
 				default:
 					w.crash()
 				}
 			}
 		})
 	}
-	if len(seen) != 6 {
-		t.Errorf("the seeds reach only these of the six kinds of decision: %v", seen)
+	if len(seen) != 11 {
+		t.Errorf("the seeds reach only these of the eleven cases: %v", seen)
 	}
 }

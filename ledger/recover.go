@@ -72,7 +72,7 @@ type strandedHold struct {
 }
 
 // recover ends the holds of nodes that are gone. Nobody knows what those calls cost, so each whole
-// hold stays against the caps as unconfirmed, and nothing is charged.
+// hold stays against the caps as unconfirmed until ReleaseInterrupted, and nothing is charged.
 func (l *Ledger) recover(ctx context.Context) error {
 	var stranded []strandedHold
 	err := l.store.Read.WithContext(ctx).Raw(`SELECT holds.id, holds.tenant_id, runs.name FROM holds JOIN runs ON runs.id = holds.run_id

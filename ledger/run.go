@@ -51,6 +51,7 @@ func (l *Ledger) Open(ctx context.Context, ref RunRef, also func(*gorm.DB, model
 	return opened, err
 }
 
+// inRun applies an operation in a run. One that asks for room counts the run only when it is admitted.
 func (l *Ledger) inRun(ctx context.Context, ref RunRef, asks bool, apply func(*book, *models.Run) error) error {
 	if err := ref.check(); err != nil {
 		return err
@@ -64,45 +65,59 @@ func (l *Ledger) inRun(ctx context.Context, ref RunRef, asks bool, apply func(*b
 	}})
 }
 
-// enter gives the run for new work: it makes a new one, and opens again one that went idle.
+// enter returns the run for new work: it makes a new one, and opens again one that went idle.
 func (b *book) enter(ref RunRef) (*models.Run, error) {
 	if err := b.terms.Blocked(); err != nil {
 		return nil, err
 	}
 	run := b.runs[ref.Name]
+	var wouldRefuse *budget.Reason
+	if run == nil || run.Uncounted {
+		wouldRefuse = budget.Decide(b.limits(nil), b.totals(nil), budget.Ask{Amounts: budget.Amounts{Runs: 1}}).Reason
+	}
+	if wouldRefuse != nil && !b.terms.Plan.ObserveOnly {
+		return nil, b.refuse(nil, &request{detail: models.Detail{Reason: wouldRefuse}})
+	}
 	if run == nil {
-		return b.createRun(ref)
+		run = b.createRun(ref)
+	}
+	if wouldRefuse != nil && !run.Flags.Has(models.WouldRefuse) {
+		run.Flags |= models.WouldRefuse
+		b.record(run, &models.Event{Kind: models.StatusEvent, Name: string(models.Running), Detail: models.Detail{Reason: wouldRefuse}})
 	}
 	if run.Idle {
 		run.Status, run.Idle = models.Running, false
 		b.active(run)
 	}
+	if !b.op.asks {
+		b.countRun(run)
+	}
 	return run, nil
 }
 
-func (b *book) createRun(ref RunRef) (*models.Run, error) {
+func (b *book) createRun(ref RunRef) *models.Run {
 	run := &models.Run{
-		TenantID: b.TenantID, Name: ref.Name, UserLabel: ref.User, WorkflowID: ref.WorkflowID,
-		Status: models.Running, Started: b.now,
+		ID: b.commit.nextID(b.now), TenantID: b.TenantID, Name: ref.Name, UserLabel: ref.User, WorkflowID: ref.WorkflowID,
+		Status: models.Running, Started: b.now, Uncounted: true,
 	}
 	run.State.Lowered.MaxUSDPerRun = ref.Cap
-	limits := b.limits(run)
-	if decision := budget.Decide(limits, b.totals(nil), budget.Ask{Amounts: budget.Amounts{Runs: 1}}); decision.Verdict == budget.Refuse {
-		if !b.terms.Plan.ObserveOnly {
-			return nil, b.refuse(nil, &request{detail: models.Detail{Reason: decision.Reason}})
-		}
-		run.Flags = models.WouldRefuse
-		defer b.record(run, &models.Event{Kind: models.StatusEvent, Name: string(models.Running), Detail: models.Detail{Reason: decision.Reason}})
-	}
-	run.ID = b.commit.nextID(b.now)
-	b.Day.Runs++
 	b.runs[run.Name] = run
-	b.noteCap(run, limits)
+	b.noteCap(run, b.limits(run))
 	b.active(run)
-	if _, limited := budget.Find(limits, budget.RunsPerDay); limited {
+	return run
+}
+
+// countRun counts a run among those of the day on which it began, the first time that it does something.
+func (b *book) countRun(run *models.Run) {
+	if !run.Uncounted {
+		return
+	}
+	run.Uncounted = false
+	b.Day.Runs += one(b.Day.Contains(run.Started))
+	b.active(run)
+	if _, limited := budget.Find(b.limits(run), budget.RunsPerDay); limited {
 		b.alertIfNear(run)
 	}
-	return run, nil
 }
 
 // noteCap keeps the cap with the run, so that an old bill doesn't change with the policy.

@@ -3,42 +3,12 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
-
-const (
-	longestNote = 500
-	// mostPerCall keeps absurd usage from a provider from overflowing the totals.
-	mostPerCall = 1_000_000 * budget.Dollar
-)
-
-// Outcome is how a call ended.
-type Outcome struct {
-	// Passes are the provider's usage, with prices. Reported, if the provider named a cost itself,
-	// is booked in their place.
-	Passes   []budget.Pass
-	Reported *budget.Money
-	// Estimated says that there was no usage, and Passes are the input and the output seen.
-	Estimated bool
-	// Partial says that the usage is exact, but that the call also had a fee that can't be priced.
-	Partial bool
-	// Failed says that the call brought no answer, so it gives its turn back. It costs nothing unless
-	// it is Estimated too, as when the provider took the request and fell silent.
-	Failed bool
-	// RequestID is the provider's own id for the call.
-	RequestID string
-	// Note is a sentence for the bill. The tenant can read it.
-	Note string
-	// Also writes the caller's own rows in the entry's commit. It may run again if that commit fails.
-	// If it fails itself, the entry is booked all the same.
-	Also func(tx *gorm.DB) error
-}
 
 // Receipt is a booked entry, and what is left after it.
 type Receipt struct {
@@ -62,76 +32,36 @@ func (l *Ledger) Settle(ctx context.Context, grant *Grant, outcome Outcome) (Rec
 
 // settlement does all it can before the writer, which all calls share. The receipt is filled in by the commit.
 func (g *Grant) settlement(outcome Outcome) (apply func(*book) error, receipt *Receipt) {
-	priced, receipt := g.price(&outcome), new(Receipt)
+	priced := g.price(&outcome)
 	priced.Detail.Encode()
-	return func(b *book) error { return b.settle(g, priced, outcome.Also, receipt) }, receipt
-}
-
-// price makes the entry for an outcome, at the rates and markup that were fixed with the hold.
-func (g *Grant) price(outcome *Outcome) models.Entry {
-	entry := entryFor(&g.hold)
-	entry.Detail = g.detail
-	if outcome.Note != "" {
-		entry.Detail.Note = models.Storable(strings.TrimSpace(g.detail.Note+" "+outcome.Note), longestNote)
-	}
-	entry.Detail.RequestID = label(outcome.RequestID)
-	if outcome.Failed {
-		entry.Flags |= models.CallFailed
-		if !outcome.Estimated {
-			return entry
+	receipt = new(Receipt)
+	return func(b *book) error {
+		if !outcome.Discarded || !b.op.answered() {
+			return b.settle(g, priced, outcome.Also, receipt)
 		}
-	}
-	entry.InputTokens, entry.OutputTokens, entry.Cost, entry.Charge = outcome.amounts(g.detail.Markup)
-	entry.Detail.Passes, entry.Detail.Reported = slices.Clone(outcome.Passes), outcome.Reported
-	for index := range entry.Detail.Passes {
-		entry.Detail.Passes[index].Model = label(entry.Detail.Passes[index].Model)
-	}
-	held := g.hold.Charge
-	switch {
-	case outcome.Estimated:
-		entry.Flags |= models.Estimated
-		if entry.Charge > held && !g.Observing {
-			entry.Charge, entry.Cost = held, min(entry.Cost, held)
-		}
-		entry.Unconfirmed = max(held-entry.Charge, 0)
-	case entry.Charge > held && !g.Observing:
-		entry.Flags |= models.Overrun
-		entry.Charge, entry.Unconfirmed = held, entry.Charge-held
-	}
-	if outcome.Partial {
-		entry.Flags |= models.Estimated
-		entry.Unconfirmed = max(entry.Unconfirmed, held-entry.Charge)
-	}
-	return entry
-}
-
-func (o *Outcome) amounts(markup budget.Percent) (input, output int64, cost, charge budget.Money) {
-	exact, input, output := budget.Total(o.Passes)
-	if o.Reported != nil {
-		exact = budget.Exactly(*o.Reported)
-	}
-	return input, output, min(exact.Cost(), mostPerCall), min(exact.Charge(markup), mostPerCall)
-}
-
-func entryFor(hold *models.Hold) models.Entry {
-	return models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
+		discarded := outcome
+		discarded.Failed = true
+		discarded.Note = "Farecap could not book the answer in time, and discarded it."
+		return b.settle(g, g.price(&discarded), nil, receipt)
+	}, receipt
 }
 
 func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) error, receipt *Receipt) error {
 	run := b.runs[grant.Run]
 	b.ended = append(b.ended, grant.hold.ID)
+	if err := b.limitLoss(run, &entry); err != nil {
+		return err
+	}
 	if hold := b.holds[grant.hold.ID]; hold != nil {
 		b.endHold(hold)
 	} else if booked, err := b.asCorrection(&entry, run); booked != nil || err != nil {
 		*receipt = b.receipt(run, booked)
 		return err
 	}
-	if grant.closing && entry.Flags.Has(models.CallFailed) && closedByRule(run) {
-		run.State.ClosingOwed = true
-	}
+	grant.leaveForNextCall(run, &entry)
 	b.post(run, grant.plan, &entry)
 	b.goIdleIf(run, grant.own)
-	if entry.Flags.Has(models.Overrun) {
+	if entry.Charge+entry.Unconfirmed > grant.hold.Charge && entry.Flags.Has(models.Overrun) {
 		b.alertOverrun(run, &entry)
 	}
 	*receipt = b.receipt(run, &entry)
@@ -139,21 +69,41 @@ func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) erro
 	return nil
 }
 
+// leaveForNextCall notes in the run what this call's ending means for its next one.
+func (g *Grant) leaveForNextCall(run *models.Run, entry *models.Entry) {
+	failed := entry.Flags.Has(models.CallFailed)
+	if failed && g.closing && closedByRule(run) {
+		run.State.ClosingOwed = true
+	}
+	cut := g.lowered && entry.Detail.Cut
+	if !g.own && (cut || failed && g.aboveShare) {
+		run.State.TakeAll = true
+	}
+	if g.missedCache(entry) {
+		run.State.CacheMissed = true
+	}
+}
+
 // asCorrection is for a hold that has ended already. If this settlement ended it, in a commit that
-// only seemed to fail, it gives that entry. If another node took this one for dead, it turns the
+// only seemed to fail, it returns that entry. If another node took this one for dead, it turns the
 // entry into a correction of the interrupted one.
 func (b *book) asCorrection(entry *models.Entry, run *models.Run) (booked *models.Entry, err error) {
 	var earlier []models.Entry
 	if err = b.commit.db().Where("run_id = ? AND hold_id = ?", run.ID, entry.HoldID).Find(&earlier).Error; err != nil {
 		return nil, err
 	}
+	var unconfirmed budget.Money
 	for _, other := range earlier {
 		if other.Kind == models.CallEntry && !other.Flags.Has(models.Interrupted) {
 			return &other, nil
 		}
 		entry.Flags |= models.Correction
-		entry.Unconfirmed -= other.Unconfirmed
+		unconfirmed += other.Unconfirmed
 	}
+	if len(earlier) > 0 && unconfirmed == 0 { // The hold was released, so other calls may have spent that money.
+		waive(entry)
+	}
+	entry.Unconfirmed -= unconfirmed
 	return nil, nil
 }
 

@@ -41,7 +41,7 @@ func TestEveryWayForACallToEnd(t *testing.T) {
 	}{
 		"an explicit zero":  {ledgertest.Used(testkit.Strong, budget.Usage{}), booked{[]string{}, "0", "0", "0"}},
 		"failed":            {ledger.Outcome{Failed: true}, booked{[]string{"failed"}, "0", "0", "0"}},
-		"cut off":           {estimated(budget.Usage{Input: 100, Output: 100}), booked{[]string{"estimated"}, "0.0018", "0.0018", "0.0045"}},
+		"cut off":           {estimated(budget.Usage{Input: 100, Output: 100}), booked{[]string{"estimated"}, "0.0018", "0.0018", "0"}},
 		"a large estimate":  {estimated(tooMuch), booked{[]string{"estimated"}, "0.0063", "0.0063", "0"}},
 		"more than held":    {ledgertest.Used(testkit.Strong, tooMuch), booked{[]string{"overrun"}, "0.0153", "0.0063", "0.009"}},
 		"a cost of its own": {ledger.Outcome{Reported: new(usd("0.002"))}, booked{[]string{}, "0.002", "0.002", "0"}},
@@ -76,7 +76,7 @@ func TestARestartEndsEveryHold(t *testing.T) {
 	released, err := b.Release(t.Context(), ledgertest.Admin, b.tenant, "r")
 	testkit.Must(t, err)
 	testkit.Equal(t, "released", released, usd("0.0315"))
-	testkit.Equal(t, "usage after a release", b.settle(grants[1], late).Unconfirmed, 0)
+	testkit.Equal(t, "usage after a release", bookedAs(b.settle(grants[1], late)), booked{[]string{"failed", "correction"}, "0.00156", "0", "0"})
 	run := b.standing("r").Run
 	testkit.Equal(t, "calls, unconfirmed", []int64{run.Calls, int64(run.Unconfirmed)}, []int64{6, 0})
 }

@@ -107,6 +107,9 @@ func mispriced(entry *models.Entry) string {
 	if entry.Flags.Has(models.Overrun) {
 		charge = detail.Held
 	}
+	if entry.Flags.Has(models.CallFailed) {
+		charge = 0
+	}
 	if cost != entry.Cost || charge != entry.Charge {
 		return fmt.Sprintf("costs %s and charges %s, but its usage and rates give %s and %s",
 			entry.Cost.Dollars(), entry.Charge.Dollars(), cost.Dollars(), charge.Dollars())

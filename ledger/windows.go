@@ -84,7 +84,7 @@ func countDay(db, spend *gorm.DB, tenantID int64, span models.Span) (models.Day,
 	const since = "tenant_id = @tenant AND id >= @first"
 	var day models.Day
 	err = db.Raw(`SELECT COUNT(*) AS tool_calls, `+store.SumsOf("risk", "irreversible")+`,
-		(SELECT COUNT(*) FROM runs WHERE `+since+` AND started >= @start AND started < @end) AS runs
+		(SELECT COUNT(*) FROM runs WHERE `+since+` AND started >= @start AND started < @end AND NOT uncounted) AS runs
 		FROM events WHERE `+since+` AND at >= @start AND at < @end AND kind = 'tool'`,
 		sql.Named("tenant", tenantID), sql.Named("first", models.FirstID(span.Start)),
 		sql.Named("start", span.Start), sql.Named("end", span.End)).Scan(&day).Error

@@ -212,6 +212,9 @@ func (w *writer) nextID(at models.Time) int64 {
 	return w.lastID
 }
 
+// answered reports whether the caller has had its answer, as it does when an entry takes too long to store.
+func (o *op) answered() bool { return o.done == nil }
+
 func (o *op) reply(answer error) {
 	if o.done != nil {
 		o.done <- answer

@@ -5,19 +5,21 @@ type AlertType string
 
 // The types of alert.
 const (
-	LimitNear     AlertType = "limit.near"
-	LimitReached  AlertType = "limit.reached"
-	RunStuck      AlertType = "run.stuck"
-	CallOverrun   AlertType = "call.overrun"
-	DigestReady   AlertType = "digest.ready"
-	DigestReview  AlertType = "digest.needs_review"
-	SyncFailed    AlertType = "sync.failed"
-	BillingNeeded AlertType = "billing.needs_attention"
+	LimitNear        AlertType = "limit.near"
+	LimitReached     AlertType = "limit.reached"
+	RunStuck         AlertType = "run.stuck"
+	CallOverrun      AlertType = "call.overrun"
+	LossLimitReached AlertType = "loss.limit_reached"
+	ProviderFailing  AlertType = "provider.failing"
+	DigestReady      AlertType = "digest.ready"
+	DigestReview     AlertType = "digest.needs_review"
+	SyncFailed       AlertType = "sync.failed"
+	BillingNeeded    AlertType = "billing.needs_attention"
 )
 
 // AdminsOnly reports whether alerts of this type are kept from members: they concern cost or Stripe.
 func (t AlertType) AdminsOnly() bool {
-	return t == CallOverrun || t == SyncFailed || t == BillingNeeded
+	return t == CallOverrun || t == LossLimitReached || t == ProviderFailing || t == SyncFailed || t == BillingNeeded
 }
 
 // Alert is stored in the transaction that caused it, and sent later.

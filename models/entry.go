@@ -56,6 +56,8 @@ type Sums struct {
 	// Saved and SavedCost are the charge and the cost that a cache hit avoided.
 	Saved     budget.Money
 	SavedCost budget.Money
+	// PossibleLoss is what a call that ended without usage may have cost beyond Cost. It is for admins alone.
+	PossibleLoss budget.Money
 }
 
 // Add adds other to s.
@@ -70,6 +72,7 @@ func (s *Sums) Add(other Sums) {
 	s.Credited += other.Credited
 	s.Saved += other.Saved
 	s.SavedCost += other.SavedCost
+	s.PossibleLoss += other.PossibleLoss
 }
 
 // IsCall reports whether the entry counts as a model call. A correction is part of an earlier one.
@@ -91,6 +94,8 @@ type Asked struct {
 	Keep budget.Money `json:"keep,omitzero"`
 	// Counted says that the bound was tightened by counting.
 	Counted bool `json:"counted,omitzero"`
+	// SingleCall says that the call named no run, and so had one to itself.
+	SingleCall bool `json:"single_call,omitzero"`
 }
 
 // Detail says how an entry or an event came about. Passes, Reported and Markup reveal cost:
@@ -101,6 +106,10 @@ type Detail struct {
 	OutputLimit int64        `json:"output_limit,omitzero"`
 	Held        budget.Money `json:"held,omitzero"`
 	WaitedMS    int64        `json:"waited_ms,omitzero"`
+	// Cut says that the answer ended at OutputLimit, which was lower than its caller asked for.
+	Cut bool `json:"cut,omitzero"`
+	// CachedPrefix is how many input tokens were held at the cache-read rate against the run's cap.
+	CachedPrefix int64 `json:"cached_prefix,omitzero"`
 	// Reason is why it was refused, downgraded or trimmed, or would have been.
 	Reason *budget.Reason `json:"reason,omitzero"`
 	// WouldUse is the model that enforcing would have switched to.

@@ -30,6 +30,7 @@ const (
 	InvalidValue        Code = "invalid_value"
 	BudgetBusy          Code = "budget_busy"
 	RateLimited         Code = "rate_limited"
+	CallerLeft          Code = "caller_left"
 	Internal            Code = "internal"
 	ProviderUnreachable Code = "provider_unreachable"
 	LedgerUnavailable   Code = "ledger_unavailable"
@@ -56,6 +57,8 @@ func (c Code) Status() int {
 		return http.StatusUnprocessableEntity
 	case BudgetBusy, RateLimited:
 		return http.StatusTooManyRequests
+	case CallerLeft:
+		return 499 // No standard has one. This is the status that proxies log.
 	case ProviderUnreachable:
 		return http.StatusBadGateway
 	case LedgerUnavailable:

@@ -50,6 +50,8 @@ type Hold struct {
 	Charge      budget.Money
 	Tokens      int64
 	OutputLimit int64
+	// RunDiscount is the part of Charge that the run's own cap doesn't hold, because the prompt cache is relied on.
+	RunDiscount budget.Money
 }
 
 // Amounts is what the hold keeps from the limits.

@@ -32,6 +32,8 @@ type Run struct {
 	Status     RunStatus
 	// Idle marks a finished run that nobody finished. It opens again on its next call.
 	Idle bool
+	// Uncounted marks a run whose calls have all been refused so far, which max_runs_per_day leaves out.
+	Uncounted bool
 	// Flags has every flag of the run's entries, and those of its events.
 	Flags   Flags
 	Started Time
@@ -65,6 +67,10 @@ type RunState struct {
 	Recent      budget.Recent `json:"recent,omitzero"`
 	// StoppedOutright says that a person or a key stopped the run, which then gets nothing more.
 	StoppedOutright bool `json:"stopped_outright,omitzero"`
+	// TakeAll gives the next long call all that is free, because our output limit cut an answer.
+	TakeAll bool `json:"take_all,omitzero"`
+	// CacheMissed says that a call relied on the prompt cache in vain, so no other may.
+	CacheMissed bool `json:"cache_missed,omitzero"`
 }
 
 func (s *RunState) hasLimits() bool {
@@ -73,7 +79,7 @@ func (s *RunState) hasLimits() bool {
 
 // Value implements driver.Valuer.
 func (s RunState) Value() (driver.Value, error) {
-	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && !s.StoppedOutright {
+	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && !s.StoppedOutright && !s.TakeAll && !s.CacheMissed {
 		return "{}", nil
 	}
 	return toColumn(new(s))

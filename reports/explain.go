@@ -18,7 +18,7 @@ func explainEntry(entry *models.Entry) string {
 	case models.ReleaseEntry:
 		return (-entry.Unconfirmed).Dollars() + " that was unconfirmed was given back to the caps" + by(&entry.Detail) + "."
 	}
-	return sentences(waited(&entry.Detail), decided(entry), entry.Detail.Note, ended(entry))
+	return sentences(waited(&entry.Detail), decided(entry), cutShort(&entry.Detail), entry.Detail.Note, ended(entry))
 }
 
 func decided(entry *models.Entry) string {
@@ -46,17 +46,31 @@ func decided(entry *models.Entry) string {
 	return "Switched to " + entry.Model + because
 }
 
+func cutShort(detail *models.Detail) string {
+	if !detail.Cut {
+		return ""
+	}
+	return "The answer was cut at Farecap's output limit of " + budget.Grouped(detail.OutputLimit) + " tokens. " +
+		"For longer answers, raise the cap or the policy's output limits."
+}
+
 func ended(entry *models.Entry) string {
 	unconfirmed := entry.Unconfirmed.Dollars() + " is unconfirmed: it counts against the caps, but is not charged."
 	switch flags := entry.Flags; {
 	case flags.Has(models.Cached):
 		return "Answered from the cache, which saved " + entry.Saved.Dollars() + "."
+	case flags.Has(models.Correction) && flags.Has(models.CallFailed):
+		return "An interrupted call ended after all. Nothing is charged."
 	case flags.Has(models.Correction):
 		return "The usage of an interrupted call arrived after all."
+	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated) && entry.Unconfirmed > 0:
+		return "The call failed. After many such calls in one day, its possible cost of " + unconfirmed
 	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated):
 		return "The call failed, so nothing is charged."
 	case flags.Has(models.Interrupted):
-		return "Farecap stopped while the call was out, so its hold of " + unconfirmed
+		return "Farecap stopped while the call was out, so its hold of " + unconfirmed + " It is released 15 minutes after the call began."
+	case flags.Has(models.Overrun) && entry.Detail.CachedPrefix > 0:
+		return "The call fitted the run's cap only with its prompt cached, and the provider's cache missed. Only the hold is charged, and " + unconfirmed
 	case flags.Has(models.Overrun):
 		return "The provider reported more than was held. Only the hold is charged, and " + unconfirmed
 	case flags.Has(models.Estimated) && entry.Unconfirmed > 0:
@@ -75,7 +89,7 @@ func waited(detail *models.Detail) string {
 	if took > time.Second {
 		took = took.Round(100 * time.Millisecond)
 	}
-	return fmt.Sprintf("Waited %s for room; a lower output limit lets more calls run at once.", took)
+	return fmt.Sprintf("Waited %s for other calls to end.", took)
 }
 
 func explainEvent(event *models.Event) string {

@@ -47,7 +47,7 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 		run.would.note(models.Refused)
 		return err
 	}
-	ask := budget.Ask{Options: options, Markup: r.terms.Plan.Markup}
+	ask := budget.Ask{Options: options, Markup: r.terms.Plan.Markup, SingleCall: call.asked.SingleCall}
 	run.closingOwed, run.peak = false, max(run.peak, spent+leastHold(ask, &call)+call.asked.Keep)
 	totals := r.totals
 	totals.Use(budget.Amounts{Charge: call.asked.Keep})
@@ -73,7 +73,7 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 // count tightens an option as the gateway would, with the provider's own count.
 func (c *pastCall) count(option *budget.Option) {
 	if tokens := c.inputTokens(); option.Countable && tokens > 0 {
-		option.Bound.Input = min(option.Bound.Input, new(wire.Request).FromCount(tokens))
+		option.Bound.Input = min(option.Bound.Input, wire.FromCount(tokens))
 	}
 	option.Countable = false
 }

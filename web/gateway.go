@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/views"
 )
 
 type gatewayArea struct{ Gateway *gateway.Gateway }
@@ -14,6 +15,9 @@ func (a *App) openGateway(ctx context.Context) error {
 	requests := a.metrics.counter("gateway_requests_total", "Model calls that were asked for, by how they were answered.", "protocol", "decision", "error")
 	a.Gateway = gateway.New(gateway.Config{
 		Store: a.Store, Ledger: a.Ledger, Tenants: a.Tenants, Catalog: a.Catalog, Authenticate: a.Auth.Authenticate, MaxBody: a.Config.MaxBody,
+		RunURL: func(tenant, run string) string {
+			return a.Config.PublicURL.JoinPath(views.RunPath(tenant, run)).String()
+		},
 		Observe: func(call gateway.Observation) {
 			requests.WithLabelValues(call.Protocol, string(call.Decision), string(call.Code)).Inc()
 		},

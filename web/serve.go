@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// ShutdownGrace is how long a shutdown waits for open calls. Those still out then end as interrupted.
+	// ShutdownGrace is how long a shutdown waits for open calls. Those still out are then cut, and settled.
 	ShutdownGrace = 90 * time.Second
 
 	headerTimeout = 10 * time.Second
@@ -49,8 +49,19 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	defer cancel()
 	if server.Shutdown(grace) != nil {
 		slog.Warn("some requests outlasted the shutdown", "grace", ShutdownGrace)
-		_ = server.Close()
+		a.cutOpenCalls(ctx, server)
 	}
 	workers.Wait()
 	return failure
+}
+
+// cutOpenCalls ends each call that is still out with an error, and gives it a moment to be booked and answered.
+func (a *App) cutOpenCalls(ctx context.Context, server *http.Server) {
+	const settleTimeout = 5 * time.Second
+	a.Ledger.CutOpenCalls()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		_ = server.Close()
+	}
 }

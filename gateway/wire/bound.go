@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/farecap/farecap/budget"
@@ -10,40 +9,45 @@ import (
 
 // Tokens that a request's bytes say nothing of.
 const (
-	openAIImageTokens    = 48_200
-	anthropicImageTokens = 4_784
 	// typedToolTokens covers the hidden prompt of a tool that the vendor defines and the client runs.
 	typedToolTokens = 8_000
 	citationTokens  = 1_000
 )
 
-// Input bounds the tokens of all that the request holds, but for the provider's hidden prompt, what
-// it recalls and what is Opaque. No tokenizer makes more than one token of a byte.
+// Input bounds the tokens of all that the request holds, but for its Images, the provider's hidden prompt,
+// what it recalls and what is Opaque. No tokenizer makes more than one token of a byte.
 func (r *Request) Input() int64 { return r.TextBytes() + r.allowance }
 
 // TextBytes is the size of the request without its media.
 func (r *Request) TextBytes() int64 { return int64(len(r.doc.text)) - r.media }
 
-// Compacts reports whether the provider may run an extra pass that only the model's own output limit bounds.
-func (r *Request) Compacts() bool { return r.compacts }
-
-// Bound is the most that the request can use, given a bound on its input and the model's own output limit.
-func (r *Request) Bound(input, modelOutput int64) budget.Bound {
+// Bound is the most that the request can use, given a bound on its input.
+func (r *Request) Bound(input int64) budget.Bound {
 	bound := r.bound
 	bound.Input = input
-	if r.compacts { // The summary is written from the whole input, and then read.
-		bound.Input, bound.ExtraOutput = 2*input+modelOutput, bound.ExtraOutput+modelOutput
+	if r.Unbounded != "" { // Its searches are left as they are, since they may share their limit with other tools.
+		bound.Searches = 0
 	}
 	return bound
+}
+
+// UsesPromptCache reports whether the provider would look for the request's start in its prompt cache.
+func (r *Request) UsesPromptCache() bool { return r.bound.CacheWrite }
+
+// compactsAt notes that the provider writes a summary first once the input has that many tokens.
+func (r *Request) compactsAt(tokens int64) {
+	if tokens = max(tokens, 1); r.bound.CompactAt == 0 || tokens < r.bound.CompactAt {
+		r.bound.CompactAt = tokens
+	}
 }
 
 // Countable reports whether a count of the request could bound its input.
 func (r *Request) Countable() bool { return !r.unsteady && r.bound.Choices > 0 }
 
 // FromCount turns a counting endpoint's figure, which is an estimate, into a bound.
-func (r *Request) FromCount(counted int64) int64 {
+func FromCount(counted int64) int64 {
 	const marginShare, marginTokens = 32, 32
-	return counted + counted/marginShare + marginTokens + r.remote
+	return counted + counted/marginShare + marginTokens
 }
 
 func (r *Request) unbounded(format string, args ...any) {
@@ -67,15 +71,6 @@ func (r *Request) unboundedBy(body value, why string, keys ...string) {
 		if v := body.get(key); v.exists() && (!v.isList() || v.hasChildren()) {
 			r.unbounded("%s %s", key, why)
 		}
-	}
-}
-
-// image counts one image, whose source is its URL or its data.
-func (r *Request) image(source value, tokens int64) {
-	r.allowance += tokens
-	r.media += int64(len(source.raw()))
-	if bytes.EqualFold(source.raw()[:min(len(source.raw()), 5)], []byte(`"http`)) {
-		r.remote += tokens
 	}
 }
 

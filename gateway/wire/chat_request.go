@@ -68,14 +68,14 @@ func (chat) scanPart(r *Request, part value) {
 	case "text", "refusal", "thinking":
 	case "image_url":
 		source := part.get("image_url")
-		r.image(cmp.Or(source.get("url"), source), openAIImageTokens)
+		r.image(cmp.Or(source.get("url"), source), source.get("detail"))
 	case "input_audio":
 		r.opaque(part.get("input_audio").get("data"))
 		r.bound.Audio = true
 	case "file":
 		r.opaque(part.get("file").get("file_data"))
 		r.refer(part.get("file").get("file_id"))
-		r.unsteady = true
+		r.unsteady = r.unsteady || isURL(part.get("file").get("file_data").bytes())
 	case "video_url":
 		r.opaque(part.get("video_url").get("url"))
 		r.unsteady, r.bound.Audio = true, true
@@ -97,7 +97,7 @@ func (chat) edit(r *Request, e *Edit, p *patch) {
 	if e.Observing {
 		return
 	}
-	r.setLimit(p, e.LimitField, e.Output)
+	r.setLimit(p, e.LimitField, e)
 	r.editOpenAI(e, p)
 	if e.ToolsOff && r.body.get("functions").exists() {
 		p.set(r.body, "function_call", `"none"`)

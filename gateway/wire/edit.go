@@ -17,6 +17,10 @@ type Edit struct {
 	// Output is the limit that was held, and LimitField its name in Chat.
 	Output     int64
 	LimitField string
+	// Unlimited leaves the request with no output limit, as the provider's own is no higher than Output.
+	Unlimited bool
+	// Searches is how many hosted web searches were held.
+	Searches int64
 	// PinTier asks for the standard service tier, where the account's default may be dearer.
 	PinTier  bool
 	ToolsOff bool
@@ -58,9 +62,15 @@ var countedFields = []string{
 	"conversation", "previous_response_id", "thread",
 }
 
-// ForCounting writes the edited request for the protocol's CountPath.
-func (r *Request) ForCounting(e Edit) []byte {
+// ForCounting writes the edited request for the protocol's CountPath. The count leaves out at most uncounted tokens.
+func (r *Request) ForCounting(e Edit) (body []byte, uncounted int64) {
 	var p patch
+	for tool := range r.body.get("tools").children() {
+		if isWebSearch(tool) && !r.ForcesTool { // Counting endpoints may refuse a hosted tool.
+			p.remove(tool)
+			uncounted += typedToolTokens
+		}
+	}
 	for member := range r.body.children() {
 		if !slices.Contains(countedFields, string(member.key())) {
 			p.remove(member)
@@ -70,7 +80,7 @@ func (r *Request) ForCounting(e Edit) []byte {
 	if history, ok := r.Protocol.(historyEditor); ok {
 		history.editHistory(r, &e, &p)
 	}
-	return p.apply(nil, r.doc.text)
+	return p.apply(nil, r.doc.text), uncounted
 }
 
 // historyEditor is a protocol that can add lines to a conversation.
@@ -106,12 +116,14 @@ func (r *Request) scanOverrides() {
 	}
 }
 
-// setLimit leaves the request with exactly one output limit.
-func (r *Request) setLimit(p *patch, key string, limit int64) {
+// setLimit leaves the request with exactly one output limit, or with none if it is Unlimited.
+func (r *Request) setLimit(p *patch, key string, e *Edit) {
 	for _, other := range limitOverrides {
-		if other != key {
+		if other != key || e.Unlimited {
 			p.remove(r.body.member(other))
 		}
 	}
-	p.set(r.body, key, digits(limit))
+	if !e.Unlimited {
+		p.set(r.body, key, digits(e.Output))
+	}
 }

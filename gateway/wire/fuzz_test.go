@@ -43,8 +43,11 @@ func FuzzRequest(f *testing.F) {
 				edit.Lines = append(edit.Lines, wire.Line{After: turn.Messages, Text: "line"})
 			}
 		}
-		if counting := request.ForCounting(edit); !json.Valid(counting) {
+		if counting, _ := request.ForCounting(edit); !json.Valid(counting) {
 			t.Fatalf("for counting: %s", counting)
+		}
+		if counting, _ := request.ChatForCounting("m"); protocol == wire.Chat && counting != nil && !json.Valid(counting) {
+			t.Fatalf("for counting in the form of Responses: %s", counting)
 		}
 		edited := request.Apply(nil, edit)
 		var read struct {

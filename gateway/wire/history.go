@@ -23,7 +23,7 @@ type Turn struct {
 	History  Digest
 	// Mark tells the reply that followed from others to the same history. The last turn has none.
 	Mark string
-	// Since bounds the tokens of the messages that follow. It is negative if nothing does.
+	// Since bounds the tokens of the messages that follow, but for their images. It is negative if nothing does.
 	Since int64
 }
 
@@ -70,20 +70,19 @@ func boundOf(messages []message, rest int64) int64 {
 // Setting digests all but the messages that can change what the provider counts. ok is false if
 // the provider's count of this request would say nothing certain of one that extends it.
 func (r *Request) Setting() (digest Digest, ok bool) {
-	if !r.Countable() || r.compacts || r.trims || r.remote > 0 || len(r.Refers) > 0 {
-		return digest, false
-	}
+	hasRemote := slices.ContainsFunc(r.Images, func(image Image) bool { return image.Remote })
+	ok = r.Countable() && !r.trims && !hasRemote && len(r.Refers) == 0
 	setting := canonical{Hash: sha256.New()}
 	for _, member := range sorted(r.body) {
 		switch key := member.key(); string(key) {
-		case "messages", "input", "model", "stream", "stream_options", "metadata", "user", "temperature", "seed",
+		case "messages", "input", "model", "stream", "stream_options", "metadata", "user", "temperature", "seed", "previous_response_id",
 			MaxTokens, MaxCompletionTokens, "max_output_tokens":
 		default:
 			setting.text(key)
 			setting.exact(member)
 		}
 	}
-	return setting.digest(), true
+	return setting.digest(), ok
 }
 
 // markOf gives the id of the first tool call in a model's turn, or else how its text began.

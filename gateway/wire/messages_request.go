@@ -9,7 +9,10 @@ import (
 // messages is Anthropic's Messages.
 type messages struct{}
 
-const leastThinking = 1024
+const (
+	leastThinking            = 1024
+	defaultCompactionTrigger = 150_000
+)
 
 func (messages) Endpoint() Endpoint {
 	return Endpoint{Name: "messages", Family: Anthropic, Path: "/v1/messages", CountPath: "/v1/messages/count_tokens"}
@@ -44,10 +47,20 @@ func (m messages) scan(r *Request, body value) {
 
 // scanState reads the fields by which the provider keeps or shortens a conversation.
 func (messages) scanState(r *Request, body value) {
-	r.compacts = body.get("compaction").exists()
+	if body.get("compaction").exists() {
+		r.compactsAt(0)
+	}
 	for edit := range body.get("context_management").get("edits").children() {
-		r.trims = true
-		r.compacts = r.compacts || !strings.HasPrefix(edit.get("type").text(), "clear_")
+		switch kind, trigger := edit.get("type").text(), edit.get("trigger"); {
+		case strings.HasPrefix(kind, "clear_"):
+			r.trims = r.trims || !edit.get("keep").is("all")
+		case strings.HasPrefix(kind, "compact_") && !trigger.exists():
+			r.compactsAt(defaultCompactionTrigger)
+		case trigger.get("type").is("input_tokens"):
+			r.compactsAt(trigger.get("value").number())
+		default:
+			r.compactsAt(0)
+		}
 	}
 	if thread := body.get("thread"); thread.exists() {
 		r.Stored, r.Continues = true, r.word(thread, "previous_message_id")
@@ -77,6 +90,7 @@ func (m messages) scanBlock(r *Request, block value) {
 	switch kind := block.get("type").bytes(); string(kind) {
 	case "text", "thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use",
 		"tool_removal", "mcp_tool_listing", "fallback", "browser_state":
+	case "web_search_tool_result": // The pages come back encrypted, which makes them no shorter.
 	case "compaction":
 		m.scanBlocks(r, block.get("tool_changes"))
 	case "tool_reference":
@@ -88,7 +102,7 @@ func (m messages) scanBlock(r *Request, block value) {
 		m.scanBlocks(r, block.get("content"))
 	case "image":
 		source := block.get("source")
-		r.image(cmp.Or(source.get("data"), source.get("url")), anthropicImageTokens)
+		r.image(cmp.Or(source.get("data"), source.get("url")), value{})
 		r.refer(source.get("file_id"))
 	case "document":
 		m.scanDocument(r, block.get("source"))
@@ -123,7 +137,8 @@ func (m messages) edit(r *Request, e *Edit, p *patch) {
 	if e.Observing {
 		return
 	}
-	r.setLimit(p, MaxTokens, e.Output)
+	r.setLimit(p, MaxTokens, e)
+	r.limitSearches(e, p)
 	thinking := r.body.get("thinking").get("budget_tokens")
 	if thought := thinking.number(); thought >= e.Output && (r.NoLimit || e.Output < r.Output) {
 		// Thinking counts in the limit, so it must be lower, and a quarter is left for the answer.

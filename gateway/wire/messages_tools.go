@@ -15,6 +15,8 @@ func (messages) scanTool(r *Request, tool value) {
 	case kind == "", kind == "custom":
 	case slices.ContainsFunc(clientTools, func(prefix string) bool { return strings.HasPrefix(kind, prefix) }):
 		r.allowance += typedToolTokens
+	case isWebSearch(tool):
+		r.scanWebSearch(tool, "max_uses")
 	default:
 		r.hostedTool([]byte(kind), tool)
 	}

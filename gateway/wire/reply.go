@@ -42,6 +42,8 @@ type Reply struct {
 	Regional bool
 	// Seen estimates the output so far, in tokens.
 	Seen int64
+	// HasOutput says that some of the answer has gone to Out. Keep-alives and the frames that only open a reply are none.
+	HasOutput bool
 
 	// Finished says that the answer has ended, and Cut that it ended early: at the output limit or, if
 	// Halted, by the provider's own choice, as with a filter.
@@ -95,22 +97,25 @@ const (
 )
 
 type heldFrame struct {
-	raw   []byte
-	call  *call
-	patch patch
+	raw      []byte
+	call     *call
+	patch    patch
+	isOutput bool
 }
 
 // NewReply starts to read the reply to a request. It keeps nothing of the request's body.
 func (r *Request) NewReply(streamed bool, reading Reading) *Reply {
 	return &Reply{
 		reading: reading, protocol: r.Protocol, streamed: streamed, hideUsage: streamed && !r.wantsUsage,
-		stored: r.Stored, hosted: r.Unbounded != "", doc: document{nodes: make([]node, 0, 32)},
+		stored: r.Stored, hosted: r.Unbounded != "" || r.Searches(), doc: document{nodes: make([]node, 0, 32)},
 	}
 }
 
 // Read takes one server-sent event, or the whole of an unstreamed reply, which must last until End.
 func (r *Reply) Read(raw []byte) error {
+	seen := r.Seen
 	f, err := r.classify(raw)
+	isOutput := r.Seen > seen || f.when == whenJudged
 	switch {
 	case err != nil:
 		return err
@@ -121,7 +126,7 @@ func (r *Reply) Read(raw []byte) error {
 	}
 	r.ending = r.ending || f.when == atEnd
 	if f.when == atOnce || f.when == inOrder && len(r.held) == 0 {
-		r.emit(heldFrame{raw, f.call, r.patch})
+		r.emit(heldFrame{raw, f.call, r.patch, isOutput})
 		return nil
 	}
 	if r.heldBytes += len(raw); r.streamed && r.heldBytes > mostHeld {
@@ -130,7 +135,7 @@ func (r *Reply) Read(raw []byte) error {
 	if r.streamed {
 		raw = bytes.Clone(raw)
 	}
-	r.held, r.patch = append(r.held, heldFrame{raw, f.call, r.patch}), nil
+	r.held, r.patch = append(r.held, heldFrame{raw, f.call, r.patch, isOutput}), nil
 	if r.ending || r.open > 0 {
 		return nil
 	}
@@ -196,13 +201,12 @@ func (r *Reply) Break() error {
 // Withholding reports whether frames are being kept back.
 func (r *Reply) Withholding() bool { return len(r.held) > 0 }
 
-// KeepAlive adds something to Out that tells the caller that the stream lives, and nothing else.
-func (r *Reply) KeepAlive() {
-	if r.protocol == Messages {
-		r.Out = append(r.Out, event("ping", "")...)
-	} else {
-		r.Out = append(r.Out, ": ping\n"...) // With no blank line, which old SDKs would take for an event.
+// KeepAlive returns something that tells a caller that its stream lives, and nothing else.
+func KeepAlive(protocol Protocol) []byte {
+	if protocol == Messages {
+		return event("ping", "")
 	}
+	return []byte(": ping\n") // With no blank line, which old SDKs would take for an event.
 }
 
 func (r *Reply) emit(frame heldFrame) {
@@ -215,6 +219,7 @@ func (r *Reply) emit(frame heldFrame) {
 			return
 		}
 	}
+	r.HasOutput = r.HasOutput || frame.isOutput
 	r.write(frame)
 }
 

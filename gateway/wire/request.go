@@ -26,6 +26,7 @@ type Request struct {
 	Unbounded string
 	// Opaque says that it has input, such as a PDF, which only the context window or a count bounds.
 	Opaque bool
+	Images []Image
 	// Refers lists the provider-side objects that it uses.
 	Refers []Reference
 	// Continues is the stored history that it adds to, and Stored says that the provider will keep its reply.
@@ -40,13 +41,14 @@ type Request struct {
 	bound      budget.Bound
 	// media is how many of the body's bytes are not read as text, and allowance the tokens that stand in for them.
 	media, allowance int64
-	// remote is the part of allowance that is for images by URL, and unsteady marks a document by URL:
-	// either can change between a count and the call.
-	remote   int64
+	// unsteady marks a document by URL, which can change between a count and the call.
 	unsteady bool
-	// compacts marks an extra pass of the model, and trims a prompt that the provider may shorten.
-	compacts, trims bool
-	wantsUsage      bool
+	// searchLimits is the object whose member searchLimitKey limits hosted web searches.
+	searchLimits   value
+	searchLimitKey string
+	// trims marks a prompt that the provider may shorten.
+	trims      bool
+	wantsUsage bool
 }
 
 // Reference names a provider-side object. A recalled one becomes input that the body's bytes don't show.
@@ -59,7 +61,7 @@ type Reference struct {
 type message struct {
 	value
 	fromModel bool
-	// tokens bounds it, unless it is opaque.
+	// tokens bounds all of it but its images, unless it is opaque.
 	tokens int64
 	opaque bool
 }

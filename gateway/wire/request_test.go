@@ -52,14 +52,14 @@ func TestWhatHasNoBoundSaysWhy(t *testing.T) {
 			`"tools":[{"type":"mcp"}]`: "mcp", `"reasoning":{"mode":"pro"}`: "pro", `"background":true`: "background",
 			`"prompt":{"id":"p"}`: "stored prompt", `"multi_agent":{}`: "multi_agent", `"tools":[{"type":"tool_search"}]`: "tool_search",
 			`"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`:           "shell",
-			`"input":[{"type":"additional_tools","tools":[{"type":"web_search"}]}]`:        "web_search",
+			`"input":[{"type":"additional_tools","tools":[{"type":"file_search"}]}]`:       "file_search",
 			`"tools":[{"type":"namespace","tools":[{"type":"code_interpreter"}]}]`:         "code_interpreter",
 			`"input":[{"role":"user","content":[{"type":"hologram"}]}]`:                    "hologram",
 			`"input":[{"role":"u","content":[{"prompt_cache_breakpoint":{"ttl":"12h"}}]}]`: "12h",
 			`"tools":[{"type":"shell"},{"type":"tool_search","execution":"client"}]`:       "",
 		},
 		wire.Messages: {
-			`"tools":[{"type":"web_search_20260318","max_uses":1}]`: "web_search", `"mcp_servers":[{}]`: "mcp_servers", `"fallbacks":"default"`: "route",
+			`"tools":[{"type":"web_search_20260318","max_uses":1},{"type":"web_search_20250305"}]`: "twice", `"mcp_servers":[{}]`: "mcp_servers", `"fallbacks":"default"`: "route",
 			`"system":[{"type":"tool_addition","tool":{"definition":{"type":"advisor_20260301"}}}]`:                                          "advisor",
 			`"system":[{"type":"compaction","tool_changes":[{"type":"tool_addition","tool":{"definition":{"type":"web_fetch_20260318"}}}]}]`: "web_fetch",
 			`"tools":[{"name":"a"},{"type":"bash_20250124"},{"type":"memory_20250818"}]`:                                                     "",
@@ -81,31 +81,33 @@ func TestEveryDearerFieldIsInTheBound(t *testing.T) {
 	}{
 		{wire.Chat, `"n":3,"prediction":{"content":"abc"}`, budget.Bound{Input: 100, Choices: 3, ExtraOutput: 17, CacheWrite: true}},
 		{wire.Chat, `"best_of":4,"modalities":["text","audio"]`, budget.Bound{Input: 100, Choices: 4, CacheWrite: true, Audio: true}},
-		{wire.Responses, `"context_management":[{"type":"compaction"}]`, budget.Bound{Input: 1200, Choices: 1, ExtraOutput: 1000, CacheWrite: true}},
+		{wire.Responses, `"context_management":[{"type":"compaction"}]`, budget.Bound{Input: 100, Choices: 1, CompactAt: 1, CacheWrite: true}},
+		{wire.Responses, `"context_management":[{"compact_threshold":9000}]`, budget.Bound{Input: 100, Choices: 1, CompactAt: 9000, CacheWrite: true}},
+		{wire.Responses, `"tools":[{"type":"web_search"}]`, budget.Bound{Input: 100, Choices: 1, Searches: 10, CacheWrite: true}},
+		{wire.Messages, `"tools":[{"type":"web_search_20250305","max_uses":3}]`, budget.Bound{Input: 100, Choices: 1, Searches: 3}},
 		{wire.Messages, `"context_management":{"edits":[{"type":"clear_thinking_20251015"}]}`, budget.Bound{Input: 100, Choices: 1}},
-		{wire.Messages, `"context_management":{"edits":[{"type":"compact_20260112"}]}`, budget.Bound{Input: 1200, Choices: 1, ExtraOutput: 1000}},
+		{wire.Messages, `"context_management":{"edits":[{"type":"compact_20260112"}]}`, budget.Bound{Input: 100, Choices: 1, CompactAt: 150_000}},
 		{wire.Messages, `"tools":[{"cache_control":{"type":"ephemeral"}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
 		{wire.Messages, `"system":[{"type":"text","cache_control":{"ttl":"1h"}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true, CacheWrite1h: true}},
 		{wire.Messages, `"system":[{"type":"search_result","content":[{"type":"text","cache_control":{}}]}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
 		{wire.Messages, `"system":[{"type":"web_fetch_tool_result","content":{"content":{"cache_control":{}}}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
 		{wire.Embeddings, `"input":"a"`, budget.Bound{Input: 100}},
 	} {
-		testkit.Equal(t, test.fields, scan(t, test.protocol, `{"messages":[],`+test.fields+`}`).Bound(100, 1000), test.want)
+		testkit.Equal(t, test.fields, scan(t, test.protocol, `{"messages":[],`+test.fields+`}`).Bound(100), test.want)
 	}
 }
 
 func TestAnImageCountsByItsKindAndNotItsBytes(t *testing.T) {
 	data := strings.Repeat("A", 1<<20)
-	for protocol, test := range map[wire.Protocol]struct {
-		body  string
-		least int64
-	}{
-		wire.Chat:      {`{"messages":[{"content":[{"type":"image_url","image_url":{"url":"data:` + data + `"}}]}]}`, 48_200},
-		wire.Responses: {`{"input":[{"role":"user","content":[{"type":"input_image","image_url":"data:` + data + `"}]}]}`, 48_200},
-		wire.Messages:  {`{"messages":[{"content":[{"type":"tool_result","content":[{"type":"image","source":{"data":"` + data + `"}}]}]}]}`, 4784},
+	for protocol, body := range map[wire.Protocol]string{
+		wire.Chat:      `{"messages":[{"content":[{"type":"image_url","image_url":{"url":"data:` + data + `"}}]}]}`,
+		wire.Responses: `{"input":[{"role":"user","content":[{"type":"input_image","image_url":"data:` + data + `"}]}]}`,
+		wire.Messages:  `{"messages":[{"content":[{"type":"tool_result","content":[{"type":"image","source":{"data":"` + data + `"}}]}]}]}`,
 	} {
-		if got := scan(t, protocol, test.body).Input(); got < test.least || got > test.least+200 {
-			t.Errorf("%s: got %d tokens, want a little over %d", protocol.Endpoint().Name, got, test.least)
+		request := scan(t, protocol, body)
+		testkit.Equal(t, "images", request.Images, []wire.Image{{}})
+		if request.Input() > 200 {
+			t.Errorf("%s: the image's bytes count as %d tokens of text", protocol.Endpoint().Name, request.Input())
 		}
 	}
 }
@@ -127,7 +129,8 @@ func TestAReferenceToAToolCountsAsItsDefinition(t *testing.T) {
 
 func TestACountLeavesOutNothingThatTheModelReads(t *testing.T) {
 	const kept = `{"model":"m","messages":[],"compaction":{"type":"summarize","instructions":"Long"}`
-	testkit.Equal(t, "body", string(scan(t, wire.Messages, kept+`,"max_tokens":5}`).ForCounting(wire.Edit{Model: "m"})), kept+"}")
+	body, _ := scan(t, wire.Messages, kept+`,"max_tokens":5}`).ForCounting(wire.Edit{Model: "m"})
+	testkit.Equal(t, "body", string(body), kept+"}")
 }
 
 func TestAWithheldCallIsAnsweredInItsOwnKind(t *testing.T) {
@@ -209,7 +212,8 @@ func TestAPromptSurvivesEveryProtocol(t *testing.T) {
 	for _, dialogue := range dialogues {
 		request := scan(t, dialogue, string(dialogue.Encode("m", samplePrompt)))
 		testkit.Equal(t, dialogue.Endpoint().Name, request.Prompt(), samplePrompt)
-		counting := gjson.ParseBytes(request.ForCounting(wire.Edit{Model: "up"}))
+		body, _ := request.ForCounting(wire.Edit{Model: "up"})
+		counting := gjson.ParseBytes(body)
 		if counting.Get("model").Str != "up" || strings.Contains(counting.Get("@keys").Raw, "max_") {
 			t.Errorf("a counting endpoint would refuse %s", counting.Raw)
 		}

@@ -9,7 +9,8 @@ import (
 func (s responses) edit(r *Request, e *Edit, p *patch) {
 	s.editHistory(r, e, p)
 	if !e.Observing {
-		r.setLimit(p, "max_output_tokens", e.Output)
+		r.setLimit(p, "max_output_tokens", e)
+		r.limitSearches(e, p)
 		r.editOpenAI(e, p)
 	}
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"cmp"
 	"strings"
+
+	"github.com/farecap/farecap/budget"
 )
 
 // responses is OpenAI's Responses.
@@ -17,7 +19,9 @@ func (s responses) scan(r *Request, body value) {
 	r.scanOpenAI(body)
 	r.scanLimit("max_output_tokens", 1)
 	r.LeastOutput = leastOutput
-	r.compacts = r.elements(body, "context_management").hasChildren()
+	for setting := range r.elements(body, "context_management").children() {
+		r.compactsAt(setting.get("compact_threshold").number())
+	}
 	r.trims = body.get("truncation").is("auto")
 	if r.flag(body, "background") {
 		r.unbounded("a background response reports its usage after the call has ended")
@@ -61,6 +65,8 @@ func (s responses) scanTools(r *Request, tools value) {
 			s.scanTools(r, tool.get("tools"))
 		case runsAtClient(string(kind), tool):
 			r.allowance += typedToolTokens
+		case isWebSearch(tool):
+			r.scanWebSearch(r.body, "max_tool_calls")
 		default:
 			r.hostedTool(kind, tool)
 		}
@@ -104,7 +110,13 @@ func (s responses) scanItem(r *Request, item value) (fromModel bool) {
 	case kind == "additional_tools", kind == "tool_search_output":
 		s.scanTools(r, item.get("tools"))
 	case kind == "compaction_trigger":
-		r.compacts = true
+		r.compactsAt(0)
+	case kind == "web_search_call": // The provider may put back the results that it has stored.
+		r.recall(id)
+		if id.exists() {
+			r.allowance += budget.SearchTokens
+		}
+		return true
 	case kind == "configuration_update", strings.HasPrefix(kind, "mcp_"):
 	case strings.HasSuffix(kind, "_call"): // A hosted tool's results are kept by the provider.
 		r.recall(id)
@@ -148,7 +160,7 @@ func (responses) scanPart(r *Request, part value) {
 	switch kind := part.get("type").bytes(); string(kind) {
 	case "input_text", "output_text", "text", "refusal", "": // A shell's output has no type.
 	case "input_image", "computer_screenshot":
-		r.image(part.get("image_url"), openAIImageTokens)
+		r.image(part.get("image_url"), part.get("detail"))
 	case "input_file":
 		r.opaque(part.get("file_data"))
 		r.unsteady = r.unsteady || part.get("file_url").exists()

@@ -107,11 +107,11 @@ func (n *Node) Edit(tenantID int64, edit func(*models.Tenant, *models.Plan)) {
 	}))
 }
 
-// Option is a model for a call whose input size and output limit are those of usage.
+// Option is a model for a call whose input size and output limit are those of usage, and can't be lowered.
 func Option(model string, price budget.Price, usage budget.Usage) budget.Option {
 	return budget.Option{
 		Model: model, Price: price, Bound: budget.Bound{Input: usage.Input, Choices: 1},
-		Output: usage.Output, MinOutput: budget.DefaultMinOutputTokens,
+		Output: usage.Output, MinOutput: usage.Output,
 	}
 }
 

@@ -1,0 +1,57 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+const (
+	// failuresToAlert is how many of a provider's calls must fail in a row on one node before the admin is told.
+	failuresToAlert = 10
+	// alertFailingEvery is how often that alert is repeated while the provider goes on failing.
+	alertFailingEvery = time.Hour
+)
+
+// failureStreaks counts each provider's failures since its last answer.
+type failureStreaks struct {
+	mu      sync.Mutex
+	streaks map[string]int
+}
+
+// note returns the length of the provider's streak after one more call.
+func (f *failureStreaks) note(provider string, failed bool) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !failed {
+		delete(f.streaks, provider)
+		return 0
+	}
+	f.streaks[provider]++
+	return f.streaks[provider]
+}
+
+// alertIfFailing tells the admin of a provider that keeps failing, as no tenant is charged for those calls.
+func (a *attempt) alertIfFailing(ctx context.Context, failed bool) {
+	streak := a.failures.note(a.provider, failed)
+	if streak == 0 || streak%failuresToAlert != 0 {
+		return
+	}
+	s := a.config.Store
+	err := store.Raise(s.Write.WithContext(ctx), models.Alert{
+		Type: models.ProviderFailing, Critical: true, At: s.Clock.Now(),
+		Once: fmt.Sprint(a.provider, " ", s.Clock().Truncate(alertFailingEvery).Unix()),
+		Message: fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. Tenants are not charged for them.",
+			streak, a.provider, a.model),
+	})
+	if err != nil {
+		slog.Warn("a provider keeps failing, and the alert could not be stored", "provider", a.provider, "cause", err)
+		return
+	}
+	s.Publish(store.Alerted, 0)
+}

@@ -1,0 +1,107 @@
+package gateway
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+const (
+	// maxRememberedTurns is how many requests' usage a node keeps in memory. One that lacks it only holds more.
+	maxRememberedTurns = 20_000
+	templateSlack      = 32
+	// nearCap is how many times a request's input must fit in what is left for its count not to be kept.
+	nearCap = 32
+	// The shortest times for which providers keep a prompt cached, from the start of the request that used it.
+	promptCacheTime     = 5 * time.Minute
+	longPromptCacheTime = time.Hour
+)
+
+// turnUsage is what a provider reported of a request's input.
+type turnUsage struct {
+	input, cached int64
+	cachedUntil   time.Time
+}
+
+// previousTurn is what an earlier request says of one that extends it. It is zero if there was none.
+type previousTurn struct {
+	// inputTokens is the earlier request's count, and cachedPrefix the part of it that should still be cached.
+	inputTokens, cachedPrefix int64
+	// inputBound and inputEstimate are for the whole new request, or 0 if the count says nothing certain of it.
+	inputBound, inputEstimate int64
+}
+
+// previousTurn finds the latest request that a candidate's extends.
+func (c *call) previousTurn(next *candidate) previousTurn {
+	in := next.input
+	setting, countHolds := c.settingOf(next)
+	for _, turn := range slices.Backward(in.turns()) {
+		usage, found := c.turnUsages.Get(setting.With(turn.History[:]))
+		if !found {
+			continue
+		}
+		previous := usage.at(c.now, in)
+		if countHolds && turn.Since >= 0 {
+			images := imageTokens(next.model, in, func(image wire.Image) bool { return image.Message >= turn.Messages })
+			previous.inputBound = usage.input + turn.Since + images + c.additions(in, turn.Messages) + templateSlack
+			previous.inputEstimate = usage.input + turn.Since/bytesPerToken
+		}
+		return previous
+	}
+	usage, _ := c.turnUsages.Get(setting.With([]byte(in.Continues)))
+	return usage.at(c.now, in)
+}
+
+func (u turnUsage) at(now time.Time, in *input) previousTurn {
+	previous := previousTurn{inputTokens: u.input}
+	if now.Before(u.cachedUntil) && in.UsesPromptCache() {
+		previous.cachedPrefix = u.cached
+	}
+	return previous
+}
+
+// settingOf digests all but the messages that must be alike for one request to extend another.
+func (c *call) settingOf(next *candidate) (setting wire.Digest, countHolds bool) {
+	setting, countHolds = next.input.Setting()
+	where := next.model.Provider.Name + "\n" + next.model.Upstream + "\n" + next.input.Protocol.Endpoint().Name
+	return setting.With(binary.AppendVarint([]byte(where), c.run.TenantID)), countHolds && next.input.Unbounded == ""
+}
+
+// rememberUsage keeps what the provider reported of this request's input, if one that extends it may need it.
+func (a *attempt) rememberUsage() {
+	next, reply := a.candidate, a.reply
+	if reply == nil || !reply.Exact || reply.Usage.Input == 0 || a.grant.ToolsOff || !readOnce(reply) {
+		return
+	}
+	usage := turnUsage{input: reply.Usage.Input, cached: reply.Usage.CacheRead + reply.Usage.CacheWrite + reply.Usage.CacheWrite1h}
+	if usage.cached == 0 && !a.countMayMatter() {
+		return
+	}
+	usage.cachedUntil = a.now.Add(promptCacheTime)
+	if reply.Usage.CacheWrite1h > 0 && reply.Usage.CacheWrite == 0 {
+		usage.cachedUntil = a.now.Add(longPromptCacheTime)
+	}
+	setting, _ := a.settingOf(next)
+	turns := next.input.turns()
+	a.turnUsages.Add(setting.With(turns[len(turns)-1].History[:]), usage)
+	if next.input.Stored && reply.ID != "" {
+		a.turnUsages.Add(setting.With([]byte(reply.ID)), usage)
+	}
+}
+
+// readOnce reports whether the model read the request once, so that its usage is the request's size.
+func readOnce(reply *wire.Reply) bool {
+	return len(reply.Passes) <= 1 && reply.Usage.WebSearches == 0
+}
+
+// countMayMatter spares most small calls the hashing of their conversation.
+func (a *attempt) countMayMatter() bool {
+	option := &a.candidate.option
+	held := option.Price.Worst(option.Bound, 0).Hold(a.terms.Plan.Markup)
+	_, limitsTokens := budget.Find(a.terms.Limits(0, nil), budget.TokensPerRun)
+	tightened := a.candidate.tokens < option.Bound.Input
+	return tightened || limitsTokens || a.receipt.Capped && held > a.receipt.Remaining/nearCap
+}

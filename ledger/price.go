@@ -1,0 +1,125 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+const (
+	longestNote = 500
+	// mostPerCall keeps absurd usage from a provider from overflowing the totals.
+	mostPerCall = 1_000_000 * budget.Dollar
+)
+
+// Outcome is how a call ended.
+type Outcome struct {
+	// Passes are the provider's usage, with prices. Reported, if the provider named a cost itself,
+	// is booked in their place.
+	Passes   []budget.Pass
+	Reported *budget.Money
+	// Estimated says that there was no usage, and Passes are the input and the output seen.
+	Estimated bool
+	// Partial says that the usage is exact, but that the call also had a cost that can't be priced.
+	// The rest of its hold stays unconfirmed.
+	Partial bool
+	// Failed says that the caller got no answer. Nothing is charged, any cost is the admin's, and
+	// the call gives its turn back.
+	Failed bool
+	// AtMost is what a call that ended without usage may have cost in all.
+	AtMost budget.Exact
+	// ReachedLimit says that the answer ended at its output limit.
+	ReachedLimit bool
+	// Discarded says that the caller loses the answer if Settle fails, so it must then not be charged.
+	Discarded bool
+	// RequestID is the provider's own id for the call.
+	RequestID string
+	// Note is a sentence for the bill. The tenant can read it.
+	Note string
+	// Also writes the caller's own rows in the entry's commit. It may run again if that commit fails.
+	// If it fails itself, the entry is booked all the same.
+	Also func(tx *gorm.DB) error
+}
+
+// price makes the entry for an outcome, at the rates and markup that were fixed with the hold.
+func (g *Grant) price(outcome *Outcome) models.Entry {
+	entry := entryFor(&g.hold)
+	entry.Detail = g.detail
+	if outcome.Note != "" {
+		entry.Detail.Note = models.Storable(strings.TrimSpace(g.detail.Note+" "+outcome.Note), longestNote)
+	}
+	entry.Detail.RequestID = label(outcome.RequestID)
+	entry.InputTokens, entry.OutputTokens, entry.Cost, entry.Charge = outcome.amounts(g.detail.Markup)
+	entry.Detail.Reported = outcome.Reported
+	entry.Detail.Passes = slices.Clone(outcome.Passes)
+	for index := range entry.Detail.Passes {
+		entry.Detail.Passes[index].Model = label(entry.Detail.Passes[index].Model)
+	}
+	entry.Detail.Cut = outcome.ReachedLimit && g.limitsOutput()
+	if entry.Detail.Cut {
+		entry.Flags |= models.Trimmed
+	}
+	held := g.detail.Held
+	switch {
+	case outcome.Failed:
+		waive(&entry)
+	case entry.Charge <= held || g.Observing:
+	case outcome.Estimated:
+		entry.Charge = held
+		entry.Cost = min(entry.Cost, held)
+	default:
+		entry.Flags |= models.Overrun
+		entry.Unconfirmed = entry.Charge - held
+		entry.Charge = held
+	}
+	if !outcome.Failed && (outcome.Estimated || outcome.Partial) {
+		entry.Flags |= models.Estimated
+	}
+	if !outcome.Failed && outcome.Partial {
+		entry.Unconfirmed = max(entry.Unconfirmed, held-entry.Charge)
+	}
+	entry.PossibleLoss = max(min(outcome.AtMost.Cost(), g.hold.Charge)-entry.Cost, 0)
+	return entry
+}
+
+// limitsOutput reports whether the call went out with a lower output limit than its caller asked for.
+func (g *Grant) limitsOutput() bool {
+	asked := &g.detail.Asked
+	return !g.Observing && !g.Unlimited && (asked.NoLimit || g.Output < asked.Output)
+}
+
+// waive leaves an entry with its cost, and nothing that counts against the tenant.
+func waive(entry *models.Entry) {
+	entry.Flags = entry.Flags&^models.Overrun | models.CallFailed
+	entry.Sums = models.Sums{Cost: entry.Cost, PossibleLoss: entry.PossibleLoss}
+}
+
+func (o *Outcome) amounts(markup budget.Percent) (input, output int64, cost, charge budget.Money) {
+	exact, input, output := budget.Total(o.Passes)
+	if o.Reported != nil {
+		exact = budget.Exactly(*o.Reported)
+	}
+	return input, output, min(exact.Cost(), mostPerCall), min(exact.Charge(markup), mostPerCall)
+}
+
+// missedCache reports whether a call that relied on the prompt cache did not read its prefix from it.
+func (g *Grant) missedCache(entry *models.Entry) bool {
+	if g.hold.RunDiscount == 0 || entry.Flags.Has(models.CallFailed) {
+		return false
+	}
+	const roundedAway = 32 // Providers cache whole blocks, and so may read a little less than they wrote.
+	var read int64
+	for _, pass := range entry.Detail.Passes {
+		read += pass.Usage.CacheRead
+	}
+	prefix := entry.Detail.CachedPrefix
+	return entry.Flags.Has(models.Overrun) || read < prefix-prefix/roundedAway
+}
+
+func entryFor(hold *models.Hold) models.Entry {
+	return models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
+}
