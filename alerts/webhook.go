@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"slices"
 	"strings"
 
@@ -54,8 +55,9 @@ func (w *Webhook) unseal(vault *store.Vault) (err error) {
 }
 
 func (w *Webhook) check() (err error) {
+	var errs []error
 	if w.URL, err = publicnet.CleanURL(w.URL); err != nil {
-		return models.Invalid("url", "%s", err)
+		errs = append(errs, models.Invalid("url", "%s", err))
 	}
 	switch {
 	case w.Format == "" && strings.HasPrefix(w.URL, "https://hooks.slack.com/"):
@@ -63,16 +65,14 @@ func (w *Webhook) check() (err error) {
 	case w.Format == "":
 		w.Format = Standard
 	case w.Format != Standard && w.Format != Slack:
-		return models.Invalid("format", "must be standard or slack")
+		errs = append(errs, models.Invalid("format", "must be standard or slack"))
 	}
 	known := TypesFor(w.TenantID)
-	for _, event := range w.Events {
-		if !slices.Contains(known, event) {
-			return models.Invalid("events", "may list only %v", known)
-		}
+	if slices.ContainsFunc(w.Events, func(event models.AlertType) bool { return !slices.Contains(known, event) }) {
+		errs = append(errs, models.Invalid("events", "may list only %v", known))
 	}
 	w.Events = slices.Compact(slices.Sorted(slices.Values(w.Events)))
-	return models.CheckID("name", w.Name)
+	return errors.Join(append(errs, models.CheckID("name", w.Name))...)
 }
 
 // MayManage refuses an actor that may not see and change an owner's webhooks. The owner is a tenant, or

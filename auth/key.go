@@ -49,6 +49,8 @@ type Key struct {
 	ParentID  *int64
 	Created   models.Time
 	CreatedBy string
+	// CreatorID is the person who made the key, directly or through an admin key of theirs, or 0.
+	CreatorID int64
 	// LastUsed is right to about a minute.
 	LastUsed models.Time
 }
@@ -154,7 +156,12 @@ func (s *Service) insertKey(ctx context.Context, actor models.Actor, key *Key) e
 		return createFor(s.store.Write.WithContext(ctx), key)
 	}
 	edit := store.Edit{Action: "key.create", Subject: key.label(), TenantID: key.TenantID}
-	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return createFor(tx, key) })
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) (err error) {
+		if key.CreatorID, err = personBehind(tx, actor); err != nil {
+			return err
+		}
+		return createFor(tx, key)
+	})
 }
 
 // keyOf gives the id of the stored key that an actor is, or nil.

@@ -47,8 +47,10 @@ type linkRow struct {
 	Purpose  Purpose
 	PersonID *int64
 	KeyID    *int64
-	ReadOnly bool
-	Expires  models.Time
+	// CreatorID is the person who made the link, directly or through an admin key of theirs, or 0.
+	CreatorID int64
+	ReadOnly  bool
+	Expires   models.Time
 }
 
 func (linkRow) TableName() string { return "links" }
@@ -68,6 +70,9 @@ func (s *Service) linkFor(ctx context.Context, actor models.Actor, person Person
 	edit := store.Edit{Action: "link." + string(purpose), Subject: person.Email, TenantID: person.TenantID}
 	err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
 		enrolled, err := s.enrol(tx, person)
+		if err == nil && actor.IsAdmin() {
+			row.CreatorID, err = personBehind(tx, actor)
+		}
 		if err == nil && purpose == Invitation {
 			err = tx.Where("person_id = ? AND purpose = ?", enrolled.ID, Invitation).Delete(&linkRow{}).Error
 		}
@@ -99,21 +104,39 @@ func (s *Service) SetupLink(ctx context.Context) (*Link, error) {
 }
 
 // Invite makes a link with which a person chooses a password: a member of the tenant, or an admin if
-// that is nil. For someone who has a password, it is the way to reset it.
-func (s *Service) Invite(ctx context.Context, actor models.Actor, tenant *models.Terms, email string, readOnly bool) (Link, error) {
-	if err := actor.RequireAdmin(); err != nil {
-		return Link{}, err
+// that is nil. For someone who has a password, it is the way to reset it. A nil readOnly leaves their
+// access as it is, and gives someone new full access.
+func (s *Service) Invite(ctx context.Context, actor models.Actor, tenant *models.Terms, email string, readOnly *bool) (link Link, err error) {
+	if err = actor.RequireAdmin(); err != nil {
+		return link, err
 	}
-	person := Person{Email: email, ReadOnly: readOnly, Invited: true}
+	person := Person{Email: email, Invited: true}
 	switch {
-	case tenant == nil && readOnly:
-		return Link{}, models.Invalid("read_only", "is only for members")
+	case tenant == nil && readOnly != nil && *readOnly:
+		return link, models.Invalid("read_only", "is only for members")
 	case tenant != nil && tenant.Tenant.Closed != 0:
-		return Link{}, tenant.Blocked()
+		return link, tenant.Blocked()
 	case tenant != nil:
 		person.TenantID = tenant.Tenant.ID
+		if person.ReadOnly, err = s.ReadOnlyOr(ctx, tenant, email, readOnly); err != nil {
+			return link, err
+		}
 	}
 	return s.linkFor(ctx, actor, person, Invitation, invitationLife)
+}
+
+// ReadOnlyOr returns the choice if one was made, and otherwise whether that member is read-only now.
+func (s *Service) ReadOnlyOr(ctx context.Context, tenant *models.Terms, email string, choice *bool) (bool, error) {
+	if choice != nil {
+		return *choice, nil
+	}
+	email, err := parseEmail(email)
+	if err != nil {
+		return false, err
+	}
+	var person Person
+	err = s.read(ctx).Where("tenant_id = ? AND email = ?", tenant.Tenant.ID, email).Limit(1).Find(&person).Error
+	return person.ReadOnly, err
 }
 
 // SignInLink makes a link that signs a member of one tenant in, once. The member is added if new,

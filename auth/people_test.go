@@ -84,7 +84,7 @@ func TestSetUpMakesOneAdmin(t *testing.T) {
 	session, err := f.SignIn(t.Context(), auth.Credentials{Email: " Owner <OWNER@Example.com> ", Password: "cafe\u0301 au lait"}, "")
 	testkit.Must(t, err)
 	testkit.Equal(t, "kind", f.actorOf(session).Kind, models.Admin)
-	testkit.Refused(t, f.Remove(t.Context(), session.Actor, session.Actor.ID), models.Conflict)
+	testkit.Refused(t, f.Remove(t.Context(), session.Actor, session.Actor.ID, false), models.Conflict)
 	testkit.Must(t, f.SignOut(t.Context(), session.Token))
 	f.ended("signed out", session)
 }
@@ -96,7 +96,7 @@ func TestOnePasswordReachesEachOfItsAccounts(t *testing.T) {
 	for at, password := range []string{owner.Password, owner.Password, "another password"} {
 		tenants[at].PlanID = 1
 		testkit.Must(t, store.Put(f.store.Write, &tenants[at]))
-		f.redeem(f.must(f.Invite(t.Context(), admin, &models.Terms{Tenant: tenants[at]}, owner.Email, false)), auth.Credentials{Password: password})
+		f.redeem(f.must(f.Invite(t.Context(), admin, &models.Terms{Tenant: tenants[at]}, owner.Email, nil)), auth.Credentials{Password: password})
 	}
 	signIn := func(tenant string) (auth.Session, error) {
 		return f.SignIn(t.Context(), auth.Credentials{Email: owner.Email, Password: owner.Password, Tenant: tenant}, "")
@@ -142,7 +142,7 @@ func TestReadOnlyIsNeverLiftedByALink(t *testing.T) {
 	f := open(t)
 	viewer := f.redeem(f.signInLink(admin, acme, "app@example.com", true), auth.Credentials{})
 	editor := f.redeem(f.signInLink(admin, acme, "app@example.com", false), auth.Credentials{})
-	invited := f.redeem(f.must(f.Invite(t.Context(), admin, acme, owner.Email, true)), owner)
+	invited := f.redeem(f.must(f.Invite(t.Context(), admin, acme, owner.Email, new(true))), owner)
 	linked := f.redeem(f.signInLink(admin, acme, owner.Email, false), auth.Credentials{})
 	for what, session := range map[string]auth.Session{"viewer": viewer, "editor": editor, "invited": invited, "linked": linked} {
 		testkit.Equal(t, what, f.actorOf(session).ReadOnly, what != "editor")
@@ -151,8 +151,8 @@ func TestReadOnlyIsNeverLiftedByALink(t *testing.T) {
 
 func TestWaysToEndASession(t *testing.T) {
 	f := open(t)
-	replaced := f.must(f.Invite(t.Context(), admin, acme, owner.Email, false))
-	first := f.redeem(f.must(f.Invite(t.Context(), admin, acme, owner.Email, false)), owner)
+	replaced := f.must(f.Invite(t.Context(), admin, acme, owner.Email, nil))
+	first := f.redeem(f.must(f.Invite(t.Context(), admin, acme, owner.Email, nil)), owner)
 	f.dead(replaced)
 	second, err := f.ChangePassword(t.Context(), first.Actor, owner.Password, "another password", "")
 	testkit.Must(t, err)
@@ -168,7 +168,7 @@ func TestWaysToEndASession(t *testing.T) {
 	f.clock.Advance(12 * time.Hour)
 	f.ended("expired", third)
 	fourth := f.redeem(f.signInLink(admin, acme, owner.Email, false), auth.Credentials{})
-	testkit.Must(t, f.Remove(t.Context(), admin, fourth.Actor.ID))
+	testkit.Must(t, f.Remove(t.Context(), admin, fourth.Actor.ID, false))
 	f.ended("removed", fourth)
 }
 

@@ -92,26 +92,6 @@ func (s *Service) Person(ctx context.Context, actor models.Actor, id int64) (Per
 	return store.First[Person](s.read(ctx).Where("id = ?", id), "person")
 }
 
-// Remove takes away a person's access at once. The last admin who can sign in stays.
-func (s *Service) Remove(ctx context.Context, actor models.Actor, id int64) error {
-	person, err := s.Person(ctx, actor, id)
-	if err = cmp.Or(actor.RequireAdmin(), err); err != nil {
-		return err
-	}
-	// Refresh makes two admins who remove each other take turns.
-	edit := store.Edit{Action: "person.remove", Subject: person.Email, TenantID: person.TenantID, Refresh: person.TenantID == 0}
-	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
-		if err := tx.Delete(&Person{}, id).Error; err != nil || person.TenantID != 0 || !person.HasPassword() {
-			return err
-		}
-		needed, err := needsSetup(tx)
-		if needed {
-			return models.Errorf(models.Conflict, "This is the last admin who can sign in. Invite another first.")
-		}
-		return err
-	})
-}
-
 // ChangePassword changes the actor's own password and signs them out everywhere. It gives the
 // session to go on with. address is the client's IP address.
 func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, current, password, address string) (session Session, err error) {

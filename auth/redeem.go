@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"gorm.io/gorm"
 
@@ -36,14 +37,18 @@ func (s *Service) Peek(ctx context.Context, token string) (Link, error) {
 // is refused, the link still works.
 func (s *Service) Redeem(ctx context.Context, token string, typed Credentials) (session Session, err error) {
 	row, person, err := s.findLink(ctx, token)
-	if err == nil && row.Purpose == Setup {
-		person.Invited = true
-		person.Email, err = parseEmail(typed.Email)
-	}
-	if err == nil && row.Purpose != SignInOnce {
-		person.PasswordHash, err = s.hasher.hashNew(ctx, typed.Password)
-	}
 	if err != nil {
+		return session, err
+	}
+	var emailErr, passwordErr error
+	if row.Purpose == Setup {
+		person.Invited = true
+		person.Email, emailErr = parseEmail(typed.Email)
+	}
+	if row.Purpose != SignInOnce {
+		person.PasswordHash, passwordErr = s.hasher.hashNew(ctx, typed.Password)
+	}
+	if err = errors.Join(emailErr, passwordErr); err != nil {
 		return session, err
 	}
 	// Refresh makes two set-ups take turns, so that only one finds no admin.
@@ -53,7 +58,7 @@ func (s *Service) Redeem(ctx context.Context, token string, typed Credentials) (
 			return cmp.Or(used.Error, deadLink())
 		}
 		if row.Purpose == SignInOnce {
-			session, err = s.startSession(tx, person, sessionRow{KeyID: row.KeyID, ReadOnly: row.ReadOnly}, linkSessionLife)
+			session, err = s.startSession(tx, person, sessionRow{KeyID: row.KeyID, CreatorID: row.CreatorID, ReadOnly: row.ReadOnly}, linkSessionLife)
 		} else {
 			session, err = s.join(tx, row.Purpose, person)
 		}

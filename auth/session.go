@@ -33,8 +33,10 @@ type sessionRow struct {
 	Hash     string
 	PersonID int64
 	KeyID    *int64
-	ReadOnly bool
-	Expires  models.Time
+	// CreatorID is that of the sign-in link that began the session, or 0.
+	CreatorID int64
+	ReadOnly  bool
+	Expires   models.Time
 }
 
 func (sessionRow) TableName() string { return "sessions" }

@@ -52,15 +52,15 @@ func openSite(b *testing.B, data store.Config, env ...string) *site {
 	s := &site{Process: apptest.Serve(b, data, env...)}
 	printed, err := apptest.Command(b, data, nil, "admin", "recover", "admin@example.com", "--public-url", s.URL).Output()
 	testkit.Must(b, err)
-	session := func(method, link, form string) string {
+	session := func(link, form string) string {
 		_, token, _ := strings.Cut(link, "/link/")
-		response := s.As("").Do(method, "/link/"+token, form, "Content-Type", "application/x-www-form-urlencoded")
+		response := s.As("").Do(http.MethodPost, "/link/"+token, form, "Content-Type", "application/x-www-form-urlencoded")
 		testkit.Equal(b, "signing in", response.Status, http.StatusSeeOther)
 		cookie, _, _ := strings.Cut(response.Header.Get("Set-Cookie"), ";")
 		return cookie
 	}
-	s.admin = session(http.MethodPost, strings.TrimSpace(string(printed)), url.Values{"password": {"a password for benchmarks"}}.Encode())
-	s.member = session(http.MethodGet, s.API(http.MethodPost, "/tenants/t0/sign-in-links", `{"email": "member@example.com"}`).Text("url"), "")
+	s.admin = session(strings.TrimSpace(string(printed)), url.Values{"password": {"a password for benchmarks"}}.Encode())
+	s.member = session(s.API(http.MethodPost, "/tenants/t0/sign-in-links", `{"email": "member@example.com"}`).Text("url"), "")
 	return s
 }
 

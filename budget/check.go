@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,23 +27,15 @@ func fault(field, format string, args ...any) error {
 	return &FieldError{field, fmt.Sprintf(format, args...)}
 }
 
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Validate checks that no limit is negative or absurdly large.
 func (l *Limits) Validate() error {
+	var errs []error
 	for _, limit := range l.List() {
 		if _, err := limit.Measure.Parse(limit.Measure.Format(limit.Max)); err != nil {
-			return fault(limit.Name, "%v", err)
+			errs = append(errs, fault(limit.Name, "%v", err))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // Validate checks that the policy makes sense by itself.
@@ -71,7 +64,7 @@ func (p *Policy) Validate() error {
 			errs = append(errs, fault("tool_costs."+tool, "must be a tool's name, or a prefix that ends in *"))
 		}
 	}
-	return firstError(errs...)
+	return errors.Join(errs...)
 }
 
 func (r Route) validate(task string) error {
@@ -82,7 +75,7 @@ func (r Route) validate(task string) error {
 	case len(r.Models) == 0 || len(r.Models) > MostRouteModels || slices.Contains(r.Models, ""):
 		return fault(field+".models", "must name 1 to %d models", MostRouteModels)
 	}
-	return firstError(
+	return errors.Join(
 		inRange(field+".max_output_tokens", r.MaxOutputTokens, 1, MaxCount),
 		inRange(field+".min_output_tokens", r.MinOutputTokens, 0, MaxCount),
 		inRange(field+".cache_ttl_seconds", &r.CacheTTLSeconds, 0, mostCacheSeconds),
@@ -96,14 +89,15 @@ func inRange(field string, value *int64, least, most int64) error {
 	return nil
 }
 
-// Within checks that no limit is looser than its ceiling, and names the first that is.
+// Within checks that no limit is looser than its ceiling, and names each that is.
 func (l *Limits) Within(ceiling Limits) error {
+	var errs []error
 	for _, limit := range l.List() {
 		if most, set := ceiling.Get(limit.Kind); set && limit.Max > most {
-			return overCeiling(limit.Name, limit.Measure.Words(most))
+			errs = append(errs, overCeiling(limit.Name, limit.Measure.Words(most)))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func overCeiling(field, ceiling string) error {
@@ -125,7 +119,7 @@ func (p *Policy) Within(plan Policy) error {
 			errs = append(errs, fault("routes."+task, "is locked by the plan"))
 		}
 	}
-	return firstError(errs...)
+	return errors.Join(errs...)
 }
 
 func atMost(field string, value, ceiling *int64) error {

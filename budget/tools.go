@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -60,17 +61,18 @@ func (t ToolCosts) heavierOf(other ToolCosts) ToolCosts {
 }
 
 func (t ToolCosts) within(plan ToolCosts) error {
+	var errs []error
 	for _, pattern := range slices.Sorted(maps.Keys(t)) {
 		own := t[pattern]
 		floor, listed := plan.Of(pattern)
 		switch {
 		case listed && own.Units() < floor.Units():
-			return fault("tool_costs."+pattern, "is lighter than the plan's weight of %s", floor.Units())
+			errs = append(errs, fault("tool_costs."+pattern, "is lighter than the plan's weight of %s", floor.Units()))
 		case floor.Irreversible && !own.Irreversible:
-			return fault("tool_costs."+pattern, "is irreversible in the plan, and must stay so")
+			errs = append(errs, fault("tool_costs."+pattern, "is irreversible in the plan, and must stay so"))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // MayRefuseTools reports whether any rule could refuse a tool call. If none could, tool calls need

@@ -30,7 +30,7 @@ func TestTheDemoTellsItsStoryWithoutRealKeys(t *testing.T) {
 	links := regexp.MustCompile(`/link/\w+`).FindAllString(demo.Output(), -1)
 	testkit.Equal(t, "links", len(links), 2)
 	for _, link := range links {
-		testkit.Equal(t, "signing in", demo.As("").Do(http.MethodGet, link, "").Status, http.StatusSeeOther)
+		testkit.Equal(t, "signing in", demo.As("").Do(http.MethodPost, link, "").Status, http.StatusSeeOther)
 	}
 	password := regexp.MustCompile(`the password (\w+)`).FindStringSubmatch(demo.Output())[1]
 	again := demo.As("").Do(http.MethodPost, "/sign-in", "email=admin@example.com&password="+password, "Content-Type", "application/x-www-form-urlencoded")

@@ -3,7 +3,10 @@ package handlers
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/base64"
+	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"time"
@@ -22,8 +25,15 @@ func (r *Request) Show(page templ.Component) error {
 	if !r.fromScript() {
 		r.fillFrame()
 	}
+	ctx := views.With(r.Ctx, &r.Viewer)
+	// The summary of a refused form stands above the fields whose labels it uses, so a first pass finds those.
+	if r.Posted != nil {
+		if err := page.Render(ctx, io.Discard); err != nil {
+			return err
+		}
+	}
 	var html bytes.Buffer
-	if err := page.Render(views.With(r.Ctx, &r.Viewer), &html); err != nil {
+	if err := page.Render(ctx, &html); err != nil {
 		return err
 	}
 	if err := http.NewResponseController(r.Response()).SetWriteDeadline(time.Now().Add(transferTime)); err != nil {
@@ -47,6 +57,7 @@ func (r *Request) fillFrame() {
 		r.setCookie(flashCookie, "", -time.Second)
 	}
 	if r.Actor.Kind != "" {
+		r.Secret = r.takeSecret()
 		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
 		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
 		r.NewAlerts = len(unseen.Items)
@@ -68,7 +79,7 @@ func (r *Request) Again(err error, page Handler) error {
 	if fault.Code == models.Internal || fault.Code == models.Forbidden || fault.Code == models.NotFound {
 		return err
 	}
-	r.Form.Refuse(fault)
+	r.Form.Refuse(err)
 	r.status, r.Posted = fault.Code.Status(), r.Form
 	return page(r)
 }
@@ -80,23 +91,28 @@ func (r *Request) refuseFilter(err error) error {
 	}
 	fault := models.AsError(err)
 	r.status, r.Reloadable = fault.Code.Status(), false
-	r.Posted = &views.Form{Message: "That filter can’t be used: " + fault.Message}
-	r.Posted.Fault(fault.Field, fault.Problem)
+	r.Posted = &views.Form{Message: "That filter can’t be used."}
+	r.Posted.Refuse(err)
 	return nil
 }
 
 // Finish is Again if there is an error, and otherwise Done.
 func (r *Request) Finish(err error, page Handler, path, flash string) error {
 	if err != nil {
+		r.Form.SavedAt = path
 		return r.Again(err, page)
 	}
 	return r.Done(path, flash)
 }
 
-// Reveal shows a page under a secret that was just made, and that is kept nowhere.
-func (r *Request) Reveal(secret views.Secret, page Handler) error {
-	r.Secret = &secret
-	return page(r)
+// Save runs a form's operation. If some field could not be read it is only a dry run, which finds
+// what is wrong with the others.
+func (r *Request) Save(operation func(context.Context) error) error {
+	unreadable := r.Form.Err()
+	if unreadable == nil {
+		return operation(r.Ctx)
+	}
+	return errors.Join(unreadable, operation(store.DryRun(r.Ctx)))
 }
 
 // fail is the one place where errors become pages.

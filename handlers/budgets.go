@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -18,8 +19,10 @@ func (p *Panel) addBudgets() {
 func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms) (views.PolicyEditor, error) {
 	editor := views.PolicyEditor{Own: plan.Policy, MayCaps: true, MayRoutes: true}
 	if terms != nil {
+		ceiling := plan.Policy
+		ceiling.Limits = terms.Ceiling(models.At(r.Now))
 		editor = views.PolicyEditor{
-			Own: terms.Tenant.Policy, Ceiling: &plan.Policy,
+			Own: terms.Tenant.Policy, Ceiling: &ceiling,
 			MayCaps: r.Actor.May(models.MayCaps, terms) == nil, MayRoutes: r.Actor.May(models.MayRoutes, terms) == nil,
 		}
 	}
@@ -57,12 +60,12 @@ func (p *Panel) preview(r *Request, terms *models.Terms, editor views.PolicyEdit
 	if r.Form != nil {
 		typed := policyForm{&views.Form{Values: r.Form.Values}, editor.Inherited}
 		if policy = typed.read(policy); typed.Err() != nil {
-			return views.Preview{Problem: "Fix what can’t be read as a number, and the preview comes back."}, nil
+			return views.Preview{Problem: "A field is incomplete, or can’t be read as a number. Fix it, and the preview comes back."}, nil
 		}
 	}
 	preview.WhatIf, err = p.Reports.WhatIf(r.Ctx, r.Actor, p.Catalog, terms, policy)
 	if models.Is(err, models.InvalidValue) {
-		return views.Preview{Problem: err.Error()}, nil
+		return views.Preview{Problem: budget.WithLabels(models.AsError(err).Message)}, nil
 	}
 	return preview, err
 }
@@ -85,10 +88,15 @@ func (p *Panel) whatIf(r *Request, terms *models.Terms) error {
 
 func (p *Panel) saveBudgets(r *Request, terms *models.Terms) error {
 	editor, err := p.policyEditor(r, &terms.Plan, terms)
-	form := policyForm{r.Form, editor.Inherited}
-	policy, version := form.read(terms.Tenant.Policy), r.Form.Version()
-	if err = cmp.Or(err, form.Err()); err == nil {
-		_, err = p.Tenants.PutPolicy(r.Ctx, r.Actor, terms.Tenant.Slug, policy, version)
+	if err != nil {
+		return err
 	}
+	form := policyForm{r.Form, editor.Inherited}
+	policy := form.read(terms.Tenant.Policy)
+	version := views.VersionOf(r.Form, terms.Tenant.Version, terms.Tenant.Policy)
+	err = r.Save(func(ctx context.Context) error {
+		_, err := p.Tenants.PutPolicy(ctx, r.Actor, terms.Tenant.Slug, policy, version)
+		return err
+	})
 	return r.Finish(form.placed(err), OfTenant(p.budgetsPage), views.TenantPath(terms.Tenant.Slug, "budgets"), "Saved. It applies from the next call.")
 }

@@ -35,8 +35,6 @@ func (p *Panel) connectPage(r *Request) (err error) {
 	page.ChatModel, page.MessagesModel = p.sampleModel(r, page.Terms, catalog.OpenAI), p.sampleModel(r, page.Terms, catalog.Anthropic)
 	runs, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, store.Paging{Limit: arrivalsShown})
 	page.Latest = runs.Items
-	// The answer to the form is live too: the first call is made with the key that it shows.
-	r.Reloadable, r.URL.RawQuery = true, views.WithQuery("", "tenant", page.Terms.Tenant.Slug)[len("?"):]
 	return r.showUnless(err, views.Connect(&page))
 }
 
@@ -59,5 +57,5 @@ func (p *Panel) connectKey(r *Request) error {
 	if err != nil {
 		return r.Again(err, p.connectPage)
 	}
-	return r.Reveal(newKey(secret), p.connectPage)
+	return r.Reveal(newKey(secret), views.WithQuery("/connect", "tenant", terms.Tenant.Slug))
 }

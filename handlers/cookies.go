@@ -9,6 +9,7 @@ import (
 const (
 	sessionCookie = "farecap_session"
 	flashCookie   = "farecap_flash"
+	secretCookie  = "farecap_secret"
 	zoneCookie    = "farecap_zone"
 )
 

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 	"unicode"
@@ -23,7 +24,7 @@ func (p *Panel) signInPage(r *Request) error {
 	if err != nil {
 		return err
 	}
-	return r.Show(views.SignIn(r.QueryParam("next"), needsSetup))
+	return r.Show(views.SignIn(r.QueryParam("next"), needsSetup, r.unsentForm()))
 }
 
 func credentials(form *views.Form) auth.Credentials {
@@ -35,7 +36,32 @@ func (p *Panel) signIn(r *Request) error {
 	if err != nil {
 		return r.Again(err, p.signInPage)
 	}
+	if unsent := r.unsentForm(); unsent != nil {
+		r.keep(session)
+		return r.Show(views.Resend(unsent))
+	}
 	return r.enter(session, localPath(r.Form.Text("next")))
+}
+
+// keepUnsentForm answers a form whose session has ended with a sign-in page that holds what was typed.
+func keepUnsentForm(r *Request) error {
+	if len(r.Form.Values) == 0 || r.Form.Values.Has("password") || r.Request().MultipartForm != nil {
+		return r.Redirect(http.StatusSeeOther, "/sign-in")
+	}
+	r.status = http.StatusUnauthorized
+	return r.Show(views.SignIn("", false, &views.UnsentForm{Action: r.Form.Action, Values: r.Form.Values}))
+}
+
+// unsentForm returns the form that the sign-in form carries, or nil.
+func (r *Request) unsentForm() *views.UnsentForm {
+	if r.Form == nil {
+		return nil
+	}
+	values, err := url.ParseQuery(r.Form.Values.Get("unsent_values"))
+	if err != nil || len(values) == 0 {
+		return nil
+	}
+	return &views.UnsentForm{Action: localPath(r.Form.Text("unsent_action")), Values: values}
 }
 
 // localPath keeps a sign-in from leading to another site. Browsers read \ as /, and skip tabs.
@@ -54,11 +80,8 @@ func (p *Panel) linkPage(r *Request) error {
 	if link.Purpose != auth.SignInOnce {
 		return r.Show(views.Join(link))
 	}
-	session, err := p.Auth.Redeem(r.Ctx, link.Token, auth.Credentials{})
-	if err != nil {
-		return err
-	}
-	return r.enter(session, "/")
+	// A chat app fetches a link to preview it, so only a POST uses it up.
+	return r.Show(views.SignInByLink(link))
 }
 
 func (p *Panel) join(r *Request) error {

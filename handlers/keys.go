@@ -31,8 +31,17 @@ func (p *Panel) keysPage(r *Request, terms *models.Terms) (err error) {
 
 func (p *Panel) createKey(r *Request, terms *models.Terms) error {
 	form := r.Form
-	request := auth.KeyRequest{Kind: auth.KeyKind(form.Text("kind")), Name: form.Text("name"), Run: form.Text("run"), CreateTenants: form.Checked("create_tenants")}
-	named, err := typedTenant(r, form.Text("tenant"))
+	request := auth.KeyRequest{Kind: auth.KeyKind(form.Text("kind")), Name: form.Text("name")}
+	// The dialog hides the fields that are for other kinds of key, whatever they still hold.
+	var named *models.Terms
+	var err error
+	if request.Kind != auth.AdminKey && request.Kind != auth.ServiceKey {
+		named, err = typedTenant(r, form.Text("tenant"))
+	}
+	if request.Kind == auth.RunKey {
+		request.Run = form.Text("run")
+	}
+	request.CreateTenants = request.Kind == auth.ServiceKey && form.Checked("create_tenants")
 	var secret string
 	if request.Tenant = cmp.Or(terms, named); err == nil {
 		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, request)
@@ -40,7 +49,11 @@ func (p *Panel) createKey(r *Request, terms *models.Terms) error {
 	if err != nil {
 		return r.Again(err, OfTenant(p.keysPage))
 	}
-	return r.Reveal(newKey(secret), OfTenant(p.keysPage))
+	list := views.KeysPath(terms)
+	if request.Kind == auth.RunKey {
+		list = views.WithQuery(list, "kind", string(auth.RunKey))
+	}
+	return r.Reveal(newKey(secret), list)
 }
 
 func newKey(secret string) views.Secret {

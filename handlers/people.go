@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/views"
 )
@@ -23,31 +24,54 @@ func (p *Panel) addPeople() {
 	p.POST("/account/sign-out", p.signOutEverywhere)
 }
 
-func (p *Panel) teamPage(r *Request, terms *models.Terms) error {
-	people, err := p.Auth.People(r.Ctx, r.Actor, idOf(terms), r.QueryParam("q"), r.Paging())
-	return r.showUnless(err, views.Team(terms, people))
+func (p *Panel) teamPage(r *Request, terms *models.Terms) (err error) {
+	page := views.TeamPage{Terms: terms, Issued: map[int64]auth.Issued{}}
+	if page.People, err = p.Auth.People(r.Ctx, r.Actor, idOf(terms), r.QueryParam("q"), r.Paging()); err != nil {
+		return err
+	}
+	if r.Actor.IsAdmin() {
+		for _, person := range page.People.Items {
+			if page.Issued[person.ID], err = p.Auth.IssuedBy(r.Ctx, r.Actor, person.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return r.Show(views.Team(&page))
 }
 
 func (p *Panel) invite(r *Request, terms *models.Terms) error {
-	link, err := p.Auth.Invite(r.Ctx, r.Actor, terms, r.Form.Text("email"), r.Form.Checked("read_only"))
+	link, err := p.Auth.Invite(r.Ctx, r.Actor, terms, r.Form.Text("email"), r.Form.YesOrNo("read_only"))
 	if err != nil {
 		return r.Again(err, OfTenant(p.teamPage))
 	}
 	note := "Send it to them yourself. It lets them choose a password, once, within a week."
-	return r.Reveal(views.Secret{Title: "Invitation for " + link.Email, Note: note, Value: r.Origin + link.Path()}, OfTenant(p.teamPage))
+	return r.Reveal(views.Secret{Title: "Invitation for " + link.Email, Note: note, Value: r.Origin + link.Path()}, views.TeamPath(terms))
 }
 
 func (p *Panel) signInLink(r *Request, terms *models.Terms) error {
-	link, err := p.Auth.SignInLink(r.Ctx, r.Actor, terms, r.Form.Text("email"), r.Form.Checked("read_only"))
+	if err := r.Actor.RequireAdmin(); err != nil {
+		return err
+	}
+	email := r.Form.Text("email")
+	readOnly, err := p.Auth.ReadOnlyOr(r.Ctx, terms, email, r.Form.YesOrNo("read_only"))
+	var link auth.Link
+	if err == nil {
+		link, err = p.Auth.SignInLink(r.Ctx, r.Actor, terms, email, readOnly)
+	}
 	if err != nil {
 		return r.Again(err, OfTenant(p.teamPage))
 	}
 	note := "It signs in whoever opens it first, within 15 minutes."
-	return r.Reveal(views.Secret{Title: "Sign-in link for " + link.Email, Note: note, Value: r.Origin + link.Path()}, OfTenant(p.teamPage))
+	return r.Reveal(views.Secret{Title: "Sign-in link for " + link.Email, Note: note, Value: r.Origin + link.Path()}, views.TeamPath(terms))
 }
 
 func (p *Panel) removePerson(r *Request, terms *models.Terms) error {
-	return r.Finish(p.Auth.Remove(r.Ctx, r.Actor, r.ID("person")), OfTenant(p.teamPage), views.TeamPath(terms), "They are removed, and signed out.")
+	keepKeys := r.Form.Checked("keep_keys")
+	done := "They are removed and signed out. Any keys and invitations that they made are revoked."
+	if keepKeys {
+		done = "They are removed and signed out. The keys that they made still work."
+	}
+	return r.Finish(p.Auth.Remove(r.Ctx, r.Actor, r.ID("person"), keepKeys), OfTenant(p.teamPage), views.TeamPath(terms), done)
 }
 
 func (p *Panel) signPersonOut(r *Request, terms *models.Terms) error {

@@ -2,6 +2,9 @@ package handlers
 
 import (
 	"cmp"
+	"context"
+	"slices"
+	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -48,30 +51,60 @@ func (p *Panel) planPage(r *Request) error {
 	return r.showUnless(err, views.Plan(&plan, &editor))
 }
 
-func planChange(form *views.Form) tenants.PlanChange {
+func planChange(form *views.Form, stored *models.Plan) tenants.PlanChange {
 	money := func(name string) models.Field[budget.Money] {
 		return models.Set(views.OrZero(form, name, budget.ParseMoney))
+	}
+	change := tenants.PlanChange{
+		MonthlyFee: money("monthly_fee_usd"), Included: money("included_usd"), UnboundedCall: money("unbounded_call_usd"),
+		Markup:    models.Set(views.OrZero(form, "markup_percent", budget.ParsePercent)),
+		BillUsage: models.Set(form.Checked("bill_usage")), ObserveOnly: models.Set(form.Checked("observe_only")),
+		AllowedModels: models.Set(allowedModels(form, stored.AllowedModels)), Version: form.Version(),
 	}
 	powers := []models.Power{}
 	for _, power := range form.Values["members_may"] {
 		powers = append(powers, models.Power(power))
 	}
-	return tenants.PlanChange{
-		MonthlyFee: money("monthly_fee_usd"), Included: money("included_usd"), UnboundedCall: money("unbounded_call_usd"),
-		Markup:    models.Set(views.OrZero(form, "markup_percent", budget.ParsePercent)),
-		BillUsage: models.Set(form.Checked("bill_usage")), ObserveOnly: models.Set(form.Checked("observe_only")),
-		AllowedModels: models.Set(form.List("allowed_models")), MembersMay: models.Set(powers), Version: form.Version(),
+	if !slices.Equal(slices.Sorted(slices.Values(powers)), slices.Compact(slices.Sorted(slices.Values(stored.MembersMay)))) {
+		change.MembersMay = models.Set(powers)
 	}
+	return change
+}
+
+// allowedModels is nil for all models, and empty for none. Commas separate names, but for a stored name that has one.
+func allowedModels(form *views.Form, stored []string) []string {
+	if form.Text("models_allowed") != views.ListedModels {
+		return nil
+	}
+	names := []string{}
+	for line := range strings.SplitSeq(form.Text("allowed_models"), "\n") {
+		if slices.Contains(stored, line) {
+			names = append(names, line)
+			continue
+		}
+		for name := range strings.SplitSeq(line, ",") {
+			if name = strings.TrimSpace(name); name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 func (p *Panel) savePlan(r *Request) error {
 	plan, editor, err := p.editedPlan(r)
-	form, change := policyForm{r.Form, editor.Inherited}, planChange(r.Form)
-	change.Policy = models.Set(form.read(plan.Policy))
-	if err = cmp.Or(err, form.Err()); err == nil {
-		plan, err = p.Tenants.PutPlan(r.Ctx, r.Actor, plan.Name, change)
+	if err != nil {
+		return err
 	}
-	return r.Finish(form.placed(err), p.planPage, views.Path("plans", plan.Name), "Saved. "+reports.WorstCaseOf(plan).Sentence)
+	form := policyForm{r.Form, editor.Inherited}
+	change := planChange(r.Form, &plan)
+	change.Policy = models.Set(form.read(plan.Policy))
+	var saved models.Plan
+	err = r.Save(func(ctx context.Context) (err error) {
+		saved, err = p.Tenants.PutPlan(ctx, r.Actor, plan.Name, change)
+		return err
+	})
+	return r.Finish(form.placed(err), p.planPage, views.Path("plans", plan.Name), "Saved. "+reports.WorstCaseOf(saved).Sentence)
 }
 
 func (p *Panel) deletePlan(r *Request) error {

@@ -1,9 +1,9 @@
 package handlers
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
@@ -23,7 +23,7 @@ func (f policyForm) read(stored budget.Policy) budget.Policy {
 	policy := stored
 	if f.Values.Has(budget.USDPerRun.Name) {
 		policy = f.limits()
-		policy.ToolCosts = f.toolCosts()
+		policy.ToolCosts = f.toolCosts(stored.ToolCosts)
 	}
 	policy.Routes = f.routes(stored.Routes)
 	return policy
@@ -41,9 +41,7 @@ func (f policyForm) limits() budget.Policy {
 			policy.Set(kind, *value)
 		}
 	}
-	if inject := f.Text("inject_remaining"); inject != "" {
-		policy.InjectRemaining = new(inject == "true")
-	}
+	policy.InjectRemaining = f.YesOrNo("inject_remaining")
 	return policy
 }
 
@@ -51,15 +49,25 @@ func (f policyForm) routes(stored map[string]budget.Route) map[string]budget.Rou
 	routes := map[string]budget.Route{}
 	maps.Copy(routes, stored)
 	for _, task := range f.Values["route"] {
-		route := f.route("routes." + task)
-		if routes[task] = route; f.Text("routes."+task+".models") == "" || reflect.DeepEqual(route, f.inherited.Routes[task]) {
+		row := "routes." + task
+		switch route := f.route(row); {
+		case f.Text(row+".models") == "":
 			delete(routes, task)
+		case f.Text(row+".shown") == views.Fingerprint(route):
+			// An inherited route that was left alone stays inherited, even if the original has changed since.
+		case reflect.DeepEqual(route, f.inherited.Routes[task]):
+			delete(routes, task)
+		default:
+			routes[task] = route
 		}
 	}
-	if task, route := f.Text(views.NewRoute), f.route(views.NewRoute); task != "" {
-		routes[task] = route
-	} else if len(route.Models) > 0 {
+	switch task, route := f.Text(views.NewRoute), f.route(views.NewRoute); {
+	case task == "" && !reflect.DeepEqual(route, budget.Route{}):
 		f.Fault(views.NewRoute, "must name the task that the route is for")
+	case slices.Contains(f.Values["route"], task):
+		f.Fault(views.NewRoute, "has a route already: change that one")
+	case task != "":
+		routes[task] = route
 	}
 	return routes
 }
@@ -77,49 +85,19 @@ func (f policyForm) route(row string) budget.Route {
 	return route
 }
 
-func (f policyForm) toolCosts() budget.ToolCosts {
-	costs := budget.ToolCosts{}
-	for _, tool := range f.Values["tool"] {
-		if cost := f.toolCost(tool, "tool_costs."+tool); cost != (budget.ToolCost{}) {
-			costs[tool] = cost
-		}
-	}
-	tool := f.Text(views.NewTool)
-	if cost := f.toolCost(tool, views.NewTool+".weight"); tool != "" {
-		costs[tool] = cost
-	} else if f.Text(views.NewTool+".weight") != "" {
-		f.Fault(views.NewTool, "must name the tool that the weight is for")
-	}
-	return costs
-}
-
-// toolCost fills in from the inherited cost, which a tenant's own may not be lighter than.
-func (f policyForm) toolCost(tool, field string) budget.ToolCost {
-	cost := budget.ToolCost{Weight: views.Optional(f.Form, field, budget.ParseUnits), Irreversible: f.Checked("irreversible." + field)}
-	floor, _ := f.inherited.ToolCosts.Of(tool)
-	if cost.Weight != nil {
-		cost.Irreversible = cost.Irreversible || floor.Irreversible
-	} else if cost.Irreversible {
-		cost.Weight = floor.Weight
-	}
-	return cost
-}
-
-// placed renames the field of an operation's error to the one that the editor has for it.
+// placed renames the fields of an operation's errors to those that the editor has for them.
 func (f policyForm) placed(err error) error {
-	if !models.Is(err, models.InvalidValue) {
-		return err
-	}
-	fault := *models.AsError(err)
-	field, added := strings.TrimPrefix(fault.Field, "policy."), fmt.Sprint("routes.", f.Text(views.NewRoute))
-	switch part, isAdded := strings.CutPrefix(field, added); {
-	case isAdded && f.Text(views.NewRoute) != "" && f.Values.Has(views.NewRoute+part):
-		field = views.NewRoute + part
-	case field == "tool_costs."+f.Text(views.NewTool):
-		field = views.NewTool
-	case f.Values.Has(field + ".models"):
-		field += ".models"
-	}
-	fault.Field = field
-	return &fault
+	return models.RenameFields(err, func(field string) string {
+		field = strings.TrimPrefix(field, "policy.")
+		newTask := f.Text(views.NewRoute)
+		switch part, isNewRoute := strings.CutPrefix(field, "routes."+newTask); {
+		case isNewRoute && newTask != "" && f.Values.Has(views.NewRoute+part):
+			return views.NewRoute + part
+		case field == "tool_costs."+f.Text(views.NewTool):
+			return views.NewTool
+		case f.Values.Has(field + ".models"):
+			return field + ".models"
+		}
+		return field
+	})
 }

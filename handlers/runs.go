@@ -1,7 +1,7 @@
 package handlers
 
 import (
-	"cmp"
+	"errors"
 	"time"
 
 	"github.com/farecap/farecap/models"
@@ -52,5 +52,5 @@ func runFilter(r *Request) (reports.RunFilter, error) {
 			filter.Span.End = models.At(filter.Span.End.Time().In(r.Zone).AddDate(0, 0, 1))
 		}
 	}
-	return filter, cmp.Or(err, fromErr, toErr)
+	return filter, errors.Join(err, fromErr, toErr)
 }

@@ -71,7 +71,9 @@ func signedIn(handler Handler) Handler {
 			return withForm(handler)(r)
 		case r.fromScript():
 			return r.NoContent(http.StatusUnauthorized)
-		case r.Request().Method == http.MethodGet && r.URL.RequestURI() != "/":
+		case r.Request().Method == http.MethodPost:
+			return withForm(keepUnsentForm)(r)
+		case r.URL.RequestURI() != "/":
 			return r.Redirect(http.StatusSeeOther, views.WithQuery("/sign-in", "next", r.URL.RequestURI()))
 		}
 		return r.Redirect(http.StatusSeeOther, "/sign-in")

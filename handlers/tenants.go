@@ -52,6 +52,7 @@ func (p *Panel) tenantSettings(r *Request, terms *models.Terms) error {
 
 func (p *Panel) saveTenant(r *Request, terms *models.Terms) error {
 	change, tenant, zone := tenantChange(r.Form), &terms.Tenant, terms.Calendar.Zone
+	change.Version = views.VersionOf(r.Form, tenant.Version, views.SettingsOf(*tenant))
 	change.StripeCustomer = models.Set(r.Form.Text("stripe_customer"))
 	change.PeriodStart = changedTime(r.Form, "period_start", tenant.PeriodStart, zone, time.DateOnly)
 	change.BillFrom = changedTime(r.Form, "bill_from", tenant.BillFrom, zone, views.LocalMinute)
@@ -83,16 +84,19 @@ func (p *Panel) onTenant(act tenantAction) Handler {
 
 func (p *Panel) topUp(r *Request, terms *models.Terms) (string, error) {
 	day, month := views.OrZero(r.Form, "day_usd", budget.ParseMoney), views.OrZero(r.Form, "month_usd", budget.ParseMoney)
-	err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err())
-	if err == nil {
-		_, err = p.Tenants.TopUp(r.Ctx, r.Actor, terms.Tenant.Slug, day, month)
+	if err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err()); err != nil {
+		return "", err
 	}
-	return "The caps are topped up until the period ends.", err
+	terms, err := p.Tenants.TopUp(r.Ctx, r.Actor, terms.Tenant.Slug, day, month)
+	if err != nil {
+		return "", err
+	}
+	return views.ToppedUp(terms, models.At(r.Now)), nil
 }
 
 func (p *Panel) endTopUp(r *Request, terms *models.Terms) (string, error) {
 	_, err := p.Tenants.ClearTopUp(r.Ctx, r.Actor, terms.Tenant.Slug)
-	return "The caps are back to the policy’s.", err
+	return "The top-up has ended.", err
 }
 
 func (p *Panel) suspend(suspended bool, done string) tenantAction {

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
@@ -65,10 +66,10 @@ func (p *Panel) saveWorkflow(r *Request, terms *models.Terms, name string, kind 
 	} else {
 		change.Instructions, change.Task, change.Servers = models.Set(form.Text("instructions")), models.Set(form.Text("task")), models.Set(typedServers(form))
 	}
-	err := form.Err()
-	if err == nil {
-		_, err = p.Workflows.Save(r.Ctx, r.Actor, terms, name, change)
-	}
+	err := r.Save(func(ctx context.Context) error {
+		_, err := p.Workflows.Save(ctx, r.Actor, terms, name, change)
+		return err
+	})
 	return r.Finish(err, page, views.WorkflowPath(terms.Tenant.Slug, name), "Saved.")
 }
 

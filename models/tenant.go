@@ -61,7 +61,7 @@ type Tenant struct {
 	Closed         Time
 }
 
-// TopUp is what an admin has added to a tenant's day and month caps, until its period ends.
+// TopUp is what an admin has added to the plan's day and month caps for one tenant, until its period ends.
 type TopUp struct {
 	Day   budget.Money `json:"day,omitzero"`
 	Month budget.Money `json:"month,omitzero"`
@@ -110,13 +110,22 @@ func (t *Terms) Limits(at Time, run *Run) []budget.Limit {
 	}
 	limits := t.Policy.Limits
 	if toppedUp {
-		limits.MaxUSDPerDay = raised(limits.MaxUSDPerDay, t.Tenant.TopUp.Day)
-		limits.MaxUSDPerMonth = raised(limits.MaxUSDPerMonth, t.Tenant.TopUp.Month)
+		limits = t.Ceiling(at).Tightened(t.Tenant.Policy.Limits)
 	}
 	if run != nil {
 		limits = limits.Replaced(run.State.Granted).Tightened(run.State.Lowered)
 	}
 	return limits.List()
+}
+
+// Ceiling returns the plan's limits at an instant, with any top-up. The tenant's own lower ones still apply.
+func (t *Terms) Ceiling(at Time) budget.Limits {
+	limits := t.Plan.Policy.Limits
+	if topUp := t.Tenant.TopUp; at < topUp.Until {
+		limits.MaxUSDPerDay = raised(limits.MaxUSDPerDay, topUp.Day)
+		limits.MaxUSDPerMonth = raised(limits.MaxUSDPerMonth, topUp.Month)
+	}
+	return limits
 }
 
 func raised(limit *budget.Money, by budget.Money) *budget.Money {

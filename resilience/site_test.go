@@ -138,7 +138,7 @@ func usage(node *apptest.Process, field string) string {
 // signIn gives the cookie of a tenant's member.
 func signIn(node *apptest.Process, tenant string) *http.Cookie {
 	_, token, _ := strings.Cut(node.API("POST", "/tenants/"+tenant+"/sign-in-links", `{"email":"member@example.com"}`).Text("url"), "/link/")
-	answer := http.Response{Header: node.As("").Do("GET", "/link/"+token, "").Header}
+	answer := http.Response{Header: node.As("").Do("POST", "/link/"+token, "").Header}
 	return answer.Cookies()[0]
 }
 

@@ -72,6 +72,13 @@
     else form.sentAt = event.timeStamp;
   });
 
+  // A sign-in link needs no click. A page that is only being prerendered must not use it up.
+  function submitOnLoad() {
+    const form = document.querySelector("form[data-submit-on-load]");
+    if (document.prerendering) on("prerenderingchange", submitOnLoad);
+    else form?.requestSubmit();
+  }
+
   // A dialog whose form was refused comes back open, and only a script can make it modal.
   function reopenDialog() {
     const dialog = document.querySelector("dialog[open]");
@@ -97,8 +104,11 @@
   on("htmx:sse:close", setConnected(false));
   on("htmx:after:swap", showConnection);
 
-  // The session has ended, so the server will answer with the sign-in page.
-  on("signed-out", () => location.reload());
+  // The session has ended, so the server will answer with the sign-in page. A reload would lose
+  // what is being typed, which sending the form keeps.
+  let typed = false;
+  on("input", () => (typed = true));
+  on("signed-out", () => typed || location.reload());
 
   // Charts. The server sends each amount twice: a number to plot and the text to show.
   function drawCharts() {
@@ -158,6 +168,7 @@
   }
 
   on("DOMContentLoaded", () => {
+    submitOnLoad();
     localizeTimes();
     reopenDialog();
     document.fonts.ready.then(drawCharts);

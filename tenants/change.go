@@ -2,6 +2,7 @@ package tenants
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -28,10 +29,13 @@ func (change TenantChange) apply(tx *gorm.DB, tenant *models.Tenant) error {
 	tenant.Name = cmp.Or(trimmed(change.Name, tenant.Name), tenant.Slug)
 	tenant.TimeZone = cmp.Or(trimmed(change.TimeZone, tenant.TimeZone), defaultZone)
 	zone, err := models.Zone(tenant.TimeZone)
+	var zoneErr error
 	if err != nil {
-		return models.Invalid("time_zone", "must be a name such as UTC, Europe/Berlin or America/New_York")
+		zone = time.UTC // So that the other fields can still be checked.
+		zoneErr = models.Invalid("time_zone", "must be a name such as UTC, Europe/Berlin or America/New_York")
 	}
-	return cmp.Or(
+	return errors.Join(
+		zoneErr,
 		models.CheckName("name", tenant.Name),
 		applyTime(change.PeriodStart, "period_start", zone, &tenant.PeriodStart),
 		applyTime(change.BillFrom, "bill_from", zone, &tenant.BillFrom),

@@ -30,7 +30,8 @@ func (s *Service) Halt(ctx context.Context, actor models.Actor, halt bool) error
 // mostTopUp keeps a cap and its top-up together far from overflow.
 const mostTopUp = 1_000_000_000 * budget.Dollar
 
-// TopUp adds to a tenant's day and month caps, above its plan's if need be, until its current period ends.
+// TopUp raises the plan's day and month caps for one tenant, until its current period ends. A lower cap
+// of the tenant's own still applies.
 func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, day, month budget.Money) (*models.Terms, error) {
 	return s.Edit(ctx, actor, slug, "tenant.top_up", func(_ *gorm.DB, tenant *models.Tenant) error {
 		terms, err := s.termsOf(ctx, *tenant)
@@ -42,7 +43,7 @@ func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, da
 			*topUp = models.TopUp{}
 		}
 		if min(day, month) < 0 || max(day, month) == 0 || day > mostTopUp-topUp.Day || month > mostTopUp-topUp.Month {
-			return models.Invalid("month_usd", "or day_usd must be above 0, and at most %s in all", mostTopUp.Dollars())
+			return models.Invalid("month_usd", "must be above 0, unless day_usd is, and at most %s in all", mostTopUp.Dollars())
 		}
 		*topUp = models.TopUp{Day: topUp.Day + day, Month: topUp.Month + month, Until: models.At(terms.Calendar.Month(now).End)}
 		return nil

@@ -3,6 +3,7 @@ package tenants
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -94,7 +95,7 @@ func (s *Service) PutPlan(ctx context.Context, actor models.Actor, name string, 
 			before, err = NewPlan(name), nil
 		}
 		plan = change.applied(before)
-		if err = cmp.Or(err, store.Expect(&plan.Versioned, change.Version), checkPlan(plan), s.checkPlanPolicy(ctx, before, plan)); err != nil {
+		if err = cmp.Or(err, store.Expect(&plan.Versioned, change.Version), errors.Join(checkPlan(plan), s.checkPlanPolicy(ctx, before, plan))); err != nil {
 			return err
 		}
 		if err = store.Put(tx, &plan); err == nil && plan.MonthlyFee != before.MonthlyFee {
@@ -125,19 +126,14 @@ func checkPlan(plan models.Plan) error {
 // checkPlanPolicy looks up the models of the routes that changed, and no others: a model that has
 // since lost its price must not block every later edit.
 func (s *Service) checkPlanPolicy(ctx context.Context, before, plan models.Plan) error {
-	err := plan.Policy.Validate()
+	errs := []error{plan.Policy.Validate()}
 	for _, task := range slices.Sorted(maps.Keys(plan.Policy.Routes)) {
-		if route := plan.Policy.Routes[task]; err == nil && !reflect.DeepEqual(route, before.Policy.Routes[task]) {
-			err = s.checkRoute(ctx, task, route, &models.Plan{})
+		route := plan.Policy.Routes[task]
+		if len(plan.Policy.Routes) <= budget.MostRoutes && !reflect.DeepEqual(route, before.Policy.Routes[task]) {
+			errs = append(errs, s.checkRoute(ctx, task, route, &models.Plan{}))
 		}
 	}
-	if err == nil {
-		return nil
-	}
-	if fault := models.AsError(err); fault.Field != "" {
-		return models.Invalid("policy."+fault.Field, "%s", fault.Problem)
-	}
-	return err
+	return models.RenameFields(errors.Join(errs...), func(field string) string { return "policy." + field })
 }
 
 // DeletePlan removes a plan that no tenant is on.

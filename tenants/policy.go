@@ -3,6 +3,7 @@ package tenants
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -25,9 +26,6 @@ func (s *Service) PutPolicy(ctx context.Context, actor models.Actor, slug string
 	if err = actor.May(models.MayCaps, terms); err != nil && actor.May(models.MayRoutes, terms) != nil {
 		return nil, err
 	}
-	if err = policy.Validate(); err != nil {
-		return nil, models.AsError(err)
-	}
 	edit := store.Edit{Action: "policy.save", Subject: slug, TenantID: terms.Tenant.ID}
 	err = s.save(ctx, actor, edit, func(_ *gorm.DB, tenant *models.Tenant) error {
 		// The plan is read again, as no other edit can now be under way.
@@ -40,7 +38,7 @@ func (s *Service) PutPolicy(ctx context.Context, actor models.Actor, slug string
 		return err
 	})
 	if err != nil {
-		return nil, models.AsError(err)
+		return nil, err
 	}
 	return s.Terms(ctx, terms.Tenant.ID)
 }
@@ -55,11 +53,14 @@ type policyEdit struct {
 
 // accept gives the policy to store in answer to the one that was asked for.
 func (e policyEdit) accept(ctx context.Context, asked budget.Policy) (budget.Policy, error) {
-	policy, err := e.acceptCaps(asked)
-	if err == nil {
-		policy.Routes, err = e.acceptRoutes(ctx, asked.Routes)
+	invalid := models.JoinErrors(asked.Validate())
+	if len(asked.Routes) > budget.MostRoutes || len(asked.ToolCosts) > budget.MostToolCosts {
+		return asked, invalid
 	}
-	return policy, err
+	policy, capsErr := e.acceptCaps(asked)
+	routes, routesErr := e.acceptRoutes(ctx, asked.Routes)
+	policy.Routes = routes
+	return policy, models.JoinErrors(invalid, capsErr, routesErr)
 }
 
 // acceptCaps deals with all of a policy but its routes.
@@ -76,7 +77,9 @@ func (e policyEdit) acceptCaps(asked budget.Policy) (budget.Policy, error) {
 }
 
 // ceiling keeps a member from voiding a plan's limit on risk by making tools that it doesn't list weigh nothing.
+// A top-up lifts it.
 func (e policyEdit) ceiling(plan budget.Policy) budget.Policy {
+	plan.Limits = e.terms.Ceiling(e.service.store.Clock.Now())
 	if !e.actor.IsAdmin() && cmp.Or(plan.MaxCostPerRun, plan.MaxCostPerDay) != nil {
 		listed := plan.ToolCosts
 		plan.ToolCosts = budget.ToolCosts{"*": {}}
@@ -116,27 +119,24 @@ func (e policyEdit) acceptRoutes(ctx context.Context, asked map[string]budget.Ro
 	old := e.terms.Tenant.Policy.Routes
 	inherited := budget.InForce(e.defaultRoutes, e.terms.Plan.Policy, budget.Policy{}).Routes
 	routes := map[string]budget.Route{}
+	var errs []error
 	for _, task := range slices.Sorted(maps.Keys(asked)) {
 		switch route := asked[task]; {
 		case reflect.DeepEqual(route, old[task]):
 		case reflect.DeepEqual(route, inherited[task]):
 			continue
 		default:
-			if err := e.checkNewRoute(ctx, task, route); err != nil {
-				return nil, err
-			}
+			errs = append(errs, e.checkNewRoute(ctx, task, route))
 		}
 		routes[task] = asked[task]
 	}
 	for _, task := range slices.Sorted(maps.Keys(old)) {
 		// Removing a route that the plan has since locked changes nothing.
 		if _, kept := routes[task]; !kept && !inherited[task].Locked {
-			if err := e.mayReplace(task); err != nil {
-				return nil, err
-			}
+			errs = append(errs, e.mayReplace(task))
 		}
 	}
-	return routes, nil
+	return routes, errors.Join(errs...)
 }
 
 func (e policyEdit) mayReplace(task string) error {

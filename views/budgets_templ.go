@@ -97,7 +97,7 @@ func Budgets(page *BudgetsPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = overtaken(path, page.Terms.Tenant.Version).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = BasedOn(page.Terms.Tenant.Policy).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -462,7 +462,7 @@ func limitsInForce(limits []budget.Limit) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, limit := range limits {
-				templ_7745c5c3_Err = Fact(limitWords[limit.Kind].label, limit.Measure.Words(limit.Max)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Fact(budget.Label(limit.Name), limit.Measure.Words(limit.Max)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -43,16 +43,27 @@ type Choice struct{ Value, Label string }
 
 func (f Field) id(ctx context.Context) string { return idOf(currentAction(ctx), f.Name) }
 
+// isLoginPassword tells a person's password, which is never sent back, from a token or an API key.
+// Those must come back with a refused form, or the next save would go without them.
+func (f Field) isLoginPassword() bool { return f.Name == "password" || f.Name == "current_password" }
+
+// register tells a refused form that the page has this field.
+func (f Field) register(ctx context.Context) {
+	if form := Refused(ctx, currentAction(ctx)); form != nil {
+		form.fields = append(form.fields, f)
+	}
+}
+
 func (f Field) typed(ctx context.Context) string {
-	if form := Refused(ctx, currentAction(ctx)); form != nil && form.Values.Has(f.Name) && f.Type != "password" {
+	if form := Refused(ctx, currentAction(ctx)); form != nil && form.Values.Has(f.Name) && !f.isLoginPassword() {
 		return form.Values.Get(f.Name)
 	}
 	return f.Value
 }
 
 func (f Field) problem(ctx context.Context) string {
-	if form := Refused(ctx, currentAction(ctx)); form != nil {
-		return form.Problems[f.Name]
+	if form := Refused(ctx, currentAction(ctx)); form != nil && form.problems[f.Name] != "" {
+		return "This " + form.withLabels(form.problems[f.Name]) + "."
 	}
 	return ""
 }

@@ -2,13 +2,17 @@ package views
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"hash/fnv"
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/models"
 )
 
 // Form is what someone typed, and what is wrong with it. Name its fields as the API does, and an
@@ -17,9 +21,17 @@ type Form struct {
 	// Action is the path that it was sent to, which tells it from the page's other forms.
 	Action string
 	Values url.Values
-	// Problems has a sentence for each field at fault. Message is a fault that no field shows.
-	Problems map[string]string
-	Message  string
+	// Message is an error that is about no one field.
+	Message string
+	// SavedAt is the path of the page that shows what is stored, if that is known.
+	SavedAt string
+
+	// problems read on from the name of each field at fault: "must be a number".
+	problems map[string]string
+	// fields are those that the page has for this form, in order. Rendering the page notes them.
+	fields []Field
+	// conflict says that the operation found a conflict, and overtaken that it is someone else's save.
+	conflict, overtaken bool
 }
 
 // Text gives a field, less the spaces around it, with line ends as \n.
@@ -30,14 +42,12 @@ func (f *Form) Text(name string) string {
 // Checked reports whether a switch is on.
 func (f *Form) Checked(name string) bool { return f.Values.Get(name) != "" }
 
-// List gives the names in a field that separates them with commas or line ends.
-func (f *Form) List(name string) (names []string) {
-	for part := range strings.FieldsFuncSeq(f.Text(name), func(r rune) bool { return r == ',' || r == '\n' }) {
-		if part = strings.TrimSpace(part); part != "" {
-			names = append(names, part)
-		}
+// YesOrNo reads a choice of "true" or "false". It is nil if neither was made.
+func (f *Form) YesOrNo(name string) *bool {
+	if f.Text(name) == "" {
+		return nil
 	}
-	return names
+	return new(f.Text(name) != "false")
 }
 
 // Optional reads a field with one of budget's Parse functions. It is nil if empty or at fault.
@@ -72,34 +82,20 @@ func (f *Form) Money(name string) budget.Money {
 // Version gives the version of the row that the form was made from. 0 stands for a new row.
 func (f *Form) Version() *int64 { return new(OrZero(f, "version", budget.ParseCount)) }
 
-// Fault notes a problem, which reads on from the field's name: "must be a number".
-func (f *Form) Fault(name, problem string) {
-	if f.Problems == nil {
-		f.Problems = map[string]string{}
+// VersionOf is Version for a form that edits only part of a row, and that names the part with BasedOn.
+// If only the rest of the row has changed since, it returns the row's current version.
+func VersionOf[T any](f *Form, current int64, part T) *int64 {
+	if f.Text("based_on") == Fingerprint(part) {
+		return &current
 	}
-	f.Problems[name] = "This " + problem + "."
+	return f.Version()
 }
 
-// Err is an error once a field is at fault.
-func (f *Form) Err() error {
-	if len(f.Problems) == 0 {
-		return nil
-	}
-	return models.Errorf(models.InvalidValue, "Nothing was changed.")
-}
-
-// Refuse puts an operation's error beside the field that it names, or else above the form.
-func (f *Form) Refuse(fault *models.Error) {
-	if f.Values.Has(fault.Field) {
-		f.Fault(fault.Field, fault.Problem)
-	}
-	switch f.Message = fault.Message; len(f.Problems) {
-	case 0:
-	case 1:
-		f.Message = "Nothing was changed: 1 field needs fixing."
-	default:
-		f.Message = fmt.Sprintf("Nothing was changed: %d fields need fixing.", len(f.Problems))
-	}
+// Fingerprint is the same for two values with the same JSON.
+func Fingerprint[T any](value T) string {
+	text, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // What forms show is stored as JSON too.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:12])
 }
 
 type actionKey struct{}

@@ -1,35 +1,22 @@
 package views
 
-import (
-	"strings"
+import "github.com/farecap/farecap/budget"
 
-	"github.com/farecap/farecap/budget"
-)
-
-var limitWords = map[*budget.Kind]struct{ label, hint string }{
-	budget.USDPerRun:          {"Cap per run", "Each run starts afresh."},
-	budget.USDPerDay:          {"Cap per day", "By the tenant’s time zone."},
-	budget.USDPerMonth:        {"Cap per month", "By the billing period."},
-	budget.TurnsPerRun:        {"Turns per run", "Model calls, cached ones too."},
-	budget.TokensPerRun:       {"Tokens per run", "Input and output together."},
-	budget.SecondsPerRun:      {"Seconds per run", "Since the run began."},
-	budget.RunsPerDay:         {"Runs per day", "A call that names no run is one."},
-	budget.ToolCallsPerRun:    {"Tool calls per run", "Of any weight."},
-	budget.RiskPerRun:         {"Risk units per run", "The sum of the tools’ weights."},
-	budget.IrreversiblePerRun: {"Irreversible calls per run", "0 bans them."},
-	budget.ToolCallsPerDay:    {"Tool calls per day", ""},
-	budget.RiskPerDay:         {"Risk units per day", ""},
-	budget.IrreversiblePerDay: {"Irreversible calls per day", ""},
+var limitHints = map[*budget.Kind]string{
+	budget.USDPerRun:          "Each run starts afresh.",
+	budget.USDPerDay:          "By the tenant’s time zone.",
+	budget.USDPerMonth:        "By the billing period.",
+	budget.TurnsPerRun:        "Model calls, cached ones too.",
+	budget.TokensPerRun:       "Input and output together.",
+	budget.SecondsPerRun:      "Since the run began.",
+	budget.RunsPerDay:         "A call without a run id counts as a run.",
+	budget.ToolCallsPerRun:    "Of any weight.",
+	budget.RiskPerRun:         "The sum of the tools’ weights.",
+	budget.IrreversiblePerRun: "0 bans them.",
 }
 
-// plainLimits gives the limits in a sentence of the API's the names that the panel's forms have for them.
-var plainLimits = func() *strings.Replacer {
-	pairs := []string{budget.StuckLimit + " is enforce", "the policy treats that as a limit passed", budget.StuckLimit, "the rule against stuck runs"}
-	for kind, words := range limitWords {
-		pairs = append(pairs, kind.Name, "“"+words.label+"”")
-	}
-	return strings.NewReplacer(pairs...)
-}().Replace
+// plainLimits replaces the API's names of limits in a sentence with their labels.
+var plainLimits = budget.WithLabels
 
 var (
 	dollarKinds = []*budget.Kind{budget.USDPerRun, budget.USDPerDay, budget.USDPerMonth}
@@ -40,7 +27,7 @@ var (
 )
 
 func limitField(kind *budget.Kind) Field {
-	field := Field{Name: kind.Name, Label: limitWords[kind].label, Hint: limitWords[kind].hint, Number: true, Placeholder: "No limit"}
+	field := Field{Name: kind.Name, Label: budget.Label(kind.Name), Hint: limitHints[kind], Number: true, Placeholder: "No limit"}
 	if kind.Measure == budget.Charge {
 		field.Prefix, field.Placeholder = "$", "No cap"
 	}

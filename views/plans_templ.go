@@ -313,7 +313,7 @@ func planRow(plan models.Plan, tenants int64) templ.Component {
 		}
 		switch {
 		case worst.Margin == nil:
-			templ_7745c5c3_Err = Badge(Loud, "Any loss").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Badge(Loud, "Unlimited loss").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -432,10 +432,6 @@ func Plan(plan *models.Plan, editor *PolicyEditor) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = overtaken(Path("plans", plan.Name), plan.Version).Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "<div class=\"split even\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -509,7 +505,7 @@ func Plan(plan *models.Plan, editor *PolicyEditor) templ.Component {
 				var templ_7745c5c3_Var24 string
 				templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(worst.Sentence)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/plans.templ`, Line: 108, Col: 21}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/plans.templ`, Line: 107, Col: 21}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 				if templ_7745c5c3_Err != nil {
@@ -583,11 +579,11 @@ func planPrices(plan *models.Plan) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(Dollars("included_usd", "Included usage", "Charge that the fee covers each period.", &plan.Included)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Dollars("included_usd", "Included usage", "Usage included in the monthly fee.", &plan.Included)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(Dollars("unbounded_call_usd", "Hold for an unbounded call", "A web search, say. You bear any overrun.", unlessZero(plan.UnboundedCall)).saying("Refuse them")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Dollars("unbounded_call_usd", "Hold for an unbounded call", "Reserved for calls with no known maximum cost. You pay any excess.", unlessZero(plan.UnboundedCall)).saying("Refuse them")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -660,10 +656,7 @@ func planRights(plan *models.Plan) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = TextArea(Field{
-				Name: "allowed_models", Label: "Allowed models", Hint: "Separate names with commas.", Placeholder: "All", Full: true,
-				Value: strings.Join(plan.AllowedModels, ", "),
-			}, 3).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = allowedModels(plan.AllowedModels).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -674,6 +667,54 @@ func planRights(plan *models.Plan) templ.Component {
 			return nil
 		})
 		templ_7745c5c3_Err = Card("What members may do", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var28), templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		return nil
+	})
+}
+
+// ListedModels is the choice for a plan that allows only some models, or none.
+const ListedModels = "other"
+
+func allowedModels(allowed []string) templ.Component {
+	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
+		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
+		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
+			return templ_7745c5c3_CtxErr
+		}
+		templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
+		if !templ_7745c5c3_IsBuffer {
+			defer func() {
+				templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err == nil {
+					templ_7745c5c3_Err = templ_7745c5c3_BufErr
+				}
+			}()
+		}
+		ctx = templ.InitializeContext(ctx)
+		ctx = templ.ClearChildren(ctx)
+		choice := Field{Name: "models_allowed", Label: "Models"}
+		if allowed != nil {
+			choice.Value = ListedModels
+		}
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<div class=\"stack full\">")
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = Select(choice, []Choice{{"", "All models"}, {ListedModels, "Only those listed"}}).Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<div class=\"for-choice other\">")
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = TextArea(Field{Name: "allowed_models", Label: "Allowed models", Hint: "One on each line. With none, no model can be called.", Value: strings.Join(allowed, "\n")}, 3).Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 36, "</div></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

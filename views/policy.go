@@ -50,8 +50,8 @@ func (e *PolicyEditor) source() string {
 	return " (plan’s)"
 }
 
-func (e *PolicyEditor) count(name, label, hint string, own, inherited *int64) Field {
-	field := Field{Name: name, Label: label, Hint: hint, Number: true, Value: countText(own), Placeholder: "No limit"}
+func (e *PolicyEditor) count(name, hint string, own, inherited *int64) Field {
+	field := Field{Name: name, Label: budget.Label(name), Hint: hint, Number: true, Value: countText(own), Placeholder: "No limit"}
 	if inherited != nil {
 		field.Placeholder = countText(inherited) + e.source()
 	}

@@ -1,9 +1,10 @@
 package views
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/farecap/farecap/budget"
 )
 
 // toolRow is one tool's weight. note says where an inherited one comes from.
@@ -22,25 +23,49 @@ func (e *PolicyEditor) toolRows() (rows []toolRow) {
 	return rows
 }
 
+// ToolCostInForce returns a tool's cost under a plan's costs and a tenant's own: the heavier, where both cover it.
+func ToolCostInForce(plan, own budget.ToolCosts, tool string) budget.ToolCost {
+	floor, inherited := plan.Of(tool)
+	cost, covered := own.Of(tool)
+	if !covered || inherited && floor.Units() > cost.Units() {
+		cost.Weight = floor.Weight
+	}
+	cost.Irreversible = cost.Irreversible || floor.Irreversible
+	return cost
+}
+
 func (e *PolicyEditor) toolRow(name, field string) toolRow {
 	floor, inherited := e.Inherited.ToolCosts.Of(name)
-	own, listed := e.Own.ToolCosts[name]
+	inForce := ToolCostInForce(e.Inherited.ToolCosts, e.Own.ToolCosts, name)
 	row := toolRow{
-		name: name, irreversible: own.Irreversible || floor.Irreversible,
-		weight: Field{Name: field, Label: cmp.Or(name, "New tool") + ", weight", Number: true, Placeholder: floor.Units().String()},
-		flag:   Field{Name: "irreversible." + field, Label: cmp.Or(name, "New tool") + " is irreversible", Disabled: floor.Irreversible},
+		name: name, irreversible: inForce.Irreversible,
+		weight: Field{Name: field, Label: name + ", weight", Number: true, Placeholder: inForce.Units().String()},
+		flag:   Field{Name: "irreversible." + field, Label: name + " is irreversible", Disabled: floor.Irreversible},
 	}
-	switch byPrefix, covered := e.Own.ToolCosts.Of(name); {
+	own, listed := e.Own.ToolCosts[name]
+	switch _, covered := e.Own.ToolCosts.Of(name); {
 	case listed:
 		row.weight.Value = own.Units().String()
-	case covered && byPrefix.Irreversible:
-		row.note, row.weight.Placeholder = "Weighed, and irreversible, by a prefix", byPrefix.Units().String()
+		row.weight.Placeholder = ""
 	case covered:
-		row.note, row.weight.Placeholder = "Weighed by a prefix", byPrefix.Units().String()
+		row.note = "Weighed by a prefix"
 	case inherited:
 		row.note = "From the plan"
 	default:
 		row.note = "Seen, and not weighed yet"
 	}
 	return row
+}
+
+// shownFlag is the value that the row's switch sends if it is left alone.
+func (row toolRow) shownFlag() string {
+	if row.irreversible && !row.flag.Disabled {
+		return row.flag.switchValue()
+	}
+	return ""
+}
+
+var newToolRow = toolRow{
+	weight: Field{Name: NewTool + ".weight", Label: "New tool, weight", Number: true},
+	flag:   Field{Name: "irreversible." + NewTool + ".weight", Label: "New tool is irreversible"},
 }

@@ -315,7 +315,7 @@ func tenantActions(terms *models.Terms) templ.Component {
 			})
 			templ_7745c5c3_Err = Confirm(Dialog{
 				Button: "Top up", Action: TenantPath(slug, "top-up"), Title: "Top up this period’s caps",
-				Text: "These are added to the caps, above the plan’s if need be, until the period ends.",
+				Text: "These are added to the plan’s caps until the period ends. A lower cap that the tenant has set for itself still applies.",
 			}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -110,7 +110,7 @@ func visitBilling(t *testing.T, server *apptest.Server, link string) *billingVis
 	jar, err := cookiejar.New(nil)
 	testkit.Must(t, err)
 	v := &billingVisitor{t: t, client: &http.Client{Jar: jar}, origin: server.URL}
-	v.read(v.client.Get(link))
+	v.read(v.client.PostForm(link, nil))
 	return v
 }
 

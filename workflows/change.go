@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -44,8 +45,9 @@ type ServerChange struct {
 }
 
 func (c *Change) apply(w *Workflow, vault *store.Vault) (err error) {
-	if err = cmp.Or(models.CheckID("name", w.Name), store.Expect(&w.Versioned, c.Version), c.applyKind(w)); err != nil {
-		return err
+	nameErr := models.CheckID("name", w.Name)
+	if err = cmp.Or(store.Expect(&w.Versioned, c.Version), c.applyKind(w)); err != nil {
+		return cmp.Or(nameErr, err)
 	}
 	c.Schedule.Apply(&w.Schedule, "")
 	c.ScheduleSuspended.Apply(&w.ScheduleSuspended, false)
@@ -56,9 +58,9 @@ func (c *Change) apply(w *Workflow, vault *store.Vault) (err error) {
 	c.Cap.ApplyOptional(&w.Cap)
 	if w.Kind == Digest {
 		w.Cap = cmp.Or(w.Cap, new(DefaultDigestCap))
-		return cmp.Or(err, c.applyDigest(&w.Work))
+		return errors.Join(nameErr, err, c.applyDigest(&w.Work))
 	}
-	return cmp.Or(err, c.applyAgent(&w.Work.Agent, vault))
+	return errors.Join(nameErr, err, c.applyAgent(&w.Work.Agent, vault))
 }
 
 func (c *Change) applyKind(w *Workflow) error {
@@ -82,42 +84,44 @@ func (c *Change) applyDigest(work *Work) error {
 		return models.Invalid("sources", "must list from 1 to %d sources", MostSources)
 	}
 	names, pasted := map[string]bool{}, 0
+	var errs []error
 	for at := range work.Sources {
 		watched, field := &work.Sources[at], fmt.Sprintf("sources[%d].", at)
-		watched.URL, watched.Text = strings.TrimSpace(watched.URL), strings.TrimSpace(models.Storable(watched.Text, len(watched.Text)))
-		if (watched.URL == "") == (watched.Text == "") {
-			return models.Invalid(field+"url", "or a text must be given, but not both")
-		}
-		if pasted += len(watched.Text); pasted > mostPasted {
-			return models.Invalid(field+"text", "takes the pasted text past %d KiB in all", mostPasted>>10)
-		}
-		if watched.Text != "" {
-			watched.Name = cmp.Or(strings.TrimSpace(watched.Name), "Pasted text")
-		} else if err := cleanAddress(field, &watched.Name, &watched.URL); err != nil {
-			return err
-		}
-		if err := claimName(names, field, watched.Name); err != nil {
-			return err
+		errs = append(errs, cleanSource(watched, field, names))
+		if pasted += len(watched.Text); pasted > mostPasted && watched.Text != "" {
+			errs = append(errs, models.Invalid(field+"text", "takes the pasted text past %d KiB in all", mostPasted>>10))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
+}
+
+func cleanSource(watched *source.Source, field string, takenNames map[string]bool) error {
+	watched.URL = strings.TrimSpace(watched.URL)
+	watched.Text = strings.TrimSpace(strings.ReplaceAll(models.Storable(watched.Text, len(watched.Text)), "\r\n", "\n"))
+	if (watched.URL == "") == (watched.Text == "") {
+		return models.Invalid(field+"url", "or a text must be given, but not both")
+	}
+	if watched.Text != "" {
+		watched.Name = cmp.Or(strings.TrimSpace(watched.Name), "Pasted text")
+	} else if err := cleanAddress(field, &watched.Name, &watched.URL); err != nil {
+		return err
+	}
+	return claimName(takenNames, field, watched.Name)
 }
 
 func (c *Change) applyAgent(brief *agent.Brief, vault *store.Vault) (err error) {
 	c.Instructions.Apply(&brief.Instructions, "")
 	c.Task.Apply(&brief.Task, "")
-	if err = cmp.Or(cleanText("instructions", &brief.Instructions), cleanText("task", &brief.Task)); err != nil {
-		return err
-	}
+	textErr := errors.Join(cleanText("instructions", &brief.Instructions), cleanText("task", &brief.Task))
 	if brief.Instructions+brief.Task == "" {
-		return models.Invalid("instructions", "or a task must be given")
+		textErr = models.Invalid("instructions", "or a task must be given")
 	}
 	if c.Servers.Named {
 		var changes []ServerChange
 		c.Servers.Apply(&changes, nil)
 		brief.Servers, err = changedServers(brief.Servers, changes, vault)
 	}
-	return err
+	return errors.Join(textErr, err)
 }
 
 // changedServers keeps a token only for the address that it was given for, so that nobody can have it sent to their own.
@@ -126,26 +130,34 @@ func changedServers(stored []agent.Server, changes []ServerChange, vault *store.
 		return nil, models.Invalid("mcp_servers", "may list %d servers at most", MostServers)
 	}
 	names := map[string]bool{}
+	var errs []error
 	for at, change := range changes {
 		server, field := agent.Server{Name: change.Name, URL: change.URL}, fmt.Sprintf("mcp_servers[%d].", at)
 		if err = cleanAddress(field, &server.Name, &server.URL); err != nil {
-			return nil, err
+			errs = append(errs, err)
+			continue
 		}
 		if change.Token != nil {
 			token := strings.TrimSpace(*change.Token)
 			if len(token) > longestText/8 || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
-				return nil, models.Invalid(field+"token", "must be one line of plain characters, of at most 8 KiB")
+				errs = append(errs, models.Invalid(field+"token", "must be one line of plain characters, of at most 8 KiB"))
 			}
 			server.SealedToken = vault.Seal(strings.TrimPrefix(token, "Bearer "))
-		} else if known := slices.IndexFunc(stored, func(old agent.Server) bool { return old.URL == server.URL }); known >= 0 {
+		} else if known := storedServer(stored, server); known >= 0 {
 			server.SealedToken = stored[known].SealedToken
 		}
-		if err = claimName(names, field, server.Name); err != nil {
-			return nil, err
-		}
+		errs = append(errs, claimName(names, field, server.Name))
 		servers = append(servers, server)
 	}
-	return servers, nil
+	return servers, errors.Join(errs...)
+}
+
+// storedServer returns the index of the stored server with the same address, or -1. Of several, it prefers the same name.
+func storedServer(stored []agent.Server, server agent.Server) int {
+	if at := slices.IndexFunc(stored, func(old agent.Server) bool { return old.URL == server.URL && old.Name == server.Name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(stored, func(old agent.Server) bool { return old.URL == server.URL })
 }
 
 // cleanAddress names an address after itself if it has no name.

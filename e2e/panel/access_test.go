@@ -139,7 +139,8 @@ func TestEveryRouteKeepsOutWhoItShould(t *testing.T) {
 		method, path := s.path(row)
 		for name, stranger := range strangers {
 			answer := s.try(stranger, method, path, row.form)
-			testkit.Equal(t, name+" is sent to sign in from "+row.route, strings.HasPrefix(answer.Header.Get("Location"), "/sign-in"), row.needs != anyone)
+			askedToSignIn := strings.HasPrefix(answer.Header.Get("Location"), "/sign-in") || strings.Contains(answer.Body, "Your sign-in has expired")
+			testkit.Equal(t, name+" is sent to sign in from "+row.route, askedToSignIn, row.needs != anyone)
 		}
 		for _, person := range people {
 			if row.needs == anyone {

@@ -42,7 +42,7 @@ func TestTheWholeJob(t *testing.T) {
 	member.Follow("Budgets")
 	member.Fill("Cap per run", "$0.007")
 	member.Choose("critique, model 1", "demo-large")
-	member.Fill("critique, most output", "100")
+	member.Fill("critique, max output", "100")
 	member.Follow("Save budgets")
 	member.Follow("Workflows")
 	member.Follow("New digest")

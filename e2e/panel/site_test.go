@@ -80,6 +80,9 @@ func (s *site) link(tenant string, readOnly bool) auth.Link {
 func (s *site) enter(tab *browser.Tab, tenant string) *browser.Tab {
 	s.t.Helper()
 	tab.Visit(s.URL + s.link(tenant, false).Path())
+	if strings.Contains(tab.URL(), "/link/") { // Without scripts, it takes a click.
+		tab.Follow("Continue")
+	}
 	return tab
 }
 
@@ -90,7 +93,7 @@ type visitor struct {
 }
 
 func (s *site) visitor(tenant string, readOnly bool) visitor {
-	answer := s.As("").Do(http.MethodGet, s.link(tenant, readOnly).Path(), "")
+	answer := s.As("").Do(http.MethodPost, s.link(tenant, readOnly).Path(), "")
 	cookie, _, _ := strings.Cut(answer.Header.Get("Set-Cookie"), ";")
 	return visitor{s.As(""), cookie}
 }

@@ -14,7 +14,7 @@ func (a *API) addPeople() {
 	Handle(a, Op{Route: "POST /tenants/{tenant}/sign-in-links", ID: "create-sign-in-link", Tag: tag, Summary: "Make a link that signs a member in, once"}, a.createSignInLink)
 	Handle(a, Op{Route: "POST /invitations", ID: "invite", Tag: tag, Summary: "Make a link with which a person chooses a password", Admin: true}, a.invite)
 	Handle(a, Op{Route: "GET /people", ID: "list-people", Tag: tag, Summary: "List the admins, or a tenant's members", Admin: true}, a.listPeople)
-	Handle(a, Op{Route: "DELETE /people/{id}", ID: "remove-person", Tag: tag, Summary: "Take away a person's access", Admin: true}, a.removePerson)
+	Handle(a, Op{Route: "DELETE /people/{id}", ID: "remove-person", Tag: tag, Summary: "Take away a person's access, and revoke their keys and invitations", Admin: true}, a.removePerson)
 	Handle(a, Op{Route: "DELETE /people/{id}/sessions", ID: "sign-out-person", Tag: tag, Summary: "Sign a person out everywhere", Admin: true}, a.signOutPerson)
 }
 
@@ -40,7 +40,7 @@ func (a *API) createSignInLink(ctx context.Context, r Request[InTenant, signInRe
 type invitation struct {
 	Email    string `json:"email"`
 	Tenant   string `json:"tenant,omitzero" doc:"For a member"`
-	ReadOnly bool   `json:"read_only,omitzero"`
+	ReadOnly *bool  `json:"read_only,omitzero" doc:"Left out, a member's access stays as it is, and someone new gets full access"`
 	Admin    bool   `json:"admin,omitzero" doc:"In place of tenant"`
 }
 
@@ -82,8 +82,13 @@ func (a *API) listPeople(ctx context.Context, r Request[peopleFilter, None]) (Li
 	}), err
 }
 
-func (a *API) removePerson(ctx context.Context, r Request[ByID, None]) (None, error) {
-	return None{}, a.Auth.Remove(ctx, r.Actor, r.Params.Number())
+type personRemoval struct {
+	ByID
+	KeepKeys bool `query:"keep_keys" doc:"Leave the keys that they made working"`
+}
+
+func (a *API) removePerson(ctx context.Context, r Request[personRemoval, None]) (None, error) {
+	return None{}, a.Auth.Remove(ctx, r.Actor, r.Params.Number(), r.Params.KeepKeys)
 }
 
 func (a *API) signOutPerson(ctx context.Context, r Request[ByID, None]) (None, error) {

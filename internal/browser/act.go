@@ -29,6 +29,12 @@ func (tab *Tab) Visit(url string) {
 	tab.navigate(func() { must(tab, chromedp.Navigate(url)) })
 }
 
+// Reload loads the page again as its button would, which sends a form again if that is how it came.
+func (tab *Tab) Reload() {
+	tab.t.Helper()
+	tab.navigate(func() { must(tab, chromedp.Reload()) })
+}
+
 // Click presses the button, link or switch with those words, where that stays on the page.
 func (tab *Tab) Click(words string) {
 	tab.t.Helper()

@@ -49,6 +49,9 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		if err := do(tx); err != nil {
 			return err
 		}
+		if isDryRun(ctx) {
+			return ErrDryRun
+		}
 		return tx.Create(&Audit{
 			At: s.Clock.Now(), Actor: actor.Name, ActorKind: actor.Kind, TenantID: edit.TenantID,
 			Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.LongestName),

@@ -1,0 +1,93 @@
+package handlers
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/views"
+)
+
+// toolEdit is what a person changed in one tool's row.
+type toolEdit struct {
+	tool string
+	// weight is nil where the box is empty, and irreversible where the switch was left alone.
+	weight       *budget.Units
+	irreversible *bool
+}
+
+// toolCosts applies the rows that were changed to the stored costs. A tool's own entry replaces its
+// prefix's, so the half of a row that was left alone is filled in from what applies without it.
+func (f policyForm) toolCosts(stored budget.ToolCosts) budget.ToolCosts {
+	costs := budget.ToolCosts{}
+	maps.Copy(costs, stored)
+	edits := f.toolEdits(stored)
+	// A prefix goes before the names that it covers, so that they are filled in from its new cost.
+	slices.SortStableFunc(edits, func(a, b toolEdit) int {
+		return cmp.Or(cmp.Compare(len(strings.TrimSuffix(a.tool, "*")), len(strings.TrimSuffix(b.tool, "*"))), cmp.Compare(b.tool, a.tool))
+	})
+	for _, edit := range edits {
+		f.applyToolEdit(costs, edit)
+	}
+	return costs
+}
+
+func (f policyForm) toolEdits(stored budget.ToolCosts) (edits []toolEdit) {
+	tools := f.Values["tool"]
+	for _, tool := range tools {
+		field := "tool_costs." + tool
+		edit := toolEdit{tool: tool, weight: views.Optional(f.Form, field, budget.ParseUnits)}
+		if checked := f.Checked("irreversible." + field); checked != f.Checked("was_irreversible."+field) {
+			edit.irreversible = &checked
+		}
+		var shownWeight *budget.Units
+		if own, listed := stored[tool]; listed {
+			shownWeight = new(own.Units())
+		}
+		if edit.irreversible != nil || !reflect.DeepEqual(edit.weight, shownWeight) {
+			edits = append(edits, edit)
+		}
+	}
+	field := views.NewTool + ".weight"
+	added := toolEdit{tool: f.Text(views.NewTool), weight: views.Optional(f.Form, field, budget.ParseUnits)}
+	if f.Checked("irreversible." + field) {
+		added.irreversible = new(true)
+	}
+	_, listed := stored[added.tool]
+	switch blank := f.Text(field) == "" && added.irreversible == nil; {
+	case added.tool == "" && blank:
+	case added.tool == "":
+		f.Fault(views.NewTool, "must name the tool that the row is for")
+	case listed:
+		f.Fault(views.NewTool, "is listed already: change that row")
+	case blank:
+		f.Fault(field, "must be given, unless the tool is irreversible")
+	default:
+		edits = append(edits, added)
+	}
+	return edits
+}
+
+func (f policyForm) applyToolEdit(costs budget.ToolCosts, edit toolEdit) {
+	own, listed := costs[edit.tool]
+	delete(costs, edit.tool)
+	fallback := views.ToolCostInForce(f.inherited.ToolCosts, costs, edit.tool)
+	cost := budget.ToolCost{Weight: cmp.Or(edit.weight, fallback.Weight), Irreversible: fallback.Irreversible}
+	if edit.irreversible != nil {
+		cost.Irreversible = *edit.irreversible
+	} else if listed {
+		cost.Irreversible = own.Irreversible
+	}
+	if floor, _ := f.inherited.ToolCosts.Of(edit.tool); floor.Irreversible {
+		cost.Irreversible = true
+	}
+	if listed && edit.weight != nil && *edit.weight == own.Units() {
+		cost.Weight = own.Weight
+	}
+	if edit.weight != nil || cost.Irreversible != fallback.Irreversible {
+		costs[edit.tool] = cost
+	}
+}
