@@ -23,12 +23,37 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == "/v1/models" && r.Method == http.MethodGet:
 		to.failIf(g.listModels(to))
+	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
+		// Codex falls back to HTTP at once on this status, and retries on any other.
+		refusal := models.Errorf(models.UnsupportedEndpoint, "Farecap doesn't serve WebSockets. Send the request over HTTP.")
+		w.Header().Set("Farecap-Error", string(refusal.Code))
+		to.respond(http.StatusUpgradeRequired, jsonType, wire.ErrorBody(to.family(), refusal))
 	case protocol == nil || r.Method != http.MethodPost:
-		to.fail(models.Errorf(models.UnsupportedEndpoint, "Farecap serves POST /v1/chat/completions, /v1/responses, "+
-			"/v1/embeddings, /v1/messages and /v1/messages/count_tokens, and GET /v1/models. It can't cap any other endpoint."))
+		to.fail(unsupported(r.URL.Path))
 	default:
 		g.serveCall(to, counting)
 	}
+}
+
+// unsupported explains an unknown path, which often comes of a base URL with a /v1 too few or too many.
+func unsupported(path string) error {
+	if protocol, _ := wire.Route("/v1" + path); protocol != nil || path == "/models" {
+		return models.Errorf(models.UnsupportedEndpoint, "The path must start with /v1. Add /v1 to the client's base URL.")
+	}
+	if strings.HasPrefix(path, "/v1/v1/") {
+		return models.Errorf(models.UnsupportedEndpoint, "The path has /v1 twice. Remove /v1 from the client's base URL, as the client adds it.")
+	}
+	return models.Errorf(models.UnsupportedEndpoint, "Farecap serves POST /v1/chat/completions, /v1/responses, /v1/responses/compact, "+
+		"/v1/embeddings, /v1/messages and /v1/messages/count_tokens, and GET /v1/models. It can't cap any other endpoint.")
+}
+
+// IsAPIClient reports whether a request is from a program that expects JSON, and not from a browser.
+func IsAPIClient(r *http.Request) bool {
+	accept := r.Header.Get("Accept")
+	if strings.Contains(accept, "text/html") {
+		return false
+	}
+	return auth.KeyIn(r.Header) != "" || strings.Contains(accept+r.Header.Get("Content-Type"), "json")
 }
 
 // Refuse answers a request that is kept from the gateway, as the gateway itself would.

@@ -24,9 +24,12 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		return ruling, nil
 	}
 	var asked []ledger.ToolCall
-	for _, call := range calls {
+	counts := make([]int, len(calls))
+	for at, call := range calls {
 		if !a.isFree(call) {
-			asked = append(asked, ledger.ToolCall{ID: call.ID, Name: call.Name, Arguments: []byte(call.Arguments)})
+			counted := ledgerCalls(call, a.terms.Policy.ToolCosts)
+			asked = append(asked, counted...)
+			counts[at] = len(counted)
 		}
 	}
 	judgement, err := a.askLedger(ctx, asked)
@@ -36,10 +39,9 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		}
 		return ruling, forCaller(err)
 	}
-	for at, call := range calls {
-		if ruling.Refused[at] = a.grant.ToolsOff; !a.isFree(call) {
-			ruling.Refused[at], judgement.Allowed = a.grant.ToolsOff || !judgement.Allowed[0], judgement.Allowed[1:]
-		}
+	for at, count := range counts {
+		ruling.Refused[at] = a.grant.ToolsOff || slices.Contains(judgement.Allowed[:count], false)
+		judgement.Allowed = judgement.Allowed[count:]
 	}
 	ruling.Notice = "[Budget] No tool was run: this run has reached a limit."
 	if a.violation = cmp.Or(a.violation, judgement.Violation); a.violation != nil {

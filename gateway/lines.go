@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/farecap/farecap/gateway/wire"
@@ -22,18 +24,36 @@ type budgetLine struct {
 	At       models.Time
 }
 
-// lines stores each line twice. One copy is for the history together with the reply that followed,
-// as two runs can open alike. The other is the history's latest, for a reply that the client has changed.
+// lines stores each line under three ids, which lineIDs describes.
 type lines struct {
 	store *store.Store
 	// used says which tenants have any, so that the others' conversations are never hashed.
 	used sync.Map
 }
 
-// lineIDs gives the ids of a line's two copies. They start alike, so both are on one page of the table.
-func lineIDs(history wire.Digest, mark string) (exact, latest []byte) {
-	marked := history.With([]byte(mark))
-	return slices.Concat(history[:16], marked[:8]), history[:16]
+// lineIDs returns the ids of the line that followed a history and came before a reply, the surest first:
+//   - the history and the reply together, as two runs can open alike;
+//   - the reply alone, for a history that the client has compacted or dropped thinking from;
+//   - the history alone, for a reply that the client has changed.
+//
+// The first and the last start alike, so both are on one page of the table.
+func lineIDs(in *input, turn wire.Turn, mark string) [3][]byte {
+	var reply wire.Digest
+	if !isUniqueMark(mark) {
+		reply = in.MessageDigest(turn.Messages - 1)
+	}
+	reply = reply.With([]byte(mark))
+	marked := turn.History.With([]byte(mark))
+	return [3][]byte{slices.Concat(turn.History[:16], marked[:8]), reply[:20], turn.History[:16]}
+}
+
+// uniqueCallID matches the ids that providers draw at random, but not "call_0" or "functions.search:0".
+var uniqueCallID = regexp.MustCompile(`^[\w-]{8,}$`)
+
+// isUniqueMark reports whether a reply's mark is unlikely to recur. One like "Done." needs the message before it.
+func isUniqueMark(mark string) bool {
+	const minUniqueText = 200
+	return len(mark) >= minUniqueText || uniqueCallID.MatchString(mark) && strings.ContainsAny(mark, "0123456789_")
 }
 
 func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wire.Line, err error) {
@@ -44,19 +64,19 @@ func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wi
 		return nil, err
 	}
 	past := in.turns()[:len(in.turns())-1]
-	var ids [][]byte
-	for _, turn := range past {
-		exact, latest := lineIDs(turn.History, turn.Mark)
-		ids = append(ids, exact, latest)
-	}
-	stored, err := l.load(ctx, tenantID, ids)
+	var all [][]byte
+	ids := make([][3][]byte, len(past))
 	for at, turn := range past {
-		text, known := stored[string(ids[2*at])]
-		if !known {
-			text, known = stored[string(ids[2*at+1])]
-		}
-		if known {
-			found = append(found, wire.Line{After: turn.Messages, Text: text})
+		ids[at] = lineIDs(in, turn, turn.Mark)
+		all = append(all, ids[at][:]...)
+	}
+	stored, err := l.load(ctx, tenantID, all)
+	for at, turn := range past {
+		for _, id := range ids[at] {
+			if text, known := stored[string(id)]; known {
+				found = append(found, wire.Line{After: turn.Messages, Text: text})
+				break
+			}
 		}
 	}
 	return found, err
@@ -93,8 +113,11 @@ func (a *attempt) linesToKeep() []*budgetLine {
 		return nil
 	}
 	a.lines.used.Store(a.run.TenantID, true)
-	turns := a.candidate.input.turns()
-	exact, latest := lineIDs(turns[len(turns)-1].History, a.reply.Mark())
-	now := models.At(a.now)
-	return []*budgetLine{{a.run.TenantID, exact, a.line, now}, {a.run.TenantID, latest, a.line, now}}
+	in := a.candidate.input
+	turns := in.turns()
+	var rows []*budgetLine
+	for _, id := range lineIDs(in, turns[len(turns)-1], a.reply.Mark()) {
+		rows = append(rows, &budgetLine{a.run.TenantID, id, a.line, models.At(a.now)})
+	}
+	return rows
 }

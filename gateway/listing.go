@@ -61,7 +61,7 @@ func (g *Gateway) listModels(to *caller) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(terms.Policy.Routes)) {
-		if !slices.ContainsFunc(list.Data, func(model listedModel) bool { return model.ID == name }) {
+		if terms.HasOwnRoute(name) && !slices.ContainsFunc(list.Data, func(model listedModel) bool { return model.ID == name }) {
 			list.Data = append(list.Data, listed(name, " (route)"))
 		}
 	}

@@ -59,7 +59,7 @@ func (c *call) eachModel(ctx context.Context, use func(*catalog.Model) error) er
 	c.now = c.config.Store.Clock()
 	var objection error
 	used := false
-	for _, name := range c.modelNames(ctx) {
+	for _, name := range c.modelNames() {
 		model, err := c.usable(ctx, name, used)
 		if err == nil {
 			err = use(model)
@@ -78,41 +78,25 @@ func (c *call) eachModel(ctx context.Context, use func(*catalog.Model) error) er
 	return objection
 }
 
-func (c *call) modelNames(ctx context.Context) []string {
-	var routeName string
-	routeName, c.route = c.terms.Policy.Route(c.task, c.asked.Model)
-	c.task = cmp.Or(c.task, routeName)
-	labelsOnly := c.isLabel(routeName)
-	if routeName == "" || c.caller == nil || !labelsOnly && !c.terms.Plan.ObserveOnly {
-		return c.route.Models
-	}
-	if labelsOnly {
-		if name, route := c.terms.Policy.Route("", c.asked.Model); name != "" {
-			c.route = route
-			return route.Models
-		}
-	}
-	if _, err := c.config.Catalog.Model(ctx, c.asked.Model); err != nil {
-		return c.route.Models
-	}
-	if labelsOnly {
-		c.route = budget.Route{}
-		return []string{c.asked.Model}
-	}
-	// An observed call goes to the model that it names. The route only says what would have happened.
-	others := slices.DeleteFunc(slices.Clone(c.route.Models), func(name string) bool { return name == c.asked.Model })
-	return append([]string{c.asked.Model}, others...)
+// modelNames picks the call's route, and returns the models to try.
+func (c *call) modelNames() []string {
+	routing := routingOf(c.terms, c.task, c.asked)
+	c.route = routing.Route
+	c.task = cmp.Or(c.task, routing.Name)
+	return routing.Models
 }
 
-// isLabel reports whether an app's task only happens to have the name of a default route that is not
-// for apps: the one for our own agents, or one on which offline models would stand in for a real one.
-func (c *call) isLabel(routeName string) bool {
-	_, inPlan := c.terms.Plan.Policy.Routes[routeName]
-	_, own := c.terms.Tenant.Policy.Routes[routeName]
-	if routeName == "" || inPlan || own {
-		return false
+// routingOf tells an app's call from a workflow's, which names no protocol.
+func routingOf(terms *models.Terms, task string, asked models.Asked) models.Routing {
+	if asked.Protocol == "" {
+		return terms.RouteForWorkflow(task)
 	}
-	return routeName == "agent" || slices.ContainsFunc(c.route.Models, models.IsOffline) && !models.IsOffline(c.asked.Model)
+	return terms.RouteForApp(task, asked.Model)
+}
+
+// isLabel reports whether an app's task only happens to have the name of a built-in route.
+func (c *call) isLabel(routeName string) bool {
+	return routeName != "" && !c.terms.HasOwnRoute(routeName)
 }
 
 // usable finds a model, if the plan allows it and it speaks the caller's protocol.

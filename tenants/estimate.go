@@ -14,7 +14,7 @@ const mostPlannedCalls = 200
 // PlannedCall is a number of like calls that have not been made yet.
 type PlannedCall struct {
 	Task         string `json:"task,omitzero"`
-	Model        string `json:"model,omitzero" doc:"For a task that has no route"`
+	Model        string `json:"model,omitzero" doc:"As an app's request would name it. Without it, the call may be a workflow's, and take a built-in route"`
 	InputTokens  int64  `json:"input_tokens,omitzero"`
 	OutputTokens int64  `json:"output_tokens,omitzero"`
 	Count        *int64 `json:"count,omitzero" doc:"1 by default"`
@@ -43,8 +43,11 @@ func (s *Service) priced(ctx context.Context, terms *models.Terms, call PlannedC
 	if min(call.InputTokens, call.OutputTokens, planned.Count) < 0 || max(call.InputTokens, call.OutputTokens, planned.Count) > budget.MaxCount {
 		return planned, models.Invalid(field, "must have tokens and a count from 0 to %s", budget.Grouped(budget.MaxCount))
 	}
-	_, route := terms.Policy.Route(call.Task, call.Model)
-	for _, name := range route.Models {
+	routing := terms.RouteForApp(call.Task, call.Model)
+	if call.Model == "" { // An app's call always names a model or a route of the policy's own.
+		routing = terms.RouteForWorkflow(call.Task)
+	}
+	for _, name := range routing.Models {
 		model, err := s.catalog.Model(ctx, name)
 		if err != nil && !models.Is(err, models.UnknownModel) {
 			return planned, err

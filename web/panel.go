@@ -3,6 +3,10 @@ package web
 import (
 	"context"
 
+	"github.com/labstack/echo/v4"
+
+	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/handlers"
 )
 
@@ -14,5 +18,19 @@ func (a *App) openPanel(context.Context) (err error) {
 		Alerts: a.Alerts, Billing: a.Billing, Gateway: a.Gateway, Workflows: a.Workflows,
 		Origin: a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
 	})
+	a.echo.Use(a.answerLostClients)
 	return err
+}
+
+// answerLostClients gives a program that asks for an unknown path the gateway's JSON error, not the panel's page.
+func (a *App) answerLostClients(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		// An OpenAI client whose base URL lacks /v1 asks for /models, which is a page.
+		lost := c.Path() == "/*" || c.Path() == "/models" && auth.KeyIn(c.Request().Header) != ""
+		if !lost || !gateway.IsAPIClient(c.Request()) {
+			return next(c)
+		}
+		a.Gateway.ServeHTTP(c.Response(), c.Request())
+		return nil
+	}
 }

@@ -19,6 +19,10 @@ func (c chat) read(r *Reply, frame value) fate {
 	if usage.exists() && r.readUsage(usage, chatUsage) {
 		// Some servers count as they go, so a count is final only once the answer has ended.
 		r.sawUsage, r.Exact = true, r.Finished || !r.streamed
+	} else {
+		for choice := range choices.children() {
+			r.readChoiceUsage(choice)
+		}
 	}
 	if tier := frame.get("service_tier"); tier.exists() && !tier.is(r.Tier) {
 		r.Tier = tier.text()
@@ -84,30 +88,6 @@ func piecesOf(calls value) (pieces []value) {
 		pieces = append(pieces, piece)
 	}
 	return pieces
-}
-
-func (chat) readPiece(r *Reply, choice int64, piece value) {
-	id, index := piece.get("id").text(), piece.get("index").number()
-	c := r.callAt(choice, index)
-	// Some servers give every call the index 0, and tell them apart by id alone.
-	if c == nil || !r.streamed || id != "" && c.id != "" && id != c.id {
-		c = r.begin(call{choice: choice, block: index})
-	}
-	c.id = cmp.Or(c.id, id)
-	if r.reading.KeepText {
-		c.echo = cmp.Or(c.echo, echoOf(piece, "extra_content"))
-	}
-	function := cmp.Or(piece.get("function"), piece.get("custom"), piece)
-	if name := function.get("name").text(); name != c.name {
-		c.name += name
-		r.argumentBytes += len(name)
-	}
-	arguments := cmp.Or(function.get("arguments"), function.get("input"))
-	r.saw(arguments)
-	r.extend(c, argumentText(arguments))
-	if r.reading.Withhold {
-		r.pieces = append(r.pieces, c)
-	}
 }
 
 func echoOf(object value, keys ...string) (echo Echo) {

@@ -117,21 +117,35 @@ type anthropicUsage struct {
 	hasInput, hasOutput                                          bool
 }
 
+// update takes the counts of a later event. Some servers repeat as 0 the counts that they have no news of,
+// while others move input to the cache counts. So a 0 is believed only if the whole input does not shrink.
 func (a *anthropicUsage) update(usage value) {
-	take := func(into *int64, from value) bool {
-		n, ok := from.count()
-		if ok {
-			*into = n
-		}
-		return ok
+	next := *a
+	next.take(usage, true)
+	if next.usage().Input < a.usage().Input {
+		next = *a
+		next.take(usage, false)
 	}
-	a.hasInput = take(&a.input, usage.get("input_tokens")) || a.hasInput
-	a.hasOutput = take(&a.output, usage.get("output_tokens")) || a.hasOutput
-	take(&a.read, usage.get("cache_read_input_tokens"))
-	take(&a.written, usage.get("cache_creation_input_tokens"))
-	take(&a.written5m, usage.get("cache_creation").get("ephemeral_5m_input_tokens"))
-	take(&a.written1h, usage.get("cache_creation").get("ephemeral_1h_input_tokens"))
-	take(&a.searches, usage.get("server_tool_use").get("web_search_requests"))
+	*a = next
+}
+
+func (a *anthropicUsage) take(usage value, believeZero bool) {
+	replace := func(count *int64, reported value) {
+		if n, given := reported.count(); given && (n > 0 || believeZero) {
+			*count = n
+		}
+	}
+	replace(&a.input, usage.get("input_tokens"))
+	replace(&a.read, usage.get("cache_read_input_tokens"))
+	replace(&a.written, usage.get("cache_creation_input_tokens"))
+	a.written5m = cmp.Or(usage.get("cache_creation").get("ephemeral_5m_input_tokens").number(), a.written5m)
+	a.written1h = cmp.Or(usage.get("cache_creation").get("ephemeral_1h_input_tokens").number(), a.written1h)
+	a.searches = cmp.Or(usage.get("server_tool_use").get("web_search_requests").number(), a.searches)
+	output, hasOutput := usage.get("output_tokens").count()
+	a.output = cmp.Or(output, a.output)
+	a.hasOutput = a.hasOutput || hasOutput
+	_, hasInput := usage.get("input_tokens").count()
+	a.hasInput = a.hasInput || hasInput
 }
 
 func (a *anthropicUsage) complete() bool { return a.hasInput && a.hasOutput }

@@ -40,33 +40,6 @@ func (r *Request) editOpenAI(e *Edit, p *patch) {
 	}
 }
 
-// usageNames are the fields in which Chat and Responses say the same things.
-type usageNames struct{ input, output, inputDetails, outputDetails string }
-
-var (
-	chatUsage      = usageNames{"prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"}
-	responsesUsage = usageNames{"input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"}
-)
-
-// readUsage reports whether usage had the counts that a price needs.
-func (r *Reply) readUsage(usage value, names usageNames) bool {
-	input, hasInput := usage.get(names.input).count()
-	output, hasOutput := usage.get(names.output).count()
-	total, hasTotal := usage.get("total_tokens").count()
-	r.readCost(usage)
-	if !hasInput || !hasOutput && !hasTotal {
-		return false
-	}
-	details := usage.get(names.inputDetails)
-	r.Usage.Input = input
-	r.Usage.Output = max(output, total-input) // Some servers count reasoning in the total alone.
-	r.Usage.CacheRead = min(input, max(details.get("cached_tokens").number(), usage.get("prompt_cache_hit_tokens").number()))
-	r.Usage.CacheWrite = min(input-r.Usage.CacheRead, details.get("cache_write_tokens").number())
-	r.Usage.AudioInput = min(input-r.Usage.CacheRead-r.Usage.CacheWrite, details.get("audio_tokens").number())
-	r.Usage.AudioOutput = min(r.Usage.Output, usage.get(names.outputDetails).get("audio_tokens").number())
-	return true
-}
-
 // costFields reveal what the provider takes, which is for admins alone.
 var costFields = []string{"cost", "cost_details", "cost_in_usd_ticks", "estimated_cost", "is_byok"}
 

@@ -65,6 +65,10 @@ type ToolCall struct {
 	Name      string `json:"name"`
 	Arguments string `json:"arguments"`
 	Echo      Echo   `json:"echo,omitzero"`
+	// A stream that can't be split with certainty has other readings, which are judged with the call:
+	// Extra more calls of the same tool, or a call of each of the NameParts that Name came in.
+	Extra     int      `json:"-"`
+	NameParts []string `json:"-"`
 }
 
 // ToolResult answers the ToolCall with that ID.

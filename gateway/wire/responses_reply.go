@@ -114,6 +114,7 @@ func (s responses) readResponse(r *Reply, response value) {
 		}
 	}
 	r.blocks = max(r.blocks, block)
+	r.readToolUsage(response.get("tool_usage"))
 }
 
 // readsPage reports whether a web search's action has no fee. Only searching has one.

@@ -22,10 +22,19 @@ type call struct {
 	// choice and block are its place in the reply.
 	choice, block int64
 	open, refused bool
+
+	// These are for Chat, whose pieces may not say where one call ends. freeText arguments are not JSON.
+	shape         argumentShape
+	freeText      bool
+	nameParts     []string
+	repeatedNames int
 }
 
 func (c *call) toolCall() ToolCall {
-	return ToolCall{ID: c.id, Name: c.name, Arguments: cmp.Or(string(c.arguments), "{}"), Echo: c.echo}
+	return ToolCall{
+		ID: c.id, Name: c.name, Arguments: cmp.Or(string(c.arguments), "{}"), Echo: c.echo,
+		Extra: c.extraCalls(), NameParts: c.nameParts,
+	}
 }
 
 // tools is the part of a Reply that follows its tool calls.

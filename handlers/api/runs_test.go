@@ -83,6 +83,7 @@ func TestClearingATenantsCache(t *testing.T) {
 	server := apptest.Start(t)
 	server.API(http.MethodPut, "/tenants/acme", `{}`)
 	server.API(http.MethodPut, "/tenants/other", `{}`)
+	server.API(http.MethodPut, "/tenants/acme/policy", `{"routes": {"condense": {"models": ["demo-small"], "cache_ttl_seconds": 60}}}`)
 	app := server.NewKey(`{"kind": "tenant", "tenant": "acme"}`)
 	decision := func() string {
 		return app.Do(http.MethodPost, "/v1/chat/completions", `{"model": "condense", "messages": [{"role": "user", "content": "Hello"}]}`).Header.Get("Farecap-Decision")
