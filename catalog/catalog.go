@@ -61,23 +61,30 @@ type answer struct {
 
 func (c *Catalog) view(ctx context.Context) (*view, error) { return c.views.Get(ctx, struct{}{}) }
 
-func (c *Catalog) load(ctx context.Context, _ struct{}) (*view, error) {
+func (c *Catalog) load(ctx context.Context, _ struct{}) (v *view, err error) {
+	err = c.store.Snapshot(ctx, func(tx *gorm.DB) (err error) {
+		v, err = c.viewIn(tx)
+		return err
+	})
+	return v, err
+}
+
+// viewIn reads the catalog as a transaction has it.
+func (c *Catalog) viewIn(tx *gorm.DB) (*view, error) {
 	answers, err := lru.New[string, answer](mostRemembered)
 	if err != nil {
 		return nil, err
 	}
 	v := &view{clock: c.store.Clock, answers: answers}
 	v.callable = sync.OnceValue(v.listCallable)
-	return v, c.store.Snapshot(ctx, func(tx *gorm.DB) (err error) {
-		if v.prices, err = c.loadPrices(tx); err != nil {
-			return err
-		}
-		if v.overrides, err = loadOverrides(tx); err != nil {
-			return err
-		}
-		v.providers, err = c.loadProviders(tx, v.prices)
-		return err
-	})
+	if v.prices, err = c.loadPrices(tx); err != nil {
+		return nil, err
+	}
+	if v.overrides, err = loadOverrides(tx); err != nil {
+		return nil, err
+	}
+	v.providers, err = c.loadProviders(tx, v.prices)
+	return v, err
 }
 
 func (v *view) model(name string) (*Model, error) {

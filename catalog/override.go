@@ -140,7 +140,8 @@ func (c *Catalog) checkServed(tx *gorm.DB, row Override) (err error) {
 }
 
 // DeleteModel forgets what an admin has said of a model. A catalogue model goes back to its listed price.
-func (c *Catalog) DeleteModel(ctx context.Context, actor models.Actor, name string) error {
+// Without force, it refuses to leave a route with a model that can't be called.
+func (c *Catalog) DeleteModel(ctx context.Context, actor models.Actor, name string, force bool) error {
 	if err := actor.RequireAdmin(); err != nil {
 		return err
 	}
@@ -150,6 +151,7 @@ func (c *Catalog) DeleteModel(ctx context.Context, actor models.Actor, name stri
 		if err != nil {
 			return err
 		}
-		return cmp.Or(tx.Delete(&row).Error, store.Compare(changes, row.Settings, Settings{}))
+		remove := func() error { return tx.Delete(&row).Error }
+		return cmp.Or(c.removeUnlessRouted(tx, force, remove), store.Compare(changes, row.Settings, Settings{}))
 	})
 }

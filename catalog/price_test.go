@@ -94,7 +94,7 @@ func TestAnOverrideChangesOnlyWhatItNames(t *testing.T) {
 		testkit.Equal(t, "under a dated name", f.price(haiku+"-20261001", today, ""), step.want)
 		testkit.Equal(t, "max output", f.model(haiku).MaxOutput, 500)
 	}
-	testkit.Must(t, f.DeleteModel(t.Context(), admin, haiku))
+	testkit.Must(t, f.DeleteModel(t.Context(), admin, haiku, false))
 	testkit.Equal(t, "source", f.model(haiku).Source, catalog.FromCatalogue)
 
 	f.putModel("mine", `{"upstream_model": "gpt-6-luna", "input_usd": 1, "output_usd": 3}`)

@@ -158,7 +158,8 @@ func checkBaseURL(text string) error {
 }
 
 // DeleteProvider removes a provider that no model names.
-func (c *Catalog) DeleteProvider(ctx context.Context, actor models.Actor, name string) error {
+// Without force, it refuses to leave a route with a model that can't be called.
+func (c *Catalog) DeleteProvider(ctx context.Context, actor models.Actor, name string, force bool) error {
 	provider, err := c.Provider(ctx, actor, name)
 	if err != nil {
 		return err
@@ -179,6 +180,6 @@ func (c *Catalog) DeleteProvider(ctx context.Context, actor models.Actor, name s
 		if err = tx.Where("provider = ?", name).Delete(&tenantHeaderRow{}).Error; err != nil {
 			return err
 		}
-		return tx.Where("name = ?", name).Delete(&providerRow{}).Error
+		return c.removeUnlessRouted(tx, force, func() error { return tx.Where("name = ?", name).Delete(&providerRow{}).Error })
 	})
 }

@@ -19,7 +19,7 @@ func TestTheEnvironmentMakesProviders(t *testing.T) {
 	}
 	testkit.Equal(t, "OpenAI", dialled("gpt-4o"), "https://api.openai.com/v1 sk-env")
 	testkit.Equal(t, "Anthropic", dialled("claude-opus-5"), "http://127.0.0.1:1 sk-ant")
-	testkit.Refused(t, f.DeleteProvider(t.Context(), admin, "openai"), models.Conflict)
+	testkit.Refused(t, f.DeleteProvider(t.Context(), admin, "openai", false), models.Conflict)
 
 	f.putProvider("openai", `{"limit_field": "max_tokens"}`)
 	testkit.Equal(t, "after an edit", dialled("gpt-4o"), "https://api.openai.com/v1 sk-env")
@@ -58,7 +58,7 @@ func TestTheLimitFieldFollowsTheHost(t *testing.T) {
 	testkit.Equal(t, "OpenAI's model behind a proxy", f.model("gpt-6-luna").Provider.LimitField, catalog.MaxCompletionTokens)
 	f.putProvider("p", `{"limit_field": "max_tokens"}`)
 	testkit.Equal(t, "the admin's word", f.model("gpt-6-luna").Provider.LimitField, catalog.MaxTokens)
-	testkit.Refused(t, f.DeleteProvider(t.Context(), admin, "p"), models.Conflict)
+	testkit.Refused(t, f.DeleteProvider(t.Context(), admin, "p", false), models.Conflict)
 }
 
 func TestBadProvidersAreRefused(t *testing.T) {

@@ -97,7 +97,7 @@ func TestHeadersAreNeverShownOrStoredPlain(t *testing.T) {
 		t.Error(all)
 	}
 
-	testkit.Must(t, f.DeleteProvider(t.Context(), admin, "anthropic"))
+	testkit.Must(t, f.DeleteProvider(t.Context(), admin, "anthropic", false))
 	left, err := f.TenantHeaders(t.Context(), admin, tenant.ID)
 	testkit.Must(t, err)
 	testkit.Equal(t, "after the provider is removed", len(left), 0)

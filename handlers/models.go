@@ -63,7 +63,7 @@ func (p *Panel) addModel(r *Request) error { return p.putModel(r, r.Form.Text("n
 func (p *Panel) saveModel(r *Request) error { return p.putModel(r, r.Param("model"), p.modelPage) }
 
 func (p *Panel) deleteModel(r *Request) error {
-	return r.Finish(p.Catalog.DeleteModel(r.Ctx, r.Actor, r.Param("model")), p.modelPage, "/models", "Your settings for the model are removed.")
+	return r.Finish(p.Catalog.DeleteModel(r.Ctx, r.Actor, r.Param("model"), r.Form.Checked("force")), p.modelPage, "/models", "Your settings for the model are removed.")
 }
 
 func (p *Panel) loadCatalogue(r *Request) error {

@@ -25,5 +25,5 @@ func (p *Panel) putProvider(r *Request, name string) error {
 }
 
 func (p *Panel) deleteProvider(r *Request) error {
-	return r.Finish(p.Catalog.DeleteProvider(r.Ctx, r.Actor, r.Param("provider")), p.modelsPage, "/models", "The provider is removed.")
+	return r.Finish(p.Catalog.DeleteProvider(r.Ctx, r.Actor, r.Param("provider"), r.Form.Checked("force")), p.modelsPage, "/models", "The provider is removed.")
 }

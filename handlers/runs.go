@@ -38,7 +38,7 @@ func runFilter(r *Request) (reports.RunFilter, error) {
 	query := views.Form{Values: r.QueryParams()}
 	filter := reports.RunFilter{
 		Search: query.Text("q"), User: query.Text("user"), Task: query.Text("task"), Model: query.Text("model"),
-		Status: models.RunStatus(query.Text("status")), Flag: query.Text("flag"), ByCharge: query.Text("sort") == "charge",
+		Status: models.RunStatus(query.Text("status")), Flag: query.Text("flag"), ByCharge: query.Text("sort") == "charge", AnyCase: true,
 	}
 	terms, err := typedTenant(r, query.Text("tenant"))
 	filter.TenantID = idOf(terms)

@@ -15,17 +15,27 @@ func (p *Panel) someTenants(r *Request) ([]views.Choice, error) {
 	}).Items, err
 }
 
-// typedTenant is Request.Tenant for a field, where an unknown name is that field's fault.
-func typedTenant(r *Request, slug string) (*models.Terms, error) {
-	terms, err := r.Tenant(slug)
-	if models.Is(err, models.NotFound) && r.Actor.IsAdmin() {
-		r.About = ""
-		return nil, noSuchTenant()
+// typedTenant is Request.Tenant for a field, where an admin may also type a tenant's name, and an
+// unknown one is that field's fault.
+func typedTenant(r *Request, typed string) (*models.Terms, error) {
+	terms, err := r.Tenant(typed)
+	if !models.Is(err, models.NotFound) || !r.Actor.IsAdmin() {
+		return terms, err
 	}
-	return terms, err
+	r.About = ""
+	found, err := r.panel.Tenants.List(r.Ctx, r.Actor, tenants.Filter{Name: typed}, store.Paging{Limit: 2})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found.Items) == 0:
+		return nil, noSuchTenant()
+	case len(found.Items) > 1:
+		return nil, models.Invalid("tenant", "is the name of more than one tenant: type the id")
+	}
+	return r.Tenant(found.Items[0].Tenant.Slug)
 }
 
-func noSuchTenant() error { return models.Invalid("tenant", "must be the id of a tenant") }
+func noSuchTenant() error { return models.Invalid("tenant", "must be the id or the name of a tenant") }
 
 // idOf is 0 for no tenant, which to an operation means all of them, or the admins.
 func idOf(terms *models.Terms) int64 {

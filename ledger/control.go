@@ -120,7 +120,7 @@ func (b *book) setStatus(run *models.Run, status models.RunStatus, actor models.
 	}
 	run.Status, run.Idle = status, false
 	detail := models.Detail{By: label(actor.Name), Note: models.Storable(note, longestNote)}
-	if closedByRule(run) {
+	if run.ClosedByRule() {
 		detail.Reason = run.State.Violation
 	}
 	b.record(run, &models.Event{Kind: models.StatusEvent, Name: string(status), Detail: detail})

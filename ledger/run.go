@@ -166,8 +166,3 @@ func closedError(run *models.Run) error {
 	}
 	return models.Errorf(models.RunStopped, "This run was stopped. Name a new one in Farecap-Run.")
 }
-
-// closedByRule reports whether a violation is what keeps a run from going on.
-func closedByRule(run *models.Run) bool {
-	return run.Status == models.Paused || run.Status == models.Stopped && !run.State.StoppedOutright
-}

@@ -72,7 +72,7 @@ func (b *book) settle(grant *Grant, entry models.Entry, also func(*gorm.DB) erro
 // leaveForNextCall notes in the run what this call's ending means for its next one.
 func (g *Grant) leaveForNextCall(run *models.Run, entry *models.Entry) {
 	failed := entry.Flags.Has(models.CallFailed)
-	if failed && g.closing && closedByRule(run) {
+	if failed && g.closing && run.ClosedByRule() {
 		run.State.ClosingOwed = true
 	}
 	cut := g.lowered && entry.Detail.Cut

@@ -182,14 +182,15 @@ func (b *book) allowTool(run *models.Run, call judged, wouldRefuse *budget.Reaso
 	}
 	b.record(run, &models.Event{
 		Kind: models.ToolEvent, Name: call.name, Ref: call.id, Risk: needs.Risk, Irreversible: needs.Irreversible,
-		Detail: models.Detail{Reason: wouldRefuse},
+		Detail: models.Detail{Reason: wouldRefuse, Stuck: run.State.Recent.Stuck()},
 	})
 	b.alertIfNear(run)
 }
 
 func (b *book) refuseTool(run *models.Run, call judged, reason *budget.Reason, holdID int64) {
 	run.Flags |= models.ToolRefused
-	b.record(run, &models.Event{Kind: models.ToolRefusalEvent, Name: call.name, Ref: call.id, Detail: models.Detail{Reason: reason}})
+	detail := models.Detail{Reason: reason, Stuck: run.State.Recent.With(call.fingerprint).Stuck()}
+	b.record(run, &models.Event{Kind: models.ToolRefusalEvent, Name: call.name, Ref: call.id, Detail: detail})
 	onExceeded := b.terms.Policy.OnExceeded
 	b.alertReached(run, reason, reason.IsViolation() && onExceeded == budget.Escalate)
 	if !reason.IsViolation() || run.State.Violation != nil || hasEnded(run) {

@@ -112,6 +112,8 @@ type Detail struct {
 	CachedPrefix int64 `json:"cached_prefix,omitzero"`
 	// Reason is why it was refused, downgraded or trimmed, or would have been.
 	Reason *budget.Reason `json:"reason,omitzero"`
+	// Stuck marks a tool call at which its run was found to repeat itself.
+	Stuck bool `json:"stuck,omitzero"`
 	// WouldUse is the model that enforcing would have switched to.
 	WouldUse string        `json:"would_use,omitzero"`
 	Passes   []budget.Pass `json:"passes,omitzero"`

@@ -88,6 +88,11 @@ func (s RunState) Value() (driver.Value, error) {
 // Scan implements sql.Scanner.
 func (s *RunState) Scan(column any) error { return fromColumn(s, column) }
 
+// ClosedByRule reports whether a violation is what keeps the run from going on.
+func (r *Run) ClosedByRule() bool {
+	return r.Status == Paused || r.Status == Stopped && !r.State.StoppedOutright
+}
+
 // Used is what the run has used of its limits at an instant.
 func (r *Run) Used(at Time) budget.Amounts {
 	const second = 1_000_000

@@ -30,7 +30,7 @@ type Run struct {
 	Calls, CacheHits, Turns, Tokens  int64
 	ToolCalls, Irreversible          int64
 	Risk                             budget.Units
-	// Violation is why a rule paused or stopped it.
+	// Violation is why a rule paused or stopped it. It is nil once something else has ended the run.
 	Violation *budget.Reason
 }
 
@@ -46,7 +46,10 @@ func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
 		WorkflowID: row.WorkflowID, Status: row.Status, Idle: row.Idle, Flags: row.Flags, Started: row.Started, LastAt: row.LastAt,
 		Cost: costFor(actor, row.Cost), Charge: row.Charge, Unconfirmed: row.Unconfirmed, Saved: row.Saved,
 		Calls: row.Calls, CacheHits: row.CacheHits, Turns: row.Turns, Tokens: row.Tokens,
-		ToolCalls: row.ToolCalls, Irreversible: row.Irreversible, Risk: row.Risk, Violation: row.State.Violation,
+		ToolCalls: row.ToolCalls, Irreversible: row.Irreversible, Risk: row.Risk,
+	}
+	if row.ClosedByRule() {
+		run.Violation = row.State.Violation
 	}
 	if row.Cap != models.NoCap {
 		run.Cap = new(row.Cap)

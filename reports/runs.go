@@ -3,6 +3,7 @@ package reports
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -23,9 +24,11 @@ type RunFilter struct {
 	// TenantID is 0 for all that the actor may read.
 	TenantID   int64
 	WorkflowID int64
-	// Search is part of a run's id or user. A whole id is found however old it is.
+	// Search is part of a run's id, its user, its workflow's name or its tenant's. A whole id comes first, however old it is.
 	Search, User string
-	Status       models.RunStatus
+	// AnyCase lets User, Task and Model match in upper or lower case, as people type them.
+	AnyCase bool
+	Status  models.RunStatus
 	// Open keeps the runs that are running or paused.
 	Open        bool
 	Task, Model string
@@ -35,6 +38,9 @@ type RunFilter struct {
 	Span models.Span
 	// ByCharge sorts the latest SearchDepth runs by charge, dearest first.
 	ByCharge bool
+
+	// users are the spellings of User to look for.
+	users []string
 }
 
 // Runs gives a page of runs. A page may be short, or empty, and still have a Next.
@@ -46,6 +52,9 @@ func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter
 		return page, models.AsError(err)
 	}
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
+		if err := filter.findSpellings(tx); err != nil {
+			return err
+		}
 		list := filter.newest
 		if filter.ByCharge {
 			list = filter.dearest
@@ -80,10 +89,9 @@ func (f *RunFilter) newest(tx *gorm.DB, paging store.Paging) (page store.Page[mo
 	if err != nil {
 		return page, err
 	}
-	if paging.Cursor == "" && f.Search != "" {
-		if page.Items, err = f.named(tx); err != nil || len(page.Items) > 0 {
-			return page, err
-		}
+	named, err := f.named(tx, paging.Size())
+	if err != nil {
+		return page, err
 	}
 	var floor int64
 	if f.sifts() {
@@ -91,8 +99,20 @@ func (f *RunFilter) newest(tx *gorm.DB, paging store.Paging) (page store.Page[mo
 			return page, err
 		}
 	}
-	err = f.sifted(f.indexed(tx, cursor[0])).Where("id >= ?", floor).Order("id DESC").Limit(paging.Size() + 1).Find(&page.Items).Error
-	page = store.Cut(page.Items, paging, func(run models.Run) string { return cursorOf(run.ID) })
+	query := f.sifted(tx, f.indexed(tx, cursor[0])).Where("id >= ?", floor)
+	for _, run := range named {
+		query = query.Where("id <> ?", run.ID)
+	}
+	err = query.Order("id DESC").Limit(paging.Size() + 1).Find(&page.Items).Error
+	if paging.Cursor == "" {
+		page.Items = append(named, page.Items...)
+	}
+	page = store.Cut(page.Items, paging, func(run models.Run) string {
+		if slices.ContainsFunc(named, func(other models.Run) bool { return other.ID == run.ID }) {
+			return cursorOf(math.MaxInt64) // The other matches are all still to come.
+		}
+		return cursorOf(run.ID)
+	})
 	if page.Next == "" && floor != 0 {
 		page.Next = cursorOf(floor)
 	}
@@ -104,7 +124,7 @@ func (f *RunFilter) dearest(tx *gorm.DB, paging store.Paging) (page store.Page[m
 	if err != nil {
 		return page, err
 	}
-	floor, query := cursor[0], f.sifted(f.indexed(tx, 0))
+	floor, query := cursor[0], f.sifted(tx, f.indexed(tx, 0))
 	if paging.Cursor != "" {
 		query = query.Where("(charge, id) < (?, ?)", cursor[1], cursor[2])
 	} else if floor, err = f.floor(tx, 0); err != nil {
@@ -115,15 +135,18 @@ func (f *RunFilter) dearest(tx *gorm.DB, paging store.Paging) (page store.Page[m
 }
 
 // named finds the runs whose whole id is the search.
-func (f *RunFilter) named(tx *gorm.DB) (runs []models.Run, err error) {
+func (f *RunFilter) named(tx *gorm.DB, limit int) (runs []models.Run, err error) {
+	if f.Search == "" {
+		return nil, nil
+	}
 	tenants := tx.Table("tenants").Select("id")
 	if f.TenantID != 0 {
 		tenants = tenants.Where("id = ?", f.TenantID)
 	}
 	var ids []int64
-	err = tx.Model(&models.Run{}).Where("tenant_id IN (?) AND name = ?", tenants, f.Search).Limit(store.DefaultPageSize).Pluck("id", &ids).Error
+	err = tx.Model(&models.Run{}).Where("tenant_id IN (?) AND name = ?", tenants, f.Search).Order("id DESC").Limit(min(limit, store.DefaultPageSize)).Pluck("id", &ids).Error
 	if err == nil && len(ids) > 0 {
-		err = f.sifted(f.indexed(tx, 0)).Where("id IN ?", ids).Order("id DESC").Find(&runs).Error
+		err = f.sifted(tx, f.indexed(tx, 0)).Where("id IN ?", ids).Order("id DESC").Find(&runs).Error
 	}
 	return runs, err
 }
@@ -147,7 +170,7 @@ func (f *RunFilter) indexed(tx *gorm.DB, before int64) *gorm.DB {
 		{before != 0, gorm.Expr("id < ?", before)},
 		{f.TenantID != 0, gorm.Expr(ofTenant, f.TenantID)},
 		{f.WorkflowID != 0, gorm.Expr("workflow_id <> 0 AND workflow_id = ?", f.WorkflowID)},
-		{f.User != "", gorm.Expr("user_label <> '' AND user_label = ?", f.User)},
+		{f.User != "", gorm.Expr("user_label <> '' AND user_label IN ?", f.users)},
 		{f.Open, gorm.Expr("status <> 'finished' AND status IN ('running', 'paused')")},
 		{f.Status != "", gorm.Expr("status = ?", f.Status)},
 		{f.Status != "" && f.Status != models.Finished, gorm.Expr("status <> 'finished'")},
@@ -161,25 +184,6 @@ func (f *RunFilter) indexed(tx *gorm.DB, before int64) *gorm.DB {
 		if condition.applies {
 			query = query.Where(condition.where)
 		}
-	}
-	return query
-}
-
-func (f *RunFilter) sifts() bool {
-	return f.Search != "" || f.Task != "" || f.Model != "" || f.Flag != ""
-}
-
-// sifted applies the conditions that must be tried on each run.
-func (f *RunFilter) sifted(query *gorm.DB) *gorm.DB {
-	query = store.Matching(query, f.Search, "name", "user_label")
-	if f.Flag != "" {
-		query = query.Where("flags & ? <> 0", 1<<slices.Index(models.FlagNames, f.Flag))
-	}
-	if f.Task != "" {
-		query = query.Where("EXISTS (SELECT 1 FROM entries WHERE run_id = runs.id AND task = ?)", f.Task)
-	}
-	if f.Model != "" {
-		query = query.Where("EXISTS (SELECT 1 FROM entries WHERE run_id = runs.id AND model = ?)", f.Model)
 	}
 	return query
 }

@@ -27,11 +27,12 @@ type WhatIf struct {
 
 // Replayed sums up some runs. A run is counted under each thing that happened to any of its calls.
 type Replayed struct {
-	Charge     budget.Money `json:"charge_usd"`
-	Calls      int          `json:"calls" doc:"Model calls that were answered"`
-	Stopped    int          `json:"stopped" doc:"Runs in which a limit refused something"`
-	Downgraded int          `json:"downgraded" doc:"Runs that moved down a route"`
-	Trimmed    int          `json:"trimmed" doc:"Runs in which an output limit was lowered to fit"`
+	Charge      budget.Money `json:"charge_usd"`
+	Calls       int          `json:"calls" doc:"Model calls that were answered"`
+	Stopped     int          `json:"stopped" doc:"Runs in which a limit refused something"`
+	Downgraded  int          `json:"downgraded" doc:"Runs that moved down a route"`
+	Trimmed     int          `json:"trimmed" doc:"Runs in which an output limit was lowered to fit"`
+	FewerDrafts int          `json:"fewer_drafts" doc:"Digests that max_iterations would have ended sooner"`
 }
 
 // ChangedRun is one run, as it was and as it would have been.
@@ -44,6 +45,7 @@ type ChangedRun struct {
 func (o *Replayed) add(other Replayed) {
 	o.Charge, o.Calls = o.Charge+other.Charge, o.Calls+other.Calls
 	o.Stopped, o.Downgraded, o.Trimmed = o.Stopped+other.Stopped, o.Downgraded+other.Downgraded, o.Trimmed+other.Trimmed
+	o.FewerDrafts += other.FewerDrafts
 }
 
 // note takes one run's flags.
@@ -64,6 +66,7 @@ var assumptions = []string{
 	"Each run makes the same calls in the same order. A real agent or digest adapts to what is left.",
 	"A call that was refused has no usage on record, so it uses the average of its task.",
 	"Cache hits stay hits while their route has a cache, and a new cache adds none.",
+	"A digest stops at the number of drafts allowed, but never writes more than it did.",
 	"A run keeps the limits that were set on it alone.",
 }
 

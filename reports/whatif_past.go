@@ -38,11 +38,13 @@ func (r *replay) load(tx *gorm.DB) error {
 	slices.Reverse(r.runs)
 	err = cmp.Or(
 		tx.Where("run_id IN ? AND kind IN ('call', 'charge')", ids).Order("run_id DESC, seq").Limit(MostReplayedSteps).Find(&r.entries).Error,
-		tx.Where("run_id IN ? AND kind IN ('refusal', 'tool', 'tool_refusal')", ids).Order("run_id DESC, id").Limit(MostReplayedSteps).Find(&r.events).Error,
+		tx.Where("run_id IN ? AND (kind IN ('refusal', 'tool', 'tool_refusal') OR kind = 'status' AND name = 'running')", ids).
+			Order("run_id DESC, id").Limit(MostReplayedSteps).Find(&r.events).Error,
 		r.loadWindows(tx, r.runs[0].Started),
 	)
 	slices.SortFunc(r.entries, func(a, b models.Entry) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Seq, b.Seq)) })
 	slices.SortFunc(r.events, func(a, b models.Event) int { return cmp.Compare(a.ID, b.ID) })
+	r.markStuck()
 	r.typical = typicalUsage(r.entries)
 	return err
 }

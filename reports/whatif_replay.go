@@ -36,6 +36,8 @@ type pastRun struct {
 	peak budget.Money
 	// closed says that a rule has ended it, and closingOwed that it still gets one answer.
 	begun, closed, closingOwed bool
+	// drafts counts a digest's drafts since it began, or since it was last sent back.
+	drafts int64
 }
 
 func (r *replay) play() (err error) {
@@ -95,6 +97,9 @@ func (r *replay) playEntry(entry *models.Entry) error {
 	if entry.IsTurn() {
 		run.was.Calls++
 	}
+	if r.skipsDraft(run, entry.Task, entry.IsTurn()) {
+		return nil
+	}
 	switch route := gateway.RouteOf(r.terms, entry.Task, entry.Detail.Asked); {
 	case entry.Kind == models.ChargeEntry:
 		run.peak = max(run.peak, run.was.Charge)
@@ -111,14 +116,17 @@ func (r *replay) playEntry(entry *models.Entry) error {
 
 func (r *replay) playEvent(event *models.Event) error {
 	run := r.enter(event.RunID, event.At)
+	if event.Kind == models.StatusEvent { // It was resumed or sent back.
+		run.drafts = 0
+		return nil
+	}
 	if event.Kind != models.ToolEvent {
 		run.was.note(models.Refused)
 	}
 	switch asked := event.Detail.Asked; {
 	case event.Kind != models.RefusalEvent:
-		if !r.take(run, r.terms.Policy.ToolCosts.Needs(event.Name)) && !run.closed {
-			run.closed, run.closingOwed = true, true
-		}
+		r.playToolCall(run, event)
+	case r.skipsDraft(run, event.Name, true):
 	case asked.Bound != budget.Bound{}:
 		asked.Counted = true // There is no count on record to tighten its bound by.
 		return r.playCall(run, pastCall{task: event.Name, asked: asked, usage: []budget.Usage{r.guessUsage(event.Name, asked)}}, run.was.Charge)

@@ -104,6 +104,15 @@
   on("htmx:sse:close", setConnected(false));
   on("htmx:after:swap", showConnection);
 
+  // An old preview must not pass for that of what is typed now.
+  function dropPreview({ target }) {
+    if (target.id !== "preview") return;
+    target.replaceChildren(document.getElementById("preview-failed").content.cloneNode(true));
+    document.getElementById("verdict")?.replaceChildren("No preview of these changes.");
+  }
+  on("htmx:error", dropPreview);
+  on("htmx:response:error", dropPreview);
+
   // The session has ended, so the server will answer with the sign-in page. A reload would lose
   // what is being typed, which sending the form keeps.
   let typed = false;

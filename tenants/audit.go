@@ -7,7 +7,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// AuditFilter narrows the audit log. Search is part of an actor's name, an action or a subject.
+// AuditFilter narrows the audit log. Search is part of an actor's name, an action, a subject or a tenant's name.
 type AuditFilter struct{ Tenant, Search string }
 
 // AuditLine is a line of the audit log, with the id of its tenant as users know it, if it has one.
@@ -31,6 +31,6 @@ func (s *Service) Audit(ctx context.Context, actor models.Actor, filter AuditFil
 		// The line that created a tenant was written before it had an id.
 		query = query.Where("audits.tenant_id = ? OR audits.tenant_id = 0 AND action = 'tenant.save' AND subject = ?", terms.Tenant.ID, filter.Tenant)
 	}
-	query = store.Matching(query, filter.Search, "actor", "action", "subject")
+	query = store.Matching(query, filter.Search, "actor", "action", "subject", "tenants.name")
 	return store.ListNewest(query, "audits.id", paging, func(line AuditLine) int64 { return line.ID })
 }

@@ -117,8 +117,9 @@ func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, er
 	return common, err
 }
 
-// Filter narrows a list of tenants. Search is part of an id, a name or a Stripe customer.
-type Filter struct{ Search, Plan string }
+// Filter narrows a list of tenants. Search is part of an id, a name or a Stripe customer, and Name
+// the whole of an id or a name, in any case.
+type Filter struct{ Search, Name, Plan string }
 
 // List gives a page of the tenants that the actor may read, by id.
 func (s *Service) List(ctx context.Context, actor models.Actor, filter Filter, paging store.Paging) (page store.Page[*models.Terms], err error) {
@@ -129,6 +130,7 @@ func (s *Service) List(ctx context.Context, actor models.Actor, filter Filter, p
 	if actor.IsAdmin() {
 		query = store.Matching(s.read(ctx), filter.Search, "slug", "name", "stripe_customer")
 	}
+	query = store.MatchingWhole(query, filter.Name, "slug", "name")
 	if actor.TenantID != 0 {
 		query = query.Where("id = ?", actor.TenantID)
 	}

@@ -62,7 +62,7 @@ func (e *PolicyEditor) modelChoices(row routeRow, slot int, current string) []Ch
 	}
 	choices := []Choice{{"", none}}
 	if current != "" && !slices.Contains(e.Models, current) {
-		choices = append(choices, Choice{current, current})
+		choices = append(choices, Choice{current, current + " (not available)"})
 	}
 	for _, model := range e.Models {
 		choices = append(choices, Choice{model, modelLabel(model)})

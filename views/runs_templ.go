@@ -127,7 +127,7 @@ func Runs(list RunList) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Tabs("Order", Here(ctx), Link{Here(ctx, "sort", ""), "Newest"}, Link{Here(ctx, "sort", "charge"), "Dearest"}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Tabs("Order", Here(ctx), Link{Here(ctx, "sort", ""), "Newest"}, Link{Here(ctx, "sort", "charge"), "Most expensive"}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -149,7 +149,7 @@ func Runs(list RunList) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(filterField(ctx, "q", "Search").as("search").saying("Run or user")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(filterField(ctx, "q", "Search").as("search").saying("Run, user or name")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -92,3 +92,29 @@ func TestAPreviewLeavesASignInLinkWorking(t *testing.T) {
 	tab.Sees("Invoice so far")
 	testkit.Equal(t, "a second use", visitor{Client: s.As("")}.send(http.MethodPost, path, url.Values{}).Status, http.StatusNotFound)
 }
+
+func TestRemovingAModelThatRoutesUse(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.put("/providers/local", `{"protocol": "openai", "base_url": "http://127.0.0.1:1/v1"}`)
+	s.put("/providers/anthropic", `{"protocol": "anthropic", "base_url": "http://127.0.0.1:1"}`)
+	s.put("/models/mine", `{"provider": "local", "input_usd": 1, "output_usd": 1}`)
+	s.put("/models/claude-haiku-5-5", `{"input_usd": 1}`)
+	s.put("/plans/default", `{"policy": {"routes": {"sort": {"models": ["mine", "claude-haiku-5-5"]}}}}`)
+	s.put("/tenants/acme/policy", `{"routes": {"support": {"models": ["demo-small", "mine"]}}}`)
+
+	s.API(http.MethodDelete, "/models/claude-haiku-5-5", "") // It goes back to its listed price.
+	testkit.Equal(t, "a routed model", s.Do(http.MethodDelete, "/api/v1/models/mine", "").Status, http.StatusConflict)
+
+	tab := s.enter(browser.Start(t).Tab(), "")
+	tab.Visit(s.URL + "/models/mine")
+	tab.Click("Remove my settings")
+	tab.Follow("Remove my settings")
+	contains(t, "the dialog", tab.Text("dialog[open]"), "sort in the plan default; support in the tenant acme")
+	tab.Click("Force the removal")
+	tab.Follow("Remove my settings")
+	contains(t, "the route", s.visitor("acme", false).send(http.MethodGet, budgetsPath, nil).Body, "mine (not available)")
+
+	s.API(http.MethodDelete, "/providers/local", "")
+	contains(t, "a routed model's provider", s.Do(http.MethodDelete, "/api/v1/providers/anthropic", "").Body, "sort in the plan default")
+	s.API(http.MethodDelete, "/providers/anthropic?force=true", "")
+}

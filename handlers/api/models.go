@@ -34,8 +34,14 @@ func (a *API) putModel(ctx context.Context, r Request[ByName, catalog.ModelChang
 	return a.Catalog.PutModel(ctx, r.Actor, r.Params.Name, r.Body)
 }
 
-func (a *API) deleteModel(ctx context.Context, r Request[ByName, None]) (None, error) {
-	return None{}, a.Catalog.DeleteModel(ctx, r.Actor, r.Params.Name)
+// removal names a model or a provider to delete.
+type removal struct {
+	ByName
+	Force bool `query:"force" doc:"Delete it even if routes would lose a model"`
+}
+
+func (a *API) deleteModel(ctx context.Context, r Request[removal, None]) (None, error) {
+	return None{}, a.Catalog.DeleteModel(ctx, r.Actor, r.Params.Name, r.Params.Force)
 }
 
 func (a *API) getCatalogue(ctx context.Context, r Request[None, None]) (catalog.Edition, error) {

@@ -33,6 +33,6 @@ func (a *API) putProvider(ctx context.Context, r Request[ByName, catalog.Provide
 	return a.Catalog.PutProvider(ctx, r.Actor, r.Params.Name, r.Body)
 }
 
-func (a *API) deleteProvider(ctx context.Context, r Request[ByName, None]) (None, error) {
-	return None{}, a.Catalog.DeleteProvider(ctx, r.Actor, r.Params.Name)
+func (a *API) deleteProvider(ctx context.Context, r Request[removal, None]) (None, error) {
+	return None{}, a.Catalog.DeleteProvider(ctx, r.Actor, r.Params.Name, r.Params.Force)
 }

@@ -1,0 +1,53 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/workflows/digest"
+)
+
+// playToolCall judges a tool call again. A refused one ends its run, which still gets one answer.
+func (r *replay) playToolCall(run *pastRun, event *models.Event) {
+	if event.Detail.Stuck && r.terms.Policy.OnStuck == budget.Enforce {
+		run.would.note(models.ToolRefused)
+	} else if r.take(run, r.terms.Policy.ToolCosts.Needs(event.Name)) {
+		return
+	}
+	if !run.closed {
+		run.closed = true
+		run.closingOwed = true
+	}
+}
+
+// markStuck serves a stuck run whose events don't say at which tool call that was found: it takes the last.
+func (r *replay) markStuck() {
+	marked := map[int64]bool{}
+	for _, event := range r.events {
+		marked[event.RunID] = marked[event.RunID] || event.Detail.Stuck
+	}
+	for at, event := range slices.Backward(r.events) {
+		isToolCall := event.Kind == models.ToolEvent || event.Kind == models.ToolRefusalEvent
+		if isToolCall && !marked[event.RunID] && r.byID[event.RunID].Flags.Has(models.Stuck) {
+			r.events[at].Detail.Stuck = true
+			marked[event.RunID] = true
+		}
+	}
+}
+
+// skipsDraft reports whether a call is a digest's draft, or its check, beyond the policy's number of drafts.
+// isAttempt is false for a call that failed, after which the same draft is asked for again.
+func (r *replay) skipsDraft(run *pastRun, task string, isAttempt bool) bool {
+	if run.WorkflowID == 0 || task != digest.Draft && task != digest.Critique {
+		return false
+	}
+	if task == digest.Draft && isAttempt {
+		run.drafts++
+	}
+	if run.drafts <= r.terms.Policy.Iterations() {
+		return false
+	}
+	run.would.FewerDrafts = 1
+	return true
+}
