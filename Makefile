@@ -49,7 +49,7 @@ bench-portkey: ## Measure Portkey's gateway too, where only loopback exists (nee
 
 include operations.mk
 
-node_modules compat/node_modules: %node_modules: %package-lock.json
+node_modules compat/node_modules compat/agents/node_modules: %node_modules: %package-lock.json
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 

@@ -1,4 +1,4 @@
-.PHONY: crash-test soak dist install-test
+.PHONY: crash-test soak test-agents dist install-test
 
 KILLS ?= 200
 SOAK  ?= 20m
@@ -15,3 +15,7 @@ dist: ## Build the release archive for this platform, and its checksum, in dist/
 
 install-test: dist ## Run the archive's binary, and one from go install in a fresh clone, from empty folders
 	scripts/install-test $(VERSION)
+
+test-agents: compat/agents/node_modules ## Drive the real Claude Code and Codex through the gateway, where only loopback exists (needs npm and unshare)
+	cd compat && go test -c -o $(BIN)/agents.test ./agents
+	cd compat/agents && FARECAP_TEST_AGENTS=1 unshare --net --map-root-user sh -c 'ip link set lo up && $(BIN)/agents.test -test.v -test.timeout 20m $(AGENTS)'

@@ -64,7 +64,7 @@ func (p *Panel) limitRun(r *Request, terms *models.Terms, run string) (string, e
 
 func (p *Panel) releaseRun(r *Request, terms *models.Terms, run string) (string, error) {
 	released, err := p.Ledger.Release(r.Ctx, r.Actor, terms.Tenant.ID, run)
-	return views.Fare(released) + " went back to the caps.", err
+	return releasedNotice(released), err
 }
 
 // creditRun gives a credit, which names the run unless that is empty.

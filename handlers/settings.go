@@ -15,9 +15,13 @@ func (p *Panel) addSettings() {
 	p.POST("/settings/unhalt", Admins(p.halt(false, "The halt is lifted.")))
 	p.POST("/settings/cache/clear", Admins(p.clearWholeCache))
 	p.GET("/settings/audit", Admins(p.auditPage))
+	p.addUnconfirmed()
 }
 
-func (p *Panel) settingsPage(r *Request) error { return r.Show(views.Settings()) }
+func (p *Panel) settingsPage(r *Request) error {
+	unconfirmed, err := p.Reports.Unconfirmed(r.Ctx, r.Actor)
+	return r.showUnless(err, views.Settings(unconfirmed))
+}
 
 func (p *Panel) halt(halted bool, done string) Handler {
 	return func(r *Request) error {

@@ -47,6 +47,9 @@ func EntryFor(actor models.Actor, row *models.Entry) Entry {
 			entry.CachedTokens += pass.Usage.CacheRead
 		}
 	}
+	if actor.IsAdmin() && row.PossibleLoss > 0 {
+		entry.Why = sentences(entry.Why, "The provider may bill you up to "+row.PossibleLoss.Dollars()+" more for it.")
+	}
 	if actor.IsAdmin() {
 		entry.Markup, entry.Passes = new(detail.Markup), detail.Passes
 	}

@@ -55,7 +55,9 @@ func (s *Service) headline(ctx context.Context, actor models.Actor, span models.
 // Outlook is where a tenant stands in its day and its period, and where that leads.
 type Outlook struct {
 	ledger.Standing
-	// Forecast is what the period would use at its pace so far, if no cap stopped it.
+	// Unconfirmed is the part of the period's use that was not charged.
+	Unconfirmed budget.Money
+	// Forecast is what the period would be charged at its pace so far, if no cap stopped it.
 	Forecast budget.Money
 	// CapReached is when that pace meets the month's cap, or 0 if it doesn't.
 	CapReached models.Time
@@ -72,9 +74,15 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 	outlook.Account.Cost = *cmp.Or(costFor(actor, outlook.Account.Cost), new(budget.Money))
 	month := outlook.Account.Month
 	paced := max(s.store.Clock.Now(), month.Start.Add(24*time.Hour)) - month.Start
-	outlook.Forecast = share(month.Used, month.End-month.Start, paced)
+	if outlook.Account.Unconfirmed > 0 {
+		if outlook.Unconfirmed, err = ledger.SumBetween(s.store.Read.WithContext(ctx), terms.Tenant.ID, month.Span, "unconfirmed"); err != nil {
+			return outlook, err
+		}
+	}
+	charged := month.Used - outlook.Unconfirmed
+	outlook.Forecast = share(charged, month.End-month.Start, paced)
 	if limit, set := budget.Find(outlook.Limits, budget.USDPerMonth); set && outlook.Forecast > budget.Money(limit.Max) {
-		outlook.CapReached = month.Start + models.Time(share(budget.Money(paced), limit.Max, int64(month.Used)))
+		outlook.CapReached = month.Start + models.Time(share(budget.Money(paced), limit.Max, int64(charged)))
 	}
 	return outlook, nil
 }

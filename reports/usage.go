@@ -16,8 +16,8 @@ import (
 // Usage is what a tenant has spent, in all or in a span.
 type Usage struct {
 	Calls int64
-	// Cost is nil for all but admins.
-	Cost                      *budget.Money
+	// Cost and PossibleLoss are nil for all but admins.
+	Cost, PossibleLoss        *budget.Money
 	Charge, Held, Unconfirmed budget.Money
 	// Owed is before credits, and Exported is what Stripe has accepted.
 	Owed, Credited, Exported budget.Money
@@ -44,6 +44,13 @@ func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64,
 		usage = Usage{
 			Calls: sums.Calls, Cost: costFor(actor, sums.Cost), Charge: sums.Charge,
 			Unconfirmed: sums.Unconfirmed, Owed: sums.Owed, Credited: sums.Credited,
+		}
+		if actor.IsAdmin() {
+			loss, err := ledger.SumBetween(tx, tenantID, bounded, "possible_loss")
+			if err != nil {
+				return err
+			}
+			usage.PossibleLoss = &loss
 		}
 		err := tx.Model(&models.Hold{}).Where("tenant_id = ? AND at >= ? AND at < ?", tenantID, bounded.Start, bounded.End).
 			Select(store.SumsOf("charge")).Scan(&usage.Held).Error

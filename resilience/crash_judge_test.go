@@ -14,7 +14,9 @@ import (
 type booking struct {
 	entries, corrections int
 	charge, unconfirmed  budget.Money
-	flags                models.Flags
+	// borne is cost that the admin bears: that of a discarded answer, or a hold that was released.
+	borne budget.Money
+	flags models.Flags
 }
 
 // judge holds the ledger against the provider's own log.
@@ -29,9 +31,9 @@ func (r *crashRig) judge() {
 			t.Errorf("call %d was sent twice", number)
 		}
 		served[number] = true
-		spent[runOf(number)] += priceOf(number)
 		got := booked[fmt.Sprint("call-", number)]
-		if got.entries != 1 || got.corrections > 1 || got.charge > priceOf(number) || got.charge+got.unconfirmed < priceOf(number) {
+		spent[runOf(number)] += max(priceOf(number)-got.borne, 0)
+		if got.entries != 1 || got.corrections > 1 || got.charge > priceOf(number) || got.charge+got.unconfirmed+got.borne < priceOf(number) {
 			t.Errorf("call %d cost %s, and the ledger has %+v", number, priceOf(number), got)
 		}
 		if got.flags.Has(models.Interrupted) {
@@ -62,15 +64,19 @@ func (r *crashRig) judge() {
 
 func bookings(t *testing.T, db *store.Store) map[string]booking {
 	var entries []models.Entry
-	testkit.Must(t, db.Read.Select("task, flags, charge, unconfirmed").Find(&entries).Error)
+	testkit.Must(t, db.Read.Select("kind, task, flags, cost, charge, unconfirmed").Find(&entries).Error)
 	byTask := map[string]booking{}
 	for _, entry := range entries {
 		b := byTask[entry.Task]
-		if entry.Flags.Has(models.Correction) {
+		switch {
+		case entry.Kind == models.ReleaseEntry:
+			b.borne -= entry.Unconfirmed
+		case entry.Flags.Has(models.Correction):
 			b.corrections++
-		} else {
+		default:
 			b.entries++
 		}
+		b.borne += max(entry.Cost-entry.Charge, 0)
 		b.charge, b.unconfirmed, b.flags = b.charge+entry.Charge, b.unconfirmed+entry.Unconfirmed, b.flags|entry.Flags
 		byTask[entry.Task] = b
 	}

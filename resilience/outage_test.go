@@ -30,7 +30,7 @@ func rideOut(t *testing.T, data store.Config, begin func() (end func())) {
 	end()
 	testkit.Eventually(t, "it is healthy", func() bool { return node.Do("GET", "/healthz", "").Status == http.StatusOK })
 	wantAnswered(t, s.call(node, "after"))
-	testkit.Equal(t, "usage", usage(node, "[charge_usd,held_usd,unconfirmed_usd]"), `["0.02","0","0"]`)
+	testkit.Equal(t, "usage", usage(node, "[charge_usd,held_usd,unconfirmed_usd]"), `["0.01","0","0"]`) // The discarded answer is free.
 	farecap(t, data, "verify")
 }
 

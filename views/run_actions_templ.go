@@ -36,10 +36,7 @@ func runActions(page *RunPage) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if IsAdmin(ctx) && page.Unconfirmed > 0 {
-			templ_7745c5c3_Err = Confirm(Dialog{
-				Button: "Release", Action: page.path("release"), Title: "Release " + Fare(page.Unconfirmed) + "?", Danger: true,
-				Text: "It was held for calls that ended without usage, and still counts against the caps. The provider may have charged you for it.",
-			}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = releaseDialog("Release", page.path("release"), page.Unconfirmed).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -9,6 +9,8 @@ package views
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
+import "github.com/farecap/farecap/reports"
+
 var settingsTabs = map[string]string{"Controls": "/settings", "Admins": "/settings/admins", "Audit log": "/settings/audit"}
 
 func settingsTab(name string) Link { return Link{settingsTabs[name], name} }
@@ -83,7 +85,7 @@ func settingsPage(tab string, actions templ.Component) templ.Component {
 	})
 }
 
-func Settings() templ.Component {
+func Settings(unconfirmed reports.Unconfirmed) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -149,6 +151,10 @@ func Settings() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</section>")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = allUnconfirmedCard(unconfirmed).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

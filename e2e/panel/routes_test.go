@@ -122,6 +122,8 @@ var rows = []row{
 	{route: "POST /catalogue/reset", needs: admin},
 
 	{route: "GET /settings", needs: admin},
+	{route: "POST /settings/release", needs: admin},
+	{route: "POST /tenants/:tenant/release", needs: admin},
 	{route: "POST /settings/halt", needs: admin},
 	{route: "POST /settings/unhalt", needs: admin},
 	{route: "POST /settings/cache/clear", needs: admin},

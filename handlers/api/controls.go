@@ -15,6 +15,8 @@ func (a *API) addControls() {
 	const tag = controlsTag
 	Handle(a, Op{Route: "GET /halt", ID: "get-halt", Tag: tag, Summary: "See whether all calls are halted", Admin: true}, a.getHalt)
 	Handle(a, Op{Route: "PUT /halt", ID: "put-halt", Tag: tag, Summary: "Halt every tenant's calls at once, or lift the halt", Admin: true}, a.putHalt)
+	Handle(a, Op{Route: "POST /release", ID: "release-all", Tag: tag, Summary: "Give all that is unconfirmed back to every tenant's caps", Admin: true}, releaseAll[None](a))
+	Handle(a, Op{Route: "POST /tenants/{tenant}/release", ID: "release-tenant", Tag: tag, Summary: "Give all that is unconfirmed back to a tenant's caps", Admin: true}, releaseAll[InTenant](a))
 	Handle(a, Op{Route: "GET /audit", ID: "list-audit", Tag: tag, Summary: "Read the audit log, newest first", Admin: true}, a.listAudit)
 	Handle(a, Op{Route: "DELETE /cache", ID: "clear-cache", Tag: tag, Summary: "Forget every cached answer", Admin: true}, clearCache[None](a))
 	Handle(a, Op{Route: "DELETE /tenants/{tenant}/cache", ID: "clear-tenant-cache", Tag: tag, Summary: "Forget a tenant's cached answers", Admin: true}, clearCache[InTenant](a))
@@ -23,6 +25,17 @@ func (a *API) addControls() {
 func clearCache[Params any](a *API) func(context.Context, Request[Params, None]) (None, error) {
 	return func(ctx context.Context, r Request[Params, None]) (None, error) {
 		return None{}, a.Gateway.ClearCache(ctx, r.Actor, r.Terms)
+	}
+}
+
+func releaseAll[Params any](a *API) func(context.Context, Request[Params, None]) (release, error) {
+	return func(ctx context.Context, r Request[Params, None]) (release, error) {
+		var tenantID int64
+		if r.Terms != nil {
+			tenantID = r.Terms.Tenant.ID
+		}
+		released, err := a.Ledger.ReleaseAll(ctx, r.Actor, tenantID)
+		return release{released}, err
 	}
 }
 

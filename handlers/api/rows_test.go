@@ -47,6 +47,8 @@ func (rows) Tenants() []row {
 		{route: "POST /tenants/{tenant}/estimate", body: `{"calls": [{"task": "condense", "input_tokens": 1}]}`, may: readers},
 		{route: "GET /tenants/{tenant}/usage", may: readers},
 		{route: "POST /tenants/{tenant}/credits", body: `{"amount_usd": 1, "reason": "goodwill"}`},
+		{route: "POST /release"},
+		{route: "POST /tenants/{tenant}/release"},
 		{route: "GET /halt"},
 		{route: "PUT /halt", body: `{"halted": false}`},
 		{route: "GET /audit"},

@@ -95,14 +95,15 @@ type usagePeriod struct {
 }
 
 type usage struct {
-	Calls       int64         `json:"calls" doc:"Entries of model calls"`
-	Charge      budget.Money  `json:"charge_usd"`
-	Cost        *budget.Money `json:"cost_usd,omitzero" doc:"For admins"`
-	Held        budget.Money  `json:"held_usd"`
-	Unconfirmed budget.Money  `json:"unconfirmed_usd"`
-	Owed        budget.Money  `json:"owed_usd" doc:"Before credits"`
-	Credited    budget.Money  `json:"credited_usd"`
-	Exported    budget.Money  `json:"exported_usd" doc:"Accepted by Stripe"`
+	Calls        int64         `json:"calls" doc:"Entries of model calls"`
+	Charge       budget.Money  `json:"charge_usd"`
+	Cost         *budget.Money `json:"cost_usd,omitzero" doc:"For admins"`
+	PossibleLoss *budget.Money `json:"possible_loss_usd,omitzero" doc:"For admins: what calls that ended without usage may have cost beyond cost_usd"`
+	Held         budget.Money  `json:"held_usd"`
+	Unconfirmed  budget.Money  `json:"unconfirmed_usd"`
+	Owed         budget.Money  `json:"owed_usd" doc:"Before credits"`
+	Credited     budget.Money  `json:"credited_usd"`
+	Exported     budget.Money  `json:"exported_usd" doc:"Accepted by Stripe"`
 }
 
 func (a *API) getUsage(ctx context.Context, r Request[usagePeriod, None]) (usage, error) {
@@ -111,5 +112,5 @@ func (a *API) getUsage(ctx context.Context, r Request[usagePeriod, None]) (usage
 		return usage{}, err
 	}
 	u, err := a.Reports.Usage(ctx, r.Actor, r.Terms.Tenant.ID, span)
-	return usage{u.Calls, u.Charge, u.Cost, u.Held, u.Unconfirmed, u.Owed, u.Credited, u.Exported}, err
+	return usage{u.Calls, u.Charge, u.Cost, u.PossibleLoss, u.Held, u.Unconfirmed, u.Owed, u.Credited, u.Exported}, err
 }
