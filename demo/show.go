@@ -92,7 +92,7 @@ func (d *Demo) runWorkflow(ctx context.Context, slug, name string, change workfl
 		err = d.app.Jobs.RunDue(ctx)
 	}
 	if err == nil {
-		result, err = service.Result(ctx, admin, terms.Tenant.ID, run.Name)
+		result, err = service.Result(ctx, admin, terms, run.Name)
 	}
 	if err == nil {
 		bill, err = d.app.Reports.Bill(ctx, admin, terms, run.Name)

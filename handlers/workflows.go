@@ -66,7 +66,7 @@ func (p *Panel) startWorkflow(r *Request, terms *models.Terms) error {
 
 // resultCard gives the title and the result of a workflow's run, for the run's page.
 func (p *Panel) resultCard(r *Request, terms *models.Terms, run reports.Run) (string, templ.Component, error) {
-	result, err := p.Workflows.Result(r.Ctx, r.Actor, terms.Tenant.ID, run.Name)
+	result, err := p.Workflows.Result(r.Ctx, r.Actor, terms, run.Name)
 	if models.Is(err, models.NotFound) { // It was erased with its tenant's content.
 		return run.Name, templ.NopComponent, nil
 	}
@@ -74,7 +74,7 @@ func (p *Panel) resultCard(r *Request, terms *models.Terms, run reports.Run) (st
 }
 
 func (p *Panel) resultPage(r *Request, terms *models.Terms) error {
-	result, err := p.Workflows.Result(r.Ctx, r.Actor, terms.Tenant.ID, r.Param("run"))
+	result, err := p.Workflows.Result(r.Ctx, r.Actor, terms, r.Param("run"))
 	if err != nil {
 		return err
 	}

@@ -381,7 +381,7 @@ func runLimits(page *RunPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<thead><tr><th>Tool</th><th class=\"num\">Calls</th><th class=\"num\">Refused</th><th class=\"num\">Risk units</th></tr></thead> <tbody>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<thead><tr><th>Tool</th><th class=\"num\">Allowed</th><th class=\"num\">Refused</th><th class=\"num\">Risk units</th></tr></thead> <tbody>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

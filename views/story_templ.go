@@ -675,7 +675,7 @@ func eventRow(event *reports.Event) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			case models.ToolEvent:
-				templ_7745c5c3_Err = Badge(Plain, "Tool · "+budget.Risk.Words(int64(event.Risk))).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Badge(Plain, "Tool allowed · "+budget.Risk.Words(int64(event.Risk))).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

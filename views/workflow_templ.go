@@ -105,7 +105,7 @@ func Workflow(w WorkflowDetail) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if may {
-					templ_7745c5c3_Err = Confirm(Dialog{Button: "Delete", Title: "Delete this workflow?", Text: "Its runs keep their results and their bills.", Action: w.path("delete"), Danger: true}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Confirm(Dialog{Button: "Delete", Title: "Delete this workflow?", Text: "Its runs keep their results and their bills. Any that is paused or halted is stopped.", Action: w.path("delete"), Danger: true}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -543,9 +543,9 @@ func outcomeOf(run workflows.Summary) string {
 	switch {
 	case run.Kind == workflows.Agent && run.Iterations > 0:
 		return Count(run.Iterations, "turn")
-	case run.Changes > 0:
-		return changesAndDrafts(run.Changes, run.Iterations)
-	case run.Status == models.Finished:
+	case run.Changes+run.UnreadSources > 0:
+		return digestOutcome(run.Changes, run.Iterations, run.UnreadSources)
+	case run.Kind == workflows.Digest && run.Status == models.Finished:
 		return "No changes"
 	}
 	return "–"

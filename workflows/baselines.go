@@ -1,8 +1,9 @@
 package workflows
 
 import (
+	"context"
+
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 
 	"github.com/farecap/farecap/workflows/digest"
 	"github.com/farecap/farecap/workflows/source"
@@ -15,23 +16,40 @@ type workflowBaseline struct {
 	Lines      []source.Line `gorm:"serializer:json"`
 }
 
-func loadBaselines(db *gorm.DB, workflowID int64) (digest.Baselines, error) {
-	var rows []workflowBaseline
-	err := db.Where("workflow_id = ?", workflowID).Find(&rows).Error
-	baselines := digest.Baselines{}
-	for _, row := range rows {
-		baselines[row.Source] = row.Lines
+func (s *Service) baselinesOf(workflowID int64) digest.LoadBaseline {
+	return func(ctx context.Context, name string) ([]source.Line, error) {
+		var row workflowBaseline
+		err := s.store.Read.WithContext(ctx).Where("workflow_id = ? AND source = ?", workflowID, name).Find(&row).Error
+		return row.Lines, err
 	}
-	return baselines, err
 }
 
-func saveBaselines(tx *gorm.DB, workflowID int64, baselines digest.Baselines) error {
-	for name, lines := range baselines {
-		if err := tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&workflowBaseline{workflowID, name, lines}).Error; err != nil {
-			return err
+// saveBaselines moves each source that was read on to its new baseline, and returns those that have stopped being
+// readable with this run. It selects from workflows so as to save nothing for one that was deleted meanwhile.
+func saveBaselines(tx *gorm.DB, run *Run, sources []digest.SourceOutcome) (newlyUnreadable []digest.SourceOutcome, _ error) {
+	const (
+		advance = `INSERT INTO workflow_baselines (workflow_id, source, lines)
+			SELECT w.id, ?, s.result FROM workflows w, workflow_steps s WHERE w.id = ? AND s.run_id = ? AND s.name = ?
+			ON CONFLICT (workflow_id, source) DO UPDATE SET lines = excluded.lines, unreadable = FALSE`
+		markUnreadable = `INSERT INTO workflow_baselines (workflow_id, source, unreadable) SELECT id, ?, TRUE FROM workflows WHERE id = ?
+			ON CONFLICT (workflow_id, source) DO UPDATE SET unreadable = TRUE WHERE NOT workflow_baselines.unreadable`
+	)
+	for _, outcome := range sources {
+		if outcome.Problem == "" {
+			if err := tx.Exec(advance, outcome.Name, run.WorkflowID, run.ID, outcome.BaselineStep).Error; err != nil {
+				return nil, err
+			}
+			continue
+		}
+		marked := tx.Exec(markUnreadable, outcome.Name, run.WorkflowID)
+		if marked.Error != nil {
+			return nil, marked.Error
+		}
+		if marked.RowsAffected > 0 {
+			newlyUnreadable = append(newlyUnreadable, outcome)
 		}
 	}
-	return nil
+	return newlyUnreadable, nil
 }
 
 func forgetDroppedSources(tx *gorm.DB, workflow *Workflow) error {

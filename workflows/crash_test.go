@@ -25,7 +25,8 @@ func crashable(t *testing.T) (u user, crash func() user) {
 		if st := testkit.Open(t, data); st.Postgres { // In place of waiting for the dead node's leases to run out.
 			testkit.Must(t, st.Write.Exec("UPDATE jobs SET leased_until = 0; UPDATE nodes SET seen = 0").Error)
 		}
-		return user{apptest.Serve(t, data).Client, t}
+		process = apptest.Serve(t, data)
+		return user{process.Client, t}
 	}
 }
 

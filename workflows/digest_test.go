@@ -37,13 +37,13 @@ func TestADigestReportsAndPaysForOnlyWhatChanged(t *testing.T) {
 			site.pages.Store("/pricing", pricing(49, 2))
 			same := u.run()
 			is(t, same, "status", "finished", "charge_usd", "0", "calls", "0")
-			says(t, same.Text("output"), "Nothing changed")
+			says(t, same.Text("output"), "Nothing is new in what was read")
 
 			site.pages.Store("/pricing", pricing(59, 3))
 			changed := u.run()
 			is(t, changed, "needs_review", "false", "calls", "4")
 			says(t, changed.Text("output"), "Needs attention", "$49", "$59", "!$10", "!Audit logs", "!Also changed")
-			is(t, u.API(http.MethodGet, acme+"/alerts", ""), "items.#.type", `["digest.ready","digest.ready"]`)
+			is(t, u.API(http.MethodGet, acme+"/alerts", ""), "items.#.type", `["digest.ready","digest.ready","digest.source_unreadable"]`)
 		})
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/jobs"
-	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -32,6 +31,7 @@ type Summary struct {
 	Started                models.Time
 	Charge                 budget.Money
 	Changes, Iterations    int64
+	UnreadSources          int64
 	NeedsReview            bool
 }
 
@@ -72,7 +72,7 @@ func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, 
 func summaries(db *gorm.DB) *gorm.DB {
 	return db.Table("workflow_runs AS w").Joins("JOIN runs r ON r.id = w.id").Joins("JOIN tenants t ON t.id = w.tenant_id").
 		Select(`w.id, w.workflow_id, w.name, w.workflow, t.slug AS tenant_slug, t.name AS tenant_name, w.kind,
-			r.status, r.started, r.charge, w.changes, w.iterations, w.needs_review`)
+			r.status, r.started, r.charge, w.changes, w.iterations, w.unread_sources, w.needs_review`)
 }
 
 func summaryID(run Summary) int64 { return run.ID }
@@ -97,37 +97,4 @@ func (s *Service) ToReview(ctx context.Context, actor models.Actor, tenantID int
 // NextStart gives a workflow's next scheduled start, or the zero time.
 func (s *Service) NextStart(ctx context.Context, workflow *Workflow) (time.Time, error) {
 	return jobs.Due(s.store.Read.WithContext(ctx), scheduleJob, jobs.Key(workflow.ID))
-}
-
-// Result is a workflow's run.
-type Result struct {
-	Run
-	// LastGood is set beside a digest by rules, if an earlier one was written by a model and passed or was approved.
-	LastGood *Run
-}
-
-// Result gives what a workflow adds to a run. It is NotFound for any other run.
-func (s *Service) Result(ctx context.Context, actor models.Actor, tenantID int64, name string) (result Result, err error) {
-	if err = actor.ReadRun(tenantID, name); err != nil {
-		return result, err
-	}
-	db := s.store.Read.WithContext(ctx)
-	if result.Run, err = findRun(db, tenantID, name); err != nil || !result.ByRules || actor.Read(tenantID) != nil {
-		return result, err
-	}
-	var good []Run
-	err = db.Where("workflow_id = ? AND id < ? AND state = ? AND changes > 0 AND NOT by_rules AND NOT needs_review", result.WorkflowID, result.ID, Ended).
-		Order("id DESC").Limit(1).Find(&good).Error
-	if len(good) == 1 {
-		result.LastGood = &good[0]
-	}
-	return result, err
-}
-
-func findRun(db *gorm.DB, tenantID int64, name string) (Run, error) {
-	booked, err := ledger.FindRun(db, tenantID, name)
-	if err != nil {
-		return Run{}, err
-	}
-	return store.First[Run](db.Where("id = ?", booked.ID), "workflow run")
 }

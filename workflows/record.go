@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"context"
-	"fmt"
 
 	"gorm.io/gorm"
 
@@ -17,6 +16,11 @@ func (r *Run) takeDigest(result digest.Result) {
 	r.State, r.Output, r.Changes, r.ByRules = Ended, result.Markdown, result.Changes, result.ByRules
 	r.Iterations += result.Drafts
 	r.Note, r.NeedsReview = result.Doubt, result.Doubt != ""
+	for _, source := range result.Sources {
+		if source.Problem != "" {
+			r.UnreadSources++
+		}
+	}
 }
 
 func (r *Run) takeAnswer(result agent.Result) {
@@ -27,7 +31,7 @@ func (r *Run) takeAnswer(result agent.Result) {
 }
 
 // record stores a result together with the baselines that it moves on, so a change is either reported or still new.
-func (s *Service) record(ctx context.Context, run *Run, baselines digest.Baselines) error {
+func (s *Service) record(ctx context.Context, run *Run, sources []digest.SourceOutcome) error {
 	const longestNote = 2000
 	run.Output, run.Note = models.Storable(run.Output, len(run.Output)), models.Storable(run.Note, longestNote)
 	defer s.store.Publish(store.Alerted, run.TenantID)
@@ -35,11 +39,15 @@ func (s *Service) record(ctx context.Context, run *Run, baselines digest.Baselin
 		if saved := tx.Select("*").Omit("progress").Updates(run); saved.Error != nil || saved.RowsAffected == 0 || run.State != Ended {
 			return saved.Error
 		}
-		if err := saveBaselines(tx, run.WorkflowID, baselines); err != nil {
+		newlyUnreadable, err := saveBaselines(tx, run, sources)
+		if err != nil {
 			return err
 		}
-		if alert, due := run.alert(s.store.Clock.Now()); due {
-			if err := store.Raise(tx, alert); err != nil {
+		if err = agent.AbandonCalls(tx, run.ID); err != nil {
+			return err
+		}
+		if alerts := run.alerts(s.store.Clock.Now(), newlyUnreadable); alerts != nil {
+			if err = store.Raise(tx, alerts...); err != nil {
 				return err
 			}
 		}
@@ -48,16 +56,4 @@ func (s *Service) record(ctx context.Context, run *Run, baselines digest.Baselin
 		}
 		return steps.Forget(tx, run.ID, "")
 	})
-}
-
-// alert tells of a digest that has something to read.
-func (r *Run) alert(now models.Time) (alert models.Alert, due bool) {
-	alert = models.Alert{
-		TenantID: r.TenantID, Type: models.DigestReady, Once: fmt.Sprintf("%d/%d", r.ID, len(r.Comments)), Run: r.Name, At: now,
-		Message: fmt.Sprintf("The digest %s is ready. Changes reported: %d.", r.Workflow, r.Changes),
-	}
-	if r.NeedsReview {
-		alert.Type, alert.Message = models.DigestReview, fmt.Sprintf("The digest %s is waiting for review.", r.Workflow)
-	}
-	return alert, r.NeedsReview || r.Changes > 0
 }

@@ -44,7 +44,7 @@ func (s *Service) SendBack(ctx context.Context, actor models.Actor, terms *model
 	// If the server dies before the ledger has opened the run again, the job does that.
 	const grace = 30 * time.Second
 	run, err := s.review(ctx, actor, terms, name, "digest.send_back", func(tx *gorm.DB, run *Run) error {
-		if err := cmp.Or(cleanText("comment", &comment), run.maySendBack(tx, comment), terms.Blocked()); err != nil {
+		if err := cmp.Or(cleanText("comment", &comment), checkComment(comment), s.checkSendBack(ctx, terms, run)); err != nil {
 			return err
 		}
 		run.State, run.Progress = Working, steps.Progress{Stage: digest.Draft}
@@ -61,21 +61,29 @@ func (s *Service) SendBack(ctx context.Context, actor models.Actor, terms *model
 	return jobs.Put(s.store.Write.WithContext(ctx), runJob, jobs.Key(run.ID), s.store.Clock())
 }
 
-func (r *Run) maySendBack(tx *gorm.DB, comment string) error {
-	booked, err := ledger.FindRun(tx, r.TenantID, r.Name)
+func checkComment(comment string) error {
+	if comment == "" || utf8.RuneCountInString(comment) > longestComment {
+		return models.Invalid("comment", "must say what to change, in at most %d characters", longestComment)
+	}
+	return nil
+}
+
+// checkSendBack fails, with a sentence that says why, if sending a digest back could not get it a new draft.
+func (s *Service) checkSendBack(ctx context.Context, terms *models.Terms, run *Run) error {
+	booked, err := ledger.FindRun(s.store.Read.WithContext(ctx), run.TenantID, run.Name)
 	switch {
 	case err != nil:
 		return err
-	case comment == "" || utf8.RuneCountInString(comment) > longestComment:
-		return models.Invalid("comment", "must say what to change, in at most %d characters", longestComment)
-	case r.Changes == 0:
-		return models.Errorf(models.Conflict, "This digest has no changes to draft. Mend its sources, and start a new run.")
+	case run.Changes == 0:
+		return models.Errorf(models.Conflict, "This digest has no changes to draft. Fix its sources, and start a new run.")
 	case booked.Status == models.Stopped:
 		return models.Errorf(models.Conflict, "This run was stopped, so its digest can only be approved.")
-	case len(r.Comments) >= mostComments:
+	case len(run.Comments) >= mostComments:
 		return models.Errorf(models.Conflict, "A digest can be sent back %d times at most.", mostComments)
+	case terms.Blocked() != nil:
+		return terms.Blocked()
 	}
-	return nil
+	return digest.CheckRedraft(ctx, s.stepper(terms, run), run.Output)
 }
 
 // review takes a digest's flag off, and lets decide say what becomes of it. Of two reviews at once, one counts.

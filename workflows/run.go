@@ -44,14 +44,19 @@ type Run struct {
 	Output string
 	// Changes counts what a digest reports. Iterations counts its drafts, or an agent's turns.
 	Changes, Iterations int64
-	ByRules             bool
-	NeedsReview         bool
+	// UnreadSources counts those that a digest could not read.
+	UnreadSources int64
+	ByRules       bool
+	NeedsReview   bool
 	// Note says why it needs review, ended early or failed.
 	Note       string
 	Failed     bool
 	ApprovedBy string
 	// Comments has one for each time that it was sent back.
 	Comments []Comment `gorm:"serializer:json"`
+
+	// endedByPerson tells a run that was stopped from one that failed by itself. It is not stored.
+	endedByPerson bool
 }
 
 // TableName implements gorm's Tabler.

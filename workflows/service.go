@@ -3,6 +3,7 @@ package workflows
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"net/http"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/workflows/digest"
 )
 
 const (
@@ -39,11 +41,15 @@ type Service struct {
 	config    Config
 	store     *store.Store
 	transport *http.Transport
+	reader    *digest.Reader
+	// worker names this process on the runs that it is at work on.
+	worker string
 }
 
 // New makes the service, and gives the queue its runs and schedules. Also keep Watch running.
 func New(config Config) *Service {
-	s := &Service{config: config, store: config.Store, transport: config.Guard.Transport()}
+	s := &Service{config: config, store: config.Store, transport: config.Guard.Transport(), worker: rand.Text()}
+	s.reader = digest.NewReader(s.transport)
 	config.Jobs.Handle(runJob, runsAtOnce, s.work)
 	config.Jobs.Handle(scheduleJob, schedulesAtOnce, s.startOnSchedule)
 	return s

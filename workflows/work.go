@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/farecap/farecap/jobs"
@@ -61,7 +60,8 @@ func isPassing(err error) bool {
 }
 
 func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
-	baselines, err := s.perform(ctx, run)
+	defer s.endAttempt(ctx, run)
+	sources, err := s.perform(ctx, run)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -70,11 +70,12 @@ func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
 	case models.Is(err, models.RunPaused), models.Is(err, models.TenantSuspended) && s.outlastsBlock(ctx, run):
 		run.State = Waiting
 	case err != nil:
-		baselines = nil
+		sources = nil
+		run.endedByPerson = models.Is(err, models.RunStopped) || models.Is(err, models.RunFinished) || models.Is(err, models.TenantSuspended)
 		run.State, run.Failed, run.Note = Ended, run.Comments == nil, models.AsError(err).Message
 		run.NeedsReview = run.Comments != nil
 	}
-	return s.record(ctx, run, baselines)
+	return s.record(ctx, run, sources)
 }
 
 // outlastsBlock reports whether a run can go on once its tenant may spend again. It errs towards waiting,
@@ -90,11 +91,18 @@ func canWait(terms *models.Terms, status models.RunStatus) bool {
 }
 
 // perform does the steps, until they end or the run is interrupted, and fills in their result.
-func (s *Service) perform(ctx context.Context, run *Run) (baselines digest.Baselines, err error) {
-	stepper, err := s.stepper(ctx, run)
+func (s *Service) perform(ctx context.Context, run *Run) (sources []digest.SourceOutcome, err error) {
+	if err = s.beginAttempt(ctx, run); err != nil {
+		return nil, err
+	}
+	if err = s.prepare(ctx, run); err != nil {
+		return nil, err
+	}
+	terms, err := s.config.Terms(ctx, run.TenantID)
 	if err != nil {
 		return nil, err
 	}
+	stepper := s.stepper(terms, run)
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	look := func(ctx context.Context) error {
@@ -108,27 +116,35 @@ func (s *Service) perform(ctx context.Context, run *Run) (baselines digest.Basel
 	if run.Comments != nil {
 		err = s.redraft(ctx, stepper, run)
 	} else {
-		baselines, err = s.firstPass(ctx, stepper, run)
+		sources, err = s.firstPass(ctx, stepper, run)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return baselines, err
+	return sources, err
 }
 
-func (s *Service) stepper(ctx context.Context, run *Run) (*steps.Run, error) {
-	if run.Comments != nil { // In case the server died as the digest was being sent back.
-		if err := s.config.Ledger.Reopen(ctx, models.Farecap, run.TenantID, run.Name, sentBack); err != nil {
-			return nil, err
-		}
+// prepare tells the ledger what it has missed if the server died as a digest was being sent back, or a workflow deleted.
+func (s *Service) prepare(ctx context.Context, run *Run) error {
+	if run.Comments != nil {
+		return s.config.Ledger.Reopen(ctx, models.Farecap, run.TenantID, run.Name, sentBack)
 	}
-	terms, err := s.config.Terms(ctx, run.TenantID)
+	if deleted, err := isDeleted(s.store.Read.WithContext(ctx), run.WorkflowID); err != nil || !deleted {
+		return err
+	}
+	if err := s.config.Ledger.Stop(ctx, models.Farecap, run.TenantID, run.Name); err != nil {
+		return err
+	}
+	return models.Errorf(models.RunStopped, "Its workflow was deleted before its work was done.")
+}
+
+func (s *Service) stepper(terms *models.Terms, run *Run) *steps.Run {
 	return &steps.Run{
 		Store: s.store, Ledger: s.config.Ledger, Gateway: s.config.Gateway, Terms: terms, CurrentTerms: s.config.Terms, ID: run.ID, Name: run.Name,
-	}, err
+	}
 }
 
-func (s *Service) firstPass(ctx context.Context, stepper *steps.Run, run *Run) (digest.Baselines, error) {
+func (s *Service) firstPass(ctx context.Context, stepper *steps.Run, run *Run) ([]digest.SourceOutcome, error) {
 	work, _, err := steps.Saved[Work](ctx, stepper, workStep)
 	if err != nil {
 		return nil, err
@@ -140,13 +156,9 @@ func (s *Service) firstPass(ctx context.Context, stepper *steps.Run, run *Run) (
 		}
 		return nil, err
 	}
-	baselines, err := loadBaselines(s.store.Read.WithContext(ctx), run.WorkflowID)
-	if err != nil {
-		return nil, err
-	}
-	result, err := digest.Make(ctx, stepper, &http.Client{Transport: s.transport}, work.Sources, baselines)
+	result, err := digest.Make(ctx, stepper, s.reader, work.Sources, s.baselinesOf(run.WorkflowID))
 	if err == nil {
 		run.takeDigest(result)
 	}
-	return result.Baselines, err
+	return result.Sources, err
 }

@@ -89,12 +89,13 @@ func (s *Service) Save(ctx context.Context, actor models.Actor, terms *models.Te
 	return saved, err
 }
 
-// Delete removes a workflow. Its runs keep their results and their bills.
+// Delete removes a workflow. Its runs keep their results and their bills, and those that are paused or halted are stopped.
 func (s *Service) Delete(ctx context.Context, actor models.Actor, terms *models.Terms, name string) error {
 	if err := actor.May(models.MayWorkflows, terms); err != nil {
 		return err
 	}
-	return s.store.Change(ctx, actor, store.Edit{Action: "workflow.delete", Subject: name, TenantID: terms.Tenant.ID}, func(tx *gorm.DB) error {
+	var waiting []string
+	err := s.store.Change(ctx, actor, store.Edit{Action: "workflow.delete", Subject: name, TenantID: terms.Tenant.ID}, func(tx *gorm.DB) error {
 		workflow, err := named(tx, terms, name)
 		if err != nil {
 			return err
@@ -108,6 +109,15 @@ func (s *Service) Delete(ctx context.Context, actor models.Actor, terms *models.
 		if err = jobs.Remove(tx, scheduleJob, jobs.Key(workflow.ID)); err != nil {
 			return err
 		}
+		if err = tx.Model(&Run{}).Where("workflow_id = ? AND state = ?", workflow.ID, Waiting).Pluck("name", &waiting).Error; err != nil {
+			return err
+		}
 		return tx.Delete(&workflow).Error
 	})
+	for _, run := range waiting {
+		if err == nil {
+			err = s.config.Ledger.Stop(ctx, actor, terms.Tenant.ID, run)
+		}
+	}
+	return err
 }

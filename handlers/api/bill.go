@@ -52,6 +52,11 @@ type WorkflowResult struct {
 	Note        string `json:"note,omitzero" doc:"Why it needs review, ended early or failed"`
 	Stage       string `json:"stage,omitzero" doc:"The step that it is at, while it is at work"`
 	LastGoodRun string `json:"last_good_run,omitzero" doc:"Beside a digest made by rules, the latest that a model wrote well"`
+
+	UnreadSources   int64            `json:"unread_sources,omitzero" doc:"How many of a digest's sources could not be read"`
+	SendBackRefusal string           `json:"send_back_refusal,omitzero" doc:"Why a flagged digest can't be sent back"`
+	Input           string           `json:"input,omitzero"`
+	ToolLog         []loggedToolCall `json:"tool_log,omitzero" doc:"An agent's latest 200 allowed tool calls, oldest first"`
 }
 
 type bill struct {

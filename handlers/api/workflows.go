@@ -11,6 +11,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/workflows"
+	"github.com/farecap/farecap/workflows/agent"
 	"github.com/farecap/farecap/workflows/source"
 )
 
@@ -153,13 +154,25 @@ func (c workflowCalls) sendBack(ctx context.Context, r Request[InRun, reviewComm
 	return c.billAfter(ctx, r.Actor, r.Terms, r.Params.Run, c.service.SendBack(ctx, r.Actor, r.Terms, r.Params.Run, r.Body.Comment))
 }
 
+type loggedToolCall struct {
+	Name      string           `json:"name"`
+	Arguments string           `json:"arguments" doc:"JSON text as the model wrote it, cut at 4,000 bytes"`
+	Status    agent.CallStatus `json:"status" enum:"allowed,sent,finished,not_made"`
+	Result    string           `json:"result,omitzero" doc:"The start of the answer, or why there is none"`
+	Failed    bool             `json:"failed"`
+}
+
 func (c workflowCalls) result(ctx context.Context, actor models.Actor, terms *models.Terms, run reports.Run) (*WorkflowResult, error) {
-	result, err := c.service.Result(ctx, actor, terms.Tenant.ID, run.Name)
+	result, err := c.service.Result(ctx, actor, terms, run.Name)
 	if models.Is(err, models.NotFound) { // It was erased with its tenant's content.
 		return nil, nil
 	}
 	view := &WorkflowResult{
 		Workflow: result.Workflow, Output: result.Output, Iterations: result.Iterations, NeedsReview: result.NeedsReview, Note: result.Note,
+		Input: result.Input, UnreadSources: result.UnreadSources, SendBackRefusal: result.SendBackRefusal,
+	}
+	for _, call := range result.ToolCalls {
+		view.ToolLog = append(view.ToolLog, loggedToolCall{Name: call.Name, Arguments: call.Arguments, Status: call.Status, Result: call.Result, Failed: call.Failed})
 	}
 	if result.State == workflows.Working {
 		view.Stage = cmp.Or(result.Progress.Stage, "queued")

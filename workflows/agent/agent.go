@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"gorm.io/gorm"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/models"
@@ -115,6 +117,8 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 func (l *loop) ask(ctx context.Context, call steps.Call) (steps.Reply, error) {
 	l.asked++
 	call.Step, call.Task, call.FreeTool = turnStep(l.asked), Task, checkBudget.Name
+	turn := l.asked
+	call.InTx = func(tx *gorm.DB, answer wire.Answer) error { return logAllowed(tx, l.run.ID, turn, answer.Calls) }
 	reply, err := l.run.Ask(ctx, call)
 	if err == nil && reply.Refusal == "" {
 		l.turns++
@@ -128,11 +132,11 @@ func (l *loop) act(ctx context.Context, answer wire.Answer) error {
 	results := wire.Message{Role: wire.User}
 	for at, call := range answer.Calls {
 		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns), Tool: models.Storable(call.Name, longestName)})
-		result, err := l.tools.call(ctx, fmt.Sprintf("tool/%d/%d", l.asked, at), call)
+		result, err := l.tools.call(ctx, callID{turn: l.asked, position: int64(at)}, call)
 		if err != nil {
 			return err
 		}
-		results.Results = append(results.Results, result)
+		results.Results = append(results.Results, result.ToolResult)
 	}
 	asked := wire.Message{Role: wire.Assistant, Text: answer.Text, Calls: answer.Calls, Echo: answer.Echo, Provider: answer.Provider}
 	l.prompt.Messages = append(l.prompt.Messages, asked, results)

@@ -5,14 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/prose"
+	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/workflows/steps"
 )
 
@@ -26,52 +29,89 @@ var checkBudget = wire.Tool{
 	Name: "check_budget", Description: "See what this run has left to spend. It costs nothing.", Schema: `{"type":"object","properties":{}}`,
 }
 
+// outcome is what became of a call: what the model is told, and whether the server answered.
+type outcome struct {
+	wire.ToolResult
+	Status CallStatus `json:"status,omitzero"`
+}
+
+func notMade(why string) outcome { return outcome{failure(why), NotMade} }
+
+func unanswered(why string) outcome { return outcome{failure(why + uncertain), Sent} }
+
+func (id callID) step() string { return fmt.Sprintf("tool/%d/%d", id.turn, id.position) }
+
 // call runs a tool at most once. It notes that it has begun before it sends, so after a crash it knows
 // of a call that may have been made, and tells the model so in place of making it again.
-func (t *toolbox) call(ctx context.Context, step string, call wire.ToolCall) (wire.ToolResult, error) {
-	result, err := steps.Once(ctx, t.run, step, func() (wire.ToolResult, error) {
-		tool, known := t.byName[call.Name]
-		arguments := json.RawMessage(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))
-		switch _, begun, err := steps.Saved[bool](ctx, t.run, step+"/begun"); {
-		case err != nil:
-			return wire.ToolResult{}, err
-		case begun:
-			return failure("The run was interrupted while this call was out." + uncertain), nil
-		case call.Name == checkBudget.Name:
-			return t.budget(ctx)
-		case !known:
-			return failure("There is no such tool."), nil
-		case !json.Valid(arguments) || arguments[0] != '{':
-			return failure("The arguments were not a JSON object."), nil
-		}
-		return t.send(ctx, step, tool, arguments)
-	})
+func (t *toolbox) call(ctx context.Context, id callID, call wire.ToolCall) (outcome, error) {
+	result, found, err := steps.Saved[outcome](ctx, t.run, id.step())
+	if err == nil && !found {
+		result, err = t.attempt(ctx, id, call)
+	}
+	if err == nil && !found {
+		err = t.run.Store.Write.WithContext(context.WithoutCancel(ctx)).Transaction(func(tx *gorm.DB) error {
+			if err := steps.Save(tx, t.run.ID, id.step(), result); err != nil {
+				return err
+			}
+			return logStatus(tx, t.run.ID, id, result.Status, result.ToolResult)
+		})
+	}
 	result.ID = call.ID
 	return result, err
 }
 
-func (t *toolbox) send(ctx context.Context, step string, tool tool, arguments json.RawMessage) (wire.ToolResult, error) {
+func (t *toolbox) attempt(ctx context.Context, id callID, call wire.ToolCall) (outcome, error) {
+	tool, known := t.byName[call.Name]
+	arguments := json.RawMessage(cmp.Or(strings.TrimSpace(call.Arguments), "{}"))
+	switch _, begun, err := steps.Saved[bool](ctx, t.run, id.step()+"/begun"); {
+	case err != nil:
+		return outcome{}, err
+	case begun:
+		return unanswered("The run was interrupted while this call was out."), nil
+	case call.Name == checkBudget.Name:
+		result, err := t.budget(ctx)
+		return outcome{result, Finished}, err
+	case !known:
+		return notMade("There is no such tool."), nil
+	case !json.Valid(arguments) || arguments[0] != '{':
+		return notMade("The arguments were not a JSON object."), nil
+	}
+	return t.send(ctx, id, tool, arguments)
+}
+
+func (t *toolbox) send(ctx context.Context, id callID, tool tool, arguments json.RawMessage) (outcome, error) {
 	session, err := t.session(ctx, tool.Server)
 	if err != nil {
-		return failure("The call was not made: " + t.explain(tool.Server, err) + "."), ctx.Err()
+		return notMade("The call was not made: " + t.explain(tool.Server, err) + "."), ctx.Err()
 	}
 	if err = t.run.Interrupted(ctx); err != nil {
-		return wire.ToolResult{}, err
+		return outcome{}, err
 	}
-	if err = steps.Save(t.run.Store.Write.WithContext(ctx), t.run.ID, step+"/begun", true); err != nil {
-		return wire.ToolResult{}, err
+	if err = t.markSent(ctx, id); err != nil {
+		return outcome{}, err
 	}
 	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	result, err := session.CallTool(limited, &mcp.CallToolParams{Name: tool.Own, Arguments: arguments})
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
-		return failure("The server refused the call: " + t.explain(tool.Server, refusal)), nil
+		return outcome{failure("The server refused the call: " + t.explain(tool.Server, refusal)), Finished}, nil
 	}
 	if err != nil {
 		t.hangUp(tool.Server)
-		return failure("The call failed: " + t.explain(tool.Server, err) + "." + uncertain), ctx.Err()
+		return unanswered("The call failed: " + t.explain(tool.Server, err) + "."), ctx.Err()
 	}
-	return wire.ToolResult{Text: prose.Clip(textOf(result), longestResult), Failed: result.IsError}, nil
+	text := prose.Clip(textOf(result), longestResult)
+	return outcome{wire.ToolResult{Text: text, Failed: result.IsError}, Finished}, nil
+}
+
+func (t *toolbox) markSent(ctx context.Context, id callID) error {
+	defer t.run.Store.Publish(store.Progressed, t.run.Terms.Tenant.ID)
+	return t.run.Store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		if err := steps.Save(tx, t.run.ID, id.step()+"/begun", true); err != nil {
+			return err
+		}
+		return logStatus(tx, t.run.ID, id, Sent, wire.ToolResult{})
+	})
 }
 
 func failure(text string) wire.ToolResult { return wire.ToolResult{Text: text, Failed: true} }

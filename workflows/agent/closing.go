@@ -87,7 +87,7 @@ func (l *loop) account() string {
 		}
 		latest = line + latest
 	}
-	return strings.TrimSpace(fmt.Sprintf("Tool calls made: %d.\n\n%s", len(lines), latest))
+	return strings.TrimSpace(fmt.Sprintf("Tool calls asked for: %d.\n\n%s", len(lines), latest))
 }
 
 // resumed reports whether the agent goes on after an answer: that is, if a violation paused its run, and a

@@ -61,18 +61,11 @@ func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 	return offered, err
 }
 
-// describe puts a tool as providers take it. OpenAI refuses a schema with no properties, which MCP allows.
+// describe puts a tool as providers take it.
 func describe(listed *mcp.Tool) wire.Tool {
-	schema := map[string]any{"type": "object", "properties": struct{}{}}
-	given, _ := listed.InputSchema.(map[string]any)
-	for key, value := range given {
-		if value != nil {
-			schema[key] = value
-		}
-	}
-	text, _ := json.Marshal(schema) // It was read from JSON.
+	given, _ := json.Marshal(listed.InputSchema) // It was read from JSON.
 	name := cmp.Or(strings.Join(fitForName.FindAllString(listed.Name, -1), "_"), "tool")
-	return wire.Tool{Name: models.Storable(name, longestName), Description: listed.Description, Schema: string(text)}
+	return wire.Tool{Name: models.Storable(name, longestName), Description: listed.Description, Schema: providerSchema(given)}
 }
 
 // check refuses tools that could be taken for each other, or that would slip past their weight in the policy.

@@ -2,47 +2,18 @@ package digest
 
 import (
 	"cmp"
-	"context"
-	"net/http"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/farecap/farecap/internal/prose"
 	"github.com/farecap/farecap/workflows/source"
-	"github.com/farecap/farecap/workflows/steps"
 )
 
+// These bound a digest's length, and take in the first reading of most pages. The rest is still new next time.
 const (
-	fetchesAtOnce = 4
-	// mostChanges bounds a digest's length, and takes in the first reading of most pages. The rest are still new next time.
-	mostChanges = 1000
+	mostChanges   = 1000
+	maxChangeText = 1 << 20
 )
-
-// reading is one source's lines, or why it has none.
-type reading struct {
-	Name    string        `json:"name"`
-	Lines   []source.Line `json:"lines,omitzero"`
-	Problem string        `json:"problem,omitzero"`
-}
-
-func readAll(ctx context.Context, run *steps.Run, client *http.Client, sources []source.Source) ([]reading, error) {
-	readings, tick := make([]reading, len(sources)), run.Count(ctx, Fetch, len(sources))
-	var fetches errgroup.Group
-	fetches.SetLimit(fetchesAtOnce)
-	for at, watched := range sources {
-		fetches.Go(func() error {
-			lines, err := watched.Read(ctx, client)
-			if readings[at] = (reading{Name: watched.Name, Lines: lines}); err != nil {
-				readings[at].Problem = prose.Clip(prose.Tidy(err.Error()), longestSummary)
-			}
-			tick()
-			return ctx.Err()
-		})
-	}
-	return readings, fetches.Wait()
-}
 
 // change is a source.Change with what the digest says of it.
 type change struct {
@@ -67,48 +38,57 @@ type brief struct {
 	Left int `json:"left"`
 }
 
-// compare finds the changes, tells each by rules, and works out the baselines that follow from reporting them.
-func compare(readings []reading, baselines Baselines) (found brief, next Baselines) {
-	diffs, places := map[string]source.Diff{}, map[source.Change]int{}
-	for _, read := range readings {
-		if read.Problem != "" {
-			found.Unread = append(found.Unread, read)
-			continue
+// add takes in one source's changes. A change that another source has too is listed once.
+func (b *brief) add(name string, changes []source.Change) {
+	places := map[source.Change]int{}
+	for place := range b.Changes {
+		places[b.Changes[place].Change] = place
+	}
+	for turn, changed := range changes {
+		place, repeated := places[changed]
+		if !repeated {
+			place = len(b.Changes)
+			places[changed] = place
+			b.Changes = append(b.Changes, change{Change: changed, turn: turn})
 		}
-		diffs[read.Name] = source.Compare(baselines[read.Name], read.Lines)
-		for turn, changed := range diffs[read.Name].Changes() {
-			place, repeated := places[changed]
-			if !repeated {
-				place, places[changed] = len(found.Changes), len(found.Changes)
-				found.Changes = append(found.Changes, change{Change: changed, turn: turn})
-			}
-			if known := &found.Changes[place]; !slices.Contains(known.Sources, read.Name) {
-				known.Sources = append(known.Sources, read.Name)
-			}
+		if known := &b.Changes[place]; !slices.Contains(known.Sources, name) {
+			known.Sources = append(known.Sources, name)
 		}
 	}
-	found.Read = len(diffs)
-	reported, next := found.choose(), Baselines{}
-	for name, diff := range diffs {
-		next[name] = diff.Baseline(func(changed source.Change) bool { return reported[changed] })
-	}
-	return found, next
+	b.keepForemost()
 }
 
-// choose puts edits before new items, and takes the sources in turn, so that one long page crowds out no other.
-func (b *brief) choose() map[source.Change]bool {
+// keepForemost puts edits before new items, and takes the sources in turn, so that one long page crowds out no other.
+func (b *brief) keepForemost() {
 	slices.SortStableFunc(b.Changes, func(x, y change) int {
 		return cmp.Or(trueFirst(x.Old != "", y.Old != ""), cmp.Compare(x.turn, y.turn))
 	})
-	b.Left = max(len(b.Changes)-mostChanges, 0)
-	b.Changes = b.Changes[:len(b.Changes)-b.Left]
-	chosen := map[source.Change]bool{}
+	size := 0
+	for kept, c := range b.Changes {
+		size += len(c.Old) + len(c.New)
+		if kept == mostChanges || size > maxChangeText {
+			b.Left += len(b.Changes) - kept
+			b.Changes = slices.Clone(b.Changes[:kept])
+			return
+		}
+	}
+}
+
+func (b *brief) describeByRules() {
 	for at := range b.Changes {
 		c := &b.Changes[at]
 		c.Summary = c.Describe()
-		c.Red, chosen[c.Change] = prose.Weighty(c.Summary), true
+		c.Red = prose.Weighty(c.Summary)
 	}
-	return chosen
+}
+
+// changesOf returns those that are reported for one source.
+func (b *brief) changesOf(name string) map[source.Change]bool {
+	changes := map[source.Change]bool{}
+	for _, c := range b.Changes {
+		changes[c.Change] = slices.Contains(c.Sources, name)
+	}
+	return changes
 }
 
 func trueFirst(x, y bool) int {

@@ -35,8 +35,12 @@ func (w *writer) check(ctx context.Context, answer wire.Answer) (attempt, error)
 	if answer.Cut {
 		draft.fault(cutShort, "It was cut off, so it must be shorter.")
 	}
-	if figures := w.inNoSource(draft.text); figures != nil {
-		draft.fault(invented*len(figures), "These figures are in no source: %s.", strings.Join(figures, ", "))
+	unsourced, err := w.inNoSource(ctx, draft.text)
+	if err != nil {
+		return draft, err
+	}
+	if unsourced != nil {
+		draft.fault(invented*len(unsourced), "These figures are in no source: %s.", strings.Join(unsourced, ", "))
 	}
 	if figures := w.leftOutOf(draft.text); figures != nil {
 		draft.fault(leftOut*len(figures), "It leaves out figures that changed: %s.", strings.Join(figures, ", "))
@@ -54,19 +58,15 @@ func (w *writer) check(ctx context.Context, answer wire.Answer) (attempt, error)
 	return draft, err
 }
 
-func (w *writer) inNoSource(draft string) []string {
+func (w *writer) inNoSource(ctx context.Context, draft string) (unsourced []string, err error) {
 	figures, known := prose.Figures(listNumber.ReplaceAllString(draft, "")), prose.FiguresIn(w.comment)
 	for at := range w.brief.Changes {
 		known.Add(w.brief.Changes[at].sources() + "\n" + w.brief.Changes[at].passage())
 	}
-	if known.Lacks(figures) != nil { // Only then is it worth reading the whole of every source.
-		for _, read := range w.readings {
-			for _, line := range read.Lines {
-				known.Add(line.Text)
-			}
-		}
+	if known.Lacks(figures) != nil && w.readings != nil { // Only then is it worth reading the whole of every source.
+		figures, err = w.readings.figuresInNone(ctx, figures)
 	}
-	return known.Lacks(figures)
+	return known.Lacks(figures), err
 }
 
 func (w *writer) leftOutOf(draft string) []string {

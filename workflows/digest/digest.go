@@ -4,9 +4,9 @@ package digest
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/farecap/farecap/internal/prose"
+	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/workflows/source"
 	"github.com/farecap/farecap/workflows/steps"
 )
@@ -24,8 +24,17 @@ const (
 // BriefStep names the one saved step that Redraft needs once a digest has ended.
 const BriefStep = "brief"
 
-// Baselines holds, by source name, the lines that the next reading is compared with.
-type Baselines map[string][]source.Line
+// LoadBaseline returns the lines that a source's reading is compared with: none, the first time.
+type LoadBaseline func(ctx context.Context, sourceName string) ([]source.Line, error)
+
+// SourceOutcome is what a digest made of one source. It has either a Problem or a BaselineStep.
+type SourceOutcome struct {
+	Name string
+	// Problem says why the source could not be read.
+	Problem string
+	// BaselineStep names the saved step that holds the source's next baseline.
+	BaselineStep string
+}
 
 // Result is a digest.
 type Result struct {
@@ -36,20 +45,21 @@ type Result struct {
 	Doubt string
 	// ByRules says that no model wrote it.
 	ByRules bool
-	// Baselines has the sources that were read.
-	Baselines Baselines
+	Sources []SourceOutcome
 }
 
 // Make runs the steps, or those that an earlier attempt at the same run had not finished.
-func Make(ctx context.Context, run *steps.Run, client *http.Client, sources []source.Source, baselines Baselines) (Result, error) {
-	readings, err := steps.Once(ctx, run, Fetch, func() ([]reading, error) { return readAll(ctx, run, client, sources) })
-	if err != nil {
+func Make(ctx context.Context, run *steps.Run, reader *Reader, sources []source.Source, baseline LoadBaseline) (Result, error) {
+	read := &readings{reader: reader, run: run, sources: sources, baseline: baseline}
+	if err := read.fetchAll(ctx); err != nil {
 		return Result{}, err
 	}
 	run.Report(ctx, steps.Progress{Stage: Diff})
-	found, next := compare(readings, baselines)
-	found, err = steps.Once(ctx, run, BriefStep, func() (brief, error) {
-		err := found.prepare(ctx, run)
+	found, err := steps.Once(ctx, run, BriefStep, func() (brief, error) {
+		found, err := read.findChanges(ctx)
+		if err == nil {
+			err = found.prepare(ctx, run)
+		}
 		return found, err
 	})
 	if err != nil {
@@ -58,22 +68,64 @@ func Make(ctx context.Context, run *steps.Run, client *http.Client, sources []so
 	result := Result{Markdown: found.markdown("")}
 	switch {
 	case len(found.Changes) > 0:
-		result, err = (&writer{run: run, brief: found, readings: readings}).write(ctx)
-	case len(next) == 0:
+		result, err = (&writer{run: run, brief: found, readings: read}).write(ctx)
+	case found.Read == 0:
 		result.Doubt = "None of its sources could be read."
 	}
-	result.Baselines = next
+	if err == nil {
+		result.Sources, err = read.saveBaselines(ctx, &found)
+	}
 	return result, err
 }
 
 // Redraft writes a digest again after a person sent it back. round counts the times that they have.
 // The result is ByRules if no draft could be paid for.
 func Redraft(ctx context.Context, run *steps.Run, round int64, previous, comment string) (Result, error) {
-	found, _, err := steps.Saved[brief](ctx, run, BriefStep)
+	w, err := rewriter(ctx, run, previous)
 	if err != nil {
 		return Result{}, err
 	}
-	const longestQuoted = 4000
-	w := writer{run: run, brief: found, round: round, comment: comment, last: attempt{text: prose.Clip(previous, longestQuoted)}}
+	w.round = round
+	w.comment = comment
 	return w.write(ctx)
+}
+
+func rewriter(ctx context.Context, run *steps.Run, previous string) (*writer, error) {
+	const longestQuoted = 4000
+	found, _, err := steps.Saved[brief](ctx, run, BriefStep)
+	return &writer{run: run, brief: found, last: attempt{text: prose.Clip(previous, longestQuoted)}}, err
+}
+
+// CheckRedraft fails with a Conflict if the policy or the run's limits would refuse even the shortest new draft.
+func CheckRedraft(ctx context.Context, run *steps.Run, previous string) error {
+	policy := run.Policy()
+	if !policy.MayDraft(0) {
+		return models.Errorf(models.Conflict, "The policy allows no drafts.")
+	}
+	w, err := rewriter(ctx, run, previous)
+	if err != nil {
+		return err
+	}
+	minOutput, maxOutput := policy.OutputRange(policy.Routes[Draft], outputLimit(policy, Draft))
+	minOutput = min(minOutput, maxOutput)
+	w.told = w.brief.foremost(roomIn(minOutput))
+	shortest := w.prompt()
+	shortest.MaxOutput = minOutput
+	byModel, err := run.Worst(ctx, Draft, shortest)
+	if err != nil {
+		return err
+	}
+	left, err := run.Left(ctx)
+	if err != nil {
+		return err
+	}
+	switch need, fits := byModel.Within(left); {
+	case need.Tokens == 0:
+		return models.Errorf(models.Conflict, "No model on the draft's route can be used.")
+	case fits:
+		return nil
+	case need.Money > left.Money:
+		return models.Errorf(models.Conflict, "Another draft needs up to %s, and the caps leave this run %s.", need.Money.Dollars(), left.Money.Dollars())
+	}
+	return models.Errorf(models.Conflict, "This run has too few turns or tokens left for another draft.")
 }

@@ -16,9 +16,10 @@ const RulesAlone = "Rules alone made this digest. "
 
 // writer is the draft-and-check loop.
 type writer struct {
-	run      *steps.Run
-	brief    brief
-	readings []reading
+	run   *steps.Run
+	brief brief
+	// readings is nil once the digest has ended.
+	readings *readings
 	// round and comment are set when a person has sent the digest back.
 	round   int64
 	comment string

@@ -81,14 +81,18 @@ func bullets(changes []change) string {
 }
 
 func (b *brief) notes() (notes []string) {
-	if len(b.Changes) == 0 && b.Read > 0 {
+	switch {
+	case len(b.Changes) > 0 || b.Read == 0:
+	case len(b.Unread) == 0:
 		notes = append(notes, "Nothing changed since the last digest.")
+	default:
+		notes = append(notes, fmt.Sprintf("Only %d of %d sources could be read. Nothing is new in what was read.", b.Read, b.Read+len(b.Unread)))
 	}
 	if b.Left > 0 {
-		notes = append(notes, fmt.Sprintf("> A digest lists at most %d changes. The other %d are still new next time.", mostChanges, b.Left))
+		notes = append(notes, fmt.Sprintf("> This digest had room for %d changes. The other %d are still new next time.", len(b.Changes), b.Left))
 	}
 	for _, unread := range b.Unread {
-		notes = append(notes, "> **"+prose.Markdown(unread.Name)+"** could not be read: "+prose.Markdown(unread.Problem)+".")
+		notes = append(notes, "> **"+prose.Markdown(unread.Name)+"** could not be read: "+prose.Markdown(unread.Problem)+". Its last reading is kept.")
 	}
 	return notes
 }

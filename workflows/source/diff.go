@@ -26,11 +26,15 @@ type edit struct {
 type Diff struct {
 	after []Line
 	edits []edit
+	// dropped are the lines of entries that have left a feed.
+	dropped []Line
 }
 
 // Compare finds the differences between two readings, in linear time.
 func Compare(before, after []Line) Diff {
-	m, diff := match(before, after), Diff{after: after}
+	before, dropped := alignEntries(before, after)
+	m := match(before, after)
+	diff := Diff{after: after, dropped: dropped}
 	// Each matched line, and the start, is followed by a gap in each reading. The one replaced the other.
 	gap := func(origin, from int) {
 		end, to := origin, from
@@ -55,10 +59,17 @@ func Compare(before, after []Line) Diff {
 		}
 		gap(origin+1, at+1)
 	}
-	for at := range before { // What is left followed an entry that has dropped off its feed.
-		gap(at, len(after))
-	}
+	diff.edits = slices.DeleteFunc(diff.edits, diff.isLayoutOnly)
 	return diff
+}
+
+// isLayoutOnly is true of the same words in the same place, broken into other lines.
+func (d Diff) isLayoutOnly(e edit) bool {
+	if len(e.removed) == 0 || e.from == e.to || e.removed[0].place() != d.after[e.from].place() {
+		return false
+	}
+	words := func(lines []Line) []string { return strings.Fields(strings.ReplaceAll(textOf(lines), ":", " ")) }
+	return slices.Equal(words(e.removed), words(d.after[e.from:e.to]))
 }
 
 // replace cuts both sides into passages, and pairs them in order.
@@ -80,7 +91,8 @@ func passageLength(lines []Line) int {
 	for at, line := range lines {
 		size += len(line.Text)
 		subsection := at == 1 && line.Under != lines[0].Under && strings.HasSuffix(line.Under, lines[0].Text)
-		if at > 0 && (size > LongestPassage || line.Opens && !subsection) {
+		leavesCard := lines[0].Card != "" && line.Card != lines[0].Card
+		if at > 0 && (size > LongestPassage || line.Opens && !subsection || leavesCard) {
 			return at
 		}
 	}
@@ -91,9 +103,9 @@ func (d Diff) change(e edit) Change {
 	added := d.after[e.from:e.to]
 	change := Change{Revision: prose.Revision{Old: textOf(e.removed), New: textOf(added)}}
 	if len(added) > 0 {
-		change.Under = added[0].Under
+		change.Under = added[0].place()
 	} else {
-		change.Under = e.removed[0].Under
+		change.Under = e.removed[0].place()
 	}
 	return change
 }
@@ -117,5 +129,5 @@ func (d Diff) Baseline(reported func(Change) bool) []Line {
 			lines, done = append(append(lines, d.after[done:e.from]...), e.removed...), e.to
 		}
 	}
-	return slices.Concat(lines, d.after[done:])
+	return slices.Concat(lines, d.after[done:], d.dropped)
 }

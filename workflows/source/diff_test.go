@@ -16,7 +16,7 @@ func rss(items ...string) string {
 		parts := strings.Split(item, "|")
 		fmt.Fprintf(&feed, "<item><guid>%s</guid><title>%s</title><description>%s</description></item>", parts[0], parts[1], parts[2])
 	}
-	return "<rss>" + feed.String() + "</rss>"
+	return "<rss><channel>" + feed.String() + "</channel></rss>"
 }
 
 func TestChanges(t *testing.T) {

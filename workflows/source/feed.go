@@ -2,87 +2,114 @@ package source
 
 import (
 	"cmp"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"html"
-	"io"
+	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/mmcdole/gofeed"
 )
 
-// entry is an RSS item or an Atom entry. The fields are lists because extensions reuse their names,
-// as media:title does.
-type entry struct {
-	ID          string     `xml:"id"`
-	GUID        string     `xml:"guid"`
-	Link        string     `xml:"link"`
-	Title       []feedText `xml:"title"`
-	Encoded     []feedText `xml:"encoded"`
-	Content     []feedText `xml:"content"`
-	Description []feedText `xml:"description"`
-	Summary     []feedText `xml:"summary"`
+// maxFeedElements bounds the memory that parsing takes: each element becomes a struct of several hundred bytes.
+const maxFeedElements = 200_000
+
+var (
+	// xmlFeedRoot captures the root element, after whatever may precede it.
+	xmlFeedRoot     = regexp.MustCompile(`^(?s:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)*(<(?:\w+:)?(?:rss|feed|RDF)[\s>/])`)
+	jsonFeedVersion = regexp.MustCompile(`"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org`)
+	// illegalInXML matches references to control characters, and the two non-characters. The library drops only raw controls.
+	illegalInXML = regexp.MustCompile(`&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45])|[xX]0*(?i:[0-8bcef]|1[\da-f]|fff[ef]));|[\x{FFFE}\x{FFFF}]`)
+	// htmlMarkup tells HTML from plain text that mentions a tag. Feeds' own labels are often wrong.
+	htmlMarkup = regexp.MustCompile(`(?i)</[\w:-]+>|<(?:p|br|hr|li|img|div)[\s/>]|<[\w-]+ [\w-]+=|&#?\w+;`)
+)
+
+// asFeed returns the text from its root on, if it is a feed. An XML declaration is left out, as the text is already decoded.
+func asFeed(text string) (feed string, ok bool) {
+	if root := xmlFeedRoot.FindStringSubmatchIndex(text); root != nil {
+		return text[root[2]:], true
+	}
+	text = strings.TrimSpace(text)
+	return text, strings.HasPrefix(text, "{") && jsonFeedVersion.MatchString(text)
 }
 
-type feedText struct {
-	Type   string `xml:"type,attr"`
-	Text   string `xml:",chardata"`
-	Markup string `xml:",innerxml"`
-	// Child is set if the markup was not escaped, as in Atom's XHTML.
-	Child *struct{} `xml:",any"`
-}
-
-// markupOf gives the first text that says anything, as HTML.
-func markupOf(fields ...[]feedText) string {
-	for _, field := range fields {
-		for _, text := range field {
-			switch {
-			case text.Child != nil:
-				return text.Markup
-			case strings.TrimSpace(text.Text) == "":
-			case text.Type == "text":
-				return html.EscapeString(text.Text)
-			default:
-				return text.Text
-			}
+// feed reads the entries of RSS, Atom or JSON Feed. Their dates and the feed's own are left out.
+func (o *outline) feed(text string) error {
+	if strings.Count(text, "<")+strings.Count(text, "{") > maxFeedElements {
+		return errors.New("it is a feed with too many elements to read")
+	}
+	if strings.HasPrefix(text, "<") {
+		text = renameFormattingTags(illegalInXML.ReplaceAllString(text, ""))
+		// Links are never read, and the library would parse every entry's HTML to resolve them.
+		text = strings.ReplaceAll(text, "xml:base", "xml-base")
+	}
+	parser := gofeed.NewParser()
+	parser.RSSTranslator = &gofeed.DefaultRSSTranslator{DisableContentImageScan: true}
+	feed, err := parser.ParseString(text)
+	if err != nil {
+		return fmt.Errorf("it is not a well-formed feed: %w", err)
+	}
+	type entry struct{ id, title, body string }
+	seen := map[entry]bool{}
+	uses := map[string]int{}
+	for _, item := range feed.Items {
+		next := entry{id: entryID(item), title: item.Title, body: cmp.Or(item.Content, item.Description, mediaDescription(item))}
+		if seen[next] {
+			continue
 		}
+		seen[next] = true
+		o.entry = next.id
+		if earlier := uses[next.id]; earlier > 0 {
+			o.entry += repeatedID + strconv.Itoa(earlier)
+		}
+		uses[next.id]++
+		if err = o.feedEntry(next.title, next.body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func entryID(item *gofeed.Item) string {
+	id := fnv.New64a()
+	id.Write([]byte(strings.TrimSpace(cmp.Or(item.GUID, item.Link, item.Title))))
+	return strconv.FormatUint(id.Sum64(), 36)
+}
+
+// mediaDescription is all the text that a video's entry has.
+func mediaDescription(item *gofeed.Item) string {
+	media := item.Extensions["media"]
+	if groups := media["group"]; len(groups) > 0 {
+		media = groups[0].Children
+	}
+	if descriptions := media["description"]; len(descriptions) > 0 {
+		return descriptions[0].Value
 	}
 	return ""
 }
 
-// feed reads the entries of RSS 1.0, RSS 2.0 or Atom. Their dates and the feed's own are left out.
-func (o *outline) feed(text string) error {
-	decoder := xml.NewDecoder(strings.NewReader(text))
-	decoder.Strict, decoder.Entity = false, xml.HTMLEntity
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	for {
-		token, err := decoder.Token()
-		if start, ok := token.(xml.StartElement); ok && (start.Name.Local == "item" || start.Name.Local == "entry") {
-			var found entry
-			if err = decoder.DecodeElement(&found, &start); err == nil {
-				err = o.feedEntry(found)
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("it is not a well-formed feed: %w", err)
-		}
-	}
-}
-
-func (o *outline) feedEntry(found entry) error {
-	var title outline
-	if err := title.page(markupOf(found.Title)); err != nil {
+func (o *outline) feedEntry(title, body string) error {
+	var heading outline
+	if err := heading.feedText(title); err != nil {
 		return err
 	}
-	id := fnv.New64a()
-	id.Write([]byte(strings.TrimSpace(cmp.Or(found.ID, found.GUID, found.Link, markupOf(found.Title)))))
-	o.entry, o.opens = strconv.FormatUint(id.Sum64(), 36), true
+	first := len(o.lines)
 	o.setHeading(0, "")
-	o.heading(0, textOf(title.lines))
-	return o.page(markupOf(found.Encoded, found.Content, found.Description, found.Summary))
+	o.heading(0, textOf(heading.lines))
+	err := o.feedText(body)
+	for at := first; at < len(o.lines); at++ {
+		o.lines[at].Opens = at == first
+	}
+	return err
+}
+
+func (o *outline) feedText(text string) error {
+	if htmlMarkup.MatchString(text) {
+		return o.page(text)
+	}
+	o.add(strings.ReplaceAll(text, "<"+renamedTag, "<"))
+	return nil
 }
 
 func textOf(lines []Line) string {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/farecap/farecap/internal/prose"
@@ -15,41 +16,50 @@ type matching struct {
 	// origin gives each line of after its index in before, and taken marks those indexes.
 	origin []int
 	taken  []bool
-	// lasting are the headings in both readings. Lines under others match wherever they are, so that
-	// renaming a heading doesn't make all beneath it new.
-	lasting map[string]bool
+	// lastingHeadings and lastingCards are those in both readings. Lines under others match wherever they are, so
+	// that renaming a heading or a plan doesn't make all beneath it new.
+	lastingHeadings, lastingCards map[string]bool
 }
 
 func match(before, after []Line) *matching {
-	m := &matching{before: before, after: after, origin: make([]int, len(after)), taken: make([]bool, len(before)), lasting: map[string]bool{}}
-	headings, entries := map[string]bool{}, map[string]bool{}
-	for at, line := range after {
-		m.origin[at], headings[line.Under], entries[line.Entry] = unmatched, true, true
-	}
-	for _, line := range before {
-		m.lasting[line.Under] = headings[line.Under]
-	}
-	m.pair(func(line Line) (string, bool) { return line.Text, line.Entry == "" || m.lasting[line.Under] })
-	for at, line := range before { // An entry that has dropped off the end of a feed is not news.
-		m.taken[at] = m.taken[at] || line.Entry != "" && !entries[line.Entry]
+	m := &matching{
+		before: before, after: after, origin: slices.Repeat([]int{unmatched}, len(after)), taken: make([]bool, len(before)),
+		lastingHeadings: inBoth(before, after, func(line Line) string { return line.Under }),
+		lastingCards:    inBoth(before, after, func(line Line) string { return line.Card }),
 	}
 	m.pair(func(line Line) (string, bool) { return line.Entry + line.Text, true })
 	m.pair(func(line Line) (string, bool) { return line.Entry + shape(line.Text), prose.HasDigit(line.Text) })
 	return m
 }
 
-// pair matches, in order, the free lines that have a likeness in common and stand under the same headings.
+func inBoth(before, after []Line, name func(Line) string) map[string]bool {
+	inAfter := map[string]bool{}
+	for _, line := range after {
+		inAfter[name(line)] = true
+	}
+	both := map[string]bool{}
+	for _, line := range before {
+		both[name(line)] = inAfter[name(line)]
+	}
+	return both
+}
+
+// pair matches, in order, the free lines that have a likeness in common and stand under the same headings, on the same card.
 func (m *matching) pair(likeness func(Line) (string, bool)) {
 	type key struct {
-		under, likeness string
-		lasting         bool
+		under, card, likeness string
+		lasting               bool
 	}
 	keyOf := func(line Line) (key, bool) {
 		text, ok := likeness(line)
-		if m.lasting[line.Under] {
-			return key{line.Under, text, true}, ok
+		found := key{likeness: text, lasting: m.lastingHeadings[line.Under]}
+		if found.lasting {
+			found.under = line.Under
 		}
-		return key{likeness: text}, ok
+		if m.lastingCards[line.Card] {
+			found.card = line.Card
+		}
+		return found, ok
 	}
 	free := map[key][]int{}
 	for at, line := range m.before {

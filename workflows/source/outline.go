@@ -21,10 +21,20 @@ type Line struct {
 	Text string `json:"t"`
 	// Under names the headings above it, which tell one plan's "$49" from another's.
 	Under string `json:"u,omitzero"`
+	// Card names the plan whose card it is on, where the headings don't.
+	Card string `json:"c,omitzero"`
 	// Opens marks the first line of an item: a section, a feed's entry, a paragraph of plain text.
 	Opens bool `json:"o,omitzero"`
 	// Entry is the id of the feed entry that it belongs to.
 	Entry string `json:"e,omitzero"`
+}
+
+// place names where a line stands, for people.
+func (l Line) place() string {
+	if l.Under == "" || l.Card == "" {
+		return l.Under + l.Card
+	}
+	return l.Under + " › " + l.Card
 }
 
 // outline gathers a source's lines as a reader finds them.
@@ -35,7 +45,7 @@ type outline struct {
 	under    string
 	entry    string
 	opens    bool
-	// joinable says that the last line may take a bare figure that follows it.
+	// joinable says that the last line may take a bare figure or a "Yes" that follows it.
 	joinable bool
 	size     int
 }
@@ -44,7 +54,7 @@ func (o *outline) add(text string) {
 	text = withoutFetchTimes(tidy(text))
 	switch last := len(o.lines) - 1; {
 	case text == "":
-	case o.joinable && !o.opens && isBareFigure(text) && len(o.lines[last].Text) < longestHeading:
+	case o.joinable && !o.opens && (isBareFigure(text) || isAnswer(text)) && len(o.lines[last].Text) < longestHeading:
 		o.lines[last].Text += " " + text // A price card's "Pro" and "$49" mean little apart.
 	case len(text) <= longestLine:
 		o.push(text)
@@ -130,10 +140,10 @@ func (o *outline) finish() ([]Line, error) {
 // withoutRepeats keeps short repeats that are apart: "SSO included" says something new on each price card.
 func withoutRepeats(lines []Line) []Line {
 	const short = 40
-	seen := map[[2]string]bool{}
+	seen := map[Line]bool{}
 	kept := lines[:0]
 	for _, line := range lines {
-		key := [2]string{line.Under, line.Text}
+		key := Line{Text: line.Text, Under: line.Under, Card: line.Card, Entry: line.Entry}
 		if !seen[key] || len(line.Text) < short && line.Entry == "" && line.Text != kept[len(kept)-1].Text {
 			kept = append(kept, line)
 		}

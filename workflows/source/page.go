@@ -1,7 +1,7 @@
 package source
 
 import (
-	"fmt"
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -12,7 +12,7 @@ import (
 
 var (
 	unseenTags = setOf("head script style noscript template iframe object canvas svg video audio textarea datalist")
-	inlineTags = setOf("a abbr acronym b bdi bdo big cite code data del dfn em font i img ins kbd label mark q s samp small span strike strong sub sup time tt u var wbr")
+	inlineTags = setOf("a abbr acronym b bdi bdo big cite code data del dfn em font i img ins kbd label mark nobr q s samp small span strike strong sub sup time tt u var wbr")
 	struckTags = setOf("del s strike")
 
 	hiddenStyle = regexp.MustCompile(`display:\s*none|visibility:\s*hidden`)
@@ -33,14 +33,21 @@ type pageReader struct {
 	text strings.Builder
 	// inChrome is set inside navigation that was kept for its prices, so that it is searched only once.
 	inChrome bool
+	// itemStarts has the index of each list item's first line, and items counts the items that were read.
+	itemStarts map[int]bool
+	items      int
+	// answer is the label of a tick or a cross in the current block, which is read if the block has no text.
+	answer string
+	inItem bool
 }
 
 func (o *outline) page(markup string) error {
-	root, err := html.Parse(strings.NewReader(markup))
+	root, err := parseTree(markup)
 	if err != nil {
-		return fmt.Errorf("its HTML could not be read: %w", err)
+		return err
 	}
-	(&pageReader{out: o}).block(root)
+	reader := pageReader{out: o, itemStarts: map[int]bool{}}
+	reader.block(root)
 	return nil
 }
 
@@ -48,6 +55,8 @@ func (r *pageReader) read(node *html.Node) {
 	switch tag := node.Data; {
 	case node.Type == html.TextNode:
 		write(&r.text, node.Data)
+	case !r.inItem && isIcon(node) && isAnswer(ownLabel(node)):
+		r.answer = ownLabel(node)
 	case node.Type != html.ElementNode || isUnseen(node):
 	case !r.inChrome && isChrome(node):
 		if r.inChrome = prose.Marked(flatten(node)) != nil || holds(node, "main", "h1"); r.inChrome {
@@ -64,7 +73,11 @@ func (r *pageReader) read(node *html.Node) {
 	case tag == "table":
 		r.flush()
 		r.rows(node, new([]string))
-	case tag == "li" || tag == "article":
+	case tag == "dl":
+		r.definitions(node, new(string))
+	case tag == "li":
+		r.listItem(node)
+	case tag == "article":
 		r.flush()
 		r.out.item(func() { r.block(node) })
 	case tag == "pre":
@@ -78,8 +91,34 @@ func (r *pageReader) read(node *html.Node) {
 }
 
 func (r *pageReader) children(node *html.Node) {
+	var cards []card
 	for child := range node.ChildNodes() {
+		from := len(r.out.lines)
+		itemsBefore := r.items
 		r.read(child)
+		// A list's first item is not the name of what wraps the list.
+		isNamed := child.Data == "li" || !r.itemStarts[from]
+		if lines := len(r.out.lines) - from; isNamed && 2 <= lines && lines <= maxCardLines {
+			cards = append(cards, card{node: child, from: from, to: from + lines, hasList: r.items > itemsBefore})
+		}
+	}
+	r.out.nameCards(cards)
+}
+
+func (r *pageReader) listItem(node *html.Node) {
+	r.flush()
+	first := len(r.out.lines)
+	wasInItem := r.inItem
+	r.inItem = true
+	r.out.item(func() { r.block(node) })
+	r.inItem = wasInItem
+	if first == len(r.out.lines) {
+		return
+	}
+	r.items++
+	r.itemStarts[first] = true
+	if isCrossedOut(node) {
+		r.out.lines[first].Text += " (not included)"
 	}
 }
 
@@ -90,14 +129,16 @@ func (r *pageReader) block(node *html.Node) {
 }
 
 func (r *pageReader) flush() {
-	r.out.add(r.text.String())
+	r.out.add(cmp.Or(strings.TrimSpace(r.text.String()), r.answer))
 	r.text.Reset()
+	r.answer = ""
 }
 
+// isUnseen is false of a closed tab or fold, such as the yearly prices, which a visitor opens with a click.
 func isUnseen(node *html.Node) bool {
-	for _, attribute := range node.Attr {
-		if attribute.Key == "hidden" || attribute.Key == "style" && hiddenStyle.MatchString(attribute.Val) {
-			return true
+	for _, attr := range node.Attr {
+		if attr.Key == "hidden" && attr.Val != "until-found" || attr.Key == "style" && hiddenStyle.MatchString(attr.Val) {
+			return attribute(node, "role") != "tabpanel"
 		}
 	}
 	return unseenTags[node.Data]

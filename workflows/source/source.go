@@ -31,58 +31,68 @@ type Source struct {
 	Text string `json:"text,omitempty"`
 }
 
-// Read fetches the source and reduces it to lines. Its error is fit for users, and starts with "it".
-func (s Source) Read(ctx context.Context, client *http.Client) ([]Line, error) {
-	if s.URL == "" {
-		return Parse([]byte(s.Text), "")
-	}
-	body, contentType, err := fetch(ctx, client, s.URL)
-	if err != nil {
-		return nil, errors.New(publicnet.Explain(err))
-	}
-	return Parse(body, contentType)
+// Document is a source's content before it is parsed.
+type Document struct {
+	Body        []byte
+	ContentType string
 }
 
-func fetch(ctx context.Context, client *http.Client, url string) (body []byte, contentType string, err error) {
+// Fetch returns the source's content. Its error is fit for users, and starts with "it".
+func (s Source) Fetch(ctx context.Context, client *http.Client) (Document, error) {
+	if s.URL == "" {
+		return Document{Body: []byte(s.Text)}, nil
+	}
+	document, err := download(ctx, client, s.URL)
+	if err != nil {
+		return Document{}, errors.New(publicnet.Explain(err))
+	}
+	return document, nil
+}
+
+func download(ctx context.Context, client *http.Client, url string) (Document, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return nil, "", err
+		return Document{}, err
 	}
 	request.Header.Set("User-Agent", "Farecap (digest)")
-	request.Header.Set("Accept", "text/html, application/atom+xml, application/rss+xml, text/*;q=0.9, */*;q=0.5")
+	request.Header.Set("Accept", "text/html, application/atom+xml, application/rss+xml, application/feed+json, text/*;q=0.9, */*;q=0.5")
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, "", err
+		return Document{}, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, "", fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	switch {
+	case isBotCheck(response.Header):
+		return Document{}, errBotCheck
+	case response.StatusCode != http.StatusOK:
+		return Document{}, fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	body, err = io.ReadAll(io.LimitReader(response.Body, LargestBody+1))
+	body, err := io.ReadAll(io.LimitReader(response.Body, LargestBody+1))
 	if len(body) > LargestBody {
 		err = fmt.Errorf("it is larger than %d MiB", LargestBody>>20)
 	}
-	return body, response.Header.Get("Content-Type"), err
+	return Document{Body: body, ContentType: response.Header.Get("Content-Type")}, err
 }
 
 var (
 	xmlEncoding = regexp.MustCompile(`^<\?xml[^>]* encoding=["']([\w-]+)`)
 	tagOpening  = regexp.MustCompile(`^\s*<(?:[!?]|\w+[ >])`)
-	feedOpening = regexp.MustCompile(`^(?s:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)*<(?:\w+:)?(?:rss|feed|RDF)[\s>]`)
 )
 
-// Parse reads a page, a feed or plain text. Servers often mislabel feeds, so the content has the last word.
+// Parse reduces a page, a feed or plain text to lines. Servers often mislabel feeds, so the content has the last word.
+// Its error is fit for users, and starts with "it".
 func Parse(body []byte, contentType string) ([]Line, error) {
 	text, err := decode(body, contentType)
 	if err != nil {
 		return nil, err
 	}
 	var out outline
+	feed, isFeed := asFeed(text)
 	switch sniffed := http.DetectContentType([]byte(text[:min(len(text), 512)])); {
-	case feedOpening.MatchString(text):
-		if err = out.feed(text); err == nil && out.lines == nil {
+	case isFeed:
+		if err = out.feed(feed); err == nil && out.lines == nil {
 			return nil, nil // A feed may have no entries yet.
 		}
 	case !strings.HasPrefix(sniffed, "text/") && !strings.HasPrefix(contentType, "text/plain") || strings.Count(text, "\x00") > len(text)/100:

@@ -104,7 +104,11 @@ func TestFetching(t *testing.T) {
 		"/moved": "Hello", "/gone": "404 Not Found", "/pdf": "application/pdf", "/app": "JavaScript",
 		"/huge": "larger than 8 MiB", "/loop": "10 redirects", "/cut": "not a well-formed feed",
 	} {
-		lines, err := source.Source{URL: server.URL + path}.Read(t.Context(), server.Client())
+		var lines []source.Line
+		document, err := source.Source{URL: server.URL + path}.Fetch(t.Context(), server.Client())
+		if err == nil {
+			lines, err = source.Parse(document.Body, document.ContentType)
+		}
 		got := texts(lines)
 		if err != nil {
 			got = err.Error()

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ func (r *pageReader) row(row *html.Node, columns *[]string) {
 	case !ok:
 		r.block(row)
 		return
-	case *columns == nil && (row.Parent.Data == "thead" || !holds(row, "td")):
+	case *columns == nil && (row.Parent.Data == "thead" || isHeaderRow(row, cells)):
 		*columns = slices.Clone(cells)
 	case len(cells) == len(*columns):
 		for at := 1; at < len(cells); at++ {
@@ -40,9 +39,34 @@ func (r *pageReader) row(row *html.Node, columns *[]string) {
 				cells[at] = prose.Clip(column, longestHeading/2) + ": " + cells[at]
 			}
 		}
+	default:
+		markGaps(cells)
 	}
 	r.out.joinable = false
 	r.out.add(strings.Join(slices.DeleteFunc(cells, func(cell string) bool { return cell == "" }), " | "))
+}
+
+// isHeaderRow allows for the empty <td> in the corner of many tables.
+func isHeaderRow(row *html.Node, cells []string) bool {
+	dataCells := 0
+	for cell := range row.ChildNodes() {
+		if cell.Type == html.ElementNode && cell.Data == "td" {
+			dataCells++
+		}
+	}
+	return dataCells == 0 || dataCells == 1 && cells[0] == "" && holds(row, "th")
+}
+
+// markGaps keeps a value's place in a row whose columns have no names, so that its move to another column is a change.
+func markGaps(cells []string) {
+	valueFollows := false
+	for at := len(cells) - 1; at > 0 && cells[0] != ""; at-- {
+		if cells[at] != "" {
+			valueFollows = true
+		} else if valueFollows {
+			cells[at] = "–"
+		}
+	}
 }
 
 // cellsOf is not ok for a row that lays out a page rather than holding data.
@@ -52,18 +76,49 @@ func cellsOf(row *html.Node) (cells []string, ok bool) {
 	}
 	for cell := range row.ChildNodes() {
 		if (cell.Data == "td" || cell.Data == "th") && cell.Type == html.ElementNode && !isUnseen(cell) {
-			cells = append(cells, cmp.Or(prose.Tidy(flatten(cell)), iconLabel(cell)))
+			cells = append(cells, textOrIcon(cell))
 		}
 	}
 	return cells, len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return len(cell) > longestLine })
 }
 
-// iconLabel reads the tick or cross that is all that many cells of a price table hold.
-func iconLabel(cell *html.Node) string {
-	for node := range cell.Descendants() {
-		if label := cmp.Or(attribute(node, "alt"), attribute(node, "aria-label"), attribute(node, "title")); label != "" {
-			return prose.Tidy(label)
+// definitions reads a list of terms as "SSO: Yes". A long definition is read as a block of its own.
+func (r *pageReader) definitions(parent *html.Node, term *string) {
+	for node := range parent.ChildNodes() {
+		switch {
+		case node.Type != html.ElementNode || isUnseen(node):
+		case node.Data == "div" && !holds(node, "dl"):
+			r.definitions(node, term)
+		case node.Data == "dt":
+			r.flush()
+			*term = strings.TrimSuffix(textOrIcon(node), ":")
+			if shortDefinition(nextElement(node)) == "" {
+				r.out.add(*term)
+			}
+		case *term != "" && shortDefinition(node) != "":
+			r.out.add(prose.Clip(*term, longestLine/2) + ": " + shortDefinition(node))
+		default:
+			r.read(node)
 		}
 	}
+}
+
+// shortDefinition returns the text of a <dd> that fits on its term's line, or else nothing.
+func shortDefinition(node *html.Node) string {
+	const longest = 200
+	if node == nil || node.Data != "dd" || isUnseen(node) || holds(node, "dl", "table") {
+		return ""
+	}
+	if text := textOrIcon(node); len(text) <= longest {
+		return text
+	}
 	return ""
+}
+
+func nextElement(node *html.Node) *html.Node {
+	next := node.NextSibling
+	for next != nil && next.Type != html.ElementNode {
+		next = next.NextSibling
+	}
+	return next
 }

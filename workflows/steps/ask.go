@@ -28,6 +28,8 @@ type Call struct {
 	Patient bool
 	// Closing marks the turn that a run is owed after a violation. Only it may go out while the run is paused.
 	Closing bool
+	// InTx, if set, runs in the commit that saves the answer.
+	InTx func(tx *gorm.DB, answer wire.Answer) error
 }
 
 // Reply is a model's answer, or why none could be had.
@@ -65,7 +67,11 @@ func (r *Run) complete(ctx context.Context, call Call) error {
 	job := gateway.Job{
 		Run: ledger.RunRef{TenantID: r.Terms.Tenant.ID, Name: r.Name}, Task: call.Task, Prompt: call.Prompt, Keep: call.Keep, FreeTool: call.FreeTool,
 		Save: func(tx *gorm.DB, answer gateway.Answer) error {
-			return Save(tx, r.ID, call.Step, Reply{Answer: answer.Answer, Violation: answer.Violation})
+			err := Save(tx, r.ID, call.Step, Reply{Answer: answer.Answer, Violation: answer.Violation})
+			if err != nil || call.InTx == nil {
+				return err
+			}
+			return call.InTx(tx, answer.Answer)
 		},
 	}
 	for tried := 0; ; tried++ {
