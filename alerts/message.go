@@ -63,6 +63,8 @@ var titles = map[models.AlertType]string{
 	models.RunStuck:         "Run stuck",
 	models.DigestReady:      "Digest ready",
 	models.DigestReview:     "Digest needs review",
+	models.SourceUnreadable: "Source unreadable",
+	models.WorkflowFailed:   "Workflow failed",
 	models.CallOverrun:      "Call overran its hold",
 	models.LossLimitReached: "Too many calls were cut short",
 	models.ProviderFailing:  "Provider keeps failing",

@@ -16,6 +16,7 @@ import (
 // Types lists what a webhook can ask for.
 var Types = []models.AlertType{
 	models.LimitNear, models.LimitReached, models.RunStuck, models.DigestReady, models.DigestReview,
+	models.SourceUnreadable, models.WorkflowFailed,
 	models.CallOverrun, models.LossLimitReached, models.ProviderFailing, models.SyncFailed, models.BillingNeeded,
 }
 

@@ -8,6 +8,8 @@ const (
 	LimitNear        AlertType = "limit.near"
 	LimitReached     AlertType = "limit.reached"
 	RunStuck         AlertType = "run.stuck"
+	WorkflowFailed   AlertType = "workflow.failed"
+	SourceUnreadable AlertType = "digest.source_unreadable"
 	CallOverrun      AlertType = "call.overrun"
 	LossLimitReached AlertType = "loss.limit_reached"
 	ProviderFailing  AlertType = "provider.failing"
