@@ -14,7 +14,7 @@ const alertsPerCommit = 100
 
 // Run queues each new alert's deliveries until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	jobs.Follow(ctx, s.store, "queueing alerts", s.Dispatch, store.Alerted)
+	jobs.Worker(ctx, s.store, "queueing alerts", s.Dispatch, store.Alerted)
 }
 
 // Dispatch queues the deliveries of every alert that has had none queued.

@@ -8,6 +8,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // Close ends a tenant for good: it is suspended, its keys and people are revoked, its content is
@@ -24,7 +25,9 @@ func (s *Service) Close(ctx context.Context, actor models.Actor, slug string) (O
 	if err != nil {
 		return Outcome{}, err
 	}
-	terms, err = s.config.Tenants.Edit(ctx, actor, slug, "tenant.close", func(tx *gorm.DB, tenant *models.Tenant) error {
+	erasing, cancel := store.AllowSlowQueries(ctx)
+	defer cancel()
+	terms, err = s.config.Tenants.Edit(erasing, actor, slug, "tenant.close", func(tx *gorm.DB, tenant *models.Tenant) error {
 		tenant.Closed = cmp.Or(tenant.Closed, s.now())
 		for _, erase := range s.config.Erasers {
 			if err := erase(tx, tenant.ID); err != nil {

@@ -8,7 +8,7 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile
     restart: unless-stopped
-    stop_grace_period: 2m # Farecap gives open calls 90 seconds to finish.
+    stop_grace_period: 2m # Farecap drains for 10 seconds, then gives open calls 90 to finish.
     depends_on:
       postgres:
         condition: service_healthy

@@ -12,7 +12,10 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-const pollEvery = time.Second
+const (
+	pollEvery = time.Second
+	polling   = "looking for due jobs"
+)
 
 // Queue runs the jobs of the kinds that it has handlers for.
 type Queue struct {
@@ -38,6 +41,7 @@ func (q *Queue) Handle(kind Kind, atOnce int, handler Handler) {
 // Run does jobs as they fall due. When ctx ends, so do the handlers': Run waits for them, and leaves
 // their jobs due for the next start or another node. On SQLite only the server may call it.
 func (q *Queue) Run(ctx context.Context) {
+	q.store.Workers.Alive(polling)
 	if err := q.endOldLeases(ctx); err != nil && ctx.Err() == nil {
 		slog.Error("ending old leases", "error", err)
 	}
@@ -52,8 +56,10 @@ func (q *Queue) Run(ctx context.Context) {
 		store.Nudge(wake)
 	}
 	for ctx.Err() == nil {
-		if _, err := q.startDue(ctx, &running, done); err != nil && ctx.Err() == nil {
-			slog.Error("looking for due jobs", "error", err)
+		if _, err := q.startDue(ctx, &running, done); err == nil {
+			q.store.Workers.Alive(polling)
+		} else if ctx.Err() == nil {
+			slog.Error(polling, "error", err)
 		}
 		select {
 		case <-ctx.Done():

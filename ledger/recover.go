@@ -38,6 +38,8 @@ func (l *Ledger) register(ctx context.Context) error {
 func (l *Ledger) heartbeat(ctx context.Context) {
 	const beat = "INSERT INTO nodes (id, seen) VALUES (?, " + databaseNow + ") ON CONFLICT (id) DO UPDATE SET seen = excluded.seen"
 	const bury = "DELETE FROM nodes WHERE seen < " + databaseNow + " - ?"
+	const worker = "sending heartbeats"
+	l.store.Workers.Alive(worker)
 	steadySince := time.Now()
 	for ticker := time.Tick(beatEvery); ; {
 		select {
@@ -50,6 +52,7 @@ func (l *Ledger) heartbeat(ctx context.Context) {
 			steadySince = time.Now()
 			continue
 		}
+		l.store.Workers.Alive(worker)
 		l.poke(everyTenant) // In case a signal to stop a run was lost.
 		if time.Since(steadySince) < 2*beatEvery {
 			continue
@@ -75,7 +78,9 @@ type strandedHold struct {
 // hold stays against the caps as unconfirmed until ReleaseInterrupted, and nothing is charged.
 func (l *Ledger) recover(ctx context.Context) error {
 	var stranded []strandedHold
-	err := l.store.Read.WithContext(ctx).Raw(`SELECT holds.id, holds.tenant_id, runs.name FROM holds JOIN runs ON runs.id = holds.run_id
+	prompt, cancel := context.WithTimeout(ctx, DeadAfter/3) // The next heartbeat waits for this.
+	defer cancel()
+	err := l.store.Read.WithContext(prompt).Raw(`SELECT holds.id, holds.tenant_id, runs.name FROM holds JOIN runs ON runs.id = holds.run_id
 		WHERE holds.node_id <> ? AND holds.node_id NOT IN (SELECT id FROM nodes) ORDER BY holds.id`, l.node).Scan(&stranded).Error
 	if err != nil {
 		return err

@@ -98,6 +98,9 @@ func TestMove(t *testing.T) {
 	node.Shutdown()
 	wantWords(t, "the output", farecap(t, target, "move"), "Every total agrees")
 	refuses(t, target, "already", "move")
+	for _, command := range []string{"serve", "sync"} {
+		refuses(t, s.data, "moved to PostgreSQL", command)
+	}
 
 	moved := apptest.Serve(t, target)
 	wantAnswered(t, s.call(moved, "r"))

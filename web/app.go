@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/netip"
 	"net/url"
+	"sync/atomic"
 
 	"github.com/labstack/echo/v4"
 
@@ -38,6 +39,7 @@ type Config struct {
 	// TrustedProxies may say who the caller is, in X-Forwarded-For.
 	TrustedProxies []netip.Prefix
 	MaxBody        int64
+	Shutdown       Shutdown
 }
 
 // App is one node of Farecap. Each area of it is wired in the file of that name.
@@ -63,6 +65,8 @@ type App struct {
 	workers []func(context.Context)
 	// closing is closed when a shutdown begins, to end the requests that would last for ever.
 	closing chan struct{}
+	// draining is set when a shutdown begins, while requests are still taken.
+	draining atomic.Bool
 }
 
 // Open builds every service and recovers from any crash. Nothing runs by itself until Serve.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/pprof"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -21,9 +22,14 @@ func (a *App) mountHealth(context.Context) error {
 	return nil
 }
 
-// health lets a load balancer leave out a node that would refuse calls.
+// health lets a load balancer leave out a node that would refuse calls, can't do its background work, or is about to stop.
 func (a *App) health(c echo.Context) error {
-	if !a.Ledger.Writable() {
+	switch stalled := a.Store.Workers.Stalled(); {
+	case a.draining.Load():
+		return c.String(http.StatusServiceUnavailable, "shutting down\n")
+	case stalled != nil:
+		return c.String(http.StatusServiceUnavailable, "stalled: "+strings.Join(stalled, ", ")+"\n")
+	case !a.Ledger.Writable():
 		return c.String(http.StatusServiceUnavailable, "the ledger can't be written\n")
 	}
 	return c.String(http.StatusOK, "ok\n")

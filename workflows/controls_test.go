@@ -131,14 +131,15 @@ func TestARunThatWasAtWorkInTwoCrashesIsNotResumed(t *testing.T) {
 }
 
 func TestAShutdownIsNoCrash(t *testing.T) {
+	const shortGrace = "FARECAP_SHUTDOWN_GRACE=50ms"
 	data := testkit.Database(t)
-	process := apptest.Serve(t, data)
+	process := apptest.Serve(t, data, shortGrace)
 	u := userOf(t, process.Client)
 	drafts := u.hangingDigest()
 	u.start()
 	for attempt := range int64(3) {
 		testkit.Eventually(t, "the draft is out", func() bool { return drafts.Load() == attempt+1 })
 		testkit.Equal(t, "exit code", process.Shutdown(), 0)
-		process = apptest.Serve(t, data)
+		process = apptest.Serve(t, data, shortGrace)
 	}
 }

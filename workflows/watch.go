@@ -15,7 +15,7 @@ import (
 // Watch follows what others change, until ctx ends: runs that a person resumes or stops, halts and suspensions
 // that are lifted, and tenants' time zones.
 func (s *Service) Watch(ctx context.Context) {
-	jobs.Follow(ctx, s.store, "watching workflows", func(ctx context.Context) error {
+	jobs.Worker(ctx, s.store, "watching workflows", func(ctx context.Context) error {
 		return errors.Join(s.wakeRuns(ctx), s.followZones(ctx))
 	}, store.Controlled, store.Refreshed)
 }

@@ -50,14 +50,14 @@ func (c *moveCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(source.CopyTo(ctx, c.DatabaseURL), claim.Close())
+		return errors.Join(source.MoveTo(ctx, c.DatabaseURL), claim.Close())
 	})
 	if err == nil {
 		err = c.withStore(ctx, func(s *store.Store) error { return verify(ctx, s) })
 	}
 	if err == nil {
 		fmt.Printf("Moved. From now on serve with --database-url, and give every node the same FARECAP_SECRET "+
-			"(if you never set one, it is in %s). The SQLite file is left as it was.\n", filepath.Join(c.Data, store.SecretFile))
+			"(if you never set one, it is in %s). The SQLite file is left as it was, and is refused from now on.\n", filepath.Join(c.Data, store.SecretFile))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/internal/publicnet"
@@ -25,12 +26,16 @@ type serverFlags struct {
 	AllowNetwork []string       `help:"A private network where tenants' sources, MCP servers and webhooks may be." placeholder:"CIDR"`
 	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For is believed." placeholder:"CIDR"`
 	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"${maxBodyMiB}"`
+
+	ShutdownDelay *time.Duration `help:"How long to go on serving after SIGTERM, with /healthz failing (default: 0s on SQLite, 10s on PostgreSQL)." placeholder:"DURATION"`
+	ShutdownGrace *time.Duration `help:"How long open calls then have to finish (default: 20s on SQLite, 90s on PostgreSQL)." placeholder:"DURATION"`
 }
 
 func (f serverFlags) config() (web.Config, error) {
 	guard, err := publicnet.ParseGuard(f.AllowNetwork)
 	return web.Config{
 		AdminKey: os.Getenv("FARECAP_ADMIN_KEY"), Guard: guard, TrustedProxies: f.TrustedProxy, MaxBody: int64(f.MaxBodyMiB) << 20,
+		Shutdown: web.Shutdown{Delay: f.ShutdownDelay, Grace: f.ShutdownGrace},
 	}, err
 }
 

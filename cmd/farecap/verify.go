@@ -16,6 +16,8 @@ func (c *verifyCommand) Run(ctx context.Context) error {
 }
 
 func verify(ctx context.Context, s *store.Store) error {
+	ctx, cancel := store.AllowSlowQueries(ctx)
+	defer cancel()
 	report, err := ledger.Verify(ctx, s)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/internal/testkit"
@@ -42,6 +43,7 @@ func Start(t testing.TB, changes ...func(*web.Config)) *Server {
 		PublicURL: &url.URL{Scheme: "http", Host: listener.Addr().String()},
 	}
 	config.Stripe.URL = "http://127.0.0.1:1" // Never the real one, even for a test that forgets its fake.
+	config.Shutdown.Delay = new(time.Duration(0))
 	for _, change := range changes {
 		change(&config)
 	}

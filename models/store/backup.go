@@ -20,6 +20,8 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 	if _, err := os.Stat(path); err == nil {
 		return fmt.Errorf("%s exists already: name a new file", path)
 	}
+	ctx, cancel := AllowSlowQueries(ctx)
+	defer cancel()
 	draft := path + "." + rand.Text() + ".partial"
 	if err := createPrivate(draft); err != nil {
 		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))

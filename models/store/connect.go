@@ -51,6 +51,9 @@ func (s *Store) connect(context.Context) (err error) {
 		}
 		return err
 	}
+	if err = s.config.refuseIfMoved(); err != nil {
+		return err
+	}
 	path := filepath.Join(s.config.Dir, DatabaseFile)
 	if err = createPrivate(path); err != nil && !errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("create the database: %w", err)
@@ -141,17 +144,26 @@ func (dsn sqliteConnector) Driver() driver.Driver {
 	}}
 }
 
-func openPostgres(address, settings string) (*gorm.DB, error) {
+func postgresConfig(address string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil {
 		return nil, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
+	config.Tracer = queryDeadlines{}
+	return config, nil
+}
+
+func openPostgres(address, settings string) (*gorm.DB, error) {
+	config, err := postgresConfig(address)
+	if err != nil {
+		return nil, err
+	}
 	prepare := stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, settings)
 		return err
 	})
-	return open(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config, prepare)}), poolSize)
+	return open(postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config, prepare, stdlib.OptionShouldPing(isDead))}), poolSize)
 }
 
 func open(dialector gorm.Dialector, connections int) (*gorm.DB, error) {

@@ -33,6 +33,8 @@ var (
 )
 
 func (s *Store) migrate(ctx context.Context) error {
+	ctx, cancel := AllowSlowQueries(ctx)
+	defer cancel()
 	provider, err := migrator(s.Write, s.Postgres)
 	if err != nil {
 		return err

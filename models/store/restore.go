@@ -107,6 +107,8 @@ func install(ctx context.Context, staging, target Config) error {
 
 // CopyTo copies a SQLite installation into a PostgreSQL database that holds none, all or nothing.
 func (s *Store) CopyTo(ctx context.Context, address string) error {
+	ctx, cancel := AllowSlowQueries(ctx)
+	defer cancel()
 	target := &Store{Postgres: true, config: Config{Dir: s.config.Dir, URL: address}, stop: func() {}}
 	defer target.Close()
 	for _, step := range []func(context.Context) error{target.connect, target.migrate} {

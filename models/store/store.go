@@ -36,6 +36,7 @@ type Store struct {
 	Postgres    bool
 	Clock       models.Clock
 	Vault       *Vault
+	Workers     Workers
 
 	config     Config
 	generation atomic.Int64

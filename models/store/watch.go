@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -20,6 +22,9 @@ const (
 	// signalsPerNotice keeps a payload under PostgreSQL's 8,000 bytes.
 	signalsPerNotice = 100
 	notifyChannel    = "farecap"
+	// pingAfter is how long the listening connection may be quiet before it is asked whether it still works.
+	pingAfter = 3 * time.Second
+	listening = "listening for other nodes"
 )
 
 type notice struct {
@@ -37,6 +42,7 @@ func (s *Store) watch(ctx context.Context) {
 	self := rand.Text()
 	s.signals.outbox, s.signals.pending = map[signal]struct{}{}, make(chan struct{}, 1)
 	s.repeat(ctx, notifyGap, func(ctx context.Context) error { return s.notify(ctx, self) })
+	s.Workers.Alive(listening)
 	s.repeat(ctx, pollEvery, func(ctx context.Context) error { return s.listen(ctx, self) })
 }
 
@@ -78,7 +84,11 @@ func (s *Store) notify(ctx context.Context, self string) error {
 }
 
 func (s *Store) listen(ctx context.Context, self string) error {
-	conn, err := pgx.Connect(ctx, s.config.URL)
+	config, err := postgresConfig(s.config.URL)
+	if err != nil {
+		return err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -87,7 +97,7 @@ func (s *Store) listen(ctx context.Context, self string) error {
 		return err
 	}
 	for {
-		received, err := conn.WaitForNotification(ctx)
+		received, err := s.nextNotification(ctx, conn)
 		if err != nil {
 			return err
 		}
@@ -101,6 +111,22 @@ func (s *Store) listen(ctx context.Context, self string) error {
 			} else if err = s.refresh(ctx); err != nil {
 				return err
 			}
+		}
+	}
+}
+
+// nextNotification waits for as long as the connection answers pings.
+func (s *Store) nextNotification(ctx context.Context, conn *pgx.Conn) (*pgconn.Notification, error) {
+	for {
+		s.Workers.Alive(listening)
+		quiet, cancel := context.WithTimeout(ctx, pingAfter)
+		received, err := conn.WaitForNotification(quiet)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
+			return received, err
+		}
+		if err = ping(ctx, conn); err != nil {
+			return nil, err
 		}
 	}
 }
