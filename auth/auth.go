@@ -37,7 +37,7 @@ type Service struct {
 // New makes the service. adminKey is FARECAP_ADMIN_KEY, or empty.
 func New(st *store.Store, adminKey string) (*Service, error) {
 	s := &Service{store: st, hasher: newHasher(), used: map[int64]models.Time{}}
-	s.keys = store.NewCache(st, s.loadKey)
+	s.keys = store.NewTenantCache(st, s.loadKey, func(key *knownKey) int64 { return key.actor.TenantID })
 	if adminKey = strings.TrimSpace(adminKey); adminKey != "" {
 		if utf8.RuneCountInString(adminKey) < ShortestAdminKey {
 			return nil, errors.New("FARECAP_ADMIN_KEY must have 32 characters or more: make one with `openssl rand -hex 32`")

@@ -27,7 +27,7 @@ func (c *commit) load() error {
 		err = c.tx.Statement.ConnPool.QueryRowContext(c.ctx, store.SelectGeneration).Scan(&generation)
 	}
 	if err == nil {
-		c.store.Saw(generation)
+		c.store.Saw(c.ctx, generation)
 		err = c.reload(stale)
 	}
 	if err != nil {

@@ -21,10 +21,11 @@ type naiveCall struct {
 	tenant int
 	run    string
 	at     time.Time
-	rate   int64
-	output int64
+	// rate is the provider's, and factor what the markup multiplies it by.
+	rate, factor int64
+	output       int64
 	// In micro-dollars. held is 0 once the call has ended.
-	held, charge, unconfirmed, possibleLoss int64
+	held, charge, covered, unconfirmed, possibleLoss int64
 	// interrupted says that a crash ended its hold, and lowered that it got less output than it asked for.
 	interrupted, lowered, aboveShare bool
 	grant                            *ledger.Grant
@@ -36,9 +37,15 @@ type naive struct {
 	caps [2][3]int64
 	// takeAll has the runs whose next long call may take all that is free.
 	takeAll map[string]bool
+	tools   []naiveTool
+	paused  map[string]bool
+	// markup is each tenant's, in hundreds of percent.
+	markup [2]int64
 }
 
 const naiveInput, naiveMinimum, naiveFloor = 2000, 5000, 8192
+
+const perRun, perDay, perMonth = 0, 1, 2
 
 var naiveRates = []int64{5, 2}
 
@@ -66,16 +73,17 @@ type naiveDecision struct {
 }
 
 func (n *naive) decide(tenant int, run string, now time.Time, asked int64) naiveDecision {
-	unspent, free, share := int64(1<<62), int64(1<<62), n.caps[tenant][0]/4
+	unspent, free, share := int64(1<<62), int64(1<<62), n.caps[tenant][perRun]/4
 	for scope, limit := range n.caps[tenant] {
 		left := limit - n.sum(tenant, run, now, scope, used)
 		leftFree := left - n.sum(tenant, run, now, scope, held)
 		unspent, free = min(unspent, left), min(free, leftFree)
-		if scope > 0 {
+		if scope != perRun {
 			share = min(share, leftFree/4)
 		}
 	}
 	for option, rate := range naiveRates {
+		rate *= 1 + n.markup[tenant]
 		shared := min(asked, max(share/rate, naiveFloor))
 		decision := naiveDecision{verdict: "go", why: "asked", option: option, output: asked}
 		lower := func(to int64, why string) {
@@ -117,8 +125,8 @@ func naivePrice(rate int64) budget.Price {
 func micros(amount int64) budget.Money { return budget.Money(amount) * budget.MicroDollar }
 
 func (w *world) ask() {
-	tenant, now, asked := w.random.IntN(2), w.clock.Now(), 1+w.random.Int64N(40_000)
-	run := fmt.Sprint("run", len(w.calls)/12+w.random.IntN(2))
+	tenant, run := w.someRun()
+	now, asked := w.clock.Now(), 1+w.random.Int64N(40_000)
 	call := ledger.Call{Run: ledger.RunRef{TenantID: w.tenants[tenant], Name: run}, Asked: models.Asked{Output: asked}}
 	for _, rate := range naiveRates {
 		option := ledgertest.Option(fmt.Sprint("m", rate), naivePrice(rate), budget.Usage{Input: naiveInput, Output: asked})
@@ -126,10 +134,16 @@ func (w *world) ask() {
 		call.Options = append(call.Options, option)
 	}
 	decision := w.decide(tenant, run, now, asked)
+	if w.paused[runKey(tenant, run)] {
+		decision = naiveDecision{verdict: "paused"}
+	}
 	option, output := decision.option, decision.output
 	w.seen[decision.verdict+decision.why]++
 	w.seen[fmt.Sprint("option ", option)]++
 	switch decision.verdict {
+	case "paused":
+		_, err := w.Hold(w.t.Context(), call)
+		testkit.Refused(w.t, err, models.RunPaused)
 	case "refuse":
 		_, err := w.Hold(w.t.Context(), call)
 		testkit.Refused(w.t, err, models.BudgetExceeded)
@@ -142,9 +156,10 @@ func (w *world) ask() {
 		testkit.Equal(w.t, "a waiter's grant", (<-waiter).grant == nil, true)
 	default:
 		grant, rate := w.hold(call), naiveRates[option]
+		factor := 1 + w.markup[tenant]
 		testkit.Equal(w.t, "option, output", []int64{int64(grant.Option), grant.Output}, []int64{int64(option), output})
 		w.calls = append(w.calls, &naiveCall{
-			tenant: tenant, run: run, at: now, rate: rate, output: output, held: (naiveInput + output) * rate,
+			tenant: tenant, run: run, at: now, rate: rate, factor: factor, output: output, held: (naiveInput + output) * rate * factor,
 			lowered: output < asked, aboveShare: decision.aboveShare, grant: grant,
 		})
 		if decision.aboveShare {
@@ -166,7 +181,7 @@ func (w *world) end() {
 	wasReleased := call.interrupted && call.unconfirmed == 0
 	cost := (usage.Input + usage.Output) * call.rate
 	worst := (naiveInput + call.output) * call.rate
-	call.charge, call.unconfirmed = cost, 0
+	call.charge, call.unconfirmed = cost*call.factor, 0
 	roll := w.random.IntN(8)
 	if w.unreliable && roll >= 5 {
 		roll = 1
@@ -179,9 +194,9 @@ func (w *world) end() {
 	}
 	if roll == 1 || outcome.Estimated {
 		outcome.AtMost = budget.Exactly(micros(worst))
-		if w.sum(call.tenant, "", call.at, 1, possibleLoss) >= w.caps[call.tenant][1] {
+		if w.sum(call.tenant, "", call.at, perDay, possibleLoss) >= w.caps[call.tenant][perDay] {
 			w.seen["past the allowance for loss"]++
-			call.unconfirmed = worst - cost
+			call.unconfirmed = (worst - cost) * call.factor
 		}
 		call.possibleLoss = worst - cost
 	}
@@ -193,6 +208,7 @@ func (w *world) end() {
 		w.takeAll[runKey(call.tenant, call.run)] = true
 	}
 	w.settle(call.grant, outcome)
+	w.owe(call)
 	call.held, call.grant, call.interrupted = 0, nil, false
 	w.compare(call.tenant, call.run)
 }
@@ -221,6 +237,8 @@ func (w *world) compare(tenant int, run string) {
 	w.t.Helper()
 	standing, err := w.Standing(w.t.Context(), w.tenants[tenant], run)
 	testkit.Must(w.t, err)
+	w.compareAccount(tenant, standing.Account)
+	testkit.Equal(w.t, "paused", standing.Run.Status == models.Paused, w.paused[runKey(tenant, run)])
 	for scope, tally := range standing.Totals {
 		want := []budget.Money{micros(w.sum(tenant, run, w.clock.Now(), scope, used)), micros(w.sum(tenant, run, w.clock.Now(), scope, held))}
 		if got := []budget.Money{tally.Used.Charge, tally.Held.Charge}; !slices.Equal(got, want) {
@@ -238,14 +256,20 @@ func TestRandomOperationsAgreeWithANaiveModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := &world{bench: newBench(t, budget.Limits{}), random: rand.New(rand.NewPCG(seed, 0)), seen: seen, unreliable: seed%2 == 1}
 			w.takeAll = map[string]bool{}
+			w.paused = map[string]bool{}
 			for tenant := range w.tenants {
 				caps := [3]int64{150_000 + w.random.Int64N(300_000), 200_000 + w.random.Int64N(900_000), 3_000_000 + w.random.Int64N(3_000_000)}
 				w.caps[tenant], w.tenants[tenant] = caps, w.Tenant(fmt.Sprint("t", tenant), budget.Limits{
 					MaxUSDPerRun: new(micros(caps[0])), MaxUSDPerDay: new(micros(caps[1])), MaxUSDPerMonth: new(micros(caps[2])),
+					MaxCostPerRun: new(naiveRiskPerRun * budget.Unit), MaxToolCallsPerDay: new(int64(naiveToolsPerDay)),
+				})
+				w.Edit(w.tenants[tenant], func(_ *models.Tenant, plan *models.Plan) {
+					plan.Included = micros(naiveIncluded)
+					plan.Policy.ToolCosts = budget.ToolCosts{"refund": {Weight: new(naiveRefundRisk * budget.Unit)}}
 				})
 			}
-			for range 400 {
-				switch roll := w.random.IntN(100); {
+			for range 500 {
+				switch roll := w.random.IntN(125); {
 				case roll < 48:
 					w.ask()
 				case roll < 90:
@@ -254,13 +278,21 @@ func TestRandomOperationsAgreeWithANaiveModel(t *testing.T) {
 					w.pass(20 * time.Minute)
 				case roll < 97:
 					w.pass([]time.Duration{9 * 24 * time.Hour, 9 * time.Hour}[seed%2])
-				default:
+				case roll < 100:
 					w.crash()
+				case roll < 114:
+					w.callTool()
+				case roll < 122:
+					w.control()
+				case roll < 124:
+					w.changeMarkup()
+				default:
+					w.failCommit()
 				}
 			}
 		})
 	}
-	if len(seen) != 11 {
-		t.Errorf("the seeds reach only these of the eleven cases: %v", seen)
+	if len(seen) != 20 {
+		t.Errorf("the seeds reach only these of the 20 cases: %v", seen)
 	}
 }

@@ -37,22 +37,24 @@ type basis struct {
 func New(st *store.Store, cat *catalog.Catalog) *Service {
 	s := &Service{store: st, catalog: cat}
 	s.bases = store.NewCache(st, s.loadBasis)
-	s.terms = store.NewCache(st, func(ctx context.Context, id int64) (*models.Terms, error) {
+	s.terms = store.NewTenantCache(st, func(ctx context.Context, id int64) (*models.Terms, error) {
 		tenant, err := store.First[models.Tenant](s.read(ctx).Where("id = ?", id), "tenant")
 		if err != nil {
 			return nil, err
 		}
 		return s.termsOf(ctx, tenant)
-	})
-	s.bySlug = store.NewCache(st, func(ctx context.Context, slug string) (*models.Terms, error) {
+	}, tenantOf)
+	s.bySlug = store.NewTenantCache(st, func(ctx context.Context, slug string) (*models.Terms, error) {
 		tenant, err := tenantNamed(s.read(ctx), slug)
 		if err != nil {
 			return nil, err
 		}
 		return s.termsOf(ctx, tenant)
-	})
+	}, tenantOf)
 	return s
 }
+
+func tenantOf(terms *models.Terms) int64 { return terms.Tenant.ID }
 
 func (s *Service) read(ctx context.Context) *gorm.DB { return s.store.Read.WithContext(ctx) }
 

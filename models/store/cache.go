@@ -5,69 +5,55 @@ import (
 	"sync"
 )
 
-const mostCached = 50_000
+const maxCached = 50_000
 
-// Cache remembers what load returns until any node makes an Edit with Refresh. Errors are not kept.
+// Cache remembers what load returns until any node makes an Edit with Refresh that concerns it. Errors are not kept.
 type Cache[K comparable, V any] struct {
-	store *Store
-	load  func(context.Context, K) (V, error)
+	store    *Store
+	load     func(context.Context, K) (V, error)
+	tenantOf func(V) int64
 
-	mu         sync.RWMutex
+	mu     sync.RWMutex
+	values map[K]cached[V]
+}
+
+type cached[V any] struct {
+	value    V
+	tenantID int64
+	// generation is the installation's as the load began, so an edit that the load may have missed has a higher one.
 	generation int64
-	values     map[K]V
 }
 
-// NewCache makes an empty cache.
+// NewCache makes a cache of values that all tenants share. An edit that names a tenant leaves them in place.
 func NewCache[K comparable, V any](s *Store, load func(context.Context, K) (V, error)) *Cache[K, V] {
-	return &Cache[K, V]{store: s, load: load, values: map[K]V{}}
+	return NewTenantCache(s, load, func(V) int64 { return everyTenant })
 }
 
-// Get gives the value for a key.
+// NewTenantCache makes a cache of values that each belong to a tenant, or to none if tenantOf returns 0.
+// An edit that names a tenant outdates only that tenant's values.
+func NewTenantCache[K comparable, V any](s *Store, load func(context.Context, K) (V, error), tenantOf func(V) int64) *Cache[K, V] {
+	return &Cache[K, V]{store: s, load: load, tenantOf: tenantOf, values: map[K]cached[V]{}}
+}
+
+// Get returns the value for a key.
 func (c *Cache[K, V]) Get(ctx context.Context, key K) (V, error) {
-	generation := c.store.generation.Load()
+	generation := c.store.edits.generation.Load()
 	c.mu.RLock()
-	value, found := c.values[key]
-	found = found && c.generation == generation
+	entry, found := c.values[key]
 	c.mu.RUnlock()
-	if found {
-		return value, nil
+	if found && (entry.generation == generation || !c.store.edits.outdate(entry.tenantID, entry.generation)) {
+		return entry.value, nil
 	}
 	value, err := c.load(ctx, key)
-	if err == nil {
-		c.keep(generation, key, value)
-	}
-	return value, err
-}
-
-// keep drops a value whose load began before the latest edit, as it may not have seen it.
-func (c *Cache[K, V]) keep(generation int64, key K, value V) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if generation < c.generation {
-		return
+	if err != nil {
+		delete(c.values, key)
+		return value, err
 	}
-	if generation > c.generation || len(c.values) >= mostCached {
-		c.generation, c.values = generation, map[K]V{}
+	if len(c.values) >= maxCached {
+		clear(c.values)
 	}
-	c.values[key] = value
-}
-
-// SelectGeneration is the query whose answer goes to Saw.
-const SelectGeneration = "SELECT generation FROM installation"
-
-// Saw takes note of the installation's generation, which every Edit with Refresh raises. If it is
-// new here, every Cache is outdated and Refreshed is signalled.
-func (s *Store) Saw(generation int64) {
-	for known := s.generation.Load(); generation > known; known = s.generation.Load() {
-		if s.generation.CompareAndSwap(known, generation) {
-			s.signals.deliver(signal{Refreshed, 0})
-		}
-	}
-}
-
-func (s *Store) refresh(ctx context.Context) error {
-	var generation int64
-	err := s.Read.WithContext(ctx).Raw(SelectGeneration).Scan(&generation).Error
-	s.Saw(generation)
-	return err
+	c.values[key] = cached[V]{value, c.tenantOf(value), generation}
+	return value, nil
 }

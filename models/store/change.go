@@ -15,8 +15,8 @@ type Edit struct {
 	// Action is such as "plan.save", and Subject names the thing.
 	Action, Subject string
 	TenantID        int64
-	// Refresh says that the edit outdates what a Cache may hold: a key, a policy, a model. Such edits
-	// also run one at a time, on all nodes together.
+	// Refresh says that the edit outdates what a Cache may hold: a key, a policy, a model. With a TenantID,
+	// that is only what is cached of that tenant. Such edits also run one at a time, on all nodes together.
 	Refresh bool
 	// Signal, if set, is published after the commit.
 	Signal Topic
@@ -39,10 +39,9 @@ type Audit struct {
 // after the commit. The caller has checked that the actor may do it.
 func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do func(tx *gorm.DB) error) error {
 	var generation int64
-	err := s.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+	err := s.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) (err error) {
 		if edit.Refresh {
-			const bump = "UPDATE installation SET generation = generation + 1 RETURNING generation"
-			if err := tx.Raw(bump).Scan(&generation).Error; err != nil {
+			if generation, err = raiseGeneration(tx, edit.TenantID); err != nil {
 				return err
 			}
 		}
@@ -62,7 +61,7 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		return err
 	}
 	if edit.Refresh {
-		s.Saw(generation)
+		s.Saw(context.WithoutCancel(ctx), generation)
 		s.signals.forward(signal{Refreshed, 0})
 	}
 	if edit.Signal != "" {

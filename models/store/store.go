@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"gorm.io/gorm"
@@ -39,7 +38,7 @@ type Store struct {
 	Workers     Workers
 
 	config     Config
-	generation atomic.Int64
+	edits      edits
 	signals    signals
 	stop       context.CancelFunc
 	background sync.WaitGroup
