@@ -10,8 +10,11 @@ import (
 )
 
 var (
-	unknownVendor = &Traits{}
-	traitsByID    = func() map[string]*Traits {
+	// A server of no known vendor may be a proxy for OpenAI.
+	unknownVendor = &Traits{AccountTier: true}
+	// plainVendor is one that only the price catalogue knows.
+	plainVendor = &Traits{}
+	traitsByID  = func() map[string]*Traits {
 		byID := map[string]*Traits{}
 		for at := range vendorTraits {
 			byID[vendorTraits[at].ID] = &vendorTraits[at]
@@ -21,7 +24,13 @@ var (
 )
 
 // Traits returns how the provider's API differs from others. The result is shared and never nil.
-func (p *Provider) Traits() *Traits { return traitsOf(p.Vendor) }
+func (p *Provider) Traits() *Traits {
+	traits := traitsOf(p.Vendor)
+	if traits == unknownVendor && p.Vendor != "" {
+		return plainVendor
+	}
+	return traits
+}
 
 // PrefersResponses reports whether workflows should speak Responses to the provider instead of Chat.
 func (p *Provider) PrefersResponses() bool {
@@ -98,6 +107,7 @@ type accountError struct {
 
 // IsAccountError reports whether a provider's error is about the admin's key, balance or quota, and not about
 // the request. A provider of no known vendor may be a proxy for any, so it is checked for all their errors.
+// An error within a stream has the status 200.
 func (p *Provider) IsAccountError(status int, body []byte) bool {
 	if status == http.StatusUnauthorized || status == http.StatusPaymentRequired {
 		return true
@@ -105,7 +115,7 @@ func (p *Provider) IsAccountError(status int, body []byte) bool {
 	body = bytes.ToLower(body)
 	reports := func(t Traits) bool {
 		return slices.ContainsFunc(t.accountErrors, func(known accountError) bool {
-			return known.status == status && bytes.Contains(body, []byte(known.phrase))
+			return (known.status == status || status == http.StatusOK) && bytes.Contains(body, []byte(known.phrase))
 		})
 	}
 	if p.Vendor == "" {

@@ -7,7 +7,6 @@ const (
 )
 
 // Traits are the ways in which one vendor's API differs from others of its protocol.
-// The zero value is what is safe to assume of any compatible server.
 type Traits struct {
 	// ID is the vendor's id in a provider's vendor field and in the price catalogue.
 	ID    string
@@ -37,6 +36,10 @@ type Traits struct {
 	// hasResponses says that it serves the Responses protocol, at base URLs that contain responsesPath.
 	hasResponses  bool
 	responsesPath string
+	// ShortHiddenPrompt says that the vendor is known to add few tokens of its own to a request.
+	ShortHiddenPrompt bool
+	// AccountTier says that a call which names no service tier gets the account's, which may cost more.
+	AccountTier bool
 	// BillsWholeReply says that closing a stream does not stop the vendor from billing the rest of it.
 	BillsWholeReply bool
 
@@ -143,6 +146,7 @@ var vendorTraits = []Traits{
 		hosts:    []string{"api.openai.com"}, regionalHosts: []string{"*.api.openai.com"},
 		picks:      []string{"gpt-6-luna", "gpt-6.1-sol"},
 		limitField: MaxCompletionTokens, DeveloperRole: true, CacheKeyField: "prompt_cache_key", hasResponses: true,
+		ShortHiddenPrompt: true, AccountTier: true,
 		accountErrors: []accountError{
 			{429, "insufficient_quota"}, {429, "billing_not_active"}, {400, "billing_hard_limit_reached"},
 			{403, "unsupported_country_region_territory"}, {403, "does not have access to model"},

@@ -67,7 +67,11 @@ func (s session) ask(tools ...string) (text string, calls []string) {
 func (s session) shown(line string) {
 	s.t.Helper()
 	messages := s.Provider.Last().Prompt().Messages
-	if last := messages[len(messages)-1].Text; !strings.HasSuffix(last, "[Budget] "+line) {
+	final := messages[len(messages)-1]
+	if final.Text == "" && len(final.Results) > 0 { // In Chat it joins the last message, which may be a tool's.
+		final.Text = final.Results[len(final.Results)-1].Text
+	}
+	if last := final.Text; !strings.HasSuffix(last, "[Budget] "+line) {
 		s.t.Errorf("the request ends with %q, want the line %q", last, line)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -66,9 +65,7 @@ func (a *attempt) make(ctx context.Context) {
 	func() {
 		defer a.settle(ctx) // Even after a panic, no hold is left behind.
 		a.err = errBrokeOff
-		if response, a.err = a.forward(upstream); a.err == nil { //nolint:bodyclose // It is drained and closed below.
-			a.err = a.receive(ctx, response)
-		}
+		response, a.err = a.exchange(ctx, upstream) //nolint:bodyclose // It is drained and closed below.
 		if a.err != nil && upstream.Err() != nil {
 			a.err = context.Cause(upstream)
 		}
@@ -87,14 +84,18 @@ func (a *attempt) cutAfterGrace() {
 	}
 }
 
-func (a *attempt) forward(upstream context.Context) (*http.Response, error) {
+func (a *attempt) forward(upstream context.Context, edit wire.Edit) (*http.Response, error) {
 	in, body := a.candidate.input, newBuffer()
-	body.bytes = in.Apply(body.bytes, a.edit())
+	body.bytes = in.Apply(body.bytes, edit)
 	upstream = httptrace.WithClientTrace(upstream, &httptrace.ClientTrace{
 		GotConn:      func(httptrace.GotConnInfo) { a.connected.Store(true) },
 		WroteRequest: func(httptrace.WroteRequestInfo) { a.written.Store(true) },
 	})
-	response, err := a.send(upstream, a.candidate.model, in.Protocol, in.Protocol.Endpoint().Path, body.bytes)
+	var betas []string
+	if edit.DropStaleThinking {
+		betas = []string{wire.StaleThinkingBeta}
+	}
+	response, err := a.send(upstream, a.candidate.model, in.Protocol, in.Protocol.Endpoint().Path, body.bytes, betas...)
 	if a.written.Load() { // Else the transport may still be reading it.
 		body.release()
 	}
@@ -107,11 +108,8 @@ func (a *attempt) edit() wire.Edit {
 		Model: model.Upstream, Observing: a.grant.Observing && a.job == nil, Output: a.grant.Output, LimitField: model.Provider.LimitField,
 		Unlimited: a.grant.Unlimited, Searches: a.grant.Bound.Searches,
 		PinTier: a.pinsTier(a.candidate), ToolsOff: a.grant.ToolsOff, Lines: in.lines, Withheld: in.withheld,
-		LineRole: "user", // Servers that predate max_completion_tokens know no developer either.
 	}
-	if model.Provider.LimitField == catalog.MaxCompletionTokens {
-		edit.LineRole = "developer"
-	}
+	a.fitVendor(&edit)
 	if a.grant.Line != "" && in.TakesLine() {
 		a.line = a.grant.Line
 		turns := in.turns()

@@ -22,12 +22,8 @@ const (
 	withheldTokens = 256
 )
 
-const (
-	vendorOpenAI = "openai"
-	vendorAzure  = "azure"
-	// longContext is the window that Anthropic's context-1m beta opens.
-	longContext = 1_000_000
-)
+// longContext is the window that Anthropic's context-1m beta opens.
+const longContext = 1_000_000
 
 // bound works out a candidate's option: its dearest price, and the most that it can use.
 func (c *call) bound(next *candidate) error {
@@ -45,7 +41,7 @@ func (c *call) bound(next *candidate) error {
 		return models.Errorf(models.InvalidRequest, "This request needs an output limit of %d tokens at least, and max_output_tokens allows %d. "+
 			"Raise that, or switch thinking off.", in.LeastOutput, most)
 	}
-	why := cmp.Or(in.Unbounded, searchesUnasked(model), outrunsLimit(model, in), priceUnknown, sizeUnknown)
+	why := cmp.Or(in.Unbounded, unboundedModel(model, in), priceUnknown, sizeUnknown)
 	if why == "" {
 		return nil
 	}
@@ -108,13 +104,13 @@ func (c *call) pinsTier(next *candidate) bool {
 		return false
 	}
 	_, hasDearer := model.PriceAt(c.now, "priority")
-	return hasDearer && cmp.Or(model.Provider.Vendor, vendorOpenAI) == vendorOpenAI
+	return hasDearer && model.Provider.Traits().AccountTier
 }
 
 func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
 	model, in := next.model, next.input
 	hidden := int64(longHiddenPrompt)
-	if model.Provider.Vendor == vendorOpenAI || model.Provider.Protocol == catalog.Offline || in.Protocol == wire.Embeddings {
+	if model.Provider.Traits().ShortHiddenPrompt || model.Provider.Protocol == catalog.Offline || in.Protocol == wire.Embeddings {
 		hidden = shortHiddenPrompt
 	}
 	tokens = in.Input() + imageTokens(model, in, everyImage) + hidden + in.recalled + c.additions(in, 0)
@@ -148,20 +144,13 @@ func (c *call) freshLine(in *input) int64 {
 	return 0
 }
 
-// searchingModels are parts of the names of models that run tools of their own on any request.
-var searchingModels = []string{"search-preview", "search-api", "deep-research", "groq/compound", "compound-beta", ":online"}
-
-func searchesUnasked(model *catalog.Model) string {
-	if slices.ContainsFunc(searchingModels, func(part string) bool { return strings.Contains(model.Upstream, part) }) {
+// unboundedModel says why a model's cost has no bound even on a plain request, or nothing.
+func unboundedModel(model *catalog.Model, in *input) string {
+	switch {
+	case model.SearchesUnasked():
 		return model.Name + " searches the web by itself"
+	case model.OutrunsLimit(in.OffersTools):
+		return "the output limit of " + model.Name + " leaves out reasoning and tool calls"
 	}
 	return ""
-}
-
-// outrunsLimit is for xAI's models, whose output limit counts neither reasoning nor tool calls.
-func outrunsLimit(model *catalog.Model, in *input) string {
-	if !strings.Contains(model.Upstream, "grok-") || strings.Contains(model.Upstream, "non-reasoning") && !in.OffersTools {
-		return ""
-	}
-	return "the output limit of " + model.Name + " leaves out reasoning and tool calls"
 }

@@ -129,7 +129,7 @@ func TestHistoriesAreSweptAndErased(t *testing.T) {
 		r.Call(r.unit("faq"))
 		r.Call(r.encode("S", agentPrompt()))
 		testkit.Must(t, r.Gateway.Sweep(t.Context()))
-		testkit.Equal(t, "before", counts(), []int64{1, 2, 4})
+		testkit.Equal(t, "before", counts(), []int64{1, 3, 4})
 		testkit.Must(t, forget())
 		testkit.Equal(t, "after", counts(), []int64{0, 0, 0})
 	}

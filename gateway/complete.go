@@ -73,9 +73,8 @@ var (
 
 // failure quotes a provider's own error. The vendors' SDKs retry the same statuses.
 func (r *result) failure() error {
-	const longestQuoted = 300
 	said := cmp.Or(wire.ErrorMessage(r.body), http.StatusText(r.status))
-	failure := models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s", r.model, r.status, models.Storable(said, longestQuoted))
+	failure := models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s", r.model, r.status, models.Storable(said, longestQuote))
 	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
 	if r.status >= http.StatusBadRequest && r.status < http.StatusInternalServerError && !slices.Contains(passing, r.status) {
 		failure.Cause = errRefused

@@ -105,6 +105,11 @@ func (c *call) relayCount(ctx context.Context) error {
 	if err != nil || isRedirect(status) {
 		return &models.Error{Code: models.ProviderUnreachable, Message: "The provider of " + model.Name + " could not be reached.", Cause: err}
 	}
+	if status != http.StatusOK {
+		if err = c.accountFailure(ctx, model, status, reply); err != nil {
+			return err
+		}
+	}
 	answered := result{body: scrub(reply, model.Provider), failed: status != http.StatusOK}
 	c.caller.w.Header().Set("Farecap-Model", model.Name)
 	c.caller.respond(status, answered.contentType(), answered.body)

@@ -42,15 +42,19 @@ func (a *attempt) alertIfFailing(ctx context.Context, failed bool) {
 	if streak == 0 || streak%failuresToAlert != 0 {
 		return
 	}
-	s := a.config.Store
+	a.alertAbout(ctx, a.provider, fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. Tenants are not charged for them.",
+		streak, a.provider, a.model))
+}
+
+// alertAbout raises an alert about a provider, unless there has just been one on the same subject.
+func (g *Gateway) alertAbout(ctx context.Context, subject, message string) {
+	s := g.config.Store
 	err := store.Raise(s.Write.WithContext(ctx), models.Alert{
 		Type: models.ProviderFailing, Critical: true, At: s.Clock.Now(),
-		Once: fmt.Sprint(a.provider, " ", s.Clock().Truncate(alertFailingEvery).Unix()),
-		Message: fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. Tenants are not charged for them.",
-			streak, a.provider, a.model),
+		Once: fmt.Sprint(subject, " ", s.Clock().Truncate(alertFailingEvery).Unix()), Message: message,
 	})
 	if err != nil {
-		slog.Warn("a provider keeps failing, and the alert could not be stored", "provider", a.provider, "cause", err)
+		slog.Warn("a provider is failing, and the alert could not be stored", "provider", subject, "cause", err)
 		return
 	}
 	s.Publish(store.Alerted, 0)

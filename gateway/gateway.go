@@ -72,6 +72,7 @@ type Gateway struct {
 	turnUsages *lru.Cache[wire.Digest, turnUsage]
 	noCounter  *lru.Cache[string, time.Time]
 	failures   *failureStreaks
+	refused    *lru.Cache[servedModel, refusedFields]
 	// These run in the ledger's commits, and so one at a time.
 	keepLines   *store.Statement[*budgetLine]
 	keepObjects *store.Statement[*providerObject]
@@ -98,6 +99,7 @@ func New(config Config) *Gateway {
 		lines:      &lines{store: config.Store},
 		turnUsages: newLRU[wire.Digest, turnUsage](maxRememberedTurns),
 		noCounter:  newLRU[string, time.Time](maxRememberedTurns),
+		refused:    newLRU[servedModel, refusedFields](maxRememberedTurns),
 		failures:   &failureStreaks{streaks: map[string]int{}},
 
 		keepLines:   store.TableOf[budgetLine](config.Store.Write).Upsert(),

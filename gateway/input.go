@@ -40,7 +40,7 @@ func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, e
 	if in.loaded {
 		return in, nil
 	}
-	if err = c.recall(ctx, in); err == nil && !c.terms.Plan.ObserveOnly {
+	if err = c.recall(ctx, in); err == nil { // Old lines go back even on an observe-only plan: signed thinking depends on them.
 		in.lines, err = c.lines.find(ctx, c.run.TenantID, in)
 	}
 	in.loaded = err == nil

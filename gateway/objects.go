@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,7 +30,9 @@ type providerObject struct {
 	Tokens int64
 	// Withheld is JSON for its tool calls that the caller never saw, or empty.
 	Withheld string
-	At       models.Time
+	// Tools is JSON for the tools of the thread that it ends, or empty.
+	Tools string
+	At    models.Time
 }
 
 // recall checks that the tenant owns all that a request refers to, and notes what that adds to it.
@@ -54,9 +57,24 @@ func (c *call) recall(ctx context.Context, in *input) error {
 			in.recalled, in.unrecorded = min(in.recalled+object.Tokens, budget.MaxCount), in.unrecorded || !found
 		}
 	}
+	if err = inheritTools(in, owned[in.Continues].Tools); err != nil {
+		return err
+	}
 	if withheld := owned[in.Continues].Withheld; withheld != "" {
 		return json.Unmarshal([]byte(withheld), &in.withheld)
 	}
+	return nil
+}
+
+func inheritTools(in *input, recorded string) error {
+	if !in.OmitsThreadTools() {
+		return nil
+	}
+	var tools *wire.ThreadTools
+	if err := json.Unmarshal([]byte(cmp.Or(recorded, "null")), &tools); err != nil {
+		return err
+	}
+	in.InheritTools(tools)
 	return nil
 }
 
@@ -94,7 +112,7 @@ func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
 			encoded, _ = json.Marshal(withheld, jsontext.AllowInvalidUTF8(true)) // Nothing else can fail for strings.
 		}
 		if id = models.Storable(id, longestObjectID); id != "" {
-			made[id] = &providerObject{a.run.TenantID, id, tokens, string(encoded), models.At(a.now)}
+			made[id] = &providerObject{TenantID: a.run.TenantID, ID: id, Tokens: tokens, Withheld: string(encoded), At: models.At(a.now)}
 		}
 	}
 	for _, id := range reply.Made {
@@ -102,6 +120,10 @@ func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
 	}
 	if in.Stored {
 		add(reply.ID, input+output, reply.Withheld())
+	}
+	if thread := made[reply.ID]; thread != nil && in.Protocol == wire.Messages {
+		tools, _ := json.Marshal(in.ThreadTools(a.grant.Bound.Searches), jsontext.AllowInvalidUTF8(true)) // Nothing else can fail.
+		thread.Tools = string(tools)
 	}
 	if in.Conversation {
 		add(in.Continues, 0, reply.Withheld())

@@ -34,7 +34,7 @@ func (a *attempt) receive(ctx context.Context, response *http.Response) error {
 	if a.failed = a.status >= http.StatusBadRequest; a.failed {
 		text, _ := io.ReadAll(io.LimitReader(source, longestError)) // Its status says enough if it breaks off.
 		a.body = scrub(bytes.TrimSpace(text), a.candidate.model.Provider)
-		return nil
+		return a.accountFailure(ctx, a.candidate.model, a.status, a.body)
 	}
 	kind, in := response.Header.Get("Content-Type"), a.candidate.input
 	a.streamed = strings.HasPrefix(kind, streamType) || in.Stream && !strings.Contains(kind, "json")
@@ -49,9 +49,9 @@ func (a *attempt) receive(ctx context.Context, response *http.Response) error {
 		a.caller.flushed = time.Now()
 	}
 	if a.streamed {
-		return a.conclude(a.readStream(source))
+		return a.conclude(ctx, a.readStream(source))
 	}
-	return a.conclude(a.readWhole(source, response.ContentLength))
+	return a.conclude(ctx, a.readWhole(source, response.ContentLength))
 }
 
 func (a *attempt) readWhole(source io.Reader, length int64) error {
@@ -84,7 +84,7 @@ func (a *attempt) readStream(source io.Reader) error {
 
 // conclude judges the reply's last tool calls, and leaves its end in the result, to be sent once
 // the entry is on disk.
-func (a *attempt) conclude(broke error) error {
+func (a *attempt) conclude(ctx context.Context, broke error) error {
 	reply := a.reply
 	if broke == nil && !reply.Failed {
 		a.whole = true
@@ -99,6 +99,9 @@ func (a *attempt) conclude(broke error) error {
 	err := reply.Break()
 	a.failed = reply.Failed
 	a.body = slices.Concat(reply.Out[:relayed], scrub(reply.Out[relayed:], a.candidate.model.Provider))
+	if reply.Failed {
+		err = cmp.Or(err, a.accountFailure(ctx, a.candidate.model, http.StatusOK, reply.Out[relayed:]))
+	}
 	return cmp.Or(broke, err)
 }
 

@@ -38,10 +38,5 @@ func HeldPrice(model *catalog.Model, protocolName string, standard budget.Price)
 
 // RouteOf gives the route that a past call would take, were the plan enforcing.
 func RouteOf(terms *models.Terms, task string, asked models.Asked) budget.Route {
-	c := call{terms: terms, asked: asked}
-	var name string
-	if name, c.route = terms.Policy.Route(task, asked.Model); asked.Protocol != "" && c.isLabel(name) {
-		_, c.route = terms.Policy.Route("", asked.Model)
-	}
-	return c.route
+	return routingOf(terms, task, asked).Route
 }

@@ -94,11 +94,6 @@ func routingOf(terms *models.Terms, task string, asked models.Asked) models.Rout
 	return terms.RouteForApp(task, asked.Model)
 }
 
-// isLabel reports whether an app's task only happens to have the name of a built-in route.
-func (c *call) isLabel(routeName string) bool {
-	return routeName != "" && !c.terms.HasOwnRoute(routeName)
-}
-
 // usable finds a model, if the plan allows it and it speaks the caller's protocol.
 func (c *call) usable(ctx context.Context, name string, isFallback bool) (*catalog.Model, error) {
 	if name == "" && c.job != nil {

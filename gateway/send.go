@@ -22,8 +22,8 @@ var (
 	anthropicVersion = []string{"2023-06-01"}
 )
 
-// send posts a body to a model's provider, once.
-func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Protocol, path string, body []byte) (*http.Response, error) {
+// send posts a body to a model's provider, once, with any Anthropic betas that our edits need.
+func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Protocol, path string, body []byte, betas ...string) (*http.Response, error) {
 	provider, family := model.Provider, protocol.Endpoint().Family
 	base, query, _ := strings.Cut(provider.BaseURL, "?")
 	if provider.Protocol == catalog.Offline && family == wire.OpenAI {
@@ -36,6 +36,9 @@ func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Pro
 	request.GetBody = nil // Without it, the transport can't resend.
 	request.URL.RawQuery = query
 	c.address(request, provider, family)
+	for _, beta := range betas {
+		addBeta(request.Header, beta)
+	}
 	if provider.Protocol == catalog.Offline {
 		request.Header.Set(offline.TaskHeader, c.task)
 		return offline.Transport{Clock: c.config.Store.Clock}.RoundTrip(request)
@@ -60,11 +63,17 @@ func (c *call) address(request *http.Request, provider catalog.Provider, family 
 		c.forwardHeaders(request)
 	}
 	for name, value := range provider.HeadersFor(c.run.TenantID) {
-		if name == "Anthropic-Beta" { // A list, which the caller's own betas stay in.
-			value = strings.Join(append([]string{value}, header[name]...), ",")
+		if name == "Anthropic-Beta" {
+			addBeta(header, value)
+		} else {
+			header[name] = []string{value}
 		}
-		header[name] = []string{value}
 	}
+}
+
+// addBeta adds to the list of Anthropic's betas, which the caller's own stay in.
+func addBeta(header http.Header, beta string) {
+	header.Set("Anthropic-Beta", strings.Join(append([]string{beta}, header["Anthropic-Beta"]...), ","))
 }
 
 func (c *call) forwardHeaders(request *http.Request) {

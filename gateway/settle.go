@@ -68,7 +68,11 @@ func (a *attempt) providerFailed(fault *models.Error) bool {
 func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 	reply, price := a.reply, a.priceServed(a.reply)
 	outcome := ledger.Outcome{Reported: reply.Cost}
-	if tool := unpricedTool(reply, price); tool != "" && reply.Cost == nil {
+	// A server that bills nothing itself, or knows no price, reports 0. That says nothing of the admin's own price.
+	if reply.Cost != nil && *reply.Cost == 0 && a.candidate.model.HasOwnPrice() {
+		outcome.Reported = nil
+	}
+	if tool := unpricedTool(reply, price); tool != "" && outcome.Reported == nil {
 		outcome.Partial, outcome.Note = true, "The provider's fee for "+tool+" is not known, and is left out."
 	}
 	if reply.Passes == nil {

@@ -53,7 +53,11 @@ func (r rig) turn(prompt *wire.Prompt, reply fakeprovider.Reply, headers ...stri
 // line is the budget line that ended the provider's latest request.
 func (r rig) line() string {
 	messages := r.Provider.Last().Prompt().Messages
-	_, line, _ := strings.Cut(messages[len(messages)-1].Text, "[Budget] ")
+	last := messages[len(messages)-1]
+	if last.Text == "" && len(last.Results) > 0 { // In Chat it joins the last message, which may be a tool's.
+		last.Text = last.Results[len(last.Results)-1].Text
+	}
+	_, line, _ := strings.Cut(last.Text, "[Budget] ")
 	return line
 }
 

@@ -85,15 +85,20 @@ func (chat) scanPart(r *Request, part value) {
 	}
 }
 
-func (chat) edit(r *Request, e *Edit, p *patch) {
-	if options := r.body.get("stream_options"); r.Stream && !r.wantsUsage && options.isObject() {
+func (c chat) edit(r *Request, e *Edit, p *patch) {
+	if options := r.body.get(StreamOptionsField); r.asksForUsage(e) && options.isObject() {
 		p.set(options, "include_usage", "true")
-	} else if r.Stream && !r.wantsUsage {
-		p.set(r.body, "stream_options", `{"include_usage":true}`)
+	} else if r.asksForUsage(e) {
+		p.set(r.body, StreamOptionsField, `{"include_usage":true}`)
 	}
 	for _, line := range e.Lines {
-		r.insertMessage(p, line.After, `{"role":"`+e.LineRole+`","content":`+quote(line.Text)+`}`)
+		if e.DeveloperLines {
+			r.insertMessage(p, line.After, developerItem(line))
+		} else {
+			c.appendText(p, r.messages[line.After-1].value, line.Text)
+		}
 	}
+	r.isolateCache(e, p)
 	if e.Observing {
 		return
 	}
@@ -104,5 +109,19 @@ func (chat) edit(r *Request, e *Edit, p *patch) {
 		if r.body.get("tools").exists() {
 			p.set(r.body, "tool_choice", `"none"`)
 		}
+	}
+}
+
+// appendText adds a paragraph to the end of a message, in the form that its content has.
+func (chat) appendText(p *patch, message value, text string) {
+	switch content := message.get("content"); {
+	case content.isList():
+		p.add(content, textBlock(text))
+	case content.isString():
+		p.extendString(content, "\n\n"+text)
+	case content.exists():
+		p.wrap(content, "[", ","+textBlock(text)+"]")
+	default:
+		p.set(message, "content", quote(text))
 	}
 }

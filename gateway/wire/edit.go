@@ -24,9 +24,15 @@ type Edit struct {
 	// PinTier asks for the standard service tier, where the account's default may be dearer.
 	PinTier  bool
 	ToolsOff bool
-	// Lines are in order of position. LineRole is who says them in Chat.
-	Lines    []Line
-	LineRole string
+	// Lines are in order of position. In Chat each joins the message before it, unless DeveloperLines.
+	Lines          []Line
+	DeveloperLines bool
+	// DropStaleThinking has Anthropic ignore, and not refuse, thinking that was signed over another history.
+	DropStaleThinking bool
+	// NoStreamOptions leaves a Chat stream's usage unasked for.
+	NoStreamOptions bool
+	// CacheKey goes in the field CacheKeyField, if that is set.
+	CacheKeyField, CacheKey string
 	// Withheld are the tool calls that wait for an answer in the history that the request continues.
 	Withheld []Withheld
 }

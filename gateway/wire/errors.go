@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/farecap/farecap/models"
@@ -27,8 +28,27 @@ func ErrorEvent(protocol Protocol, fault *models.Error) []byte {
 
 // ErrorMessage finds the message in a provider's error of any family, or gives nothing.
 func ErrorMessage(body []byte) string {
-	root, _ := new(document).parse(body)
-	return root.get("error").get("message").text()
+	fault := errorIn(body)
+	return cmp.Or(fault.get("message").text(), fault.get("detail").text(), fault.text())
+}
+
+// ErrorObject returns only the error of a body or a stream's event, as the rest may repeat the request.
+func ErrorObject(body []byte) []byte {
+	if fault := errorIn(body); fault.exists() {
+		return fault.raw()
+	}
+	return body
+}
+
+func errorIn(body []byte) value {
+	if _, data := fields(body); data != nil {
+		body = data
+	}
+	root, _ := new(document).parse(body)     // What is not JSON has no error to find.
+	if root.isList() && root.hasChildren() { // Google's is in a list.
+		root = value{root.doc, root.at + 1}
+	}
+	return cmp.Or(root.get("error"), root.get("response").get("error"), root)
 }
 
 func openAIError(fault *models.Error) string {

@@ -35,7 +35,7 @@ func FuzzRequest(f *testing.F) {
 		request.Prompt()
 		request.Setting()
 		edit := wire.Edit{
-			Model: "decided", Output: 1500, LimitField: wire.MaxTokens, LineRole: "user", ToolsOff: true, PinTier: true,
+			Model: "decided", Output: 1500, LimitField: wire.MaxTokens, ToolsOff: true, PinTier: true,
 			Withheld: []wire.Withheld{{Type: "function_call", ID: "w"}},
 		}
 		for _, turn := range request.Turns() {

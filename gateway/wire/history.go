@@ -34,11 +34,6 @@ func (r *Request) HasPast() bool {
 	return slices.ContainsFunc(r.messages, func(m message) bool { return m.fromModel })
 }
 
-// TakesLine reports whether a budget line can end the request. It can't follow a prefilled answer.
-func (r *Request) TakesLine() bool {
-	return len(r.messages) > 0 && !r.messages[len(r.messages)-1].fromModel
-}
-
 // Turns hashes the conversation. The result ends with the request itself.
 func (r *Request) Turns() []Turn {
 	history := canonical{Hash: sha256.New()}

@@ -6,7 +6,7 @@ import (
 )
 
 // clientTools start the types of the tools that Anthropic defines and the caller runs.
-var clientTools = []string{"bash_", "text_editor_", "computer_", "browser_", "memory_"}
+var clientTools = []string{"bash_", "text_editor_", "computer_", "browser_", "memory_", "wait_"}
 
 func (messages) scanTool(r *Request, tool value) {
 	r.OffersTools = true
@@ -36,6 +36,10 @@ func (m messages) scanAddition(r *Request, tool value) {
 // deferred one is in no earlier count, and nothing says that a second reference is free.
 func (r *Request) expandTool(name value) {
 	tokens, known := r.knownTools()[name.text()]
+	if !known && r.OmitsThreadTools() {
+		r.inheritedReferences++
+		return
+	}
 	r.allowance, r.Opaque = r.allowance+tokens, r.Opaque || !known
 }
 

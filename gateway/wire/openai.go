@@ -33,7 +33,7 @@ func allowsText(choice value) bool {
 // editOpenAI makes the changes that Chat and Responses share.
 func (r *Request) editOpenAI(e *Edit, p *patch) {
 	if e.PinTier {
-		p.set(r.body, "service_tier", `"default"`)
+		p.set(r.body, serviceTierField, `"default"`)
 	}
 	if e.ToolsOff && !r.body.get("functions").exists() {
 		p.set(r.body, "tool_choice", `"none"`)

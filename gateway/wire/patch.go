@@ -34,6 +34,12 @@ func (p *patch) wrap(v value, before, after string) {
 	*p = append(*p, splice{start: start, end: start, text: before}, splice{start: end, end: end, text: after})
 }
 
+// extendString adds text to the end of a string.
+func (p *patch) extendString(v value, text string) {
+	end := v.node().end
+	*p = append(*p, splice{start: end - 1, end: end, text: quote(text)[1:]})
+}
+
 // set gives an object's member a value, in its place or as a new last member.
 func (p *patch) set(object value, key, text string) {
 	switch old := object.member(key); {

@@ -45,6 +45,7 @@ var (
 	Responses  Dialogue = responses{}
 	Messages   Dialogue = messages{}
 	Embeddings Protocol = embeddings{}
+	Compaction Protocol = compaction{}
 )
 
 // Route finds the protocol for a path that starts with /v1, and whether that is its counting path.
@@ -54,6 +55,8 @@ func Route(path string) (protocol Protocol, counting bool) {
 		return Chat, false
 	case "/v1/responses", "/v1/responses/input_tokens":
 		return Responses, path != "/v1/responses"
+	case "/v1/responses/compact":
+		return Compaction, false
 	case "/v1/messages", "/v1/messages/count_tokens":
 		return Messages, path != "/v1/messages"
 	case "/v1/embeddings":

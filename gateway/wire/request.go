@@ -49,6 +49,9 @@ type Request struct {
 	// trims marks a prompt that the provider may shorten.
 	trims      bool
 	wantsUsage bool
+	// inherited are the tools of the thread that it continues, and inheritedReferences how often it refers to one.
+	inherited           ThreadTools
+	inheritedReferences int64
 }
 
 // Reference names a provider-side object. A recalled one becomes input that the body's bytes don't show.
@@ -130,6 +133,9 @@ func (r *Request) elements(object value, key string) value {
 
 // scanLimit takes the lowest of the output limits that the request names.
 func (r *Request) scanLimit(key string, least int64) {
+	if string(r.body.get(key).raw()) == "-1" { // No limit, to llama.cpp, Ollama and LM Studio.
+		return
+	}
 	if limit, given := r.count(r.body, key, least); given && (r.NoLimit || limit < r.Output) {
 		r.Output, r.NoLimit = limit, false
 	}

@@ -27,7 +27,7 @@ func TestAmbiguousRequestsAreRefused(t *testing.T) {
 	for _, fields := range []string{
 		`"model":"a","model":"b"`, `"model":"a","Model":"b"`, `"MODEL":"b"`, `"model":"a","mod\u0065l":"b"`,
 		`"max_tokens":1,"max_to\u212aens":9`, `"ſtream":true`, `"N":5`, `"n_predict":1,"n_predict":9`, `"Tools":[]`,
-		`"model":5`, `"stream":"true"`, `"n":"3"`, `"n":0`, `"max_tokens":-1`, `"max_tokens":0`, `"max_tokens":1.5`, `"tools":{}`,
+		`"model":5`, `"stream":"true"`, `"n":"3"`, `"n":0`, `"max_tokens":-2`, `"max_tokens":0`, `"max_tokens":1.5`, `"tools":{}`,
 		`"tools":[{"type":"function","type":"web_search"}]`, `"stream_options":{"include_usage":true,"include_usage":false}`,
 		`"a":"` + "\xff" + `"`, `"a":` + strings.Repeat("[", 201) + strings.Repeat("]", 201), `"a":1} {"b":2`,
 	} {
@@ -164,7 +164,7 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 	}{
 		{wire.Chat, `{ "n_predict":9, "max_tokens" : 5,"model": "a", "x": 1.0, "messages": [ ] }`, wire.Edit{Model: "b", Output: 3, LimitField: wire.MaxCompletionTokens},
 			`{"model": "b", "x": 1.0, "messages": [ ],"max_completion_tokens":3}`},
-		{wire.Chat, `{"stream":true,"stream_options":{"a":1},"messages":[{}]}`, wire.Edit{Output: 3, LimitField: wire.MaxTokens, ToolsOff: true, Lines: line, LineRole: "developer"},
+		{wire.Chat, `{"stream":true,"stream_options":{"a":1},"messages":[{}]}`, wire.Edit{Output: 3, LimitField: wire.MaxTokens, ToolsOff: true, Lines: line, DeveloperLines: true},
 			`{"stream":true,"stream_options":{"a":1,"include_usage":true},"messages":[{},{"role":"developer","content":"L"}],"max_tokens":3,"tool_choice":"none"}`},
 		{wire.Responses, `{"input":"Hi"}`, wire.Edit{Output: 16, Lines: line, PinTier: true},
 			`{"input":[{"role":"user","content":"Hi"},{"role":"developer","content":"L"}],"max_output_tokens":16,"service_tier":"default"}`},

@@ -8,6 +8,7 @@ import (
 
 func (s responses) edit(r *Request, e *Edit, p *patch) {
 	s.editHistory(r, e, p)
+	r.isolateCache(e, p)
 	if !e.Observing {
 		r.setLimit(p, "max_output_tokens", e)
 		r.limitSearches(e, p)

@@ -25,6 +25,7 @@ type Call struct {
 	// Number counts the provider's calls from 1.
 	Number int
 	Header http.Header
+	rules  *vendorRules
 }
 
 // Provider is a running fake.
@@ -36,6 +37,7 @@ type Provider struct {
 	// Counts is how many requests the counting endpoints got. They are not among the Calls.
 	Counts atomic.Int64
 
+	rules  atomic.Pointer[vendorRules]
 	mu     sync.Mutex
 	script func(Call) Reply
 	calls  []Call
@@ -97,13 +99,15 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	body, _ := io.ReadAll(r.Body) // A body that broke off fails the scan.
 	request, err := wire.Scan(protocol, body)
-	switch {
+	switch objection := p.rules.Load().objection(protocol, r.Header, body); {
 	case err != nil:
 		fail(w, http.StatusBadRequest, err.Error())
 	case counting:
 		p.Counts.Add(1)
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"input_tokens":%d}`, Tokens(request))
+	case objection != "":
+		fail(w, http.StatusBadRequest, objection)
 	default:
 		call, script := p.log(request, r.Header)
 		script(call).send(w, r, call)
@@ -113,7 +117,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *Provider) log(request *wire.Request, header http.Header) (Call, func(Call) Reply) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	call := Call{request, len(p.calls) + 1, header}
+	call := Call{request, len(p.calls) + 1, header, p.rules.Load()}
 	p.calls = append(p.calls, call)
 	return call, p.script
 }

@@ -17,6 +17,8 @@ type Reply struct {
 	Text string
 	// Calls that have no ID get one.
 	Calls []wire.ToolCall
+	// Blocks open the content of a strict provider's Messages reply, as raw JSON.
+	Blocks []string
 	// Cut ends the answer at the output limit.
 	Cut bool
 	// ID is the reply's own, in place of a new one.
@@ -96,12 +98,14 @@ func (reply Reply) pieces(call Call) (kind string, pieces [][]byte) {
 		return streamed, pieces
 	case reply.Raw != "":
 		return whole, [][]byte{[]byte(reply.Raw)}
+	case call.Protocol == wire.Compaction:
+		return whole, [][]byte{compacted(served)}
 	case !converses:
 		return whole, [][]byte{embedding(served)}
 	case call.Stream:
-		return streamed, dialogue.Events(served)
+		return streamed, reply.inManner(call, dialogue.Events(served))
 	}
-	return whole, [][]byte{dialogue.Whole(served)}
+	return whole, reply.inManner(call, [][]byte{dialogue.Whole(served)})
 }
 
 func (reply Reply) served(call Call) wire.Served {
@@ -114,7 +118,7 @@ func (reply Reply) served(call Call) wire.Served {
 		served.Calls[at].Arguments = cmp.Or(served.Calls[at].Arguments, "{}")
 	}
 	switch {
-	case reply.NoUsage || !call.WantsUsage():
+	case reply.NoUsage || !call.WantsUsage() && (call.rules == nil || call.rules.streamUsage == ""):
 		served.Usage = nil
 	case reply.Usage == nil:
 		served.Usage = &budget.Usage{Input: Tokens(call.Request), Output: countAnswer(reply.Text, reply.Calls)}

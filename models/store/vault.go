@@ -5,9 +5,11 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +21,10 @@ import (
 const SecretFile = "secret"
 
 // Vault encrypts the secrets that Farecap must be able to read back: providers', Stripe's, webhooks'.
-type Vault struct{ aead cipher.AEAD }
+type Vault struct {
+	aead         cipher.AEAD
+	pseudonymKey []byte
+}
 
 // NewVault derives a key from a secret.
 func NewVault(secret string) (*Vault, error) {
@@ -32,7 +37,18 @@ func NewVault(secret string) (*Vault, error) {
 		return nil, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &Vault{aead}, err
+	if err != nil {
+		return nil, err
+	}
+	pseudonymKey, err := hkdf.Key(sha256.New, []byte(secret), nil, "farecap pseudonyms", 32)
+	return &Vault{aead, pseudonymKey}, err
+}
+
+// Pseudonym returns 32 hex digits that stand for a name, and that nobody without the secret can work out.
+func (v *Vault) Pseudonym(name string) string {
+	mac := hmac.New(sha256.New, v.pseudonymKey)
+	mac.Write([]byte(name))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
 // Seal encrypts a secret for a text column. Nothing stays nothing.

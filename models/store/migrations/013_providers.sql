@@ -8,3 +8,6 @@ CREATE TABLE tenant_provider_headers (
     sealed_headers TEXT   NOT NULL,
     PRIMARY KEY (provider, tenant_id)
 );
+
+-- What a Messages thread's tools mean for the calls that continue it without repeating them.
+ALTER TABLE provider_objects ADD COLUMN tools TEXT NOT NULL DEFAULT '';

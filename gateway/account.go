@@ -1,0 +1,38 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/models"
+)
+
+// longestQuote bounds the part of a provider's error that goes into a message of ours.
+const longestQuote = 300
+
+// accountFailure returns nil unless a provider's error is about the admin's key, balance or quota. Then it alerts
+// the admin, who alone may read the provider's words, and returns the error for the caller.
+func (c *call) accountFailure(ctx context.Context, model *catalog.Model, status int, body []byte) error {
+	provider := &model.Provider
+	if !provider.IsAccountError(status, wire.ErrorObject(body)) {
+		return nil
+	}
+	said := quoteError(status, body, provider)
+	c.alertAbout(context.WithoutCancel(ctx), provider.Name+" account",
+		fmt.Sprintf("The provider %s refuses your account, so calls to %s fail. It says: %s", provider.Name, model.Name, said))
+	return &models.Error{
+		Code:    models.ProviderUnreachable,
+		Message: "The provider of " + model.Name + " is not taking calls at present. Nothing is wrong with the request, and an admin has been alerted.",
+		Cause:   fmt.Errorf("%w: %s", errRefused, said),
+	}
+}
+
+// quoteError returns a provider's error message, shortened and without its secrets.
+func quoteError(status int, body []byte, provider *catalog.Provider) string {
+	said := cmp.Or(wire.ErrorMessage(body), http.StatusText(status))
+	return models.Storable(string(scrub([]byte(said), *provider)), longestQuote)
+}
