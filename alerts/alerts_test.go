@@ -108,7 +108,7 @@ func TestEachWebhookHearsOnlyWhatItMay(t *testing.T) {
 	f.raise(globex, models.RunStuck, "<!channel>")
 	testkit.Equal(t, "the admin's", all.heard("type"), "limit.near call.overrun run.stuck")
 	testkit.Equal(t, "the tenant's", own.heard("[type,data.tenant,data.run]"), `["limit.near","acme","r1"]`)
-	testkit.Equal(t, "Slack's", slack.heard("text"), "*Run stuck* · globex · &lt;!channel&gt;\nLook.")
+	testkit.Equal(t, "Slack's", slack.heard("text"), "*Run stuck* · globex · &lt;!channel&gt;\nLook.\n</tenants/globex/runs/%3C%21channel%3E|Open the run>")
 }
 
 func TestAFailedDeliveryIsRetriedUnderOneIDAndThenGivenUp(t *testing.T) {

@@ -44,10 +44,10 @@ type Delivery struct {
 
 var retryAfter = []time.Duration{2 * time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 8 * time.Hour, 24 * time.Hour}
 
-func newDelivery(hook *Webhook, notice *Notice, now models.Time) Delivery {
+func (s *Service) newDelivery(hook *Webhook, notice *Notice, now models.Time) Delivery {
 	return Delivery{
 		WebhookID: hook.ID, MessageID: "msg_" + ulid.Make().String(), Type: notice.Type,
-		Body: bodyOf(hook.Format, notice), Created: now, Status: Pending, Due: now,
+		Body: bodyOf(hook.Format, notice, s.Origin), Created: now, Status: Pending, Due: now,
 	}
 }
 
@@ -111,7 +111,7 @@ func (s *Service) SendTest(ctx context.Context, actor models.Actor, owner *model
 	if owner != nil {
 		notice.TenantSlug, notice.TenantName = owner.Tenant.Slug, owner.Tenant.Name
 	}
-	delivery := newDelivery(&hook, &notice, now)
+	delivery := s.newDelivery(&hook, &notice, now)
 	s.attempt(ctx, &hook, &delivery)
 	err = s.store.Write.WithContext(ctx).Create(&delivery).Error
 	return delivery, err

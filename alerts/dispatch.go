@@ -50,7 +50,7 @@ func (s *Service) fanOut(tx *gorm.DB, notices []Notice) error {
 		var deliveries []Delivery
 		for _, id := range claimed {
 			if notice := byID[id]; hook.wants(&notice.Alert) {
-				deliveries = append(deliveries, newDelivery(&hook, notice, s.store.Clock.Now()))
+				deliveries = append(deliveries, s.newDelivery(&hook, notice, s.store.Clock.Now()))
 			}
 		}
 		if err := queue(tx, hook.ID, deliveries, s.store.Clock.Now()); err != nil {

@@ -34,7 +34,7 @@ type Query struct {
 func visible(db *gorm.DB, actor models.Actor, tenantID int64) (*gorm.DB, error) {
 	db = db.Table("alerts")
 	if tenantID == 0 {
-		return db, actor.RequireAdmin()
+		return db.Where("tenant_id = 0 OR type NOT IN ?", haltTypes), actor.RequireAdmin()
 	}
 	if !actor.IsAdmin() {
 		db = db.Where("type IN ?", TypesFor(tenantID))

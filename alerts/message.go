@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
@@ -25,6 +26,8 @@ type messageData struct {
 	LimitName string `json:"limit_name,omitzero"`
 	Critical  bool   `json:"critical"`
 	Message   string `json:"message"`
+	Count     int64  `json:"count"`
+	URL       string `json:"url"`
 }
 
 type slackMessage struct {
@@ -34,10 +37,11 @@ type slackMessage struct {
 // slackEscapes keep a run's name from becoming a link or an @channel.
 var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
-func bodyOf(format Format, notice *Notice) string {
+func bodyOf(format Format, notice *Notice, origin string) string {
+	link := notice.Link()
 	if format != Slack {
 		return encode(standardMessage{notice.Type, notice.At.Time().Format(time.RFC3339), messageData{
-			notice.TenantSlug, notice.Run, notice.LimitName, notice.Critical, notice.Message,
+			notice.TenantSlug, notice.Run, notice.LimitName, notice.Critical, notice.Message, notice.Repeats + 1, origin + link.Path,
 		}})
 	}
 	heading := "*" + Title(notice.Type) + "*"
@@ -49,7 +53,11 @@ func bodyOf(format Format, notice *Notice) string {
 			heading += " · " + part
 		}
 	}
-	return encode(slackMessage{slackEscapes.Replace(heading + "\n" + notice.Message)})
+	if notice.Repeats > 0 {
+		heading += " · " + budget.Grouped(notice.Repeats+1) + " times so far"
+	}
+	text := slackEscapes.Replace(heading + "\n" + budget.WithLabels(notice.Message))
+	return encode(slackMessage{text + "\n<" + slackEscapes.Replace(origin+link.Path) + "|" + link.Label + ">"})
 }
 
 func encode[T standardMessage | slackMessage](message T) string {
@@ -58,19 +66,24 @@ func encode[T standardMessage | slackMessage](message T) string {
 }
 
 var titles = map[models.AlertType]string{
-	models.LimitNear:        "Near a limit",
-	models.LimitReached:     "Limit reached",
-	models.RunStuck:         "Run stuck",
-	models.DigestReady:      "Digest ready",
-	models.DigestReview:     "Digest needs review",
-	models.SourceUnreadable: "Source unreadable",
-	models.WorkflowFailed:   "Workflow failed",
-	models.CallOverrun:      "Call overran its hold",
-	models.LossLimitReached: "Too many calls were cut short",
-	models.ProviderFailing:  "Provider keeps failing",
-	models.SyncFailed:       "Stripe sync failed",
-	models.BillingNeeded:    "Billing needs attention",
-	TestType:                "Test",
+	models.LimitNear:          "Near a limit",
+	models.LimitReached:       "Limit reached",
+	models.RunStuck:           "Run stuck",
+	models.RunStoppedByPerson: "Run stopped",
+	models.HaltSet:            "All calls halted",
+	models.HaltLifted:         "Halt lifted",
+	models.SuspensionSet:      "Tenant suspended",
+	models.SuspensionLifted:   "Suspension lifted",
+	models.DigestReady:        "Digest ready",
+	models.DigestReview:       "Digest needs review",
+	models.SourceUnreadable:   "Source unreadable",
+	models.WorkflowFailed:     "Workflow failed",
+	models.CallOverrun:        "Call overran its hold",
+	models.LossLimitReached:   "Too many calls were cut short",
+	models.ProviderFailing:    "Provider keeps failing",
+	models.SyncFailed:         "Stripe sync failed",
+	models.BillingNeeded:      "Billing needs attention",
+	TestType:                  "Test",
 }
 
 // Title names a type of alert for people.

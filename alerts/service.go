@@ -15,13 +15,21 @@ import (
 
 // Types lists what a webhook can ask for.
 var Types = []models.AlertType{
-	models.LimitNear, models.LimitReached, models.RunStuck, models.DigestReady, models.DigestReview,
+	models.LimitNear, models.LimitReached, models.RunStuck, models.RunStoppedByPerson,
+	models.HaltSet, models.HaltLifted, models.SuspensionSet, models.SuspensionLifted,
+	models.DigestReady, models.DigestReview,
 	models.SourceUnreadable, models.WorkflowFailed,
 	models.CallOverrun, models.LossLimitReached, models.ProviderFailing, models.SyncFailed, models.BillingNeeded,
 }
 
+// haltTypes are raised once for the admins and once for each tenant. An admin gets only the admins' one.
+var haltTypes = []models.AlertType{models.HaltSet, models.HaltLifted}
+
 // Service lists alerts, keeps webhooks and delivers to them.
 type Service struct {
+	// Origin is the scheme and host that the links in messages start with. Set it before the first call.
+	Origin string
+
 	store *store.Store
 	// guarded is for tenants' webhooks. The installation's are the admin's own, and may go anywhere.
 	guarded, open *http.Client

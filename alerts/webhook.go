@@ -43,8 +43,13 @@ type Webhook struct {
 }
 
 func (w *Webhook) wants(alert *models.Alert) bool {
-	return (w.TenantID == 0 || w.TenantID == alert.TenantID && !alert.Type.AdminsOnly()) &&
-		(len(w.Events) == 0 || slices.Contains(w.Events, alert.Type))
+	if len(w.Events) > 0 && !slices.Contains(w.Events, alert.Type) {
+		return false
+	}
+	if w.TenantID == 0 {
+		return alert.TenantID == 0 || !slices.Contains(haltTypes, alert.Type)
+	}
+	return w.TenantID == alert.TenantID && !alert.Type.AdminsOnly()
 }
 
 func (w *Webhook) unseal(vault *store.Vault) (err error) {

@@ -72,18 +72,7 @@ func (s *Service) CleanUp(ctx context.Context) error {
 	for _, table := range []string{"sessions", "links", "sign_in_attempts"} {
 		errs = append(errs, db.Exec("DELETE FROM "+table+" WHERE expires <= ?", now).Error)
 	}
-	// There may be millions of run keys, and on SQLite each statement keeps the ledger waiting.
-	const atOnce = 1000
-	for {
-		var ids []int64
-		stale := now.Add(-RunKeyLife)
-		err := s.read(ctx).Model(&Key{}).Where("kind = 'run' AND created <= ? AND last_used <= ?", stale, stale).
-			Limit(atOnce).Pluck("id", &ids).Error
-		if err == nil && len(ids) > 0 {
-			err = db.Delete(&Key{}, ids).Error
-		}
-		if err != nil || len(ids) < atOnce {
-			return errors.Join(append(errs, err)...)
-		}
-	}
+	stale := now.Add(-RunKeyLife)
+	errs = append(errs, store.DeleteInBatches(ctx, s.store, "api_keys", "kind = 'run' AND created <= ? AND last_used <= ?", stale, stale))
+	return errors.Join(errs...)
 }

@@ -36,8 +36,11 @@ func (p *Panel) clearWholeCache(r *Request) error {
 
 func (p *Panel) auditPage(r *Request) error {
 	var lines store.Page[tenants.AuditLine]
-	filter := tenants.AuditFilter{Tenant: strings.TrimSpace(r.QueryParam("tenant")), Search: r.QueryParam("q")}
-	_, err := typedTenant(r, filter.Tenant)
+	filter := tenants.AuditFilter{Search: r.QueryParam("q")}
+	terms, err := typedTenant(r, strings.TrimSpace(r.QueryParam("tenant")))
+	if terms != nil {
+		filter.Tenant = terms.Tenant.Slug
+	}
 	if err == nil {
 		lines, err = p.Tenants.Audit(r.Ctx, r.Actor, filter, r.Paging())
 	}

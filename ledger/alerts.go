@@ -31,7 +31,42 @@ func (b *book) alert(key alertKey, run *models.Run, critical bool, message func(
 	if run != nil {
 		alert.Run = run.Name
 	}
-	c.alerts = append(c.alerts, alert)
+	if kind := budget.KindNamed(key.limit); b.isSingleCallLimit(kind) {
+		b.countAlert(alert, kind)
+	} else {
+		c.alerts = append(c.alerts, alert)
+	}
+}
+
+func (b *book) isSingleCallLimit(kind *budget.Kind) bool {
+	return b.op != nil && b.op.singleCall && kind != nil && kind.Scope == budget.PerRun
+}
+
+// countAlert folds an alert into the one for all of the day's calls that named no run, as each of
+// those is a run of its own. Changing the policy's limit starts a new one.
+func (b *book) countAlert(alert models.Alert, kind *budget.Kind) {
+	c := b.commit
+	limit, _ := b.terms.Policy.Get(kind)
+	alert.Once = fmt.Sprintf("single calls %s %d %d", kind.Name, limit, b.Day.Start)
+	alert.Message += " The call had no run id, so this alert also counts the day's others like it."
+	for at, earlier := range c.counted {
+		if earlier.TenantID == alert.TenantID && earlier.Type == alert.Type && earlier.Once == alert.Once {
+			c.counted[at].Repeats++
+			return
+		}
+	}
+	c.counted = append(c.counted, alert)
+}
+
+// alertStopped tells of a run that a person has stopped. It names nobody, as alerts are not erased with a tenant's members.
+func (b *book) alertStopped(run *models.Run, actor models.Actor) {
+	who := "An admin"
+	if actor.Kind == models.Member {
+		who = "A member"
+	}
+	b.alert(alertKey{kind: models.RunStoppedByPerson, window: run.ID}, run, false, func() string {
+		return who + " stopped this run. It can make no more calls."
+	})
 }
 
 func (b *book) limitKey(kind models.AlertType, limit budget.Limit, run *models.Run) alertKey {
@@ -73,7 +108,9 @@ func (b *book) alertNear(run *models.Run, limit budget.Limit, used int64) {
 }
 
 func (b *book) alertReached(run *models.Run, reason *budget.Reason, critical bool) {
-	b.alertNearNamed(run, reason.Limit)
+	if !b.isSingleCallLimit(budget.KindNamed(reason.Limit)) {
+		b.alertNearNamed(run, reason.Limit)
+	}
 	key := alertKey{kind: models.LimitReached, limit: reason.Limit}
 	if kind := budget.KindNamed(reason.Limit); kind != nil {
 		key = b.limitKey(models.LimitReached, budget.Limit{Kind: kind, Max: reason.Max}, run)

@@ -29,7 +29,9 @@ type commit struct {
 	rollups      map[rollupKey]*models.Rollup
 	alerts       []models.Alert
 	alertsRaised int
-	extras       []extra
+	// counted are the alerts that stand for several calls, until they are written.
+	counted []models.Alert
+	extras  []extra
 }
 
 // pending keeps rows after they are written, for the report of the commit.

@@ -12,6 +12,9 @@ func (l *Ledger) Stop(ctx context.Context, actor models.Actor, tenantID int64, n
 		if err := mayEnd(actor); err != nil || hasEnded(run) && run.Status != models.Stopped {
 			return err
 		}
+		if run.Status != models.Stopped && !actor.Spends() && actor.Kind != models.System {
+			b.alertStopped(run, actor)
+		}
 		run.State.StoppedOutright, run.State.ClosingOwed = true, false
 		b.setStatus(run, models.Stopped, actor, "")
 		return nil

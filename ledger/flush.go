@@ -42,6 +42,7 @@ func (c *commit) flush() error {
 		func() error { return t.addEvents.Exec(tx, c.events.take()) },
 		func() error { return t.addToRollups.Exec(tx, slices.Collect(maps.Values(c.rollups))) },
 		c.raiseAlerts,
+		c.raiseCounted,
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -83,4 +84,15 @@ func (c *commit) raiseAlerts() error {
 	fresh := c.alerts[c.alertsRaised:]
 	c.alertsRaised = len(c.alerts)
 	return store.Raise(c.tx, fresh...)
+}
+
+func (c *commit) raiseCounted() error {
+	if len(c.counted) == 0 {
+		return nil
+	}
+	counted := c.counted
+	c.counted = nil
+	c.alerts = append(c.alerts, counted...) // For the report of the commit.
+	c.alertsRaised = len(c.alerts)
+	return store.RaiseOrCount(c.tx, counted...)
 }

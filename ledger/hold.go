@@ -104,7 +104,7 @@ func (l *Ledger) Hold(ctx context.Context, call Call) (*Grant, error) {
 	for {
 		var grant *Grant
 		var toCount int
-		ask := &op{tenantID: call.Run.TenantID, run: call.Run.Name, asks: true, waiting: waited, apply: func(b *book) (err error) {
+		ask := &op{tenantID: call.Run.TenantID, run: call.Run.Name, singleCall: call.Run.Own, asks: true, waiting: waited, apply: func(b *book) (err error) {
 			grant, toCount, err = b.hold(&call, counted)
 			return err
 		}}

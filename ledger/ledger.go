@@ -66,6 +66,8 @@ type op struct {
 	apply func(*book) error
 	// asks marks an operation that may have to wait: those go last in a commit, in order of arrival.
 	asks bool
+	// singleCall says that the run is that of one call, which named none.
+	singleCall bool
 	// mustLand marks one that is retried until it is on disk, because the money has been spent.
 	mustLand bool
 

@@ -56,7 +56,7 @@ func (l *Ledger) inRun(ctx context.Context, ref RunRef, asks bool, apply func(*b
 	if err := ref.check(); err != nil {
 		return err
 	}
-	return l.do(ctx, &op{tenantID: ref.TenantID, run: ref.Name, asks: asks, apply: func(b *book) error {
+	return l.do(ctx, &op{tenantID: ref.TenantID, run: ref.Name, singleCall: ref.Own, asks: asks, apply: func(b *book) error {
 		run, err := b.enter(ref)
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ type Receipt struct {
 // ledger_unavailable, the entry is still booked as soon as the database is back: don't call it again.
 func (l *Ledger) Settle(ctx context.Context, grant *Grant, outcome Outcome) (Receipt, error) {
 	settle, receipt := grant.settlement(outcome)
-	if err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, mustLand: true, apply: settle}); err != nil {
+	if err := l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, singleCall: grant.own, mustLand: true, apply: settle}); err != nil {
 		return Receipt{}, err
 	}
 	return *receipt, nil

@@ -63,7 +63,7 @@ func (l *Ledger) judge(ctx context.Context, grant *Grant, calls []ToolCall, ifAl
 	if !grant.JudgeTools {
 		ctx = context.WithoutCancel(ctx)
 	}
-	err = l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, apply: func(b *book) error {
+	err = l.do(ctx, &op{tenantID: grant.hold.TenantID, run: grant.Run, singleCall: grant.own, apply: func(b *book) error {
 		run := b.runs[grant.Run]
 		if err := b.terms.Blocked(); err != nil && grant.JudgeTools {
 			return err

@@ -5,18 +5,23 @@ type AlertType string
 
 // The types of alert.
 const (
-	LimitNear        AlertType = "limit.near"
-	LimitReached     AlertType = "limit.reached"
-	RunStuck         AlertType = "run.stuck"
-	WorkflowFailed   AlertType = "workflow.failed"
-	SourceUnreadable AlertType = "digest.source_unreadable"
-	CallOverrun      AlertType = "call.overrun"
-	LossLimitReached AlertType = "loss.limit_reached"
-	ProviderFailing  AlertType = "provider.failing"
-	DigestReady      AlertType = "digest.ready"
-	DigestReview     AlertType = "digest.needs_review"
-	SyncFailed       AlertType = "sync.failed"
-	BillingNeeded    AlertType = "billing.needs_attention"
+	LimitNear          AlertType = "limit.near"
+	LimitReached       AlertType = "limit.reached"
+	RunStuck           AlertType = "run.stuck"
+	WorkflowFailed     AlertType = "workflow.failed"
+	SourceUnreadable   AlertType = "digest.source_unreadable"
+	RunStoppedByPerson AlertType = "run.stopped"
+	HaltSet            AlertType = "halt.set"
+	HaltLifted         AlertType = "halt.lifted"
+	SuspensionSet      AlertType = "tenant.suspended"
+	SuspensionLifted   AlertType = "tenant.unsuspended"
+	CallOverrun        AlertType = "call.overrun"
+	LossLimitReached   AlertType = "loss.limit_reached"
+	ProviderFailing    AlertType = "provider.failing"
+	DigestReady        AlertType = "digest.ready"
+	DigestReview       AlertType = "digest.needs_review"
+	SyncFailed         AlertType = "sync.failed"
+	BillingNeeded      AlertType = "billing.needs_attention"
 )
 
 // AdminsOnly reports whether alerts of this type are kept from members: they concern cost or Stripe.
@@ -37,6 +42,10 @@ type Alert struct {
 	Critical  bool
 	Message   string
 	At        Time
+	// Repeats counts the like events after the first, in an alert that stands for all of them.
+	Repeats int64
+	// Resolved says that its cause has gone.
+	Resolved bool
 	// Dispatched is set once its deliveries have been queued.
 	Dispatched bool
 	// SeenByAdmin and SeenByTenant are set when it is dismissed in the panel.

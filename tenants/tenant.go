@@ -69,6 +69,7 @@ func (s *Service) put(ctx context.Context, actor models.Actor, slug string, chan
 // save edits the tenant that is the edit's subject, or a new one if there is none.
 func (s *Service) save(ctx context.Context, actor models.Actor, edit store.Edit, do func(*gorm.DB, *models.Tenant) error) error {
 	edit.Refresh = true
+	edit.Signal = store.Alerted
 	return s.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
 		before, err := tenantNamed(tx, edit.Subject)
 		tenant := before
@@ -82,6 +83,9 @@ func (s *Service) save(ctx context.Context, actor models.Actor, edit store.Edit,
 			return err
 		}
 		if err = store.Put(tx, &tenant); err != nil {
+			return err
+		}
+		if err = s.alertSuspension(tx, before, tenant); err != nil {
 			return err
 		}
 		return s.record(tx, changes, before, tenant)

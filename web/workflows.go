@@ -14,6 +14,7 @@ type workflowsArea struct {
 
 func (a *App) openWorkflows(context.Context) error {
 	a.Alerts = alerts.New(a.Store, a.Jobs, a.Config.Guard)
+	a.Alerts.Origin = a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host
 	a.Workflows = workflows.New(workflows.Config{
 		Store: a.Store, Ledger: a.Ledger, Gateway: a.Gateway, Jobs: a.Jobs, Terms: a.Tenants.Terms, Guard: a.Config.Guard,
 	})

@@ -104,6 +104,9 @@ func (s *Service) review(ctx context.Context, actor models.Actor, terms *models.
 		if err = decide(tx, &run); err != nil {
 			return err
 		}
+		if err = store.Resolve(tx.Where("tenant_id = ? AND run = ?", run.TenantID, run.Name), models.DigestReview); err != nil {
+			return err
+		}
 		return tx.Select("*").Updates(&run).Error
 	})
 	return run, err

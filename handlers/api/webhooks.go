@@ -51,7 +51,7 @@ func addAlerts[Page pager, One namer, Log namedPager](a *API, service *alerts.Se
 	}
 	Handle(a, op("GET", "/alerts", "list", "alerts", "List the alerts"), func(ctx context.Context, r Request[Page, None]) (List[alert], error) {
 		page, err := service.List(ctx, r.Actor, alerts.Query{TenantID: alerts.IDOf(r.Terms), Paging: r.Params.Paging()})
-		return ListOf(page, viewAlert), err
+		return ListOf(page, func(n alerts.Notice) alert { return viewAlert(n, service.Origin) }), err
 	})
 	Handle(a, op("GET", "/webhooks", "list", "webhooks", "List the webhooks"), func(ctx context.Context, r Request[Page, None]) (List[webhook], error) {
 		page, err := service.Webhooks(ctx, r.Actor, r.Terms, r.Params.Paging())
@@ -89,10 +89,13 @@ type alert struct {
 	LimitName string           `json:"limit_name,omitzero"`
 	Critical  bool             `json:"critical"`
 	Message   string           `json:"message"`
+	Count     int64            `json:"count" doc:"How many like events it stands for"`
+	Resolved  bool             `json:"resolved" doc:"Its cause has gone"`
+	URL       string           `json:"url" doc:"Its page in the panel"`
 }
 
-func viewAlert(n alerts.Notice) alert {
-	return alert{n.At.Time(), n.Type, n.TenantSlug, n.Run, n.LimitName, n.Critical, n.Message}
+func viewAlert(n alerts.Notice, origin string) alert {
+	return alert{n.At.Time(), n.Type, n.TenantSlug, n.Run, n.LimitName, n.Critical, n.Message, n.Repeats + 1, n.Resolved, origin + n.Link().Path}
 }
 
 type webhook struct {

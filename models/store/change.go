@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 
 	"github.com/farecap/farecap/models"
 )
@@ -68,11 +67,4 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		s.Publish(edit.Signal, edit.TenantID)
 	}
 	return nil
-}
-
-// Raise stores alerts in the transaction that caused them, but for any that has fired before.
-// Publish Alerted after the commit.
-func Raise(tx *gorm.DB, alerts ...models.Alert) error {
-	const perStatement = 500
-	return tx.Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(alerts, perStatement).Error
 }

@@ -26,3 +26,14 @@ UPDATE links SET creator_id = COALESCE((
         WHERE invitee.id = links.person_id AND action = 'link.invitation' ORDER BY audits.id DESC LIMIT 1
     )
 ), 0) WHERE purpose = 'invitation';
+
+-- repeats counts the like events after the first. A resolved alert's cause has gone.
+ALTER TABLE alerts ADD COLUMN repeats BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE alerts ADD COLUMN resolved BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE alerts SET resolved = TRUE, seen_by_admin = TRUE, seen_by_tenant = TRUE
+WHERE type = 'digest.needs_review' AND NOT EXISTS (
+    SELECT 1 FROM workflow_runs WHERE needs_review AND workflow_runs.tenant_id = alerts.tenant_id AND workflow_runs.name = alerts.run
+);
+
+-- Old refusals are pruned.
+CREATE INDEX events_refused ON events (id) WHERE kind IN ('refusal', 'busy', 'tool_refusal');

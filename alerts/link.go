@@ -1,0 +1,34 @@
+package alerts
+
+import (
+	"net/url"
+	"slices"
+
+	"github.com/farecap/farecap/models"
+)
+
+// Link is the page of the panel where an alert's cause can be seen, and the words for going there.
+type Link struct{ Path, Label string }
+
+// Link returns the alert's page.
+func (n *Notice) Link() Link {
+	tenant := "/tenants/" + url.PathEscape(n.TenantSlug)
+	run := tenant + "/runs/" + url.PathEscape(n.Run)
+	switch {
+	case n.Type == TestType:
+		return Link{"/alerts", "Open alerts"}
+	case n.Type == models.SyncFailed || n.Type == models.BillingNeeded:
+		return Link{"/billing", "Open billing"}
+	case n.Type == models.DigestReview && !n.Resolved:
+		return Link{run + "/result", "Review the digest"}
+	case n.Run != "":
+		return Link{run, "Open the run"}
+	case n.Type == models.LimitNear || n.Type == models.LimitReached:
+		return Link{tenant + "/budgets", "Open budgets"}
+	case n.TenantSlug != "":
+		return Link{tenant, "Open the overview"}
+	case slices.Contains(haltTypes, n.Type):
+		return Link{"/settings", "Open settings"}
+	}
+	return Link{"/models", "Open models"} // The installation's other alerts are about providers and prices.
+}
