@@ -25,7 +25,7 @@ const (
 	// Void batches never landed, and were replaced. Waived ones were given up by a person.
 	Void   BatchState = "void"
 	Waived BatchState = "waived"
-	// Carried batches came to less than a unit, which went to the next.
+	// Carried batches came to less than a unit, or to a credit, which went to the next.
 	Carried BatchState = "carried"
 	// Adopted and Foreign rows record a difference found in Stripe, which a person set against what
 	// the tenant owes, or left. They have no entries, and only they can be negative.
@@ -74,6 +74,9 @@ func (b *Batch) in(states ...BatchState) bool { return slices.Contains(states, b
 
 // inStripe reports whether Stripe is known to have counted it.
 func (b *Batch) inStripe() bool { return b.in(Confirmed, Adopted, Foreign) }
+
+// sent reports whether Stripe has it, or has accepted it.
+func (b *Batch) sent() bool { return b.inStripe() || b.State == Accepted }
 
 // inDoubt reports whether it went out, and Stripe may or may not have counted it.
 func (b *Batch) inDoubt() bool { return b.in(Uncertain, Accepted, Held) && b.Attempts > 0 }

@@ -8,11 +8,13 @@ package billing
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/tenants"
@@ -34,8 +36,9 @@ type Config struct {
 	// Unpaced lifts the limit on requests a second, for a simulated Stripe.
 	Unpaced bool
 
-	// Tenants is needed to link and to close.
+	// Tenants is needed to link and to close, and Ledger to give credit.
 	Tenants *tenants.Service
+	Ledger  *ledger.Ledger
 	Erasers []Eraser
 }
 
@@ -48,6 +51,8 @@ type Service struct {
 	config Config
 	pace   *pace
 	sleep  func(context.Context, time.Duration) error
+	// lastPass is when this process last made a pass, as a models.Time.
+	lastPass atomic.Int64
 }
 
 // New makes the service. It makes no request until it is asked to do something.

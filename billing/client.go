@@ -152,7 +152,7 @@ func explain(err error) error {
 	switch {
 	case refusesKey(err):
 		answer.Msg = ""
-		failed.Message = "Stripe refused the key. Check that it is current, and may use meters, products, prices, customers, subscriptions and invoices."
+		failed.Message = "Stripe refused the key. Check that it is current, and may use meters, products, prices, customers, subscriptions, invoices and credit notes."
 	case fromStripe:
 		failed.Message = "Stripe answered “" + models.Storable(answer.Msg, longestMessage) + "” (" + http.StatusText(answer.HTTPStatusCode) + ")."
 	case fromNetwork:

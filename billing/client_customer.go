@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/stripe/stripe-go/v76"
@@ -20,6 +21,20 @@ type subscription struct {
 	Anchor models.Time
 	// Metered is when the metered price was added. Usage stamped earlier may go unbilled.
 	Metered models.Time
+	Trial   models.Span
+	Pricing pricing
+	// TaxBehavior is the metered price's, for credits to copy.
+	TaxBehavior string
+	// raw is the subscription itself, and all are the customer's that have not ended.
+	raw *stripe.Subscription
+	all []*stripe.Subscription
+}
+
+// isMetered reports whether the subscription bills usage, now or after its trial.
+func (s subscription) isMetered() bool { return s.Misfit == Fits || s.Misfit == InTrial }
+
+func (s subscription) has(id string) bool {
+	return slices.ContainsFunc(s.all, func(sub *stripe.Subscription) bool { return sub.ID == id })
 }
 
 // monthAnchor is the anchor for the tenant's months, or 0 if the subscription has none to follow.
@@ -36,6 +51,10 @@ func (c *client) subscription(ctx context.Context, meter, customer string) (subs
 		return subscription{Misfit: NoCustomer}, err
 	}
 	found, err := c.subscriptions(ctx, customer)
+	if err != nil {
+		return subscription{}, err
+	}
+	found = slices.DeleteFunc(found, hasEnded)
 	best, billed := subscription{Misfit: NoSubscription}, 0
 	for _, one := range found {
 		billed += timesBilled(one, meter)
@@ -46,6 +65,8 @@ func (c *client) subscription(ctx context.Context, meter, customer string) (subs
 	if billed > 1 && best.Misfit.nearerThan(MeteredTwice) {
 		best.Misfit = MeteredTwice
 	}
+	best.all = found
+	best.Pricing, err = c.pricing(ctx, found, meter)
 	return best, err
 }
 
@@ -79,6 +100,10 @@ func timesBilled(sub *stripe.Subscription, meter string) (times int) {
 	return times
 }
 
+func hasEnded(sub *stripe.Subscription) bool {
+	return sub.Status == stripe.SubscriptionStatusCanceled || sub.Status == stripe.SubscriptionStatusIncompleteExpired
+}
+
 func collecting(sub *stripe.Subscription) bool {
 	return sub.PauseCollection == nil && (sub.Status == stripe.SubscriptionStatusActive || sub.Status == stripe.SubscriptionStatusPastDue)
 }
@@ -102,21 +127,25 @@ func (c *client) customerExists(ctx context.Context, id string) (exists bool, er
 
 func describe(sub *stripe.Subscription, meter string) subscription {
 	described := subscription{
-		ID: sub.ID, Anchor: fromUnix(sub.BillingCycleAnchor),
+		ID: sub.ID, Anchor: fromUnix(sub.BillingCycleAnchor), raw: sub,
+		Trial:  models.Span{Start: fromUnix(sub.TrialStart), End: fromUnix(sub.TrialEnd)},
 		Period: models.Span{Start: fromUnix(sub.CurrentPeriodStart), End: fromUnix(sub.CurrentPeriodEnd)},
 	}
 	var shown *stripe.Price
 	for _, item := range sub.Items.Data {
 		if shown = item.Price; onMeter(shown, meter) {
 			described.Metered = fromUnix(item.Created)
+			if shown.TaxBehavior != stripe.PriceTaxBehaviorUnspecified {
+				described.TaxBehavior = string(shown.TaxBehavior)
+			}
 			break
 		}
 	}
 	described.Misfit = misfitOf(sub, shown, meter)
-	// In a trial, or after a change of date, the anchor is not the start of a period like this one.
+	// After a change of date, the anchor may not give a period that ends with this one.
 	calendar := budget.Calendar{Zone: time.UTC, Anchor: described.Anchor.Time()}
-	if start := described.Period.Start.Time(); described.Anchor == 0 || !calendar.Month(start).Start.Equal(start) {
-		described.Anchor = described.Period.Start
+	if end := described.Period.End.Time(); described.Anchor == 0 || !calendar.Month(end).Start.Equal(end) {
+		described.Anchor = described.Period.End
 	}
 	return described
 }
@@ -124,16 +153,10 @@ func describe(sub *stripe.Subscription, meter string) subscription {
 // misfitOf judges a subscription by its price on the meter, or by any other if it has none.
 func misfitOf(sub *stripe.Subscription, price *stripe.Price, meter string) Misfit {
 	switch {
-	case sub.Status == stripe.SubscriptionStatusCanceled, sub.Status == stripe.SubscriptionStatusIncompleteExpired:
-		return NoSubscription
-	case !inDollars(sub.Currency), price != nil && !inDollars(price.Currency): // A price in dollars may offer other currencies.
-		return NotDollars
 	case price != nil && !monthly(price):
 		return NotMonthly
 	case !onMeter(price, meter):
 		return Unmetered
-	case !atUnitPrice(price):
-		return WrongPrice
 	case sub.Status == stripe.SubscriptionStatusTrialing:
 		return InTrial
 	case !collecting(sub):
@@ -157,7 +180,7 @@ func monthly(price *stripe.Price) bool {
 	return every == nil || every.Interval == "" || every.Interval == stripe.PriceRecurringIntervalMonth && every.IntervalCount <= 1
 }
 
-// centsPerUnit is a float only because stripe-go's field is one. It is compared, never computed with.
+// centsPerUnit is a float only because stripe-go's field is one. It is never computed with as one.
 const centsPerUnit = 0.0001
 
 func atUnitPrice(price *stripe.Price) bool {

@@ -5,36 +5,18 @@ import (
 
 	"github.com/stripe/stripe-go/v76"
 
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
-// invoiceLines gives the metered lines of a customer's final invoices, and whether one is still a draft.
-func (c *client) invoiceLines(ctx context.Context, meter, customer string, since models.Time) (lines []InvoiceLine, draft bool, err error) {
-	invoices, err := all[stripe.Invoice](ctx, c, func() *stripe.Iter {
-		created := &stripe.RangeQueryParams{GreaterThanOrEqual: since.Time().Unix()}
-		return c.api.Invoices.List(&stripe.InvoiceListParams{ListParams: listing(ctx), Customer: &customer, CreatedRange: created}).Iter
+// invoices lists a customer's invoices that were created since a time, newest first.
+func (c *client) invoices(ctx context.Context, customer string, since models.Time) ([]*stripe.Invoice, error) {
+	return all[stripe.Invoice](ctx, c, func() *stripe.Iter {
+		params := &stripe.InvoiceListParams{ListParams: listing(ctx), Customer: &customer}
+		if since > 0 {
+			params.CreatedRange = &stripe.RangeQueryParams{GreaterThanOrEqual: since.Time().Unix()}
+		}
+		return c.api.Invoices.List(params).Iter
 	})
-	for _, invoice := range invoices {
-		draft = draft || invoice.Status == stripe.InvoiceStatusDraft
-		// A threshold invoice is paid on account: the renewal's line has the whole period's quantity again.
-		if invoice.Status == stripe.InvoiceStatusDraft || invoice.BillingReason == stripe.InvoiceBillingReasonSubscriptionThreshold {
-			continue
-		}
-		items, err := c.itemsOf(ctx, invoice)
-		if err != nil {
-			return nil, false, err
-		}
-		for _, item := range items {
-			if onMeter(item.Price, meter) && item.Period != nil && item.Amount >= 0 && fromUnix(item.Period.End) > since {
-				lines = append(lines, InvoiceLine{
-					Customer: customer, Live: c.live, Invoice: invoice.ID, Number: invoice.Number, Verdict: Unsettled,
-					Period: models.Span{Start: fromUnix(item.Period.Start), End: fromUnix(item.Period.End)}, Billed: budget.Money(item.Quantity) * Unit,
-				})
-			}
-		}
-	}
-	return lines, draft, err
 }
 
 func (c *client) itemsOf(ctx context.Context, invoice *stripe.Invoice) ([]*stripe.InvoiceLineItem, error) {
@@ -44,4 +26,35 @@ func (c *client) itemsOf(ctx context.Context, invoice *stripe.Invoice) ([]*strip
 	return all[stripe.InvoiceLineItem](ctx, c, func() *stripe.Iter {
 		return c.api.Invoices.ListLines(&stripe.InvoiceListLinesParams{ListParams: listing(ctx), Invoice: &invoice.ID}).Iter
 	})
+}
+
+func (c *client) invoice(ctx context.Context, id string) (invoice *stripe.Invoice, err error) {
+	err = c.retry(ctx, func() error {
+		if invoice, err = c.api.Invoices.Get(id, &stripe.InvoiceParams{Params: stripe.Params{Context: ctx}}); err == nil && invoice.ID == "" {
+			return errNoEcho
+		}
+		return err
+	})
+	return invoice, err
+}
+
+// netAmount returns a line's amount after discounts and before tax.
+func netAmount(line *stripe.InvoiceLineItem) int64 {
+	amount := line.Amount
+	for _, discount := range line.DiscountAmounts {
+		amount -= discount.Amount
+	}
+	for _, tax := range line.TaxAmounts {
+		if tax.Inclusive {
+			amount -= tax.Amount
+		}
+	}
+	return amount
+}
+
+func periodOf(line *stripe.InvoiceLineItem) models.Span {
+	if line.Period == nil {
+		return models.Span{}
+	}
+	return models.Span{Start: fromUnix(line.Period.Start), End: fromUnix(line.Period.End)}
 }

@@ -3,18 +3,21 @@ package billing
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 
 	"github.com/stripe/stripe-go/v76"
-
-	"github.com/farecap/farecap/models"
 )
 
 // productName is what the metered line is called on invoices. It can be changed in Stripe's Dashboard.
 const productName = "AI usage"
 
 // create retries under one idempotency key, so that a lost answer can't make a thing twice.
-func (c *client) create(ctx context.Context, post func(stripe.Params) (string, error)) (id string, err error) {
-	params := stripe.Params{Context: ctx, IdempotencyKey: new(rand.Text())}
+func (c *client) create(ctx context.Context, post func(stripe.Params) (string, error)) (string, error) {
+	return c.createWithKey(ctx, rand.Text(), post)
+}
+
+func (c *client) createWithKey(ctx context.Context, key string, post func(stripe.Params) (string, error)) (id string, err error) {
+	params := stripe.Params{Context: ctx, IdempotencyKey: &key}
 	err = c.retry(ctx, func() error {
 		if id, err = post(params); err == nil && id == "" {
 			return errNoEcho
@@ -36,15 +39,20 @@ func (c *client) createMeter(ctx context.Context) (string, error) {
 	})
 }
 
-// findPrice gives the id of a price that bills the meter as Farecap needs, or nothing.
-func (c *client) findPrice(ctx context.Context, meter string) (string, error) {
+func (c *client) monthlyPrices(ctx context.Context, meter string) ([]*stripe.Price, error) {
 	prices, err := all[stripe.Price](ctx, c, func() *stripe.Iter {
 		return c.api.Prices.List(&stripe.PriceListParams{
 			ListParams: listing(ctx), Active: new(true), Recurring: &stripe.PriceListRecurringParams{Meter: &meter},
 		}).Iter
 	})
+	return slices.DeleteFunc(prices, func(price *stripe.Price) bool { return !onMeter(price, meter) || !monthly(price) }), err
+}
+
+// findPrice returns the id of a price that bills a dollar for a dollar of charge, or nothing.
+func (c *client) findPrice(ctx context.Context, meter string) (string, error) {
+	prices, err := c.monthlyPrices(ctx, meter)
 	for _, price := range prices {
-		if onMeter(price, meter) && inDollars(price.Currency) && monthly(price) && atUnitPrice(price) {
+		if inDollars(price.Currency) && atUnitPrice(price) {
 			return price.ID, err
 		}
 	}
@@ -60,19 +68,6 @@ func (c *client) createPrice(ctx context.Context, meter string) (string, error) 
 		})
 		return price.ID, err
 	})
-}
-
-// addPrice puts the metered price on a subscription, without touching what it has billed so far.
-func (c *client) addPrice(ctx context.Context, meter, subscription string) error {
-	price, err := c.findPrice(ctx, meter)
-	switch {
-	case err != nil:
-		return err
-	case price == "":
-		return models.Errorf(models.Conflict, "The meter has no price yet. Run `farecap stripe setup`, or press “Set up Stripe” on the Billing page.")
-	}
-	_, err = c.addItem(ctx, subscription, price)
-	return err
 }
 
 func (c *client) addItem(ctx context.Context, subscription, price string) (string, error) {

@@ -23,7 +23,7 @@ func TestARequestToStripeSaysItsLength(t *testing.T) {
 	testkit.Must(t, err)
 }
 
-func TestASubscriptionIsJudgedByAllItsItemsAndItsOwnCurrency(t *testing.T) {
+func TestASubscriptionIsJudgedByAllItsItems(t *testing.T) {
 	item := func(id, cents, interval string) string {
 		return fmt.Sprintf(`{"id":%q,"price":{"currency":"usd","unit_amount_decimal":%q,"recurring":{"meter":"mtr","interval":%q}}}`, id, cents, interval)
 	}
@@ -38,7 +38,7 @@ func TestASubscriptionIsJudgedByAllItsItemsAndItsOwnCurrency(t *testing.T) {
 		want          Misfit
 	}{
 		"on the last page of items":   {sub("active", "usd", true, fee), Fits},
-		"paid in another currency":    {sub("active", "eur", false, metered), NotDollars},
+		"in a trial":                  {sub("trialing", "usd", false, metered), InTrial},
 		"two subscriptions":           {fitting + "," + fitting, MeteredTwice},
 		"two prices in one":           {sub("active", "usd", false, metered+","+item("old", "0.0002", "month")), MeteredTwice},
 		"a second at another rate":    {fitting + "," + sub("past_due", "usd", false, item("old", "0.0002", "month")), MeteredTwice},

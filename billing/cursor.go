@@ -13,66 +13,114 @@ import (
 
 const identifierPrefix = "farecap_"
 
-// cursor is how far a tenant's entries have been put into batches, in one mode.
+// cursor is how far a tenant's entries have been put into batches and exclusions, in one mode.
 //
-// Invariant: owed since billing began − credits = unclaimed + Carry + the batches that are not void.
+// Invariant: owed − credits − exclusions = unclaimed + Carry + standing batches − credit sent to Stripe.
 type cursor struct {
 	models.Versioned
 	TenantID int64
 	Live     bool
-	// BillFrom is the tenant's, as last applied.
-	BillFrom models.Time
-	// Seq, Owed and Credited are the account's readings at the last batch.
+	// Seq, At, Owed and Credited are the account's readings as far as they are claimed.
 	Seq            int64
+	At             models.Time
 	Owed, Credited budget.Money
-	Carry          budget.Money
+	// Carry goes into the next batch. Below zero, it is credit.
+	Carry budget.Money
 	// Identifier is the last batch's, from which the next one's follows.
 	Identifier string
 }
 
 func (cursor) TableName() string { return "billing_cursors" }
 
-// book is a tenant with its account and cursor, as read at one moment.
+// nextIdentifier derives an identifier from the one before. A database restored from a backup thus repeats
+// the identifiers that it has forgotten, and Stripe refuses them even while its summaries lag.
+func nextIdentifier(previous string) string {
+	digest := sha256.Sum256([]byte(previous))
+	return fmt.Sprintf("%s%x", identifierPrefix, digest[:16])
+}
+
+// book is a tenant with all that decides what it is billed, as read at one moment.
 type book struct {
-	tenant  models.Tenant
-	account models.Account
-	cursor  cursor
+	tenant     models.Tenant
+	plan       models.Plan
+	account    models.Account
+	cursor     cursor
+	exclusions []*exclusion
+	// customer is the linked one. customers has every one that a sync has visited for the tenant.
+	customer  customer
+	customers map[string]customer
 }
 
 // loadBooks reads the books of the tenants that a query selects, by slug.
 func loadBooks(db *gorm.DB, live bool, which func(*gorm.DB) *gorm.DB) ([]*book, error) {
 	var (
-		tenants  []models.Tenant
-		accounts []models.Account
-		cursors  []cursor
+		tenants    []models.Tenant
+		plans      []models.Plan
+		accounts   []models.Account
+		cursors    []cursor
+		exclusions []*exclusion
+		customers  []customer
 	)
-	ids := which(db.Model(&models.Tenant{})).Select("id")
+	column := func(name string) *gorm.DB { return which(db.Model(&models.Tenant{})).Select(name) }
 	// Cursors come before accounts, so that no cursor can be ahead of its account.
 	err := cmp.Or(
 		which(db).Omit("policy", "top_up").Order("slug").Find(&tenants).Error,
-		db.Where("live = ? AND tenant_id IN (?)", live, ids).Find(&cursors).Error,
-		db.Where("tenant_id IN (?)", ids).Find(&accounts).Error,
+		db.Select("id, name, bill_usage").Where("id IN (?)", column("plan_id")).Find(&plans).Error,
+		db.Where("live = ? AND tenant_id IN (?)", live, column("id")).Find(&cursors).Error,
+		db.Where("live = ? AND tenant_id IN (?)", live, column("id")).Order("first_seq").Find(&exclusions).Error,
+		db.Where("tenant_id IN (?)", column("id")).Find(&accounts).Error,
 	)
-	books, byID := make([]*book, len(tenants)), map[int64]*book{}
+	ofTenants := db.Where("live = ?", live)
+	if len(tenants) == 1 {
+		ofTenants = ofTenants.Where("id IN ?", customerIDs(&tenants[0]))
+	}
+	err = cmp.Or(err, ofTenants.Find(&customers).Error)
+
+	planOf := indexBy(plans, func(p models.Plan) int64 { return p.ID })
+	accountOf := indexBy(accounts, func(a models.Account) int64 { return a.TenantID })
+	cursorOf := indexBy(cursors, func(c cursor) int64 { return c.TenantID })
+	exclusionsOf := groupBy(exclusions, func(e *exclusion) int64 { return e.TenantID })
+	customerOf := indexBy(customers, func(c customer) string { return c.ID })
+	books := make([]*book, len(tenants))
 	for at, tenant := range tenants {
-		books[at] = &book{tenant: tenant, cursor: cursor{TenantID: tenant.ID, Live: live}}
-		byID[tenant.ID] = books[at]
-	}
-	for _, account := range accounts {
-		if b := byID[account.TenantID]; b != nil {
-			b.account = account
-		}
-	}
-	for _, position := range cursors {
-		if b := byID[position.TenantID]; b != nil {
-			b.cursor = position
+		books[at] = &book{
+			tenant: tenant, plan: planOf[tenant.PlanID], account: accountOf[tenant.ID], exclusions: exclusionsOf[tenant.ID],
+			cursor: cmp.Or(cursorOf[tenant.ID], cursor{TenantID: tenant.ID, Live: live}), customer: customerOf[tenant.StripeCustomer],
+			customers: customerOf,
 		}
 	}
 	return books, err
 }
 
+func loadBook(db *gorm.DB, live bool, tenantID int64) (*book, error) {
+	books, err := loadBooks(db, live, where("id = ?", tenantID))
+	if err == nil && len(books) == 0 {
+		err = models.Errorf(models.NotFound, "There is no such tenant.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return books[0], nil
+}
+
+// customerIDs returns every customer that the tenant is or was linked to.
+func customerIDs(tenant *models.Tenant) (ids []string) {
+	for _, link := range tenant.Links() {
+		ids = append(ids, link.Customer)
+	}
+	return ids
+}
+
 func where(condition string, values ...any) func(*gorm.DB) *gorm.DB {
 	return func(db *gorm.DB) *gorm.DB { return db.Where(condition, values...) }
+}
+
+func indexBy[K comparable, T any](items []T, keyOf func(T) K) map[K]T {
+	index := make(map[K]T, len(items))
+	for _, item := range items {
+		index[keyOf(item)] = item
+	}
+	return index
 }
 
 // owed is the account's reading. What the offline models ran up is no part of it under a live key.
@@ -83,46 +131,18 @@ func (b *book) owed() budget.Money {
 	return b.account.Owed
 }
 
-// claim makes the batches for all that is unclaimed, and moves the cursor past them. It stores nothing.
-func (b *book) claim(db *gorm.DB, now models.Time) ([]*Batch, error) {
-	if b.tenant.BillFrom > now {
-		return nil, nil
-	}
-	batches, err := b.followBillFrom(db)
-	c := &b.cursor
-	owed, credited := b.owed()-c.Owed, b.account.Credited-c.Credited
-	if err != nil || owed-credited+c.Carry < Unit {
-		return batches, err
-	}
-	batches = append(batches, b.cut(c.Seq, b.account.Seq, owed, credited))
-	c.Seq, c.Owed, c.Credited = b.account.Seq, b.owed(), b.account.Credited
-	return batches, nil
+// creditsGoWhole reports whether credits skip the meter. Under tiers less usage can cost more, and a plan
+// that bills no usage has none to take them off.
+func (b *book) creditsGoWhole() bool { return b.customer.Pricing.Usage.Tiered || !b.plan.BillUsage }
+
+// unappliedCredit returns, after a claim, the credit that no usage has taken. It is negative after a reversal.
+func (b *book) unappliedCredit() budget.Money {
+	return b.account.Credited - b.cursor.Credited + max(-b.cursor.Carry, 0)
 }
 
-// unclaimed is what a claim would put into batches now.
-func (b book) unclaimed(db *gorm.DB, now models.Time) (budget.Money, error) {
-	batches, err := b.claim(db, now)
-	return sum(batches, func(*Batch) bool { return true }), err
-}
-
-// cut makes the batch for the entries after one number, up to another.
-func (b *book) cut(after, last int64, owed, credited budget.Money) *Batch {
-	c := &b.cursor
-	c.Identifier = following(cmp.Or(c.Identifier, fmt.Sprint(b.tenant.ID, b.tenant.Created, c.Live, b.tenant.StripeCustomer)))
-	batch := &Batch{
-		Identifier: c.Identifier, TenantID: c.TenantID, Live: c.Live, Customer: b.tenant.StripeCustomer, State: Ready,
-		FirstSeq: after + 1, LastSeq: last, Owed: owed, Credited: credited, CarriedIn: c.Carry,
-		Value: min(max(owed-credited+c.Carry, 0)/Unit*Unit, largestValue),
-	}
-	if c.Carry = batch.CarriedOut(); batch.Value == 0 {
-		batch.State = Carried
-	}
-	return batch
-}
-
-// following derives an identifier from the one before. A database restored from a backup thus repeats
-// the identifiers that it has forgotten, and Stripe refuses them even while its summaries lag.
-func following(previous string) string {
-	digest := sha256.Sum256([]byte(previous))
-	return fmt.Sprintf("%s%x", identifierPrefix, digest[:16])
+// takeCredit notes that some credit has gone to Stripe.
+func (b *book) takeCredit(value budget.Money) {
+	fromCarry := min(max(value, 0), max(-b.cursor.Carry, 0))
+	b.cursor.Carry += fromCarry
+	b.cursor.Credited += value - fromCarry
 }

@@ -12,13 +12,23 @@ type customer struct {
 	Live   bool        `gorm:"primaryKey"`
 	Period models.Span `gorm:"embedded;embeddedPrefix:period_"`
 	Misfit Misfit
+	// TenantID is the tenant that was last linked to it, and WatchUntil the end of the last Stripe period of that link.
+	TenantID   int64
+	WatchUntil models.Time
+	Trial      models.Span `gorm:"embedded;embeddedPrefix:trial_"`
+	Pricing    pricing     `gorm:"serializer:json"`
 	// Failure is why the last visit ended early.
 	Failure string
 	// Difference is what Stripe has counted beyond what the batches explain, in the minutes from DifferenceAt.
 	Difference   budget.Money
 	DifferenceAt models.Time
+	// An excess was stamped before DifferenceUntil. CountedTwice is the part of it that is replaced batches.
+	DifferenceUntil models.Time
+	CountedTwice    budget.Money
 	// CheckedFrom is where summaries are compared from, and InvoicedTo where invoices have been read to.
 	CheckedFrom, InvoicedTo models.Time
+	// Every invoice created before FinalTo is final and has been read. The next read starts at ReadFrom.
+	FinalTo, ReadFrom models.Time
 	// ClaimAt is when new batches are next made, and Due when the next visit is, for any reason.
 	Visited, ClaimAt, Due models.Time
 }

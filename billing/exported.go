@@ -10,7 +10,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// Live reports whether Stripe was last used with a live key. Exported and Billed read that mode's books.
+// Live reports whether Stripe was last used with a live key. Exported reads that mode's books.
 func Live(db *gorm.DB) (bool, error) {
 	last, err := lastContact.Get(db)
 	return last.Live, err
@@ -31,10 +31,9 @@ func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money
 }
 
 // Billed gives a tenant's standing batches that were stamped in a span, and the invoice lines that overlap it.
-func Billed(db *gorm.DB, tenant *models.Tenant, span models.Span) (batches []Batch, lines []InvoiceLine, err error) {
-	live, err := Live(db)
-	err = cmp.Or(err, db.Where("tenant_id = ? AND live = ? AND stamp >= ? AND stamp < ?", tenant.ID, live, max(span.Start, 1), span.End).
-		Where("state NOT IN ?", []BatchState{Void, Waived}).Order("id").Find(&batches).Error)
+func Billed(db *gorm.DB, tenantID int64, live bool, span models.Span) (batches []Batch, lines []InvoiceLine, err error) {
+	err = db.Where("tenant_id = ? AND live = ? AND stamp >= ? AND stamp < ?", tenantID, live, max(span.Start, 1), span.End).
+		Where("state NOT IN ?", []BatchState{Void, Waived}).Order("id").Find(&batches).Error
 	var customers []string
 	for customer := range groupBy(batches, func(b Batch) string { return b.Customer }) {
 		customers = append(customers, customer)

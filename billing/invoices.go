@@ -1,12 +1,13 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/stripe/stripe-go/v76"
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -59,35 +60,120 @@ func (v *visit) checkInvoices(ctx context.Context) error {
 	return nil
 }
 
-// readInvoices asks Stripe only when a period with batches in it has ended since it last did.
+// readInvoices stores the lines of the invoices that have become final since the last visit.
 func (v *visit) readInvoices(ctx context.Context) error {
 	c, now := &v.customer, v.now()
-	unread := models.Span{Start: c.InvoicedTo, End: c.lastRenewal(now)}
-	if unread.Start >= unread.End || now < unread.End.Add(shortestDraft) || c.Misfit == NoCustomer {
+	finalTo := now.Add(-shortestDraft)
+	if c.Misfit == NoCustomer {
+		c.FinalTo = finalTo
 		return nil
 	}
-	batches, err := v.stampedIn(ctx, unread)
+	invoices, err := v.stripe.invoices(ctx, c.ID, v.readFrom())
 	if err != nil {
 		return err
 	}
-	if len(batches) == 0 {
-		c.InvoicedTo = unread.End
-		return nil
+	if renewal := v.subscription.Period.End; renewal > now.Add(-longestDraft) {
+		finalTo = min(finalTo, renewal-1) // Stripe may be late in making the renewal's invoice.
 	}
-	lines, draft, err := v.stripe.invoiceLines(ctx, v.meter, c.ID, unread.Start)
-	if err == nil && len(lines) == 0 && !draft && now > unread.End.Add(longestDraft) {
-		lines = []InvoiceLine{{Customer: c.ID, Live: c.Live, Period: unread, Verdict: Unsettled}}
-	}
-	if err != nil || len(lines) == 0 {
-		return err
-	}
-	err = v.commit(ctx, func(tx *gorm.DB) error { return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(lines).Error })
-	for _, line := range lines {
-		if err == nil {
-			c.InvoicedTo = max(c.InvoicedTo, line.Period.End)
+	readFrom := finalTo.Add(-shortestDraft)
+	var lines []InvoiceLine
+	var items []InvoiceItem
+	for _, invoice := range invoices {
+		created := fromUnix(invoice.Created)
+		switch {
+		case invoice.Status == stripe.InvoiceStatusVoid:
+		case invoice.Status != stripe.InvoiceStatusDraft:
+			usage, others, err := v.readInvoice(ctx, invoice)
+			if err != nil {
+				return err
+			}
+			lines = append(lines, usage...)
+			items = append(items, others...)
+		case invoice.Subscription != nil && created > now.Add(-longestMonth):
+			readFrom = min(readFrom, created)
+			if created > now.Add(-longestDraft) {
+				finalTo = min(finalTo, created-1)
+			}
 		}
 	}
+	invoicedTo := c.InvoicedTo
+	for _, line := range lines {
+		invoicedTo = max(invoicedTo, line.Period.End)
+	}
+	unbilled := models.Span{Start: invoicedTo, End: c.lastRenewal(now)}
+	if unbilled.Start < unbilled.End && now > unbilled.End.Add(longestDraft) && finalTo >= unbilled.End {
+		lines = append(lines, InvoiceLine{Customer: c.ID, Live: c.Live, Period: unbilled, Verdict: Unsettled})
+		invoicedTo = unbilled.End
+	}
+	if len(lines)+len(items) > 0 {
+		err = v.commit(ctx, func(tx *gorm.DB) error { return cmp.Or(createNew(tx, lines), createNew(tx, items)) })
+	}
+	if err == nil {
+		c.InvoicedTo = invoicedTo
+		c.FinalTo = finalTo
+		c.ReadFrom = readFrom
+	}
 	return err
+}
+
+// readFrom returns where to list invoices from. A first read goes back far enough for the link's first fee.
+func (v *visit) readFrom() models.Time {
+	if from := v.customer.ReadFrom; from != 0 && from < v.now() {
+		return from
+	}
+	from := v.now()
+	for _, link := range v.owner.Links() {
+		if link.Customer == v.customer.ID {
+			from = min(from, link.Since)
+		}
+	}
+	return min(from.Add(-longestMonth), cmp.Or(v.customer.InvoicedTo, from))
+}
+
+// readInvoice returns a final invoice's usage, with the tiers of each period added up, and its lines for statements.
+func (v *visit) readInvoice(ctx context.Context, invoice *stripe.Invoice) (usage []InvoiceLine, items []InvoiceItem, err error) {
+	lines, err := v.stripe.itemsOf(ctx, invoice)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, line := range lines {
+		var billed budget.Money
+		// A threshold invoice is paid on account: the renewal's line has the whole period's quantity again.
+		if onMeter(line.Price, v.meter) && line.Amount >= 0 && invoice.BillingReason != stripe.InvoiceBillingReasonSubscriptionThreshold {
+			if billed, err = v.billedBy(ctx, line); err != nil {
+				return nil, nil, err
+			}
+			period := periodOf(line)
+			if at := slices.IndexFunc(usage, func(l InvoiceLine) bool { return l.Period == period }); at >= 0 {
+				usage[at].Billed += billed
+			} else if period.End > v.customer.InvoicedTo {
+				usage = append(usage, InvoiceLine{
+					Customer: v.customer.ID, Live: v.customer.Live, Invoice: invoice.ID, Number: invoice.Number, Period: period, Billed: billed, Verdict: Unsettled,
+				})
+			}
+		}
+		if item, isOurs := v.itemOf(invoice, line, billed); isOurs {
+			items = append(items, item)
+		}
+	}
+	return usage, items, nil
+}
+
+// billedBy returns the charge that a metered line bills. Stripe doesn't say whether the quantity of a price
+// per package counts units or packages, so either is accepted.
+func (v *visit) billedBy(ctx context.Context, line *stripe.InvoiceLineItem) (budget.Money, error) {
+	quantity := budget.Money(line.Quantity) * Unit
+	packaging := line.Price.TransformQuantity
+	if packaging == nil {
+		return quantity, nil
+	}
+	batches, err := v.stampedIn(ctx, periodOf(line))
+	batched := sum(batches, (*Batch).sent)
+	packaged := price{DivideBy: packaging.DivideBy, RoundUp: packaging.Round == stripe.PriceTransformQuantityRoundUp}
+	if packaged.packages(int64(batched/Unit)) == line.Quantity {
+		return batched, err
+	}
+	return quantity, err
 }
 
 func (v *visit) judge(ctx context.Context, line *InvoiceLine) error {
@@ -96,7 +182,7 @@ func (v *visit) judge(ctx context.Context, line *InvoiceLine) error {
 		return err
 	}
 	before := *line
-	line.Batched = sum(batches, func(b *Batch) bool { return b.inStripe() || b.State == Accepted })
+	line.Batched = sum(batches, (*Batch).sent)
 	switch {
 	case line.Batched == line.Billed:
 		line.Verdict = Agrees

@@ -92,7 +92,7 @@ func (s *Service) SaveKey(ctx context.Context, actor models.Actor, key string) e
 	if _, err := s.newClient(key).meters(ctx); err != nil {
 		return models.Invalid("key", "could not be checked. %s", strings.TrimSuffix(models.AsError(err).Message, "."))
 	}
-	return s.store.Change(ctx, actor, store.Edit{Action: "stripe.key", Subject: modeName(isLive(key))}, func(tx *gorm.DB) error {
+	return s.store.Change(ctx, actor, store.Edit{Action: "stripe.key", Subject: modeName(isLive(key)), Refresh: true}, func(tx *gorm.DB) error {
 		return cmp.Or(savedKey.Set(tx, s.store.Vault.Seal(key)), lastContact.Set(tx, contact{Live: isLive(key)}))
 	})
 }

@@ -57,10 +57,10 @@ func (s *Service) withLease(ctx context.Context, id string, live bool, do func(*
 func (l *lease) take(ctx context.Context, id string, live bool) error {
 	const query = `INSERT INTO stripe_customers (id, live, lease, lease_until) VALUES (?, ?, ?, ?)
 		ON CONFLICT (id, live) DO UPDATE SET lease = excluded.lease, lease_until = excluded.lease_until
-		WHERE stripe_customers.lease_until <= ? RETURNING *`
+		WHERE stripe_customers.lease_until <= ? OR stripe_customers.lease_until > ? RETURNING *`
 	for {
 		now := l.now()
-		taken := l.store.Write.WithContext(context.WithoutCancel(ctx)).Raw(query, id, live, l.token, now.Add(leaseLength), now).Scan(&l.customer)
+		taken := l.store.Write.WithContext(context.WithoutCancel(ctx)).Raw(query, id, live, l.token, now.Add(leaseLength), now, now.Add(clockJump)).Scan(&l.customer)
 		if taken.Error != nil || taken.RowsAffected == 1 {
 			return taken.Error
 		}

@@ -17,23 +17,41 @@ type Link struct {
 	BillFrom string `json:"bill_from,omitempty" doc:"A date or a time. By default, now"`
 	// Line is where a file had it.
 	Line int `json:"-"`
+	// problem is why the file's row can't be used.
+	problem string
 }
 
 // LinkOptions say how to link.
 type LinkOptions struct {
 	DryRun bool `json:"dry_run,omitempty"`
-	// AddPrice puts the metered price on each subscription that lacks only that.
+	// AddPrice puts the metered price on each monthly subscription that lacks it, and gives each annual one a usage subscription.
 	AddPrice bool `json:"add_price,omitempty"`
+	// Separate gives a usage subscription to every customer that lacks the price.
+	Separate bool `json:"usage_subscription,omitempty" doc:"Add the price as a separate monthly subscription, which leaves Stripe's customer portal working"`
+}
+
+// setupFor returns how the options add the metered price, of the ways that are open, or nothing.
+func (o LinkOptions) setupFor(open []UsageSetup) UsageSetup {
+	switch {
+	case len(open) == 0:
+	case o.Separate:
+		return UsageSubscription
+	case o.AddPrice:
+		return open[0]
+	}
+	return ""
 }
 
 // Linked is what came of one Link, or in a dry run would.
 type Linked struct {
 	Link
 	// Done is true even with a Misfit: the usage then waits until that is put right.
-	Done       bool   `json:"linked"`
-	AddedPrice bool   `json:"added_price"`
-	Misfit     Misfit `json:"misfit,omitempty"`
-	Message    string `json:"message,omitempty"`
+	Done       bool       `json:"linked"`
+	AddedPrice bool       `json:"added_price"`
+	Setup      UsageSetup `json:"added_as,omitempty" enum:"add_price,usage_subscription"`
+	Replaces   string     `json:"replaces_customer,omitempty" doc:"The other customer that the tenant was linked to"`
+	Misfit     Misfit     `json:"misfit,omitempty"`
+	Message    string     `json:"message,omitempty"`
 	// Waiting is owed and not sent. Earlier is owed from before billing starts, and needs an earlier bill_from.
 	Waiting budget.Money `json:"waiting_usd"`
 	Earlier budget.Money `json:"earlier_usd"`
@@ -61,7 +79,7 @@ func (s *Service) Link(ctx context.Context, actor models.Actor, links []Link, op
 		l.meter, err = l.stripe.findMeterInTime(ctx)
 	}
 	unchecked := errors.Is(err, errNoKey) || errors.Is(err, errNoMeter)
-	if err != nil && (!unchecked || options.AddPrice) {
+	if err != nil && (!unchecked || options.AddPrice || options.Separate) {
 		return nil, err
 	}
 	results := refuseRepeats(links)
@@ -94,6 +112,8 @@ func refuseRepeats(links []Link) (results []*Linked) {
 	byCustomer := groupBy(results, func(l *Linked) string { return l.Customer })
 	for _, result := range results {
 		switch {
+		case result.problem != "":
+			result.Message = result.problem
 		case result.Tenant == "" || result.Customer == "":
 			result.Message = "Give both a tenant and a Stripe customer."
 		case len(byTenant[result.Tenant]) > 1:
@@ -121,7 +141,7 @@ func (l *linker) link(ctx context.Context, result *Linked) error {
 	link := tenants.Link{Customer: result.Customer, BillFrom: result.BillFrom}
 	tenant, err := l.config.Tenants.TryLink(ctx, l.actor, result.Tenant, link)
 	if err == nil {
-		err = l.weigh(ctx, tenant, result)
+		err = l.previewBacklog(ctx, tenant, result)
 	}
 	if err == nil {
 		link.Anchor, err = l.check(ctx, result)
@@ -133,21 +153,30 @@ func (l *linker) link(ctx context.Context, result *Linked) error {
 	return err
 }
 
-// weigh works out what the tenant would have waiting, once linked.
-func (l *linker) weigh(ctx context.Context, tenant models.Tenant, result *Linked) error {
+// previewBacklog works out what the tenant would have waiting, once linked.
+func (l *linker) previewBacklog(ctx context.Context, tenant models.Tenant, result *Linked) error {
 	db := l.store.Read.WithContext(ctx)
-	books, err := loadBooks(db, l.live, where("id = ?", tenant.ID))
+	b, err := loadBook(db, l.live, tenant.ID)
 	if err != nil {
 		return err
 	}
-	linked, ever := *books[0], *books[0]
-	linked.tenant, ever.tenant.BillFrom = tenant, 0
-	if result.Waiting, err = linked.unclaimed(db, l.now()); err != nil {
+	if was := b.tenant.StripeCustomer; was != tenant.StripeCustomer {
+		result.Replaces = was
+		b.customer = customer{}
+	}
+	b.tenant = tenant
+	linked, err := b.claim(db, l.now())
+	if err != nil {
 		return err
 	}
-	total, err := ever.unclaimed(db, l.now())
-	result.Earlier = max(total-result.Waiting, 0)
-	return err
+	b.tenant.BillFrom = 0
+	ever, err := b.claim(db, l.now())
+	if err != nil {
+		return err
+	}
+	result.Waiting = linked.value()
+	result.Earlier = max(ever.value()-linked.value(), 0)
+	return nil
 }
 
 // check asks Stripe whether the customer fits, and gives the anchor of its periods.
@@ -157,18 +186,32 @@ func (l *linker) check(ctx context.Context, result *Linked) (models.Time, error)
 		return 0, nil
 	}
 	sub, err := l.stripe.subscription(ctx, l.meter, result.Customer)
-	if err == nil && sub.Misfit == Unmetered && l.AddPrice {
-		if !l.DryRun {
-			err = l.stripe.addPrice(ctx, l.meter, sub.ID)
-		}
-		sub.Misfit, result.AddedPrice = Fits, err == nil
-	}
 	if err != nil {
 		return 0, err
 	}
-	if result.Misfit = sub.Misfit; sub.Misfit == NoCustomer {
+	result.Misfit = sub.Misfit
+	result.Message = sub.Misfit.advice()
+	if sub.Misfit == NoCustomer {
 		return 0, models.Errorf(models.NotFound, "%s", NoCustomer.advice())
 	}
-	result.Message = sub.Misfit.advice()
-	return sub.monthAnchor(), nil
+	setup := l.setupFor(sub.usageSetups())
+	if setup == "" {
+		if sub.Misfit == Unmetered {
+			result.Message += " " + bothUsageSetups
+		}
+		return sub.monthAnchor(), nil
+	}
+	price, err := l.stripe.priceFor(ctx, l.meter, sub.Pricing.Currency)
+	if models.Is(err, models.Conflict) { // The tenant is linked all the same, and its usage waits.
+		result.Message = sub.Misfit.Problem() + " " + models.AsError(err).Message
+		return sub.monthAnchor(), nil
+	}
+	if err == nil && !l.DryRun {
+		err = l.stripe.setUpUsage(ctx, setup, result.Customer, sub, price)
+	}
+	result.Misfit = Fits
+	result.Message = ""
+	result.Setup = setup
+	result.AddedPrice = err == nil
+	return sub.Anchor, err
 }

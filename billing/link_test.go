@@ -53,6 +53,31 @@ func TestADateIsReadOnlyIfItHasOneMeaning(t *testing.T) {
 	}
 }
 
+func TestSlashedDatesAreReadIfTheFileHasOneReading(t *testing.T) {
+	for name, c := range map[string]struct{ dates, want string }{
+		"day first":         {"28/12/2026 2/1/2027", "2026-12-28 2027-01-02"},
+		"month first":       {"12/28/2026 2/1/2027", "2026-12-28 2027-02-01"},
+		"two-digit years":   {"1/2/27 12/28/26", "2027-01-02 2026-12-28"},
+		"either order":      {"01/01/2027 2027-01-05", "2027-01-01 2027-01-05"},
+		"nothing to settle": {"01/01/2027 2/1/2027", "2027-01-01 refused"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			links, err := ReadLinks(strings.NewReader("tenant,stripe_customer,bill_from\na,cus_1," + strings.Replace(c.dates, " ", "\nb,cus_2,", 1)))
+			testkit.Must(t, err)
+			var got []string
+			for _, row := range refuseRepeats(links) {
+				if row.Message != "" {
+					row.BillFrom = "refused"
+				}
+				got = append(got, row.BillFrom)
+			}
+			testkit.Equal(t, "dates", strings.Join(got, " "), c.want)
+		})
+	}
+	const mixed = "tenant,stripe_customer,bill_from\na,cus_1,28/12/2026\nb,cus_2,12/28/2026\n"
+	testkit.Refused(t, errorOf(ReadLinks(strings.NewReader(mixed))), models.InvalidValue)
+}
+
 func (w *world) link(file string, options LinkOptions) (results []string) {
 	w.t.Helper()
 	links, err := ReadLinks(strings.NewReader("tenant,stripe_customer,bill_from\n" + file))
@@ -80,7 +105,7 @@ func TestLinkingSaysWhichDoNotFit(t *testing.T) {
 	const file = "fits,cus_fits\nfits,cus_fits\nflat,cus_flat,2027-01-01\nannual,cus_annual,2027-01-01\neuro,cus_euro\nended,cus_ended\n" +
 		"typo,cus_tpyo\nnobody,cus_nobody\ntwice,cus_1\ntwice,cus_2\n"
 	want := []string{
-		"fits true  0+2", "flat true  2+0", "annual true not_monthly 2+0", "euro true not_dollars 0+2", "ended true no_subscription 0+2",
+		"fits true  0+2", "flat true  2+0", "annual true  2+0", "euro true unmetered 0+2", "ended true no_subscription 0+2",
 		"typo false no_customer 0+2", "nobody false  0+0", "twice false  0+0", "twice false  0+0",
 	}
 	testkit.Equal(t, "dry run", w.link(file, LinkOptions{DryRun: true, AddPrice: true}), want)
@@ -91,8 +116,9 @@ func TestLinkingSaysWhichDoNotFit(t *testing.T) {
 	terms, err := w.ledger.Terms(t.Context(), w.ids["flat"])
 	testkit.Must(t, err)
 	testkit.Equal(t, "anchor", terms.Calendar.Anchor, anchor)
-	testkit.Equal(t, "sent", w.sync().Sent, 2*budget.Dollar)
+	testkit.Equal(t, "sent", w.sync().Sent, 4*budget.Dollar)
 	w.wantInStripe("flat", "2")
+	w.wantInStripe("annual", "2")
 }
 
 func TestCorrectingACustomerKeepsWhatWasWaiting(t *testing.T) {

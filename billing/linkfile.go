@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"slices"
@@ -79,7 +80,7 @@ func readRows(rows *csv.Reader, header []string) (links []Link, err error) {
 		case err == io.EOF && len(links) == 0:
 			return nil, models.Invalid("file", "has no rows under its header")
 		case err == io.EOF:
-			return links, nil
+			return links, readSlashedDates(links)
 		case err != nil:
 			return nil, models.Invalid("file", "is not valid CSV: %v", err)
 		}
@@ -104,14 +105,68 @@ func cell(row, header []string, column string) string {
 	return strings.TrimFunc(row[at], func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '"' })
 }
 
-// dateLayouts are spreadsheets' ways to write a date that have one reading. 1/2/2027 has two, and is refused later.
+// dateLayouts are spreadsheets' ways to write a date that have one reading. 1/2/2027 has two: see readSlashedDates.
 var dateLayouts = []string{"2006/1/2", "2006-1-2 15:04:05", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
 
 func plainDate(text string) string {
 	for _, layout := range dateLayouts {
-		if day, err := time.Parse(layout, text); err == nil && day.Equal(day.Truncate(24*time.Hour)) {
-			return day.Format(time.DateOnly)
+		if day, isDay := parseDay(layout, text); isDay {
+			return day
 		}
 	}
 	return text
+}
+
+func parseDay(layout, text string) (string, bool) {
+	day, err := time.Parse(layout, text)
+	return day.Format(time.DateOnly), err == nil && day.Equal(day.Truncate(24*time.Hour))
+}
+
+// slashedDay reads a date such as 28/12/2026, in the order 2/1 or 1/2.
+func slashedDay(order, text string) (string, bool) {
+	for _, rest := range []string{"/2006", "/06", "/2006 15:04", "/2006 15:04:05", "/06 15:04"} {
+		if day, isDay := parseDay(order+rest, text); isDay {
+			return day, true
+		}
+	}
+	return "", false
+}
+
+// readSlashedDates rewrites dates such as 28/12/2026 if the file as a whole has only one reading: a spreadsheet
+// saves every date in one order, so one day above 12 settles all the others.
+func readSlashedDates(links []Link) error {
+	var dayFirst, monthFirst, ambiguous *Link
+	for at := range links {
+		link := &links[at]
+		european, isEuropean := slashedDay("2/1", link.BillFrom)
+		american, isAmerican := slashedDay("1/2", link.BillFrom)
+		switch {
+		case isEuropean && !isAmerican:
+			dayFirst = link
+		case isAmerican && !isEuropean:
+			monthFirst = link
+		case european != american:
+			ambiguous = link
+		}
+	}
+	order := "2/1"
+	switch {
+	case dayFirst != nil && monthFirst != nil:
+		return models.Invalid("file", "has the day first in %s, on line %d, and the month first in %s, on line %d. Write dates as 2027-01-15",
+			dayFirst.BillFrom, dayFirst.Line, monthFirst.BillFrom, monthFirst.Line)
+	case monthFirst != nil:
+		order = "1/2"
+	case dayFirst == nil && ambiguous != nil:
+		order = ""
+	}
+	for at := range links {
+		link := &links[at]
+		day, isDay := slashedDay(cmp.Or(order, "2/1"), link.BillFrom)
+		if other, _ := slashedDay("1/2", link.BillFrom); isDay && order == "" && day != other {
+			link.problem = "The date " + link.BillFrom + " could have the day or the month first, and no other date in the file says which. Write it as 2027-01-15."
+		} else if isDay {
+			link.BillFrom = day
+		}
+	}
+	return nil
 }

@@ -22,12 +22,13 @@ const (
 	BatchMatter   MatterKind = "batch"
 	SummaryMatter MatterKind = "summary"
 	InvoiceMatter MatterKind = "invoice"
+	CreditMatter  MatterKind = "credit"
 )
 
 // Matter is something that only a person can decide or put right.
 type Matter struct {
-	Kind MatterKind `json:"kind" enum:"customer,batch,summary,invoice"`
-	// ID is the batch's or the invoice line's. For a summary it is the difference, so that a decision
+	Kind MatterKind `json:"kind" enum:"customer,batch,summary,invoice,credit"`
+	// ID is the batch's, the credit's or the invoice line's. For a summary it is the difference, so that a decision
 	// about one figure can't be applied to another.
 	ID       int64  `json:"id"`
 	Problem  string `json:"problem"`
@@ -35,15 +36,26 @@ type Matter struct {
 	// Correct and Leave name the two decisions, where they can be made here.
 	Correct string `json:"correct,omitempty" doc:"What resolving with correct: true does"`
 	Leave   string `json:"leave,omitempty" doc:"What resolving with correct: false does"`
+	// Separate names a third decision, for a subscription that lacks the metered price.
+	Separate string `json:"usage_subscription,omitempty" doc:"What resolving with usage_subscription: true does"`
+
+	customer string
 }
 
 func (s *Standing) matters() []Matter {
-	matters, c := []Matter{}, &s.customer
-	if c.Misfit.needsPerson() && (s.tenant.Closed == 0 || s.Unsent > 0) {
-		matters = append(matters, misfitMatter(c.Misfit))
+	matters := []Matter{}
+	if matter, found := s.customerMatter(); found {
+		matters = append(matters, matter)
 	}
-	if c.Difference != 0 {
-		matters = append(matters, c.summaryMatter())
+	for _, c := range append([]customer{s.customer}, s.former...) {
+		if c.Difference != 0 {
+			matters = append(matters, c.summaryMatter())
+		}
+	}
+	for _, credit := range s.credits {
+		if credit.State == creditHeld {
+			matters = append(matters, credit.matter())
+		}
 	}
 	for _, batch := range s.open {
 		if batch.State == Held {
@@ -58,23 +70,70 @@ func (s *Standing) matters() []Matter {
 	return matters
 }
 
-func misfitMatter(misfit Misfit) Matter {
-	matter := Matter{Kind: MisfitMatter, ID: int64(misfit.rank()), Problem: misfit.Problem(), NextStep: misfit.NextStep()}
-	if misfit == Unmetered {
-		matter.Correct = "Add the metered price"
+// mainEnded is the id of the matter about a usage subscription that has outlived the main one.
+const mainEnded = 100
+
+// customerMatter says why the customer can't be billed, unless there is nothing to bill it for.
+func (s *Standing) customerMatter() (Matter, bool) {
+	misfit := s.customer.Misfit
+	matter := Matter{Kind: MisfitMatter, customer: s.tenant.StripeCustomer}
+	stranded := s.Unsent > 0 || s.unapplied != 0
+	if past := s.tenant.PastLinks; s.tenant.StripeCustomer == "" && len(past) > 0 && s.Unsent > 0 {
+		misfit = Unlinked
+		matter.customer = past[len(past)-1].Customer
 	}
-	return matter
+	matter.ID = int64(misfit.rank())
+	matter.Problem = misfit.Problem()
+	matter.NextStep = misfit.NextStep()
+	switch misfit {
+	case Unmetered, NotMonthly:
+		if s.customer.Pricing.Usage.Tiers == nil {
+			matter.Correct = "Add a usage subscription"
+			matter.NextStep += " " + UsageSubscription.Effect()
+		}
+		if misfit == Unmetered {
+			matter.Separate = matter.Correct
+			matter.Correct = "Add the metered price"
+			matter.NextStep = misfit.NextStep() + " " + bothUsageSetups
+		}
+		return matter, s.Unsent > 0 || !s.flatPlan && s.tenant.Closed == 0
+	case NoSubscription, NoCustomer, Unlinked:
+		if stranded {
+			matter.Leave = "Write it off"
+		}
+		if s.unapplied > 0 {
+			matter.NextStep += " It has " + s.unapplied.Dollars() + " of credit, which goes into credit notes as far as its invoices have room."
+		}
+	case Fits:
+		matter.ID = mainEnded
+		matter.Problem = "The customer's main subscription has ended, and its usage subscription is still running."
+		matter.NextStep = "Cancel that one at its period's end and close the tenant, or subscribe the customer again."
+		return matter, s.customer.Pricing.MainEnded && s.tenant.Closed == 0
+	default:
+	}
+	return matter, misfit.needsPerson() && (s.tenant.Closed == 0 || stranded)
+}
+
+const bothUsageSetups = "Added to this subscription, it stops the customer from changing plan in Stripe's customer portal. " +
+	"A separate usage subscription doesn't, but has its own invoice."
+
+func (c *stripeCredit) matter() Matter {
+	return Matter{
+		Kind: CreditMatter, ID: c.ID, Problem: fmt.Sprintf("The credit of %s from %s is held. %s", c.Value.Dollars(), day(c.Created), c.Note),
+		NextStep: "Look for " + c.Identifier + " in the metadata of the customer's invoice items and credit notes. If it is not there, send it again.",
+		Correct:  "Send it again", Leave: "Don't send it", customer: c.Customer,
+	}
 }
 
 func (c *customer) summaryMatter() Matter {
-	matter := Matter{Kind: SummaryMatter, ID: int64(c.Difference / Unit), Leave: "Leave it as it is"}
+	matter := Matter{Kind: SummaryMatter, ID: int64(c.Difference / Unit), Leave: "Leave it as it is", customer: c.ID}
 	if c.Difference < 0 {
 		matter.Problem = fmt.Sprintf("Stripe now has %s less than it had counted since %s.", (-c.Difference).Dollars(), day(c.DifferenceAt))
 		matter.NextStep, matter.Correct = "Someone may have cancelled an event in Stripe. Bill it again, unless that was meant.", "Bill it again"
 		return matter
 	}
 	matter.Problem = fmt.Sprintf("Stripe has %s more since %s than Farecap's batches explain, so nothing more is sent.", c.Difference.Dollars(), day(c.DifferenceAt))
-	matter.NextStep = "After restoring a backup, count it as billed, which takes it off what is owed. If it is other usage, leave it."
+	matter.NextStep = "After restoring a backup, count it as billed, which takes it off what was waiting then. If it is other usage, leave it."
 	matter.Correct = "Count it as billed"
 	return matter
 }
@@ -83,12 +142,12 @@ func (b *Batch) matter() Matter {
 	return Matter{
 		Kind: BatchMatter, ID: b.ID, Problem: fmt.Sprintf("The batch of %s from %s is held. %s", b.Value.Dollars(), day(b.Created), b.Note),
 		NextStep: "Look for " + b.Identifier + " in Stripe's logs. If it was not counted, fix the cause and send it again.",
-		Correct:  "Send it again", Leave: "Don't bill it",
+		Correct:  "Send it again", Leave: "Don't bill it", customer: b.Customer,
 	}
 }
 
 func (l *InvoiceLine) matter() Matter {
-	matter := Matter{Kind: InvoiceMatter, ID: l.ID, Leave: "Leave it as it is"}
+	matter := Matter{Kind: InvoiceMatter, ID: l.ID, Leave: "Leave it as it is", customer: l.Customer}
 	matter.Problem = fmt.Sprintf("Invoice %s bills %s of usage, and its batches come to %s.", cmp.Or(l.Number, l.Invoice), l.Billed.Dollars(), l.Batched.Dollars())
 	if l.Invoice == "" {
 		matter.Problem = fmt.Sprintf("No invoice has the %s of usage from %s to %s.", l.Batched.Dollars(), day(l.Period.Start), day(l.Period.End))

@@ -14,13 +14,13 @@ const (
 	InTrial        Misfit = "in_trial"
 	NoPeriod       Misfit = "no_period"
 	NotCollecting  Misfit = "not_collecting"
-	WrongPrice     Misfit = "wrong_price"
 	MeteredTwice   Misfit = "metered_twice"
 	Unmetered      Misfit = "unmetered"
 	NotMonthly     Misfit = "not_monthly"
-	NotDollars     Misfit = "not_dollars"
 	NoSubscription Misfit = "no_subscription"
 	NoCustomer     Misfit = "no_customer"
+	// Unlinked stands for a tenant that was unlinked while usage was waiting.
+	Unlinked Misfit = "unlinked"
 )
 
 type explanation struct {
@@ -31,16 +31,15 @@ type explanation struct {
 // misfits runs from the nearest to fitting to the farthest.
 var misfits = []explanation{
 	{misfit: Fits},
-	{InTrial, "The subscription is in its trial, when Stripe bills no usage.", "Usage is sent once the trial ends. To make it free, give a credit."},
+	{InTrial, "The subscription is in its trial, so its usage is free.", "Anything from before the trial is sent when it ends."},
 	{NoPeriod, "Stripe gives no current period for the subscription.", "Check the subscription in Stripe."},
 	{NotCollecting, "The subscription is paused, unpaid or incomplete, so Stripe would not collect its usage.", "Make it active in Stripe."},
-	{WrongPrice, "The subscription's metered price is not a flat $0.000001 a unit.", "Replace it in Stripe with the price that set-up made."},
 	{MeteredTwice, "The customer is subscribed to the meter twice, so all the usage would be billed twice.", "Remove one of the metered prices in Stripe."},
-	{Unmetered, "The subscription doesn't have the metered price.", "Add the price, and what is waiting goes with the next sync."},
+	{Unmetered, "The subscription doesn't have the metered price.", "Add it, and what is waiting goes with the next sync."},
 	{NotMonthly, "The subscription is annual, or otherwise not monthly.", "Give the customer a second, monthly subscription with the metered price."},
-	{NotDollars, "The subscription is not in US dollars.", "Link a customer that pays in US dollars."},
-	{NoSubscription, "The customer has no subscription, or it has ended.", "Subscribe the customer to the metered price in Stripe, or bill what is waiting by hand."},
+	{NoSubscription, "The customer has no subscription, or it has ended.", "Subscribe the customer to the metered price in Stripe, or settle what is waiting by hand and write it off."},
 	{NoCustomer, "Stripe has no such customer under this key, or it was deleted.", "Link the right customer. Test mode and live mode have different ones."},
+	{Unlinked, "The tenant was unlinked before all that it owed was sent.", "Link it again and that is sent, or write it off."},
 }
 
 func (m Misfit) rank() int {

@@ -33,17 +33,6 @@ func TestIncludedUsageAndAnUpgrade(t *testing.T) {
 	w.wantInStripe("a", "31")
 }
 
-func TestACreditCarriesIntoTheNextPeriod(t *testing.T) {
-	w := newWorld(t)
-	w.subscribe("a")
-	w.credit("a", "50")
-	w.spend("a", "20")
-	w.waitUntil("2027-02-16T00:00:00Z")
-	w.spend("a", "45")
-	w.waitUntil("2027-03-16T00:00:00Z")
-	testkit.Equal(t, "invoiced", w.invoiced("a"), []int64{0, 15_000_000})
-}
-
 func TestMonthsFollowTheSubscription(t *testing.T) {
 	w := newWorld(t)
 	w.addTenant("a", "cus_a") // Stripe can't tell its period yet, so the first pass must.

@@ -68,16 +68,22 @@ func (s Setup) Summary() string {
 
 // Summary counts the rows, and says how much is waiting on those that don't fit.
 func (r *LinkReport) Summary() string {
-	var misfits int
+	var misfits, replaced int
 	var waiting budget.Money
 	for _, row := range r.Rows {
-		if row.Done && row.Misfit != Fits {
+		if row.Done && row.Replaces != "" {
+			replaced++
+		}
+		if row.Done && row.Misfit.needsPerson() {
 			misfits, waiting = misfits+1, waiting+row.Waiting
 		}
 	}
 	summary := fmt.Sprintf("Linked %d of %d.", len(r.Rows)-r.Failed, len(r.Rows))
 	if r.DryRun {
 		summary = fmt.Sprintf("Would link %d of %d. Nothing was changed.", len(r.Rows)-r.Failed, len(r.Rows))
+	}
+	if replaced > 0 {
+		summary += fmt.Sprintf(" Tenants whose customer is replaced: %d.", replaced)
 	}
 	if misfits > 0 {
 		summary += fmt.Sprintf(" Subscriptions that don't fit: %d, with %s waiting.", misfits, waiting.Dollars())
@@ -89,7 +95,10 @@ func (r *LinkReport) Summary() string {
 func (l *Linked) Note() string {
 	notes := []string{l.Message}
 	if l.AddedPrice {
-		notes = append(notes, "The subscription gets the metered price.")
+		notes = append(notes, l.Setup.Effect())
+	}
+	if l.Done && l.Replaces != "" {
+		notes = append(notes, "This replaces the customer "+l.Replaces+", which keeps what it has been sent. All that is waiting goes to the new one.")
 	}
 	if l.Done && l.Earlier > 0 {
 		notes = append(notes, l.Earlier.Dollars()+" from before the link is not billed, unless bill_from is set earlier.")

@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -26,7 +27,7 @@ const (
 // is not settled yet. It never sends a difference, since lag would turn that into double billing.
 func (v *visit) reconcile(ctx context.Context) error {
 	c := &v.customer
-	if err := v.holdUnreadable(ctx); err != nil || c.Period.Start == 0 || c.Misfit == NoCustomer {
+	if err := cmp.Or(v.replaceFutureBatches(ctx), v.holdUnreadable(ctx)); err != nil || c.Period.Start == 0 || c.Misfit == NoCustomer {
 		return err
 	}
 	start := minuteOf(c.Period.Start)
@@ -35,21 +36,44 @@ func (v *visit) reconcile(ctx context.Context) error {
 		spans = append(spans, models.Span{Start: from, End: start})
 	}
 	var found budget.Money
-	var foundAt models.Time
+	var foundIn models.Span
 	for _, span := range spans {
 		difference, settled, err := v.compare(ctx, span)
 		if err != nil {
 			return err
 		}
 		if difference != 0 && found <= 0 {
-			found, foundAt = difference, span.Start
+			found = difference
+			foundIn = span
 		}
 		if settled && span.End == start && v.now() > start.Add(afterlife) {
 			c.CheckedFrom = start
 		}
 	}
-	c.Difference, c.DifferenceAt = found, foundAt
+	if found > 0 && (found != c.Difference || c.DifferenceUntil == 0) {
+		twice, until, err := v.locateExcess(ctx, foundIn)
+		if err != nil {
+			return err
+		}
+		c.CountedTwice = min(twice, found)
+		c.DifferenceUntil = until
+	}
+	c.Difference = found
+	c.DifferenceAt = foundIn.Start
 	return nil
+}
+
+// replaceFutureBatches sends again what Stripe refused because our clock had jumped ahead when it was stamped.
+func (v *visit) replaceFutureBatches(ctx context.Context) error {
+	open, err := v.openBatches(ctx)
+	for _, batch := range open {
+		if err == nil && batch.State == Held && batch.Stamp > v.now().Add(clockJump) {
+			err = v.commit(ctx, func(tx *gorm.DB) error {
+				return batch.replace(tx, batch.Customer, nextIdentifier("replaces "+batch.Identifier), v.now())
+			})
+		}
+	}
+	return err
 }
 
 // holdUnreadable hands a person the batches that no summary can speak for any more.
@@ -164,7 +188,7 @@ func (v *visit) notFound(ctx context.Context, batch *Batch, found budget.Money) 
 		batch.State, batch.Note = Held, "It never reached Stripe, and nor did the batch that it replaced."
 	default:
 		return v.commit(ctx, func(tx *gorm.DB) error {
-			return batch.replace(tx, batch.Customer, following("replaces "+batch.Identifier), now)
+			return batch.replace(tx, batch.Customer, nextIdentifier("replaces "+batch.Identifier), now)
 		})
 	}
 	return v.saveBatches(ctx, batch)

@@ -43,8 +43,9 @@ func (r *Report) add(standing *Standing, sent, waiting budget.Money, failure err
 	case len(standing.Matters) > 0:
 		matter := standing.Matters[0]
 		// A customer that doesn't fit fails nothing while it owes nothing.
-		outcome.Failed, outcome.Message = waiting > 0 || matter.Kind != MisfitMatter, matter.Problem+" "+matter.NextStep
-	case waiting > 0 && sent == 0, standing.Customer == "":
+		outcome.Failed = waiting > 0 || matter.Kind != MisfitMatter
+		outcome.Message = matter.Problem + " " + matter.NextStep
+	case waiting > 0 && sent == 0, standing.Customer == "", standing.Credit != 0:
 		outcome.Message = standing.Detail
 	}
 	if r.Sent += sent; outcome.Failed {
@@ -65,7 +66,7 @@ func (r *round) report(standings []*Standing) Report {
 	report := r.newReport()
 	for _, standing := range standings {
 		failure, visited := r.failures[standing.Customer]
-		if !visited {
+		if !visited && standing.Customer != "" {
 			failure = r.stopped
 		}
 		for _, batch := range standing.open { // One made before a new link is for the old customer.

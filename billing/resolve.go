@@ -15,10 +15,12 @@ import (
 
 // Decision is a person's answer to a Matter.
 type Decision struct {
-	Kind MatterKind `json:"kind" enum:"customer,batch,summary,invoice"`
+	Kind MatterKind `json:"kind" enum:"customer,batch,summary,invoice,credit"`
 	ID   int64      `json:"id"`
 	// Correct picks the matter's Correct, and otherwise its Leave.
 	Correct bool `json:"correct"`
+	// Separate picks the matter's Separate.
+	Separate bool `json:"usage_subscription,omitzero" doc:"Add a separate usage subscription, where the matter offers that"`
 }
 
 var errDecided = models.Errorf(models.Conflict, "That has changed, or someone has already decided it. Look again.")
@@ -39,16 +41,23 @@ func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, 
 	if decision.Correct {
 		chosen = matter.Correct
 	}
+	if decision.Separate {
+		chosen = matter.Separate
+	}
 	if chosen == "" {
 		return models.Errorf(models.InvalidRequest, "That can't be decided here. %s", matter.NextStep)
 	}
-	if matter.Kind == MisfitMatter {
-		if err = s.addMeteredPrice(ctx, standing.Customer); err != nil {
+	if matter.Kind == MisfitMatter && chosen != matter.Leave {
+		setup := UsageSubscription
+		if matter.Separate != "" && !decision.Separate {
+			setup = AddItem
+		}
+		if err = s.addMeteredPrice(ctx, standing.Customer, setup); err != nil {
 			return err
 		}
 	}
 	edit := store.Edit{Action: "billing.resolve", Subject: slug + ": " + chosen + ". " + matter.Problem, TenantID: standing.TenantID, Signal: store.Progressed}
-	return s.withLease(ctx, standing.customerOf(matter), connection.Live, func(l *lease) error {
+	return s.withLease(ctx, matter.customer, connection.Live, func(l *lease) error {
 		return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
 			r := resolution{lease: l, Decision: decision, tx: tx, tenant: standing.tenant, meter: connection.Meter}
 			return r.apply()
@@ -72,16 +81,6 @@ func (s *Service) findMatter(ctx context.Context, live bool, slug string, decisi
 	return standings[0], matters[at], nil
 }
 
-// customerOf differs from the linked customer for a batch that was made before a new link.
-func (s *Standing) customerOf(matter Matter) string {
-	for _, batch := range s.open {
-		if matter.Kind == BatchMatter && batch.ID == matter.ID {
-			return batch.Customer
-		}
-	}
-	return s.Customer
-}
-
 // resolution applies a decision in one transaction, checking again under the lease that it still holds.
 type resolution struct {
 	*lease
@@ -89,6 +88,7 @@ type resolution struct {
 	tx     *gorm.DB
 	tenant models.Tenant
 	meter  string
+	book   *book
 }
 
 func (r *resolution) apply() error {
@@ -96,9 +96,14 @@ func (r *resolution) apply() error {
 	if err != nil {
 		return err
 	}
+	if r.book, err = loadBook(r.tx, r.customer.Live, r.tenant.ID); err != nil {
+		return err
+	}
 	switch r.Kind {
 	case MisfitMatter:
-		r.customer.Misfit = Fits
+		err = r.subscription()
+	case CreditMatter:
+		err = r.credit()
 	case BatchMatter:
 		err = r.batch()
 	case SummaryMatter:
@@ -113,6 +118,47 @@ func (r *resolution) apply() error {
 	return r.saveCustomer(r.tx)
 }
 
+func (r *resolution) exclude(reason Reason, amount budget.Money, at models.Time) error {
+	return excludeAmount(r.tx, r.book.cursor, reason, amount, min(at, r.now()))
+}
+
+// subscription notes that the metered price was added, or writes off all that is waiting, credit included.
+func (r *resolution) subscription() error {
+	if r.Correct || r.Separate {
+		r.customer.Misfit = Fits
+		return nil
+	}
+	pending, err := r.book.claim(r.tx, r.now())
+	if err != nil {
+		return err
+	}
+	unapplied := pending.after.unappliedCredit()
+	pending.after.takeCredit(unapplied)
+	if err = pending.save(r.tx, r.now()); err != nil {
+		return err
+	}
+	var waived []*Batch
+	const waive = "UPDATE batches SET state = ? WHERE tenant_id = ? AND live = ? AND state = ? RETURNING value"
+	if err = r.tx.Raw(waive, Waived, r.tenant.ID, r.customer.Live, Ready).Scan(&waived).Error; err != nil {
+		return err
+	}
+	return r.exclude(WrittenOff, sum(waived, func(*Batch) bool { return true })-unapplied, r.now())
+}
+
+func (r *resolution) credit() error {
+	var credit stripeCredit
+	if err := r.tx.Take(&credit, r.ID).Error; err != nil {
+		return err
+	}
+	switch {
+	case credit.State != creditHeld:
+		return errDecided
+	case r.Correct:
+		return r.book.returnCredit(r.tx, &credit)
+	}
+	return cmp.Or(r.tx.Model(&credit).Update("state", creditReturned).Error, r.exclude(WrittenOff, -credit.Value, r.now()))
+}
+
 func (r *resolution) batch() error {
 	var batch Batch
 	if err := r.tx.Take(&batch, r.ID).Error; err != nil {
@@ -124,7 +170,7 @@ func (r *resolution) batch() error {
 	case r.Correct:
 		return batch.replace(r.tx, cmp.Or(r.tenant.StripeCustomer, batch.Customer), randomIdentifier(), r.now())
 	}
-	return r.tx.Model(&batch).Update("state", Waived).Error
+	return cmp.Or(r.tx.Model(&batch).Update("state", Waived).Error, r.exclude(WrittenOff, batch.Value, r.now()))
 }
 
 // summary records the difference as a row among the batches, so that the next comparison adds up.
@@ -137,12 +183,27 @@ func (r *resolution) summary() error {
 		Identifier: randomIdentifier(), TenantID: r.tenant.ID, Live: c.Live, Customer: c.ID, Meter: r.meter,
 		Value: c.Difference, State: Foreign, Stamp: c.DifferenceAt.Add(time.Minute - time.Second), Created: r.now(),
 	}
-	var carry budget.Money
-	if r.Correct {
-		row.State, carry = Adopted, -c.Difference
+	if c.Difference > 0 && c.DifferenceUntil != 0 {
+		row.Stamp = c.DifferenceUntil.Add(-time.Second)
+	}
+	var err error
+	switch {
+	case !r.Correct && c.Difference > 0:
+		err = cmp.Or(r.exclude(FoundInStripe, -c.Difference, row.Stamp), r.carry(0))
+	case !r.Correct:
+		err = r.exclude(WrittenOff, -c.Difference, r.now())
+	case c.Difference < 0:
+		row.State = Adopted
+		err = r.carry(-c.Difference)
+	default:
+		row.State = Adopted
+		if lost := c.Difference - c.CountedTwice; lost > 0 {
+			err = r.book.adoptUsage(r.tx, lost, cmp.Or(c.DifferenceUntil, r.now()), r.now())
+		}
+		err = cmp.Or(err, r.carry(-c.CountedTwice))
 	}
 	c.Difference = 0
-	return cmp.Or(r.tx.Create(&row).Error, r.carry(carry))
+	return cmp.Or(err, r.tx.Create(&row).Error)
 }
 
 func (r *resolution) invoice() error {
@@ -153,10 +214,17 @@ func (r *resolution) invoice() error {
 	if line.Verdict != Differs {
 		return errDecided
 	}
-	if err := r.tx.Model(&line).Update("verdict", Resolved).Error; err != nil || !r.Correct {
+	if err := r.tx.Model(&line).Update("verdict", Resolved).Error; err != nil {
 		return err
 	}
-	return r.carry(line.Batched - line.Billed)
+	missing := line.Batched - line.Billed
+	switch {
+	case r.Correct:
+		return r.carry(missing)
+	case missing < 0:
+		return r.exclude(FoundInStripe, missing, r.now())
+	}
+	return r.exclude(WrittenOff, missing, r.now())
 }
 
 // carry adds to the tenant's next batch. It also starts a new chain of identifiers, since Stripe may

@@ -1,7 +1,9 @@
 package billing
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"time"
 
@@ -18,6 +20,12 @@ const (
 	// retryAfter is far inside the resend window: the next night would be too late.
 	retryAfter = 15 * time.Minute
 	passEvery  = 5 * time.Minute
+	// No visit is ever planned more than longestWait ahead. One that seems to be was planned by a clock
+	// that had jumped, and is due. A clock that goes back by clockJump has jumped.
+	longestWait = 25 * time.Hour
+	clockJump   = time.Hour
+	// watchAfter is how long a customer is still visited after the last period of its link.
+	watchAfter = longestDraft + 48*time.Hour
 
 	passJob jobs.Kind = "billing.pass"
 )
@@ -28,11 +36,16 @@ func nextNight(now models.Time) models.Time {
 }
 
 // nextVisit is the earliest time at which there is something to do.
-func (c *customer) nextVisit(open []*Batch, now models.Time) models.Time {
+func (c *customer) nextVisit(open []*Batch, period models.Span, now models.Time) models.Time {
 	if c.Failure != "" {
 		return now.Add(retryAfter)
 	}
 	due := c.ClaimAt
+	for _, renewal := range []models.Time{period.Start, period.End} {
+		if final := renewal.Add(shortestDraft); final > now {
+			due = min(due, final)
+		}
+	}
 	for _, batch := range open {
 		next := due
 		switch {
@@ -49,7 +62,10 @@ func (c *customer) nextVisit(open []*Batch, now models.Time) models.Time {
 
 // Schedule has a queue run the nightly sync, the sync before each period's end, and the retries.
 func (s *Service) Schedule(ctx context.Context, queue *jobs.Queue) error {
-	queue.Handle(passJob, 1, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
+	if err := cmp.Or(s.noteMode(ctx), s.closePeriods(ctx, 0)); err != nil {
+		return err
+	}
+	queue.HandleRecurring(passJob, retryAfter, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
 		report, err := s.pass(ctx)
 		if report.Failure != "" {
 			return s.store.Clock().Add(retryAfter), err
@@ -59,8 +75,26 @@ func (s *Service) Schedule(ctx context.Context, queue *jobs.Queue) error {
 	return jobs.Put(s.store.Write.WithContext(ctx), passJob, "", s.store.Clock())
 }
 
-// pass visits the customers that are due. One that was due while nothing ran is simply still due.
+// pass visits the customers that are due, and closes the periods that are over. A period must have ended
+// by the pass before as well, so that a clock that jumps ahead for a moment closes nothing.
 func (s *Service) pass(ctx context.Context) (Report, error) {
+	now := s.now()
+	previous := models.Time(s.lastPass.Swap(int64(now)))
+	if previous > now.Add(clockJump) {
+		err := s.raise(s.store.Write.WithContext(ctx), models.Alert{
+			Type: models.SyncFailed, At: now, Once: "clock " + day(now),
+			Message: "The server's clock went back from " + day(previous) + " to " + day(now) + ". The sync has recovered. Check how the clock is set.",
+		})
+		if err != nil {
+			return Report{}, err
+		}
+	}
+	report, err := s.syncDue(ctx)
+	return report, cmp.Or(err, s.closePeriods(ctx, min(previous, now)))
+}
+
+// syncDue visits the customers that are due. One that was due while nothing ran is simply still due.
+func (s *Service) syncDue(ctx context.Context) (Report, error) {
 	stripe, err := s.client(ctx)
 	if errors.Is(err, errNoKey) {
 		return Report{}, nil
@@ -78,14 +112,19 @@ func (s *Service) pass(ctx context.Context) (Report, error) {
 // closedGrace is how long a closed tenant's customer is still visited: until its last invoice is final.
 const closedGrace = 45 * 24 * time.Hour
 
-// customersDue lists the customers that are linked, or have open batches, and are due by then.
+// customersDue lists the customers that are due by a time: those that are linked, have something open, or
+// have invoices to come for a link that has ended.
 func (s *Service) customersDue(ctx context.Context, live bool, by models.Time) (ids []string, err error) {
 	const query = `SELECT wanted.id FROM (
-			SELECT stripe_customer AS id FROM tenants WHERE stripe_customer <> '' AND (closed = 0 OR closed > ?)
-			UNION SELECT customer FROM batches WHERE live = ? AND ` + isOpen + `
-		) wanted LEFT JOIN stripe_customers known ON known.id = wanted.id AND known.live = ?
-		WHERE COALESCE(known.due, 0) <= ? ORDER BY wanted.id`
-	err = s.store.Read.WithContext(ctx).Raw(query, s.now().Add(-closedGrace), live, live, by).Scan(&ids).Error
+			SELECT stripe_customer AS id FROM tenants WHERE stripe_customer <> ''
+				AND (closed = 0 OR closed > @recently OR (SELECT last_at FROM accounts WHERE tenant_id = tenants.id) > @recently)
+			UNION SELECT customer FROM batches WHERE live = @live AND ` + isOpen + `
+			UNION SELECT customer FROM stripe_credits WHERE live = @live AND ` + isOpenCredit + `
+			UNION SELECT id FROM stripe_customers WHERE live = @live AND watch_until > 0 AND watch_until + @watch > final_to
+		) wanted LEFT JOIN stripe_customers known ON known.id = wanted.id AND known.live = @live
+		WHERE COALESCE(known.due, 0) <= @by OR known.due > @latest ORDER BY wanted.id`
+	err = s.store.Read.WithContext(ctx).Raw(query, sql.Named("live", live), sql.Named("by", by), sql.Named("watch", watchAfter.Microseconds()),
+		sql.Named("recently", s.now().Add(-closedGrace)), sql.Named("latest", s.now().Add(longestWait))).Scan(&ids).Error
 	return ids, err
 }
 

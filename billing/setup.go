@@ -3,6 +3,7 @@ package billing
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"gorm.io/gorm"
 
@@ -36,7 +37,7 @@ func (s *Service) SetUp(ctx context.Context, actor models.Actor, dryRun bool) (S
 	if err != nil || dryRun {
 		return setup, err
 	}
-	edit := store.Edit{Action: "stripe.setup", Subject: setup.Meter + " and " + setup.Price + " in " + modeName(setup.Live)}
+	edit := store.Edit{Action: "stripe.setup", Subject: setup.Meter + " and " + setup.Price + " in " + modeName(setup.Live), Refresh: true}
 	return setup, s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
 		return lastContact.Set(tx, contact{Live: setup.Live, Meter: setup.Meter})
 	})
@@ -75,17 +76,21 @@ func (s *Service) lookUp(ctx context.Context, customer string) (r *round, sub su
 	return r, sub, err
 }
 
-func (s *Service) addMeteredPrice(ctx context.Context, customer string) error {
+func (s *Service) addMeteredPrice(ctx context.Context, customer string, setup UsageSetup) error {
 	r, sub, err := s.lookUp(ctx, customer)
 	switch {
 	case err != nil:
 		return err
 	case r.stopped != nil:
 		return r.stopped
-	case sub.Misfit != Unmetered:
+	case !slices.Contains(sub.usageSetups(), setup):
 		return errDecided
 	}
-	return r.stripe.addPrice(ctx, r.meter, sub.ID)
+	price, err := r.stripe.priceFor(ctx, r.meter, sub.Pricing.Currency)
+	if err != nil {
+		return err
+	}
+	return r.stripe.setUpUsage(ctx, setup, customer, sub, price)
 }
 
 // Anchor reads when a customer's periods start, for a tenant that is being linked. It gives 0 if it

@@ -202,7 +202,7 @@ func (s *simulation) lookAtBillingPage() {
 				s.t.Fatalf("%s needs a person at %s: %+v", standing.Tenant, s.clock.Now(), matter)
 			}
 			s.clock.Advance(leaseLength)
-			testkit.Must(s.t, s.billing.Resolve(s.t.Context(), models.Farecap, standing.Tenant, Decision{matter.Kind, matter.ID, true}))
+			testkit.Must(s.t, s.billing.Resolve(s.t.Context(), models.Farecap, standing.Tenant, Decision{Kind: matter.Kind, ID: matter.ID, Correct: true}))
 			s.helped++
 		}
 	}

@@ -37,6 +37,7 @@ type Standing struct {
 	// Unsent is owed, less credits, and not accepted by Stripe. Unchecked is accepted and not yet in its summaries.
 	Unsent    budget.Money `json:"waiting_usd"`
 	Unchecked budget.Money `json:"unchecked_usd"`
+	Credit    budget.Money `json:"unapplied_credit_usd" doc:"Credit that no usage has taken, and that is not in Stripe yet"`
 	Exported  budget.Money `json:"period_exported_usd" doc:"Accepted by Stripe in the current period"`
 
 	tenant    models.Tenant
@@ -44,6 +45,12 @@ type Standing struct {
 	unclaimed budget.Money
 	open      []*Batch
 	lines     []InvoiceLine
+	// former are the customers that the tenant has been unlinked from.
+	former  []customer
+	credits []*stripeCredit
+	// unapplied is credit that no usage has taken and that is large enough to send.
+	unapplied budget.Money
+	flatPlan  bool
 }
 
 // Standings gives every tenant's standing as of the last sync, most urgent first. It makes no request.
@@ -75,9 +82,10 @@ func (s *Service) Standings(ctx context.Context, actor models.Actor) ([]*Standin
 
 func everyTenant(db *gorm.DB) *gorm.DB { return db }
 
-// ofCustomers selects the tenants that are linked to some customers, or have open batches for them.
+// ofCustomers selects the tenants that are linked to some customers, or were, or have open batches for them.
 func ofCustomers(customers []string, live bool) func(*gorm.DB) *gorm.DB {
-	return where("stripe_customer IN ? OR id IN (SELECT tenant_id FROM batches WHERE live = ? AND customer IN ? AND "+isOpen+")", customers, live, customers)
+	return where("stripe_customer IN ? OR id IN (SELECT tenant_id FROM batches WHERE live = ? AND customer IN ? AND "+isOpen+")"+
+		" OR id IN (SELECT tenant_id FROM stripe_customers WHERE live = ? AND id IN ?)", customers, live, customers, live, customers)
 }
 
 func (s *Service) standings(ctx context.Context, live bool, which func(*gorm.DB) *gorm.DB) (standings []*Standing, err error) {
@@ -93,37 +101,60 @@ func (s *Service) standings(ctx context.Context, live bool, which func(*gorm.DB)
 
 func standingsOf(db *gorm.DB, books []*book, live bool, now models.Time) ([]*Standing, error) {
 	var (
-		customers []customer
-		open      []*Batch
-		lines     []InvoiceLine
+		open    []*Batch
+		lines   []InvoiceLine
+		credits []*stripeCredit
 	)
-	err := cmp.Or(
-		db.Find(&customers, "live = ?", live).Error,
+	rates, err := savedRates.Get(db)
+	err = cmp.Or(err,
 		db.Where(isOpen).Order("id").Find(&open, "live = ?", live).Error,
 		db.Where(isUndecided).Order("id").Find(&lines, "live = ?", live).Error,
+		db.Where(isOpenCredit).Order("id").Find(&credits, "live = ?", live).Error,
 	)
 	if err != nil {
 		return nil, err
 	}
-	customerOf := groupBy(customers, func(c customer) string { return c.ID })
 	openOf := groupBy(open, func(b *Batch) int64 { return b.TenantID })
 	linesOf := groupBy(lines, func(l InvoiceLine) string { return l.Customer })
+	creditsOf := groupBy(credits, func(c *stripeCredit) int64 { return c.TenantID })
 	standings := make([]*Standing, len(books))
 	for at, b := range books {
-		standing := &Standing{tenant: b.tenant, open: openOf[b.tenant.ID], lines: linesOf[b.tenant.StripeCustomer]}
-		if known := customerOf[b.tenant.StripeCustomer]; known != nil {
-			standing.customer = known[0]
+		id := b.tenant.ID
+		standing := &Standing{
+			tenant: b.tenant, customer: b.customer, flatPlan: !b.plan.BillUsage, open: openOf[id], credits: creditsOf[id],
+			lines: slices.Clone(linesOf[b.tenant.StripeCustomer]),
 		}
-		if b.tenant.StripeCustomer == "" {
-			b.tenant.BillFrom = b.cursor.BillFrom // It has no meaning until there is a customer.
+		for _, former := range slices.Compact(slices.Sorted(slices.Values(customerIDs(&b.tenant)))) {
+			if known := b.customers[former]; known.TenantID == id && former != b.tenant.StripeCustomer {
+				standing.former = append(standing.former, known)
+				standing.lines = append(standing.lines, linesOf[former]...)
+			}
 		}
-		if standing.unclaimed, err = b.unclaimed(db, now); err != nil {
+		if err = standing.readUnclaimed(db, b, rates, now); err != nil {
 			return nil, err
 		}
 		standing.judge(now)
 		standings[at] = standing
 	}
 	return standings, nil
+}
+
+// readUnclaimed works out what a claim would leave. A tenant that was never linked shows all that it owes.
+func (s *Standing) readUnclaimed(db *gorm.DB, b *book, rates exchangeRates, now models.Time) error {
+	if len(b.tenant.Links()) == 0 {
+		s.unclaimed = max(b.owed()-b.account.Credited, 0) / Unit * Unit
+		return nil
+	}
+	pending, err := b.claim(db, now)
+	if err != nil {
+		return err
+	}
+	s.unclaimed = pending.value()
+	rate, _ := rates.creditRate(b.customer.Pricing)
+	if unapplied := pending.after.unappliedCredit(); rate.toMinor(unapplied)/stepOf(b.customer.Pricing.Currency) != 0 {
+		s.unapplied = unapplied
+	}
+	return nil
 }
 
 func groupBy[K comparable, T any](items []T, keyOf func(T) K) map[K][]T {
@@ -139,6 +170,12 @@ func (s *Standing) judge(now models.Time) {
 	s.TenantID, s.Tenant, s.Name, s.Customer = s.tenant.ID, s.tenant.Slug, s.tenant.Name, s.tenant.StripeCustomer
 	s.Unchecked = sum(s.open, func(b *Batch) bool { return b.State == Accepted })
 	s.Unsent = s.unclaimed + sum(s.open, func(b *Batch) bool { return b.State != Accepted })
+	s.Credit = s.unapplied
+	for _, credit := range s.credits {
+		if credit.State != creditPending {
+			s.Credit += credit.Value
+		}
+	}
 	s.Matters = s.matters()
 	s.Status, s.Detail = s.status(now)
 }
@@ -151,7 +188,7 @@ func (s *Standing) status(now models.Time) (Status, string) {
 		return NotLinked, "Not linked to a Stripe customer, so nothing is billed."
 	case s.customer.Failure != "":
 		return Waiting, s.customer.Failure + " It is tried again every 15 minutes."
-	case s.customer.Misfit == InTrial:
+	case s.customer.Misfit == InTrial && s.Unsent > 0:
 		return Waiting, InTrial.advice()
 	case s.tenant.BillFrom > now:
 		return Waiting, "Billing starts on " + day(s.tenant.BillFrom) + "."
@@ -161,11 +198,23 @@ func (s *Standing) status(now models.Time) (Status, string) {
 		return Waiting, "Goes to Stripe with the next sync."
 	case s.Unchecked > 0:
 		return Waiting, "Accepted by Stripe, and not yet in its summaries."
+	case s.Credit > 0:
+		return Waiting, s.Credit.Dollars() + " of credit is not applied yet. What no usage takes goes on the invoice before the period closes."
+	case s.Credit < 0:
+		return Waiting, "A reversed credit goes to Stripe with the next sync."
+	case slices.ContainsFunc(s.lines, func(l InvoiceLine) bool { return l.Verdict == Unsettled }):
+		return Waiting, "An invoice is being compared with its batches."
 	case s.customer.Visited == 0:
 		return Waiting, "Not checked with Stripe yet."
 	}
+	if s.customer.Misfit == InTrial {
+		return Matched, InTrial.Problem()
+	}
 	return Matched, "Stripe has all that is owed."
 }
+
+// InTrial reports whether the tenant's subscription is in its trial.
+func (s *Standing) InTrial() bool { return s.customer.Misfit == InTrial }
 
 // sendable is what a sync would send now.
 func (s *Standing) sendable(now models.Time) budget.Money {

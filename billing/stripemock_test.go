@@ -61,17 +61,31 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 	for _, err := range []error{
 		errorOf(c.meters(ctx)), errorOf(c.createMeter(ctx)), errorOf(c.findPrice(ctx, "mtr_1")), errorOf(c.createPrice(ctx, "mtr_1")),
 		errorOf(c.subscription(ctx, "mtr_1", "cus_1")), errorOf(c.addItem(ctx, "sub_1", "price_1")),
-		c.sendEvent(ctx, &Batch{Identifier: following(""), Customer: "cus_1", Value: 25 * Unit, Stamp: now}),
+		c.sendEvent(ctx, &Batch{Identifier: nextIdentifier(""), Customer: "cus_1", Value: 25 * Unit, Stamp: now}),
 		errorOf(c.counted(ctx, "mtr_1", "cus_1", models.Span{Start: now, End: now.Add(time.Minute)})),
 		errorOf(c.itemsOf(ctx, &stripe.Invoice{ID: "in_1"})), errorOf(c.subscriptionItems(ctx, "sub_1")),
 	} {
 		testkit.Must(t, err)
 	}
-	_, _, err := c.invoiceLines(ctx, "mtr_1", "cus_1", now)
-	testkit.Must(t, err)
+	item := &stripeCredit{Identifier: "item", Customer: "cus_1", Subscription: "sub_1", TaxBehavior: "exclusive", Amount: Amount{usd, 700}, Created: now}
+	note := &stripeCredit{Identifier: "note", Invoice: "in_1", InvoicePaid: true, Amount: Amount{usd, 700}}
+	main := &stripe.Subscription{
+		ID: "sub_1", BillingCycleAnchor: now.Time().Unix(), DefaultPaymentMethod: &stripe.PaymentMethod{ID: "pm_1"},
+		CollectionMethod: stripe.SubscriptionCollectionMethodSendInvoice, DaysUntilDue: 30, DefaultTaxRates: []*stripe.TaxRate{{ID: "txr_1"}},
+	}
+	usage := subscription{ID: "sub_2", all: []*stripe.Subscription{main}, raw: &stripe.Subscription{Metadata: map[string]string{mainSubscriptionKey: "sub_1"}}}
+	for _, err := range []error{
+		errorOf(c.invoices(ctx, "cus_1", now)), errorOf(c.invoice(ctx, "in_1")), errorOf(c.expandedPrice(ctx, "price_1", "eur")),
+		errorOf(c.credits(ctx, "cus_1", true)), errorOf(c.createCredit(ctx, item)), errorOf(c.createCredit(ctx, note)), c.deleteItem(ctx, "ii_1"),
+		c.setUpUsage(ctx, UsageSubscription, "cus_1", subscription{raw: main}, "price_1"), c.followPaymentMethod(ctx, usage),
+	} {
+		testkit.Must(t, err)
+	}
 	slices.Sort(asked)
 	testkit.Equal(t, "accepted", slices.Compact(asked), []string{
-		"GET billing/meters", "GET billing/meters/mtr_1/event_summaries", "GET customers/cus_1", "GET invoices", "GET invoices/in_1/lines",
-		"GET prices", "GET subscription_items", "GET subscriptions", "POST billing/meter_events", "POST billing/meters", "POST prices", "POST subscription_items",
+		"DELETE invoiceitems/ii_1", "GET billing/meters", "GET billing/meters/mtr_1/event_summaries", "GET credit_notes", "GET customers/cus_1",
+		"GET invoiceitems", "GET invoices", "GET invoices/in_1", "GET invoices/in_1/lines", "GET prices", "GET prices/price_1",
+		"GET subscription_items", "GET subscriptions", "POST billing/meter_events", "POST billing/meters", "POST credit_notes", "POST invoiceitems",
+		"POST prices", "POST subscription_items", "POST subscriptions", "POST subscriptions/sub_2",
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -51,7 +52,11 @@ func (s *Service) Sync(ctx context.Context, actor models.Actor) (Report, error) 
 	if err != nil {
 		return Report{}, err
 	}
-	return s.sync(ctx, &round{stripe: stripe, asked: true}, customers)
+	report, err := s.sync(ctx, &round{stripe: stripe, asked: true}, customers)
+	if err != nil {
+		return report, err
+	}
+	return report, s.closePeriods(ctx, s.now())
 }
 
 func (s *Service) sync(ctx context.Context, r *round, customers []string) (Report, error) {
@@ -137,5 +142,19 @@ func (s *Service) noteContact(ctx context.Context, live bool, meter string, fail
 	if err != nil || latest == last {
 		return err
 	}
-	return lastContact.Set(s.store.Write.WithContext(ctx), latest)
+	if live == last.Live {
+		return lastContact.Set(s.store.Write.WithContext(ctx), latest)
+	}
+	edit := store.Edit{Action: "stripe.mode", Subject: modeName(live), Refresh: true} // The mode decides what offline calls owe.
+	return s.store.Change(ctx, models.Farecap, edit, func(tx *gorm.DB) error { return lastContact.Set(tx, latest) })
+}
+
+// noteMode records at start-up that the key is now of the other mode.
+func (s *Service) noteMode(ctx context.Context) error {
+	connection, err := s.Connection(ctx, models.Farecap)
+	live, liveErr := Live(s.store.Read.WithContext(ctx))
+	if err != nil || liveErr != nil || connection.Live == live {
+		return liveErr // A saved key that can't be read fails each sync, and not the server's start.
+	}
+	return s.noteContact(ctx, connection.Live, "", nil)
 }

@@ -9,29 +9,34 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
-	"github.com/farecap/farecap/models/store"
 )
 
 // visit is one turn of a sync at one Stripe customer, under its lease.
 type visit struct {
 	*lease
 	*round
-	books        []*book
+	// books are the linked tenants', and claimed those of them that this visit has claimed from.
+	books, claimed []*book
+	// owner is the tenant whose statements get the customer's invoices.
+	owner        models.Tenant
 	subscription subscription
 	// sent is what Stripe accepted during the visit, by tenant.
-	sent       map[int64]budget.Money
-	undecided  []InvoiceLine
-	hasMatters bool
+	sent                   map[int64]budget.Money
+	undecided              []InvoiceLine
+	hasMatters, heldCredit bool
+	// lateFailure is one that stops no other step.
+	lateFailure error
 }
 
 // run does the visit, then stores how it went and when the next is due.
 func (v *visit) run(ctx context.Context) error {
 	c := &v.customer
-	if v.asked {
+	if v.asked || c.ClaimAt > v.now().Add(longestWait) {
 		c.ClaimAt = v.now()
 	}
 	c.ClaimAt = cmp.Or(c.ClaimAt, nextNight(v.now()))
 	failure := v.work(ctx)
+	failure = cmp.Or(failure, v.lateFailure)
 	c.Visited, c.Failure = v.now(), ""
 	if failure != nil {
 		c.Failure = models.AsError(failure).Message
@@ -41,43 +46,108 @@ func (v *visit) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Due = c.nextVisit(open, v.now())
-	v.hasMatters = len((&Standing{customer: *c, open: open, lines: v.undecided}).matters()) > 0
+	c.Due = c.nextVisit(open, v.subscription.Period, v.now())
+	v.hasMatters = v.heldCredit || c.Pricing.MainEnded || len((&Standing{customer: *c, open: open, lines: v.undecided}).matters()) > 0
 	return cmp.Or(v.saveAndRelease(ctx), failure)
 }
 
-func (v *visit) work(ctx context.Context) (err error) {
-	c := &v.customer
-	if v.books, err = loadBooks(v.store.Read.WithContext(ctx), c.Live, where("stripe_customer = ?", c.ID)); err != nil {
-		return err
+func (v *visit) work(ctx context.Context) error {
+	// Reconciling comes before sending: if Stripe has more than the books explain, sending could bill twice.
+	for _, step := range []func(context.Context) error{
+		v.checkCustomer, v.alertIfEnded, v.followCredits, v.reconcile, v.export, v.sendCredits, v.confirmSoon, v.checkInvoices,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
-	if err = v.checkCustomer(ctx); err != nil {
-		return err
-	}
-	// Reconciling comes first: if Stripe has more than the books explain, sending could bill twice.
-	if err = v.reconcile(ctx); err != nil {
-		return err
-	}
-	if err = v.export(ctx); err != nil {
-		return err
-	}
-	if v.asked && len(v.sent) > 0 {
-		_ = v.reconcile(ctx) // Only so that whoever asked sees the match sooner. The next visit reports a fault.
-	}
-	return v.checkInvoices(ctx)
+	return v.stripe.followPaymentMethod(ctx, v.subscription)
 }
 
-func (v *visit) checkCustomer(ctx context.Context) (err error) {
-	c := &v.customer
-	if v.subscription, err = v.stripe.subscription(ctx, v.meter, c.ID); err != nil {
+// confirmSoon only lets whoever asked for the sync see the match sooner. The next visit reports a fault.
+func (v *visit) confirmSoon(ctx context.Context) error {
+	if v.asked && len(v.sent) > 0 {
+		_ = v.reconcile(ctx)
+	}
+	return nil
+}
+
+func (v *visit) readBooks(ctx context.Context) (err error) {
+	v.books, err = loadBooks(v.store.Read.WithContext(ctx), v.customer.Live, where("stripe_customer = ?", v.customer.ID))
+	for _, b := range v.books {
+		b.customer = v.customer
+	}
+	return err
+}
+
+func (v *visit) checkCustomer(ctx context.Context) error {
+	c, now := &v.customer, v.now()
+	sub, err := v.stripe.subscription(ctx, v.meter, c.ID)
+	if err != nil {
 		return err
 	}
-	if c.Misfit = v.subscription.Misfit; c.Misfit == Fits {
-		c.Period = v.subscription.Period
+	if sub.Misfit == Fits && (now >= sub.Period.End || sub.Period.Start > now.Add(mostAhead)) {
+		return models.Errorf(models.Conflict, "The subscription's period in Stripe, %s to %s, is not the current one. Usage waits until it is.",
+			day(sub.Period.Start), day(sub.Period.End))
+	}
+	v.subscription = sub
+	c.Misfit = sub.Misfit
+	c.Trial = cmp.Or(sub.Trial, c.Trial)
+	if len(sub.all) == 0 { // The last price still converts what credit is left.
+		sub.Pricing = pricing{Currency: c.Pricing.Currency, Usage: c.Pricing.Usage}
+	}
+	c.Pricing = sub.Pricing
+	if err = cmp.Or(v.readBooks(ctx), v.findOwner(ctx)); err != nil {
+		return err
+	}
+	if sub.isMetered() {
+		c.Period = sub.Period
 		v.startChecking()
 	}
 	for _, b := range v.books {
-		if err = v.followPeriod(ctx, b.tenant, v.subscription); err != nil {
+		if err = v.followPeriod(ctx, b.tenant, sub); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findOwner prefers an open tenant to a closed one, and either to the one that was last linked.
+func (v *visit) findOwner(ctx context.Context) (err error) {
+	c := &v.customer
+	for _, b := range v.books {
+		if v.owner.ID == 0 || b.tenant.Closed == 0 {
+			v.owner = b.tenant
+		}
+	}
+	if v.owner.ID == 0 {
+		err = v.store.Read.WithContext(ctx).Limit(1).Find(&v.owner, "id = ?", c.TenantID).Error
+	}
+	c.TenantID = v.owner.ID
+	for _, link := range v.owner.Links() {
+		if link.Customer == c.ID && link.Span().Overlaps(v.subscription.Period) && v.owner.Closed == 0 {
+			c.WatchUntil = v.subscription.Period.End
+		}
+	}
+	return err
+}
+
+// alertIfEnded raises an alert, at most once a day, for a tenant that goes on spending after its subscription has ended.
+func (v *visit) alertIfEnded(ctx context.Context) error {
+	c, now := &v.customer, v.now()
+	if c.Misfit != NoSubscription && !c.Pricing.MainEnded {
+		return nil
+	}
+	for _, b := range v.books {
+		since := cmp.Or(min(c.Visited, now), now.Add(-24*time.Hour))
+		spent, err := b.sumEntries(v.store.Read.WithContext(ctx), b.allEntries(), models.Span{Start: since, End: models.Forever})
+		if err == nil && spent.Charge > 0 && b.tenant.Closed == 0 {
+			err = v.raise(v.store.Write.WithContext(ctx), models.Alert{
+				TenantID: b.tenant.ID, Type: models.BillingNeeded, At: now, Once: "still spending " + day(now), Critical: true,
+				Message: b.tenant.Name + " is still spending, although its Stripe subscription has ended: " + spent.Charge.Dollars() +
+					" since " + day(since) + ". Suspend the tenant, or subscribe it again.",
+			})
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -104,23 +174,21 @@ func (s *Service) followPeriod(ctx context.Context, tenant models.Tenant, sub su
 	if sub.monthAnchor() == 0 || sub.Anchor == tenant.StripeAnchor {
 		return nil
 	}
-	edit := store.Edit{Action: "tenant.period", Subject: tenant.Slug, TenantID: tenant.ID, Refresh: true}
-	return s.store.Change(ctx, models.Farecap, edit, func(tx *gorm.DB) error {
-		const update = "UPDATE tenants SET stripe_anchor = ?, version = version + 1 WHERE id = ? AND stripe_customer = ?"
-		return tx.Exec(update, sub.Anchor, tenant.ID, tenant.StripeCustomer).Error
+	_, err := s.config.Tenants.Edit(ctx, models.Farecap, tenant.Slug, "tenant.period", func(_ *gorm.DB, current *models.Tenant) error {
+		if current.StripeCustomer == tenant.StripeCustomer {
+			current.StripeAnchor = sub.Anchor
+		}
+		return nil
 	})
+	return err
 }
 
 // export claims what is due, and sends whatever is safe to send.
 func (v *visit) export(ctx context.Context) error {
 	c, now := &v.customer, v.now()
-	if c.Misfit != Fits || c.Difference > 0 {
+	if c.Difference > 0 || c.Misfit == NoCustomer {
 		c.ClaimAt = nextNight(now)
 		return nil
-	}
-	if now >= c.Period.End || c.Period.Start > now.Add(mostAhead) {
-		return models.Errorf(models.Conflict, "The subscription's period in Stripe, %s to %s, is not the current one. Usage waits until it is.",
-			day(c.Period.Start), day(c.Period.End))
 	}
 	if c.ClaimAt <= now {
 		for _, b := range v.books {
@@ -130,33 +198,34 @@ func (v *visit) export(ctx context.Context) error {
 		}
 		c.ClaimAt = nextNight(now)
 	}
-	if last := c.Period.End.Add(-lastCall); now < last {
+	if last := v.subscription.Period.End.Add(-lastCall); now < last {
 		c.ClaimAt = min(c.ClaimAt, last)
+	}
+	if c.Misfit != Fits {
+		return nil
 	}
 	return v.sendOpen(ctx)
 }
 
-// claim reads outside the transaction, so that the ledger never waits for it. The cursor's version
-// catches anything that moved in between.
+// claim reads outside the transaction, so that the ledger never waits for it. Usage that can't be sent
+// stays unclaimed, so that a credit can still come off it and another customer can take it.
 func (v *visit) claim(ctx context.Context, b *book) error {
-	db, before := v.store.Read.WithContext(ctx), b.cursor
-	batches, err := b.claim(db, v.now())
-	if err != nil || b.cursor == before {
+	pending, err := b.claim(v.store.Read.WithContext(ctx), v.now())
+	switch {
+	case err != nil:
 		return err
-	}
-	for _, batch := range batches {
-		batch.Created = v.now()
-		const span = "SELECT COALESCE(MIN(at), 0), COALESCE(MAX(at), 0) FROM entries WHERE tenant_id = ? AND seq IN (?, ?)"
-		if err = db.Raw(span, batch.TenantID, min(batch.FirstSeq, batch.LastSeq), batch.LastSeq).Row().Scan(&batch.FirstAt, &batch.LastAt); err != nil {
-			return err
+	case v.customer.Misfit != Fits && pending.value() > 0:
+		if b.creditsGoWhole() && len(pending.excluded) == 0 {
+			v.claimed = append(v.claimed, b)
 		}
+		return nil
+	case pending.after.cursor != b.cursor || len(pending.reopened) > 0:
+		err = v.commit(ctx, func(tx *gorm.DB) error { return pending.save(tx, v.now()) })
 	}
-	return v.commit(ctx, func(tx *gorm.DB) error {
-		if err := store.Put(tx, &b.cursor); err != nil || len(batches) == 0 {
-			return err
-		}
-		return tx.Create(batches).Error
-	})
+	if err == nil {
+		v.claimed = append(v.claimed, pending.after)
+	}
+	return err
 }
 
 // mostAhead is how far ahead of our clock a period may begin. Stripe takes stamps up to 5 minutes ahead.

@@ -2,6 +2,8 @@ package billing
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -34,15 +36,43 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, clock: testkit.NewClock("2027-01-20T12:00:00Z"), database: testkit.Database(t), ids: map[string]int64{}}
 	w.database.Clock = w.clock.Now
-	w.store = testkit.Open(t, w.database)
-	w.ledger, w.stripe = ledgertest.On(t, w.store), fakestripe.New(w.clock.Now)
-	w.billing = w.newService(w.store, fakestripe.TestKey)
+	w.stripe = fakestripe.New(w.clock.Now)
+	w.open()
 	return w
+}
+
+// open starts a ledger and billing on the world's database, wired as the server wires them.
+func (w *world) open() {
+	w.store = testkit.Open(w.t, w.database)
+	w.ledger = ledgertest.On(w.t, w.store)
+	w.ledger.Close()
+	started, err := ledger.Start(w.t.Context(), w.store, ledger.Config{Terms: tenants.New(w.store, catalog.New(w.store, catalog.Env{})).Terms})
+	testkit.Must(w.t, err)
+	w.ledger.Ledger = started
+	w.billing = w.newService(w.store, fakestripe.TestKey)
+}
+
+func (w *world) backUp() string {
+	w.t.Helper()
+	if w.store.Postgres {
+		w.t.Skip("backup and restore are for SQLite")
+	}
+	file := filepath.Join(w.t.TempDir(), "backup")
+	testkit.Must(w.t, w.store.Backup(w.t.Context(), file))
+	return file
+}
+
+func (w *world) restore(backup string) {
+	w.t.Helper()
+	w.database.Dir = w.t.TempDir()
+	testkit.Must(w.t, store.Restore(w.t.Context(), backup, w.database))
+	w.open()
 }
 
 // newService makes a service that never really waits between requests.
 func (w *world) newService(st *store.Store, key string) *Service {
-	service := New(st, Config{Key: key, Transport: w.stripe, Tenants: tenants.New(st, catalog.New(st, catalog.Env{}))})
+	service := New(st, Config{Key: key, Transport: w.stripe, Tenants: tenants.New(st, catalog.New(st, catalog.Env{})), Ledger: w.ledger.Ledger})
+	service.config.Tenants.Anchor = service.Anchor
 	service.sleep = func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
 	return service
 }
@@ -77,6 +107,17 @@ func (w *world) callOffline(slug string) {
 	testkit.Must(w.t, errorOf(w.ledger.Spend(w.ids[slug], "run", models.DemoLarge, testkit.Strong, testkit.UnitCall)))
 }
 
+func (w *world) hold(slug string) *ledger.Grant {
+	options := []budget.Option{ledgertest.Option("strong", testkit.Strong, testkit.UnitCall)}
+	grant, err := w.ledger.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.ids[slug], Name: "run"}, Task: "chat", Options: options})
+	testkit.Must(w.t, err)
+	return grant
+}
+
+func (w *world) settle(grant *ledger.Grant) {
+	testkit.Must(w.t, errorOf(w.ledger.Settle(w.t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall))))
+}
+
 func (w *world) credit(slug, amount string) {
 	testkit.Must(w.t, errorOf(w.ledger.Credit(w.t.Context(), models.Farecap, w.ids[slug], ledger.Credit{Amount: testkit.USD(amount)})))
 }
@@ -95,13 +136,19 @@ func (w *world) wait(length time.Duration) {
 
 func (w *world) waitUntil(at string) { w.wait(testkit.Time(at).Sub(w.clock.Now())) }
 
-// passUntil makes a pass every five minutes, but for those in which no customer would be due.
+// passUntil makes a pass every five minutes, but for those in which no customer would be due, and always the last two.
 func (w *world) passUntil(end time.Time, pass func()) {
 	for {
-		var due models.Time
-		testkit.Must(w.t, w.store.Read.Raw(`SELECT COALESCE(MIN(COALESCE(due, 0)), 0) FROM tenants
-			LEFT JOIN stripe_customers c ON c.id = stripe_customer WHERE stripe_customer <> ''`).Scan(&due).Error)
-		next := max(due.Add(passEvery)-1, w.billing.now().Add(passEvery)).Time().Truncate(passEvery)
+		due, err := w.billing.customersDue(w.t.Context(), false, models.At(end))
+		testkit.Must(w.t, err)
+		var times []models.Time
+		testkit.Must(w.t, w.store.Read.Model(&customer{}).Where("id IN ?", due).Pluck("due", &times).Error)
+		first := models.At(end).Add(-2 * passEvery)
+		if len(times) < len(due) {
+			first = 0
+		}
+		first = slices.Min(append(times, first))
+		next := max(first.Add(passEvery)-1, w.billing.now().Add(passEvery)).Time().Truncate(passEvery)
 		if next.After(end) {
 			w.clock.Set(max(models.At(end), w.billing.now()).Time())
 			return
@@ -125,7 +172,7 @@ func (w *world) decide(kind MatterKind, correct bool) Decision {
 	if len(matters) != 1 || matters[0].Kind != kind {
 		w.t.Fatalf("got matters %+v, want one about a %s", matters, kind)
 	}
-	decision := Decision{kind, matters[0].ID, correct}
+	decision := Decision{Kind: kind, ID: matters[0].ID, Correct: correct}
 	testkit.Must(w.t, w.billing.Resolve(w.t.Context(), models.Farecap, "a", decision))
 	return decision
 }

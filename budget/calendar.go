@@ -14,10 +14,40 @@ type Calendar struct {
 	// Anchor is the start of any one billing period, in the zone whose clock the periods follow.
 	// Without it, periods are the calendar months of Zone.
 	Anchor time.Time
+	// Earlier, if set, is the calendar that applied until First began. First is the period that leads
+	// from Earlier's billing date to this one's, and Prorated says that it is too short to count as a month.
+	Earlier  *Calendar
+	First    Window
+	Prorated bool
+}
+
+// At returns the calendar that is in force at an instant.
+func (c Calendar) At(at time.Time) Calendar {
+	for c.Earlier != nil && at.Before(c.First.Start) {
+		c = *c.Earlier
+	}
+	return c
+}
+
+// IsProrated reports whether the period around an instant has only a share of the monthly amounts.
+func (c Calendar) IsProrated(at time.Time) bool {
+	c = c.At(at)
+	return c.Prorated && c.First.Contains(at)
+}
+
+// Share returns what the period around an instant has of a monthly amount, such as a fee or a cap.
+func (c Calendar) Share(monthly Money, at time.Time) Money {
+	if !c.IsProrated(at) {
+		return monthly
+	}
+	c = c.At(at)
+	whole := Calendar{Zone: c.Zone, Anchor: c.Anchor}.Month(at)
+	return Prorate(monthly, c.First.End.Sub(c.First.Start), whole.End.Sub(whole.Start)).ToCent()
 }
 
 // Day gives the local day around an instant.
 func (c Calendar) Day(at time.Time) Window {
+	c = c.At(at)
 	year, month, day := at.In(c.Zone).Date()
 	return Window{c.midnight(year, month, day), c.midnight(year, month, day+1)}
 }
@@ -46,6 +76,10 @@ func (c Calendar) PeriodZone() *time.Location {
 
 // Month gives the billing period around an instant.
 func (c Calendar) Month(at time.Time) Window {
+	c = c.At(at)
+	if c.Earlier != nil && c.First.Contains(at) {
+		return c.First
+	}
 	if c.Anchor.IsZero() {
 		year, month, _ := at.In(c.Zone).Date()
 		return Window{c.midnight(year, month, 1), c.midnight(year, month+1, 1)}

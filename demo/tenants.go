@@ -2,9 +2,11 @@ package demo
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/internal/fakestripe"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/tenants"
 	"github.com/farecap/farecap/workflows/agent/sample"
@@ -93,7 +95,8 @@ func (d *Demo) addTenants(ctx context.Context) (err error) {
 	for _, tenant := range sampleTenants {
 		change := tenants.TenantChange{Name: models.Set(tenant.name), Plan: models.Set(tenant.plan), TimeZone: models.Set(tenant.zone)}
 		if tenant.renewed != notInStripe {
-			d.stripe.Subscribe("cus_"+tenant.slug, d.anchor(tenant.renewed))
+			plan := samplePlans[slices.IndexFunc(samplePlans, func(plan samplePlan) bool { return plan.name == tenant.plan })]
+			d.stripe.SetSubscription("cus_"+tenant.slug, fakestripe.Subscription{Anchor: d.anchor(tenant.renewed), Fee: int64(plan.fee / cent)})
 			change.StripeCustomer = models.Set("cus_" + tenant.slug)
 		}
 		if _, err = d.app.Tenants.Put(ctx, admin, tenant.slug, change); err != nil {

@@ -19,6 +19,7 @@ func (p *Panel) addBilling() {
 	p.POST("/billing/key", p.saveStripeKey)
 	p.POST("/billing/webhook-secret", p.saveStripeWebhookSecrets)
 	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveMatter)
+	p.POST("/billing/rates/:currency", Admins(p.saveExchangeRate))
 	p.GET("/billing/close", Admins(p.closeTenantPage))
 	p.POST("/billing/close/:tenant", Admins(OfTenant(p.closeTenant)))
 }
@@ -35,7 +36,17 @@ func (p *Panel) billingPage(r *Request) error {
 	status := billing.Status(r.QueryParam("status"))
 	shown := slices.DeleteFunc(slices.Clone(standings), func(s *billing.Standing) bool { return status != "" && s.Status != status })
 	page, err := store.PageAt(shown, r.Paging())
-	return r.showUnless(err, views.Billing(views.BillingPage{Connection: connection, All: standings, Shown: page}))
+	rates, ratesErr := p.Billing.ExchangeRates(r.Ctx, r.Actor)
+	return r.showUnless(cmp.Or(err, ratesErr), views.Billing(views.BillingPage{Connection: connection, All: standings, Shown: page, Rates: rates}))
+}
+
+func (p *Panel) saveExchangeRate(r *Request) error {
+	dollars := r.Form.Money("usd_per_unit")
+	err := r.Form.Err()
+	if err == nil {
+		err = p.Billing.SetExchangeRate(r.Ctx, r.Actor, r.Param("currency"), dollars)
+	}
+	return r.Finish(err, p.billingPage, "/billing", "The exchange rate is saved.")
 }
 
 func (p *Panel) previewSync(r *Request) error {
@@ -87,7 +98,9 @@ func (p *Panel) saveStripeWebhookSecrets(r *Request) error {
 }
 
 func (p *Panel) resolveMatter(r *Request) error {
-	decision := billing.Decision{Kind: billing.MatterKind(r.Param("kind")), ID: r.ID("id"), Correct: r.Param("choice") == "correct"}
+	decision := billing.Decision{
+		Kind: billing.MatterKind(r.Param("kind")), ID: r.ID("id"), Correct: r.Param("choice") == "correct", Separate: r.Param("choice") == "separate",
+	}
 	err := p.Billing.Resolve(r.Ctx, r.Actor, r.Param("tenant"), decision)
 	return r.Finish(err, p.billingPage, "/billing", "Done. Anything that is now owed goes to Stripe within minutes.")
 }

@@ -20,6 +20,7 @@ func (p *Panel) marginsPage(r *Request) error {
 	if data.Margins, err = p.Reports.Margins(r.Ctx, r.Actor, models.SpanOf(data.Month)); err != nil {
 		return err
 	}
+	data.Margins = data.Margins.InCents()
 	if data.Runs, err = p.Reports.RunCosts(r.Ctx, r.Actor, models.SpanOf(data.Month)); err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func (p *Panel) creditRun(r *Request, terms *models.Terms, run string) (string, 
 	credit := ledger.Credit{ID: r.Form.Text("id"), Run: run, Amount: r.Form.Money("amount_usd"), Reason: r.Form.Text("reason")}
 	err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err())
 	if err == nil {
-		_, err = p.Ledger.Credit(r.Ctx, r.Actor, terms.Tenant.ID, credit)
+		_, err = p.Billing.Credit(r.Ctx, r.Actor, terms.Tenant.ID, credit)
 	}
-	return credit.Amount.Dollars() + " is credited, and comes off what is billed next.", err
+	return credit.Amount.Dollars() + " is credited, and comes off the next invoice.", err
 }

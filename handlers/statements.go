@@ -16,6 +16,8 @@ import (
 
 func (p *Panel) addStatements() {
 	p.GET("/statements", p.statementPage)
+	p.GET("/statements/invoice", p.invoicePage)
+	p.POST("/tenants/:tenant/credits/:seq/reverse", OfTenant(p.reverseCredit))
 	p.GET("/statements/trace", p.tracePage)
 	p.GET("/statements/statements.csv", p.downloadStatements)
 	p.GET("/statements/entries.csv", downloadSelection("entries", p.Reports.ExportEntries))
@@ -57,11 +59,41 @@ func (p *Panel) statementPage(r *Request) error {
 	if terms == nil {
 		return p.statementsPage(r)
 	}
+	return p.showStatement(r, terms, at)
+}
+
+func (p *Panel) showStatement(r *Request, terms *models.Terms, at models.Time) error {
 	statement, err := p.Reports.Statement(r.Ctx, r.Actor, terms, at)
 	if err != nil {
 		return err
 	}
-	return r.Show(views.Statement(terms, &statement))
+	page := views.StatementPage{Terms: terms, Statement: statement.InCents()}
+	if page.Credits, err = p.Reports.Credits(r.Ctx, r.Actor, terms.Tenant.ID, statement.Period); err != nil {
+		return err
+	}
+	if r.Actor.IsAdmin() && len(terms.Tenant.Links()) > 0 && statement.Status != reports.StatementIsFinal {
+		balance, err := p.Billing.Balance(r.Ctx, r.Actor, terms.Tenant.ID)
+		if err != nil {
+			return err
+		}
+		page.Balance = &balance
+	}
+	return r.Show(views.Statement(&page))
+}
+
+func (p *Panel) reverseCredit(r *Request, terms *models.Terms) error {
+	_, err := p.Billing.ReverseCredit(r.Ctx, r.Actor, terms.Tenant.ID, r.ID("seq"), r.Form.Text("reason"))
+	again := func(r *Request) error { return p.showStatement(r, terms, 0) }
+	return r.Finish(err, again, views.WithQuery("/statements", "tenant", terms.Tenant.Slug), "The credit is reversed, on the open statement.")
+}
+
+func (p *Panel) invoicePage(r *Request) error {
+	terms, _, err := askedSelection(r)
+	if err != nil {
+		return err
+	}
+	payment, err := p.Billing.Payment(r.Ctx, r.Actor, terms.Tenant.ID, r.QueryParam("id"))
+	return r.showUnless(err, views.Invoice(terms, payment))
 }
 
 func (p *Panel) statementsPage(r *Request) error {
@@ -107,6 +139,9 @@ func (p *Panel) downloadStatements(r *Request) error {
 	terms, at, err := askedPeriod(r)
 	if err != nil {
 		return err
+	}
+	if r.QueryParam("closed") == "true" {
+		at = reports.LastClosedPeriod
 	}
 	file, err := p.Reports.ExportStatements(r.Ctx, r.Actor, at, func(paging store.Paging) (store.Page[*models.Terms], error) {
 		if terms != nil {

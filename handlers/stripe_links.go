@@ -43,12 +43,12 @@ func (p *Panel) linkFrom(r *Request, file []byte, dryRun bool) error {
 }
 
 func linkOptions(r *Request, dryRun bool) billing.LinkOptions {
-	return billing.LinkOptions{DryRun: dryRun, AddPrice: r.Form.Checked("add_price")}
+	return billing.LinkOptions{DryRun: dryRun, AddPrice: r.Form.Checked("add_price"), Separate: r.Form.Checked("usage_subscription")}
 }
 
 func (p *Panel) showLinks(r *Request, report *billing.LinkReport, err error) error {
 	if err != nil {
 		return r.Again(err, p.billingPage)
 	}
-	return r.Show(views.LinkResults(report, r.Form.Checked("add_price")))
+	return r.Show(views.LinkResults(report, linkOptions(r, report.DryRun)))
 }

@@ -18,6 +18,7 @@ func (p *Panel) addTenants() {
 	p.GET("/tenants/:tenant/settings", OfTenant(p.tenantSettings))
 	p.POST("/tenants/:tenant/settings", OfTenant(p.saveTenant))
 	p.POST("/tenants/:tenant/credits", p.onTenant(func(r *Request, terms *models.Terms) (string, error) { return p.creditRun(r, terms, "") }))
+	p.POST("/tenants/:tenant/terms", OfTenant(p.saveTerms))
 	p.POST("/tenants/:tenant/top-up", p.onTenant(p.topUp))
 	p.POST("/tenants/:tenant/top-up/end", p.onTenant(p.endTopUp))
 	p.POST("/tenants/:tenant/suspend", p.onTenant(p.suspend(true, "The tenant is suspended.")))
@@ -47,7 +48,8 @@ func (p *Panel) addTenant(r *Request) error {
 
 func (p *Panel) tenantSettings(r *Request, terms *models.Terms) error {
 	plans, err := p.planNames(r)
-	return r.showUnless(err, views.TenantSettings(terms, plans))
+	plan, planErr := p.Tenants.Plan(r.Ctx, r.Actor, terms.Plan.Name)
+	return r.showUnless(cmp.Or(err, planErr), views.TenantSettings(terms, &plan, plans))
 }
 
 func (p *Panel) saveTenant(r *Request, terms *models.Terms) error {
@@ -87,7 +89,7 @@ func (p *Panel) topUp(r *Request, terms *models.Terms) (string, error) {
 	if err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err()); err != nil {
 		return "", err
 	}
-	terms, err := p.Tenants.TopUp(r.Ctx, r.Actor, terms.Tenant.Slug, day, month)
+	terms, err := p.Tenants.TopUp(r.Ctx, r.Actor, terms.Tenant.Slug, tenants.TopUpRequest{ID: r.Form.Text("id"), Day: day, Month: month})
 	if err != nil {
 		return "", err
 	}

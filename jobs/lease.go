@@ -18,22 +18,30 @@ const (
 	firstRetry    = 2 * time.Second
 	mostDoublings = 9
 
+	// A due time or a lease that is maxSkew further off than it can be was set by a clock that had jumped ahead.
+	maxSkew = time.Hour
+
 	leased = "kind = ? AND key = ? AND lease = ?"
 )
 
 // claim leases up to most due jobs. It reads first, so that an idle server never takes the write lock.
-func (q *Queue) claim(ctx context.Context, kind Kind, most int) (claimed []Job, err error) {
-	const free = "kind = ? AND due <= ? AND leased_until <= ?"
+func (q *Queue) claim(ctx context.Context, lane *lane, most int) (claimed []Job, err error) {
+	const free = "kind = ? AND (due <= ? OR due > ?) AND (leased_until <= ? OR leased_until > ?)"
 	now := q.store.Clock.Now()
+	implausible := models.Forever
+	if lane.maxGap != 0 {
+		implausible = now.Add(lane.maxGap + maxSkew)
+	}
+	leaseLimit := now.Add(leaseLength + maxSkew)
 	var keys []string
-	err = q.store.Read.WithContext(ctx).Table("jobs").Where(free, kind, now, now).Order("due").Limit(most).Pluck("key", &keys).Error
+	err = q.store.Read.WithContext(ctx).Table("jobs").Where(free, lane.kind, now, implausible, now, leaseLimit).Order("due").Limit(most).Pluck("key", &keys).Error
 	if err != nil || len(keys) == 0 {
 		return nil, err
 	}
 	const take = "UPDATE jobs SET lease = ?, leased_until = ? WHERE " + free + " AND key IN ? RETURNING kind, key, due, failures, version, lease"
 	// A claim that was cancelled halfway would leave jobs leased to nobody.
 	db := q.store.Write.WithContext(context.WithoutCancel(ctx))
-	err = db.Raw(take, rand.Text(), now.Add(leaseLength), kind, now, now, keys).Scan(&claimed).Error
+	err = db.Raw(take, rand.Text(), now.Add(leaseLength), lane.kind, now, implausible, now, leaseLimit, keys).Scan(&claimed).Error
 	return claimed, err
 }
 

@@ -28,6 +28,8 @@ type lane struct {
 	kind    Kind
 	handler Handler
 	busy    chan struct{}
+	// maxGap, if set, is the furthest ahead that a job of the kind is ever planned.
+	maxGap time.Duration
 }
 
 // New makes a queue with no handlers.
@@ -35,7 +37,13 @@ func New(st *store.Store) *Queue { return &Queue{store: st} }
 
 // Handle sets a kind's handler, and how many of its jobs this node runs at once. Call it before Run.
 func (q *Queue) Handle(kind Kind, atOnce int, handler Handler) {
-	q.lanes = append(q.lanes, &lane{kind, handler, make(chan struct{}, atOnce)})
+	q.lanes = append(q.lanes, &lane{kind: kind, handler: handler, busy: make(chan struct{}, atOnce)})
+}
+
+// HandleRecurring is Handle for one job that is never planned more than maxGap ahead. If it seems to be, it
+// was planned while the clock had jumped ahead, and it runs at once.
+func (q *Queue) HandleRecurring(kind Kind, maxGap time.Duration, handler Handler) {
+	q.lanes = append(q.lanes, &lane{kind: kind, handler: handler, busy: make(chan struct{}, 1), maxGap: maxGap})
 }
 
 // Run does jobs as they fall due. When ctx ends, so do the handlers': Run waits for them, and leaves
@@ -94,7 +102,7 @@ func (q *Queue) startDue(ctx context.Context, running *sync.WaitGroup, done func
 		if idle == 0 {
 			continue
 		}
-		claimed, err := q.claim(ctx, lane.kind, idle)
+		claimed, err := q.claim(ctx, lane, idle)
 		if err != nil {
 			return started, err
 		}

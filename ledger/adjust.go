@@ -53,43 +53,6 @@ func (l *Ledger) Charge(ctx context.Context, actor models.Actor, ref RunRef, spe
 	return entry, err
 }
 
-// Credit is an amount to take off a bill.
-type Credit struct {
-	// ID, if set, makes a repeat count once. Run, if set, names the run that it is for.
-	ID, Run string
-	Amount  budget.Money
-	Reason  string
-}
-
-// Credit books an amount that comes off what the tenant is billed. It never refills a cap.
-func (l *Ledger) Credit(ctx context.Context, actor models.Actor, tenantID int64, credit Credit) (entry *models.Entry, err error) {
-	err = errors.Join(actor.Reach(tenantID), actor.RequireAdmin(), checkRef(credit.ID), checkAmount("amount_usd", credit.Amount))
-	switch {
-	case err != nil:
-		return nil, models.AsError(err)
-	case credit.Amount == 0:
-		return nil, models.Invalid("amount_usd", "must be more than 0")
-	case credit.Run != "" && models.CheckID("run", credit.Run) != nil:
-		return nil, errNoRun()
-	}
-	err = l.do(ctx, &op{tenantID: tenantID, run: credit.Run, apply: func(b *book) (err error) {
-		run := b.runs[credit.Run]
-		if run == nil && credit.Run != "" {
-			return errNoRun()
-		}
-		if entry, err = b.bookedBefore(run, models.CreditEntry, credit.ID, credit.Amount); entry != nil || err != nil {
-			return err
-		}
-		entry = &models.Entry{
-			At: b.now, Kind: models.CreditEntry, Ref: refOf(models.CreditEntry, credit.ID), Sums: models.Sums{Credited: credit.Amount},
-			Detail: models.Detail{By: label(actor.Name), Note: models.Storable(credit.Reason, longestNote)},
-		}
-		b.post(run, &b.terms.Plan, entry)
-		return nil
-	}})
-	return entry, err
-}
-
 func checkAmount(field string, amount budget.Money) error {
 	if amount < 0 || amount > mostPerCall {
 		return models.Invalid(field, "must be from $0 to %s", mostPerCall.Dollars())

@@ -41,14 +41,19 @@ func (b *book) addToPeriod(plan *models.Plan, entry *models.Entry, offline bool)
 		period = &models.Period{Covered: plan.Included} // Too old to know what was left of it.
 	}
 	period.Used += entry.Charge + entry.Unconfirmed
-	if !plan.BillUsage {
+	live := b.terms.LiveBilling
+	if !plan.BillUsage || offline && live {
 		return
 	}
+	used := period.Covered
+	if !live {
+		used += period.CoveredOffline
+	}
+	included := b.terms.Calendar.Share(plan.Included, entry.At.Time())
+	entry.Covered, entry.Owed = budget.Owed(entry.Charge, included, used)
 	if offline {
-		entry.Covered, entry.Owed = budget.Owed(entry.Charge, plan.Included, period.Covered+period.CoveredOffline)
 		period.CoveredOffline += entry.Covered
 	} else {
-		entry.Covered, entry.Owed = budget.Owed(entry.Charge, plan.Included, period.Covered)
 		period.Covered += entry.Covered
 	}
 }

@@ -72,14 +72,14 @@ func TestIncludedUsageIsNeverRewritten(t *testing.T) {
 	testkit.Equal(t, "used in this period", b.standing("").Account.Month.Used, usd("45"))
 }
 
-func TestOfflineModelsUseUpNoneOfRealCallsIncludedUsage(t *testing.T) {
+func TestOfflineModelsShareTheIncludedUsageOfRealCalls(t *testing.T) {
 	b := newBench(t, budget.Limits{})
 	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Included = usd("10") })
 	_, err := b.Spend(b.tenant, "r", models.DemoLarge, aDollarPerMillion, tokensFor("12"))
 	testkit.Must(t, err)
 	b.spend("r", "10")
 	account := b.standing("").Account
-	testkit.Equal(t, "owed, of it offline", []budget.Money{account.Owed, account.OwedOffline}, []budget.Money{usd("2"), usd("2")})
+	testkit.Equal(t, "owed, of it offline", []budget.Money{account.Owed, account.OwedOffline}, []budget.Money{usd("12"), usd("2")})
 }
 
 func TestBetweenIsExactWhereASpanCutsASlot(t *testing.T) {

@@ -59,6 +59,15 @@ type Tenant struct {
 	TopUp          TopUp         `gorm:"serializer:json"`
 	Created        Time
 	Closed         Time
+	Negotiated     Negotiated `gorm:"embedded;embeddedPrefix:own_"`
+	// Linked is when StripeCustomer last changed. PastLinks and Calendars keep what changes have replaced.
+	Linked    Time
+	PastLinks []Link         `gorm:"serializer:json"`
+	Calendars []CalendarRule `gorm:"serializer:json"`
+	// LegacySeq is the last entry that keeps format 11's rules for trials and credits. LegacyPeriods
+	// says that the periods that ended under that format are not stored yet.
+	LegacySeq     int64
+	LegacyPeriods bool
 }
 
 // TopUp is what an admin has added to the plan's day and month caps for one tenant, until its period ends.
@@ -71,31 +80,29 @@ type TopUp struct {
 // Terms are all that decides a tenant's calls. They are shared and cached: never change them.
 type Terms struct {
 	Tenant Tenant
-	Plan   Plan
+	// Plan has the tenant's negotiated terms in it.
+	Plan Plan
 	// Policy is the policy in force.
 	Policy   budget.Policy
 	Calendar budget.Calendar
 	// Halted is the switch that stops every tenant.
 	Halted bool
-	limits []budget.Limit
+	// LiveBilling says that the Stripe key is a live one, under which the offline models owe nothing.
+	LiveBilling bool
+	limits      []budget.Limit
 }
 
 // NewTerms works out a tenant's terms.
 func NewTerms(tenant Tenant, plan Plan, defaultRoutes map[string]budget.Route, halted bool) (*Terms, error) {
-	zone, err := Zone(tenant.TimeZone)
+	calendar, err := tenant.Calendar()
 	if err != nil {
 		return nil, err
 	}
+	plan = tenant.Negotiated.Apply(plan)
 	terms := &Terms{
 		Tenant: tenant, Plan: plan, Halted: halted,
 		Policy:   budget.InForce(defaultRoutes, plan.Policy, tenant.Policy),
-		Calendar: budget.Calendar{Zone: zone},
-	}
-	switch {
-	case tenant.StripeAnchor != 0:
-		terms.Calendar.Anchor = tenant.StripeAnchor.Time()
-	case tenant.PeriodStart != 0:
-		terms.Calendar.Anchor = tenant.PeriodStart.Time().In(zone)
+		Calendar: calendar,
 	}
 	terms.limits = terms.Policy.List()
 	return terms, nil
@@ -104,12 +111,12 @@ func NewTerms(tenant Tenant, plan Plan, defaultRoutes map[string]budget.Route, h
 // Limits gives the limits in force at an instant: the policy's, with any top-up, and with the
 // run's own if one is given.
 func (t *Terms) Limits(at Time, run *Run) []budget.Limit {
-	toppedUp := at < t.Tenant.TopUp.Until
-	if !toppedUp && (run == nil || !run.State.hasLimits()) {
+	adjusted := at < t.Tenant.TopUp.Until || t.Calendar.Earlier != nil && t.Calendar.IsProrated(at.Time())
+	if !adjusted && (run == nil || !run.State.hasLimits()) {
 		return t.limits
 	}
 	limits := t.Policy.Limits
-	if toppedUp {
+	if adjusted {
 		limits = t.Ceiling(at).Tightened(t.Tenant.Policy.Limits)
 	}
 	if run != nil {
@@ -118,9 +125,13 @@ func (t *Terms) Limits(at Time, run *Run) []budget.Limit {
 	return limits.List()
 }
 
-// Ceiling returns the plan's limits at an instant, with any top-up. The tenant's own lower ones still apply.
+// Ceiling returns the plan's limits at an instant: prorated in a short period, and with any top-up.
+// The tenant's own lower ones still apply.
 func (t *Terms) Ceiling(at Time) budget.Limits {
 	limits := t.Plan.Policy.Limits
+	if monthly := limits.MaxUSDPerMonth; monthly != nil {
+		limits.MaxUSDPerMonth = new(t.Calendar.Share(*monthly, at.Time()))
+	}
 	if topUp := t.Tenant.TopUp; at < topUp.Until {
 		limits.MaxUSDPerDay = raised(limits.MaxUSDPerDay, topUp.Day)
 		limits.MaxUSDPerMonth = raised(limits.MaxUSDPerMonth, topUp.Month)

@@ -24,6 +24,8 @@ type Bill struct {
 	Line  string
 	Holds []models.Hold
 	Tools []ToolUse
+	// Refundable is what the run owed, less its refunds. It is read for admins.
+	Refundable budget.Money
 }
 
 // ToolUse is how often a run called one tool.
@@ -50,6 +52,9 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 		var items []budget.Item
 		err = errors.Join(ledger.RunItems(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
 		bill.Summary = budget.Summarize(items)
+		if err == nil && actor.IsAdmin() {
+			bill.Refundable, err = ledger.Refundable(tx, bill.ID)
+		}
 		return err
 	})
 	return bill, err

@@ -14,6 +14,9 @@ import (
 func explainEntry(entry *models.Entry) string {
 	switch entry.Kind {
 	case models.CreditEntry:
+		if entry.Credited < 0 {
+			return sentences("A credit of "+(-entry.Credited).Dollars()+" was reversed"+by(&entry.Detail)+".", entry.Detail.Note)
+		}
 		return sentences("Credited "+entry.Credited.Dollars()+by(&entry.Detail)+".", entry.Detail.Note)
 	case models.ReleaseEntry:
 		return (-entry.Unconfirmed).Dollars() + " that was unconfirmed was given back to the caps" + by(&entry.Detail) + "."

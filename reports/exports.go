@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -84,21 +85,35 @@ func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection 
 type statementRow struct {
 	Line
 	tenant, item string
-	period       models.Span
+	statement    *Statement
 }
 
 func (s *Statement) rows(tenant string) (rows []statementRow) {
-	add := func(item string, line Line) { rows = append(rows, statementRow{line, tenant, item, s.Period}) }
+	add := func(item string, line Line) { rows = append(rows, statementRow{line, tenant, item, s}) }
 	add("fee", Line{Charge: s.Fee})
 	for _, line := range s.Lines {
 		add("usage", line)
 	}
 	add("included", Line{Charge: -s.Included})
 	add("credits", Line{Charge: -s.Credited})
+	for _, adjustment := range s.Adjustments {
+		add(string(adjustment.Reason), Line{Charge: adjustment.Amount})
+	}
 	return rows
 }
 
-// ExportStatements gives, as CSV, each tenant's statement of its period around an instant. more gives
+// invoiced returns the statement's total in the customer's own currency, on its first row alone.
+func (r statementRow) invoiced() billing.Amount {
+	if r.item != "fee" || len(r.statement.Invoiced) != 1 {
+		return billing.Amount{}
+	}
+	return r.statement.Invoiced[0]
+}
+
+// LastClosedPeriod stands for each tenant's latest closed period, in place of an instant.
+const LastClosedPeriod models.Time = -1
+
+// ExportStatements returns, as CSV, each tenant's statement of its period around an instant. more returns
 // the tenants a page at a time.
 func (s *Service) ExportStatements(ctx context.Context, actor models.Actor, at models.Time, more func(store.Paging) (store.Page[*models.Terms], error)) (Export, error) {
 	if err := actor.Read(actor.TenantID); err != nil {
@@ -107,8 +122,8 @@ func (s *Service) ExportStatements(ctx context.Context, actor models.Actor, at m
 	type row = statementRow
 	columns := withCost(actor, []column[row]{
 		textColumn("tenant", func(r row) string { return r.tenant }),
-		timeColumn("period_start", func(r row) models.Time { return r.period.Start }),
-		timeColumn("period_end", func(r row) models.Time { return r.period.End }),
+		timeColumn("period_start", func(r row) models.Time { return r.statement.Period.Start }),
+		timeColumn("period_end", func(r row) models.Time { return r.statement.Period.End }),
 		textColumn("item", func(r row) string { return r.item }),
 		textColumn("task", func(r row) string { return r.Task }),
 		textColumn("model", func(r row) string { return r.Model }),
@@ -117,12 +132,31 @@ func (s *Service) ExportStatements(ctx context.Context, actor models.Actor, at m
 		countColumn("output_tokens", func(r row) int64 { return r.OutputTokens }),
 		moneyColumn("amount_usd", func(r row) budget.Money { return r.Charge }),
 	}, func(r row) *budget.Money { return r.Cost })
+	columns = append(columns,
+		textColumn("status", func(r row) string { return string(r.statement.Status) }),
+		textColumn("invoice_currency", func(r row) string { return r.invoiced().Currency }),
+		column[row]{"invoice_total", func(r row) string {
+			if r.invoiced().Currency == "" {
+				return ""
+			}
+			return r.invoiced().Decimal()
+		}},
+	)
 	var paging store.Paging
 	return export(columns, func() (rows []row, _ bool, err error) {
 		page, err := more(paging)
 		paging.Cursor = page.Next
 		for _, terms := range page.Items {
-			statement, err := s.Statement(ctx, actor, terms, at)
+			in := at
+			if at == LastClosedPeriod {
+				if in, err = s.LastClosed(ctx, actor, terms.Tenant.ID); err != nil {
+					return nil, false, err
+				}
+				if in == 0 {
+					continue
+				}
+			}
+			statement, err := s.Statement(ctx, actor, terms, in)
 			if err != nil {
 				return nil, false, err
 			}

@@ -19,14 +19,14 @@ func forecast(earners []*earner, span models.Span, now models.Time) *Margin {
 	for _, e := range earners {
 		whole.add(e.margin())
 		elapsed := max(now.Sub(max(month.Start, e.tenant.Created)), 24*time.Hour)
-		more := share(e.total.Charge, month.End.Sub(now), elapsed)
+		more := budget.Prorate(e.total.Charge, month.End.Sub(now), elapsed)
 		if most, capped := mostCharge(&e.plan); capped {
 			more = min(more, max(most-e.total.Charge, 0))
 		}
 		if e.tenant.Closed != 0 {
 			continue
 		}
-		whole.Cost += share(e.total.Cost, more, e.total.Charge)
+		whole.Cost += budget.Prorate(e.total.Cost, more, e.total.Charge)
 		if _, owed := budget.Owed(more, e.plan.Included, e.total.Covered); e.plan.BillUsage {
 			whole.Revenue += owed
 		}
@@ -43,10 +43,10 @@ func mostCharge(plan *models.Plan) (most budget.Money, capped bool) {
 		most = *limits.MaxUSDPerMonth
 	}
 	if limits.MaxUSDPerDay != nil {
-		most = min(most, share(*limits.MaxUSDPerDay, int64(longestMonth), 1))
+		most = min(most, budget.Prorate(*limits.MaxUSDPerDay, int64(longestMonth), 1))
 	}
 	if limits.MaxUSDPerRun != nil && limits.MaxRunsPerDay != nil {
-		most = min(most, share(*limits.MaxUSDPerRun, *limits.MaxRunsPerDay*longestMonth, 1))
+		most = min(most, budget.Prorate(*limits.MaxUSDPerRun, *limits.MaxRunsPerDay*longestMonth, 1))
 	}
 	return most, most < budget.MaxMoney && !plan.ObserveOnly
 }
@@ -71,7 +71,7 @@ func WorstCaseOf(plan models.Plan) WorstCase {
 		return WorstCase{CanLose: true, Sentence: "This plan can lose any amount: it doesn't bill usage, and enforces no day or month cap."}
 	}
 	const hundred = 100 * budget.OnePercent
-	cost := share(free, hundred, hundred+plan.Markup)
+	cost := budget.Prorate(free, hundred, hundred+plan.Markup)
 	margin := plan.MonthlyFee - cost
 	worst := WorstCase{CanLose: margin < 0, Margin: &margin}
 	how := fmt.Sprintf("a tenant pays %s and can cost you %s", plan.MonthlyFee.Dollars(), upToCent(cost).Dollars())

@@ -28,8 +28,8 @@ func (s *Service) Losses(ctx context.Context, actor models.Actor) (losses []Loss
 	now := s.store.Clock.Now()
 	month := utcMonths.Month(now.Time())
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		this, thisErr := s.loadEarners(tx, models.SpanOf(month), now)
-		last, lastErr := s.loadEarners(tx, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))), now)
+		this, thisErr := s.loadEarners(tx, models.SpanOf(month), now, false)
+		last, lastErr := s.loadEarners(tx, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))), now, false)
 		losses = lossesOf(this, last)
 		return cmp.Or(thisErr, lastErr)
 	})

@@ -5,14 +5,16 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
-// Margin is the revenue and cost of a tenant, plan, task or model. Revenue is fee + owed − credits.
+// Margin is the revenue and cost of a tenant, plan, task or model. Revenue is fee + owed − credits, as statements adjust them.
 type Margin struct {
 	Name               string
 	Fee, Revenue, Cost budget.Money
@@ -48,7 +50,7 @@ type Margins struct {
 	Total   Margin
 	Tenants []TenantMargin
 	Plans   []Margin
-	// Tasks and Models share each tenant's fee and credits out by charge. What is left, from tenants
+	// Tasks and Models share each tenant's fee, credits and adjustments out by charge. What is left, from tenants
 	// with no charge at all, is in a row with no name.
 	Tasks, Models []Margin
 	Savings       Savings
@@ -57,7 +59,14 @@ type Margins struct {
 }
 
 // Margins works out margins, for admins. The zero span is this month, and a zero End is now.
-func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.Span) (margins Margins, err error) {
+func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.Span) (Margins, error) {
+	return s.margins(ctx, actor, span, false)
+}
+
+var utcMonths = budget.Calendar{Zone: time.UTC}
+
+// margins can give a span that starts with a month the whole of that month's fees.
+func (s *Service) margins(ctx context.Context, actor models.Actor, span models.Span, wholeFees bool) (margins Margins, err error) {
 	if err = actor.RequireAdmin(); err != nil {
 		return margins, err
 	}
@@ -67,7 +76,7 @@ func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.S
 	}
 	span.End = cmp.Or(span.End, now+1)
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		earners, err := s.loadEarners(tx, span, now)
+		earners, err := s.loadEarners(tx, span, now, wholeFees)
 		if err != nil {
 			return err
 		}
@@ -81,22 +90,21 @@ func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.S
 
 // earner is a tenant with all that it paid and spent in a span.
 type earner struct {
-	tenant   models.Tenant
-	plan     models.Plan
-	planName string
-	fee      budget.Money
-	spend    []*spend
-	total    spend
+	tenant models.Tenant
+	plan   models.Plan
+	earned billing.Earnings
+	spend  []*spend
+	total  spend
 }
 
-func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([]*earner, error) {
+func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time, wholeFees bool) ([]*earner, error) {
 	var (
 		tenants []models.Tenant
 		plans   []models.Plan
 	)
 	spent, spendErr := s.billable(tx, 0, span)
-	fees, err := loadFees(tx, models.At(utcMonths.Month((min(span.End, now+1) - 1).Time()).End))
-	if err = cmp.Or(err, tx.Select("id, slug, name, plan_id, created, closed").Find(&tenants).Error, tx.Find(&plans).Error, spendErr); err != nil {
+	earnings, err := billing.ReadEarnings(tx, span, now, wholeFees)
+	if err = cmp.Or(err, tx.Omit("policy", "top_up", "past_links", "calendars").Find(&tenants).Error, tx.Find(&plans).Error, spendErr); err != nil {
 		return nil, err
 	}
 	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}
@@ -104,28 +112,26 @@ func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time) ([
 		planByID[plan.ID] = plan
 	}
 	for _, tenant := range tenants {
-		e := &earner{tenant: tenant, plan: planByID[tenant.PlanID]}
-		e.fee, e.planName = fees[tenant.ID].earned(span, now)
-		byID[tenant.ID] = e
+		byID[tenant.ID] = &earner{tenant: tenant, plan: tenant.Negotiated.Apply(planByID[tenant.PlanID]), earned: earnings[tenant.ID]}
 	}
 	for _, row := range spent {
 		e := byID[row.TenantID]
 		e.spend = append(e.spend, row)
 		e.total.add(row)
 	}
-	idle := func(e *earner) bool { return e.fee == 0 && e.spend == nil }
+	idle := func(e *earner) bool { return e.earned.Fee == 0 && e.earned.Adjustment == 0 && e.spend == nil }
 	return slices.DeleteFunc(slices.Collect(maps.Values(byID)), idle), nil
 }
 
 func (e *earner) margin() Margin {
 	return Margin{
-		Name: e.tenant.Name, Fee: e.fee, Revenue: e.fee + e.total.Owed - e.total.Credited, Cost: e.total.Cost,
+		Name: e.tenant.Name, Fee: e.earned.Fee, Revenue: e.earned.Fee + e.total.Owed - e.total.Credited + e.earned.Adjustment, Cost: e.total.Cost,
 		Runs: e.total.Runs, Calls: e.total.Calls,
 	}
 }
 
 func (e *earner) tenantMargin() TenantMargin {
-	return TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.planName, e.plan.Name)}
+	return TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.earned.Plan, e.plan.Name)}
 }
 
 // marginGroups sums margins by name.
@@ -163,9 +169,9 @@ func marginsOf(earners []*earner) (margins Margins) {
 // shareOut splits the tenant's margin over its rows of spend. Each takes its part of what is left,
 // so that rounding loses nothing.
 func (e *earner) shareOut(give func(*spend, Margin)) {
-	fee, credits, charge := e.fee, e.total.Credited, e.total.Charge
+	fee, credits, charge := e.earned.Fee, e.total.Credited-e.earned.Adjustment, e.total.Charge
 	for _, row := range e.spend {
-		ownFee, ownCredits := share(fee, row.Charge, charge), share(credits, row.Charge, charge)
+		ownFee, ownCredits := budget.Prorate(fee, row.Charge, charge), budget.Prorate(credits, row.Charge, charge)
 		fee, credits, charge = fee-ownFee, credits-ownCredits, charge-row.Charge
 		give(row, Margin{Fee: ownFee, Revenue: ownFee + row.Owed - ownCredits, Cost: row.Cost, Runs: row.Runs, Calls: row.Calls})
 	}

@@ -107,7 +107,7 @@ func TestMarginsOfAWorkedExample(t *testing.T) {
 	later := f.margins(april)
 	testkit.Equal(t, "April after changes in May", later.Plans, m.Plans)
 	testkit.Equal(t, "a forecast of the past", later.Forecast, nil)
-	testkit.Equal(t, "May's fees", f.margins(models.Span{Start: april.End}).Total.Fee, testkit.USD("648"))
+	testkit.Equal(t, "May's fees", f.margins(models.Span{Start: april.End}).Total.Fee, testkit.USD("532.16")) // Two change on the 10th: 255.45 + 226.71 + 50.
 
 	_, err = f.Margins(t.Context(), models.Actor{Kind: models.Member, TenantID: kestrel.Tenant.ID}, april)
 	testkit.Refused(t, err, models.Forbidden)

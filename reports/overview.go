@@ -13,7 +13,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// Headline is the figures that the admin's overview compares between two spans.
+// Headline is the figures that the admin's overview compares between two spans, in cents.
 type Headline struct {
 	Margins
 	// Stopped counts the runs in which a limit refused a call or a tool.
@@ -26,26 +26,19 @@ type Overview struct{ Now, Before Headline }
 // Overview compares two spans, for admins. The month so far has its whole fees, so the same days
 // of the month before are given theirs too.
 func (s *Service) Overview(ctx context.Context, actor models.Actor, span, before models.Span) (overview Overview, err error) {
-	if overview.Now, err = s.headline(ctx, actor, span); err != nil {
+	if overview.Now, err = s.headline(ctx, actor, span, false); err != nil {
 		return overview, err
 	}
-	if overview.Before, err = s.headline(ctx, actor, before); err != nil || overview.Now.Forecast == nil {
-		return overview, err
-	}
-	month, total := models.SpanOf(utcMonths.Month(before.Start.Time())), &overview.Before.Total
-	fees, err := loadFees(s.store.Read.WithContext(ctx), month.End)
-	total.Revenue, total.Fee = total.Revenue-total.Fee, 0
-	for _, history := range fees {
-		total.Fee += history.ofMonth(month).MonthlyFee
-	}
-	total.Revenue += total.Fee
+	overview.Before, err = s.headline(ctx, actor, before, overview.Now.Forecast != nil)
 	return overview, err
 }
 
-func (s *Service) headline(ctx context.Context, actor models.Actor, span models.Span) (headline Headline, err error) {
-	if headline.Margins, err = s.Margins(ctx, actor, span); err != nil {
+func (s *Service) headline(ctx context.Context, actor models.Actor, span models.Span, wholeFees bool) (headline Headline, err error) {
+	margins, err := s.margins(ctx, actor, span, wholeFees)
+	if err != nil {
 		return headline, err
 	}
+	headline.Margins = margins.InCents()
 	refused := fmt.Sprintf("flags & %d <> 0", models.Refused|models.ToolRefused) // Word for word as in its index.
 	err = s.store.Read.WithContext(ctx).Model(&models.Run{}).Where(refused).
 		Where("id >= ? AND id < ?", models.FirstID(span.Start), models.FirstID(span.End)).Count(&headline.Stopped).Error
@@ -80,9 +73,9 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 		}
 	}
 	charged := month.Used - outlook.Unconfirmed
-	outlook.Forecast = share(charged, month.End-month.Start, paced)
+	outlook.Forecast = budget.Prorate(charged, month.End-month.Start, paced)
 	if limit, set := budget.Find(outlook.Limits, budget.USDPerMonth); set && outlook.Forecast > budget.Money(limit.Max) {
-		outlook.CapReached = month.Start + models.Time(share(budget.Money(paced), limit.Max, int64(charged)))
+		outlook.CapReached = month.Start + models.Time(budget.Prorate(budget.Money(paced), limit.Max, int64(charged)))
 	}
 	return outlook, nil
 }

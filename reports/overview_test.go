@@ -75,7 +75,7 @@ func TestOutlookSaysWhenTheCapIsReached(t *testing.T) {
 	testkit.Equal(t, "cost, for a member", outlook.Account.Cost, 0)
 }
 
-func TestAPeriodsUseFollowsANewBillingDateAtOnce(t *testing.T) {
+func TestAPeriodsUseSurvivesANewBillingDate(t *testing.T) {
 	f := newFirm(t)
 	f.plan("flat", "149", "0", 0, false)
 	terms := f.tenant("a", "flat")
@@ -86,5 +86,5 @@ func TestAPeriodsUseFollowsANewBillingDateAtOnce(t *testing.T) {
 	testkit.Must(t, err)
 	used, err := f.PeriodUse(t.Context(), models.Farecap, []*models.Terms{terms})
 	testkit.Must(t, err)
-	testkit.Equal(t, "used", used[terms.Tenant.ID], testkit.USD("2"))
+	testkit.Equal(t, "used", used[terms.Tenant.ID], testkit.USD("7"))
 }

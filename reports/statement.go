@@ -3,34 +3,50 @@ package reports
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
 
-// Statement is a tenant's billing period.
+// StatementStatus is how final a statement is.
+type StatementStatus string
+
+// The statuses.
+const (
+	StatementOpen    StatementStatus = "open"
+	AwaitingInvoice  StatementStatus = "awaiting_invoice"
+	StatementIsFinal StatementStatus = "closed"
+)
+
+// Statement is a tenant's billing period, as an actor may see it.
 type Statement struct {
 	Period models.Span
-	// Open is true until the period ends.
-	Open bool
-	Plan string
-	Fee  budget.Money
+	// Open is true until the period ends or the tenant closes.
+	Open   bool
+	Status StatementStatus
+	Plan   string
+	Fee    budget.Money
 	// Usage sums Lines. Of its charge, Included was paid for by the fee and Owed is billed on top.
 	Usage                    Line
 	Included, Owed, Credited budget.Money
 	Lines                    []Line
+	// Total is fee + owed − credits + the adjustments.
+	Adjustments []billing.Adjustment
+	Total       budget.Money
+	// ThroughStripe says that the total is what Stripe invoices. Items are its final lines, and
+	// Invoiced is the total in the customer's currency.
+	ThroughStripe, FeeFromStripe bool
+	Items                        []billing.InvoiceItem
+	Invoiced                     []billing.Amount
 	// Batches are those stamped in the period, and so on its invoice. Usage from a period's last
 	// minutes can be in the next period's first batch.
 	Batches  []Batch
 	Invoices []Invoice
 }
-
-// Total is fee + owed − credits. Below zero, it is credit that carries on.
-func (s *Statement) Total() budget.Money { return s.Fee + s.Owed - s.Credited }
 
 // Line is the usage of one task on one model.
 type Line struct {
@@ -42,7 +58,7 @@ type Line struct {
 	Cost *budget.Money
 }
 
-func lineFor(actor models.Actor, row *spend) Line {
+func lineFor(actor models.Actor, row billing.UsageLine) Line {
 	return Line{
 		Task: row.Task, Model: row.Model, Calls: row.Calls, CacheHits: row.CacheHits,
 		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, Charge: row.Charge, Cost: costFor(actor, row.Cost),
@@ -75,42 +91,63 @@ type Invoice struct {
 	Verdict    billing.Verdict
 }
 
-// Statement gives the statement of the tenant's period around an instant. Zero is now, or when the tenant closed.
+// Statement returns the statement of the tenant's period around an instant. Zero is now, or when the tenant closed.
 func (s *Service) Statement(ctx context.Context, actor models.Actor, terms *models.Terms, at models.Time) (statement Statement, err error) {
 	if err = actor.Read(terms.Tenant.ID); err != nil {
 		return statement, err
 	}
 	now := s.store.Clock.Now()
-	statement.Period = models.SpanOf(terms.Calendar.Month(cmp.Or(at, terms.Tenant.Closed, now).Time()))
-	statement.Open = now < statement.Period.End && terms.Tenant.Closed == 0
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		rows, err := s.billable(tx, terms.Tenant.ID, statement.Period)
-		statement.addUsage(actor, rows)
-		return cmp.Or(err, statement.readFee(tx, terms), statement.readStripe(tx, &terms.Tenant))
+		read, err := billing.ReadStatement(tx, terms.Tenant.ID, cmp.Or(at, terms.Tenant.Closed, now), now)
+		if err != nil {
+			return err
+		}
+		statement = statementFor(actor, &read, now)
+		statement.Open = statement.Status == StatementOpen && terms.Tenant.Closed == 0
+		return statement.readBatches(tx, &read)
 	})
 	return statement, err
 }
 
-func (s *Statement) readFee(tx *gorm.DB, terms *models.Terms) error {
-	fees, err := loadFees(tx.Where("tenant_id = ?", terms.Tenant.ID), s.Period.End)
-	fee := fees[terms.Tenant.ID].ofMonth(s.Period)
-	s.Fee, s.Plan = fee.MonthlyFee, cmp.Or(fee.Plan, terms.Plan.Name)
-	return err
-}
-
-func (s *Statement) addUsage(actor models.Actor, rows []*spend) {
-	total := &spend{}
-	for _, row := range rows {
-		if total.add(row); row.Calls > 0 || row.Charge != 0 {
-			s.Lines = append(s.Lines, lineFor(actor, row))
-		}
+// LastClosed returns an instant in the tenant's latest closed period, or 0 if none has closed.
+func (s *Service) LastClosed(ctx context.Context, actor models.Actor, tenantID int64) (at models.Time, err error) {
+	if err = actor.Read(tenantID); err != nil {
+		return 0, err
 	}
-	slices.SortStableFunc(s.Lines, func(a, b Line) int { return cmp.Compare(b.Charge, a.Charge) })
-	s.Usage, s.Included, s.Owed, s.Credited = lineFor(actor, total), total.Charge-total.Owed, total.Owed, total.Credited
+	return billing.LastClosed(s.store.Read.WithContext(ctx), tenantID, s.store.Clock.Now())
 }
 
-func (s *Statement) readStripe(tx *gorm.DB, tenant *models.Tenant) error {
-	batches, lines, err := billing.Billed(tx, tenant, s.Period)
+func statementFor(actor models.Actor, read *billing.Statement, now models.Time) Statement {
+	document := &read.Document
+	statement := Statement{
+		Period: read.Period, Status: StatementIsFinal, Plan: read.Plan, Fee: document.Fee, Owed: document.Owed, Credited: document.Credited,
+		Adjustments: document.Adjustments, Total: document.Total,
+		ThroughStripe: read.ThroughStripe, FeeFromStripe: document.FeeFromStripe, Items: document.Items, Invoiced: document.Invoiced,
+	}
+	switch {
+	case read.Closed != 0:
+	case now < read.Period.End:
+		statement.Status = StatementOpen
+	case read.ThroughStripe:
+		statement.Status = AwaitingInvoice
+	}
+	var total billing.UsageLine
+	for _, row := range document.Usage {
+		statement.Lines = append(statement.Lines, lineFor(actor, row))
+		total.Calls += row.Calls
+		total.CacheHits += row.CacheHits
+		total.InputTokens += row.InputTokens
+		total.OutputTokens += row.OutputTokens
+		total.Charge += row.Charge
+		total.Cost += row.Cost
+	}
+	statement.Usage = lineFor(actor, total)
+	statement.Included = total.Charge - document.Owed
+	return statement
+}
+
+func (s *Statement) readBatches(tx *gorm.DB, read *billing.Statement) error {
+	batches, lines, err := billing.Billed(tx, read.TenantID, read.Live, s.Period)
 	for _, batch := range batches {
 		s.Batches = append(s.Batches, batchOf(&batch))
 	}
@@ -118,4 +155,40 @@ func (s *Statement) readStripe(tx *gorm.DB, tenant *models.Tenant) error {
 		s.Invoices = append(s.Invoices, Invoice{ID: line.Invoice, Number: line.Number, Period: line.Period, Billed: line.Billed, Verdict: line.Verdict})
 	}
 	return err
+}
+
+// Credit is a credit, or the reversal of one.
+type Credit struct {
+	Seq      int64
+	At       models.Time
+	Amount   budget.Money
+	Reason   string
+	Run      string
+	Reversed bool
+}
+
+// Credits returns the latest of a tenant's credits in a span, newest first.
+func (s *Service) Credits(ctx context.Context, actor models.Actor, tenantID int64, span models.Span) (credits []Credit, err error) {
+	const maxListed = 100
+	if err = actor.Read(tenantID); err != nil {
+		return nil, err
+	}
+	db := s.store.Read.WithContext(ctx)
+	var rows []struct {
+		models.Entry
+		Run string
+	}
+	// A credit has no task or model, so the rollups say which few ranges of entries can have one.
+	slots := ledger.RollupsNear(db, span).Select("first_seq, last_seq, slot").Where("tenant_id = ? AND task = '' AND model = ''", tenantID)
+	err = db.Raw(`SELECT e.*, (SELECT name FROM runs WHERE id = e.run_id) AS run FROM (?) slots CROSS JOIN entries e
+		WHERE e.tenant_id = ? AND e.seq BETWEEN slots.first_seq AND slots.last_seq AND e.slot = slots.slot
+			AND e.kind = ? AND e.at >= ? AND e.at < ? ORDER BY e.seq + 0 DESC LIMIT ?`,
+		slots, tenantID, models.CreditEntry, span.Start, span.End, maxListed).Scan(&rows).Error
+	for _, row := range rows {
+		var reversals int64
+		reversal := db.Model(&models.Entry{}).Where("tenant_id = ? AND run_id = ? AND ref = ? AND ref <> ''", tenantID, row.RunID, ledger.ReversalRef(row.Seq))
+		err = cmp.Or(err, reversal.Count(&reversals).Error)
+		credits = append(credits, Credit{Seq: row.Seq, At: row.At, Amount: row.Credited, Reason: row.Detail.Note, Run: row.Run, Reversed: reversals > 0})
+	}
+	return credits, err
 }

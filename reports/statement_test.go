@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
@@ -40,7 +41,7 @@ func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
 	f, ctx := newFirm(t), t.Context()
 	stripe := fakestripe.New(f.clock.Now)
 	stripe.Subscribe("cus_a", testkit.Time("2027-03-15T00:00:00Z"))
-	bills := billing.New(f.ledger.Store, billing.Config{Key: fakestripe.TestKey, Transport: stripe, Unpaced: true})
+	bills := billing.New(f.ledger.Store, billing.Config{Key: fakestripe.TestKey, Transport: stripe, Unpaced: true, Tenants: f.tenants})
 	syncAt := func(at string) {
 		f.clock.Set(testkit.Time(at))
 		_, err := bills.Sync(ctx, models.Farecap)
@@ -65,12 +66,12 @@ func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
 	s, err := f.Statement(ctx, member, terms, april.Start)
 	testkit.Must(t, err)
 	testkit.Equal(t, "period", s.Period.End.Time(), testkit.Time("2027-04-15T00:00:00Z"))
-	testkit.Equal(t, "figures", fmt.Sprint(s.Fee, s.Usage.Charge, s.Included, s.Owed, s.Credited, s.Total(), s.Usage.Cost), "50 42 10 32 3 79 <nil>")
+	testkit.Equal(t, "figures", fmt.Sprint(s.Fee, s.Usage.Charge, s.Included, s.Owed, s.Credited, s.Total, s.Usage.Cost), "50 42 10 32 3 79 <nil>")
 	testkit.Equal(t, "invoice", fmt.Sprint(s.Invoices[0].Billed, " ", s.Invoices[0].Verdict), "29 agrees")
 	testkit.Equal(t, "batches", fmt.Sprint(len(s.Batches), s.Batches[0].Value, s.Batches[1].Value), "2 2 27")
 	next, err := f.Statement(ctx, member, terms, 0)
 	testkit.Must(t, err)
-	testkit.Equal(t, "next period", fmt.Sprint(next.Included, next.Total(), next.Open), "1.2 50 true")
+	testkit.Equal(t, "next period", fmt.Sprint(next.Included, next.Total, next.Open), "1.2 50 true")
 
 	batch := reports.Selection{TenantID: terms.Tenant.ID, Batch: s.Batches[1].ID}
 	trace, err := f.Trace(ctx, member, batch)
@@ -90,7 +91,7 @@ func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
 	}))
 	var amounts []string
 	for _, row := range rows {
-		amounts = append(amounts, row[3]+" "+row[len(row)-1])
+		amounts = append(amounts, row[3]+" "+row[9])
 	}
 	testkit.Equal(t, "as CSV", amounts, []string{"item amount_usd", "fee 50", "usage 24", "usage 18", "included -10", "credits -3"})
 
@@ -100,6 +101,74 @@ func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
 	testkit.Refused(t, err, models.NotFound)
 	_, err = f.ExportEntries(ctx, stranger, reports.Selection{TenantID: other.Tenant.ID, Batch: batch.Batch})
 	testkit.Refused(t, err, models.NotFound)
+}
+
+func TestTheLastClosedPeriodsAreExported(t *testing.T) {
+	f, ctx := newFirm(t), t.Context()
+	f.plan("flat", "149", "0", 0, false)
+	for slug, start := range map[string]string{"first": "2027-04-01", "tenth": "2027-04-10"} {
+		_, err := f.tenants.Put(ctx, models.Farecap, slug, tenants.TenantChange{Plan: models.Set("flat"), PeriodStart: models.Set(start)})
+		testkit.Must(t, err)
+	}
+	f.clock.Set(testkit.Time("2027-06-02T00:00:00Z"))
+	f.tenant("new", "flat")
+	var periods []string
+	for _, row := range f.sheet(f.ExportStatements(ctx, models.Farecap, reports.LastClosedPeriod, func(paging store.Paging) (store.Page[*models.Terms], error) {
+		return f.tenants.List(ctx, models.Farecap, tenants.Filter{}, paging)
+	})) {
+		if row[3] == "fee" {
+			periods = append(periods, fmt.Sprint(row[0], " ", row[2][:10], " ", row[11]))
+		}
+	}
+	testkit.Equal(t, "periods", periods, []string{"first 2027-06-01 closed", "tenth 2027-05-10 closed"})
+}
+
+func TestEveryPageAgreesThatANewTenantIsProfitable(t *testing.T) {
+	f := newFirm(t)
+	f.clock.Set(testkit.Time("2027-04-02T10:00:00Z"))
+	f.plan("flat", "49", "0", 0, false)
+	terms := f.tenant("a", "flat")
+	f.spend(terms, "r", "", "chat", "25")
+	statement, err := f.Statement(t.Context(), models.Farecap, terms, 0)
+	testkit.Must(t, err)
+	testkit.Equal(t, "the statement", statement.Total, 49*budget.Dollar)
+	for name, span := range map[string]models.Span{
+		"30 days": spanOf("2027-03-04T00:00:00Z", "2027-04-03T00:00:00Z"), "7 days": spanOf("2027-03-27T00:00:00Z", "2027-04-03T00:00:00Z"), "the month": april,
+	} {
+		testkit.Equal(t, name, marginFigures(f.margins(span).Total), []string{": 49 - 25 = 24"})
+	}
+}
+
+func TestDisplayedPartsAddUpToDisplayedTotals(t *testing.T) {
+	f := newFirm(t)
+	f.plan("team", "49", "1.004", 20, true)
+	random := rand.New(rand.NewPCG(1, 1))
+	var statements budget.Money
+	for n := range 20 {
+		terms := f.tenant(fmt.Sprint("t", n), "team")
+		for task := range 5 {
+			f.spend(terms, "r", "", fmt.Sprint("task ", task), (budget.Dollar + budget.Money(random.Int64N(int64(budget.Dollar)))).String())
+		}
+		f.credit(terms, "0.335")
+		exact, err := f.Statement(t.Context(), models.Farecap, terms, 0)
+		testkit.Must(t, err)
+		shown := exact.InCents()
+		var lines budget.Money
+		for _, line := range shown.Lines {
+			lines += line.Charge.ToCent()
+		}
+		testkit.Equal(t, "the lines", lines, shown.Usage.Charge)
+		testkit.Equal(t, "the summary", shown.Fee+shown.Usage.Charge-shown.Included-shown.Credited, exact.Total.ToCent())
+		statements += shown.Total
+	}
+	margins := f.margins(april).InCents()
+	testkit.Equal(t, "revenue", margins.Total.Revenue, statements)
+	var revenue, cost budget.Money
+	for _, task := range margins.Tasks {
+		revenue += task.Revenue.ToCent()
+		cost += task.Cost.ToCent()
+	}
+	testkit.Equal(t, "by task", []budget.Money{revenue, cost}, []budget.Money{margins.Total.Revenue, margins.Total.Cost})
 }
 
 func TestExportsKeepTextAsTextAndCostFromMembers(t *testing.T) {
@@ -152,6 +221,6 @@ func TestOfflineUsageIsNeitherOwedNorEarnedUnderALiveKey(t *testing.T) {
 		statement, err := f.Statement(ctx, models.Farecap, terms, 0)
 		testkit.Must(t, err)
 		total := f.margins(april).Total
-		testkit.Equal(t, "total, revenue and cost under "+c.key, fmt.Sprint(statement.Total(), total.Revenue, total.Cost), c.want)
+		testkit.Equal(t, "total, revenue and cost under "+c.key, fmt.Sprint(statement.Total, total.Revenue, total.Cost), c.want)
 	}
 }

@@ -32,6 +32,8 @@ type selected struct {
 	Selection
 	first, last int64
 	batch       *billing.Batch
+	// live leaves out the offline models, as statements do under a live key.
+	live bool
 }
 
 func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Selection) (*selected, error) {
@@ -42,10 +44,16 @@ func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Sel
 	if selection.Batch != 0 {
 		batch, err := store.First[billing.Batch](db.Where("id = ? AND tenant_id = ?", selection.Batch, selection.TenantID), "batch")
 		found.first, found.last, found.batch = batch.FirstSeq, batch.LastSeq, &batch
+		found.live = batch.Live
 		return found, err
 	}
+	live, err := billing.Live(db)
+	if err != nil {
+		return nil, err
+	}
+	found.live = live
 	found.Span.End = cmp.Or(found.Span.End, s.store.Clock.Now().Add(time.Hour))
-	err := ledger.RollupsNear(db, found.Span).Where("tenant_id = ?", found.TenantID).
+	err = ledger.RollupsNear(db, found.Span).Where("tenant_id = ?", found.TenantID).
 		Select("COALESCE(MIN(first_seq), 1), COALESCE(MAX(last_seq), 0)").Row().Scan(&found.first, &found.last)
 	return found, err
 }
@@ -67,10 +75,10 @@ func (s *selected) after(db *gorm.DB, seq int64) *gorm.DB {
 }
 
 func (s *selected) narrow(query *gorm.DB) *gorm.DB {
-	switch {
-	case s.batch == nil:
+	if s.batch == nil {
 		query = query.Where("e.at >= ? AND e.at < ?", s.Span.Start, s.Span.End)
-	case s.batch.Live:
+	}
+	if s.live {
 		query = query.Where("e.flags & ? = 0", models.Offline)
 	}
 	if s.User != "" {

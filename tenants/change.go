@@ -14,18 +14,20 @@ import (
 
 // TenantChange names the fields of a tenant to change.
 type TenantChange struct {
-	Name           models.Field[string] `json:"name" doc:"The tenant's id by default"`
-	Plan           models.Field[string] `json:"plan" doc:"default by default"`
-	TimeZone       models.Field[string] `json:"time_zone" doc:"An IANA name. UTC by default"`
-	PeriodStart    models.Field[string] `json:"period_start" doc:"The start of any one billing period: a date in the tenant's zone, or an RFC 3339 time"`
-	StripeCustomer models.Field[string] `json:"stripe_customer"`
-	BillFrom       models.Field[string] `json:"bill_from" doc:"A date or a time. By default, when the tenant is linked to Stripe"`
-	Suspended      models.Field[bool]   `json:"suspended"`
-	Version        *int64               `json:"version" doc:"Refuse the change unless this is still the version"`
+	Name           models.Field[string]            `json:"name" doc:"The tenant's id by default"`
+	Plan           models.Field[string]            `json:"plan" doc:"default by default"`
+	TimeZone       models.Field[string]            `json:"time_zone" doc:"An IANA name. UTC by default"`
+	PeriodStart    models.Field[string]            `json:"period_start" doc:"The start of any one billing period: a date in the tenant's zone, or an RFC 3339 time"`
+	StripeCustomer models.Field[string]            `json:"stripe_customer"`
+	BillFrom       models.Field[string]            `json:"bill_from" doc:"A date or a time. By default, when the tenant is linked to Stripe"`
+	Terms          models.Field[models.Negotiated] `json:"terms" doc:"Its own fee, markup, included usage and caps, in place of its plan's. Replaced whole"`
+	Suspended      models.Field[bool]              `json:"suspended"`
+	Version        *int64                          `json:"version" doc:"Refuse the change unless this is still the version"`
 }
 
 func (change TenantChange) apply(tx *gorm.DB, tenant *models.Tenant) error {
 	change.Suspended.Apply(&tenant.Suspended, false)
+	change.Terms.Apply(&tenant.Negotiated, models.Negotiated{})
 	tenant.Name = cmp.Or(trimmed(change.Name, tenant.Name), tenant.Slug)
 	tenant.TimeZone = cmp.Or(trimmed(change.TimeZone, tenant.TimeZone), defaultZone)
 	zone, err := models.Zone(tenant.TimeZone)

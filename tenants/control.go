@@ -32,8 +32,12 @@ const mostTopUp = 1_000_000_000 * budget.Dollar
 
 // TopUp raises the plan's day and month caps for one tenant, until its current period ends. A lower cap
 // of the tenant's own still applies.
-func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, day, month budget.Money) (*models.Terms, error) {
-	return s.Edit(ctx, actor, slug, "tenant.top_up", func(_ *gorm.DB, tenant *models.Tenant) error {
+func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, request TopUpRequest) (*models.Terms, error) {
+	day, month := request.Day, request.Month
+	return s.Edit(ctx, actor, slug, "tenant.top_up", func(tx *gorm.DB, tenant *models.Tenant) error {
+		if repeat, err := request.isRepeat(tx, tenant.ID); repeat || err != nil {
+			return err
+		}
 		terms, err := s.termsOf(ctx, *tenant)
 		if err != nil {
 			return err

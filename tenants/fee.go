@@ -30,5 +30,5 @@ func recordPlanFee(tx *gorm.DB, plan models.Plan, now models.Time) error {
 	return tx.Exec(`
 		INSERT INTO fees (tenant_id, since, plan, monthly_fee)
 		SELECT tenants.id, CAST(? AS BIGINT), plans.name, plans.monthly_fee FROM tenants JOIN plans ON plans.id = plan_id
-		WHERE plans.id = ? AND closed = 0`, now, plan.ID).Error
+		WHERE plans.id = ? AND closed = 0 AND own_monthly_fee IS NULL`, now, plan.ID).Error
 }

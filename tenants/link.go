@@ -50,3 +50,21 @@ func (s *Service) Link(ctx context.Context, actor models.Actor, slug string, lin
 	})
 	return err
 }
+
+// recordLink keeps the link that an edit ends, so that what was waiting under it is still billed.
+func recordLink(before models.Tenant, tenant *models.Tenant, now models.Time) {
+	if before.StripeCustomer == tenant.StripeCustomer {
+		return
+	}
+	tenant.Linked = now
+	if before.StripeCustomer == "" {
+		return
+	}
+	links := before.Links()
+	ended := &links[len(links)-1]
+	ended.Until = now
+	if tenant.StripeCustomer != "" {
+		ended.BillFrom = now // The new link takes over what was waiting.
+	}
+	tenant.PastLinks = links
+}

@@ -33,7 +33,7 @@ func (s *Service) PutPolicy(ctx context.Context, actor models.Actor, slug string
 		if err = cmp.Or(err, store.Expect(&tenant.Versioned, version)); err != nil {
 			return err
 		}
-		change := policyEdit{s, actor, &models.Terms{Tenant: *tenant, Plan: common.plan}, common.routes}
+		change := policyEdit{s, actor, &models.Terms{Tenant: *tenant, Plan: tenant.Negotiated.Apply(common.plan)}, common.routes}
 		tenant.Policy, err = change.accept(ctx, policy)
 		return err
 	})

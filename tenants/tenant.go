@@ -82,6 +82,11 @@ func (s *Service) save(ctx context.Context, actor models.Actor, edit store.Edit,
 		if err = do(tx, &tenant); err != nil {
 			return err
 		}
+		now := s.store.Clock.Now()
+		recordLink(before, &tenant, now)
+		if err = scheduleCalendar(tx, before, &tenant, now); err != nil {
+			return err
+		}
 		if err = store.Put(tx, &tenant); err != nil {
 			return err
 		}
@@ -105,8 +110,9 @@ func (s *Service) record(tx *gorm.DB, changes *store.Changes, before, after mode
 		oldPlan = models.Plan{}
 		err = tx.Where("id = ?", before.PlanID).Find(&oldPlan).Error
 	}
-	if err == nil && (before.PlanID != after.PlanID || before.Closed != after.Closed) {
-		err = recordFee(tx, after, plan, s.store.Clock.Now())
+	feeChanged := before.Negotiated.Apply(plan).MonthlyFee != after.Negotiated.Apply(plan).MonthlyFee
+	if err == nil && (before.PlanID != after.PlanID || before.Closed != after.Closed || feeChanged) {
+		err = recordFee(tx, after, after.Negotiated.Apply(plan), s.store.Clock.Now())
 	}
 	return cmp.Or(err, store.Compare(changes, auditedOf(before, oldPlan), auditedOf(after, plan)))
 }

@@ -31,7 +31,13 @@ type basis struct {
 	plan   models.Plan
 	routes map[string]budget.Route
 	halted bool
+	live   bool
 }
+
+// stripeMode is the part of billing's last contact with Stripe that decides what a call owes.
+const stripeMode = store.Setting[struct {
+	Live bool `json:"live"`
+}]("stripe_contact")
 
 // New makes the service.
 func New(st *store.Store, cat *catalog.Catalog) *Service {
@@ -105,7 +111,12 @@ func (s *Service) termsOf(ctx context.Context, tenant models.Tenant) (*models.Te
 	if err != nil {
 		return nil, err
 	}
-	return models.NewTerms(tenant, common.plan, common.routes, common.halted)
+	terms, err := models.NewTerms(tenant, common.plan, common.routes, common.halted)
+	if err != nil {
+		return nil, err
+	}
+	terms.LiveBilling = common.live
+	return terms, nil
 }
 
 func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, err error) {
@@ -115,6 +126,11 @@ func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, er
 	if common.halted, err = halted.Get(s.read(ctx)); err != nil {
 		return common, err
 	}
+	mode, err := stripeMode.Get(s.read(ctx))
+	if err != nil {
+		return common, err
+	}
+	common.live = mode.Live
 	common.routes, err = s.catalog.DefaultRoutesFor(ctx, &common.plan)
 	return common, err
 }

@@ -184,7 +184,7 @@ func TestATopUpEndsWithItsPeriod(t *testing.T) {
 	expectCap := func(topUp budget.Money, want string) {
 		t.Helper()
 		if topUp != 0 {
-			_, err := f.TopUp(t.Context(), admin, "acme", 0, topUp)
+			_, err := f.TopUp(t.Context(), admin, "acme", tenants.TopUpRequest{Month: topUp})
 			testkit.Must(t, err)
 		}
 		limit, _ := budget.Find(f.acme().Limits(models.At(f.clock.Now()), nil), budget.USDPerMonth)

@@ -14,14 +14,15 @@ type TenantView struct {
 	Plan        string    `json:"plan"`
 	TimeZone    string    `json:"time_zone"`
 	PeriodStart time.Time `json:"period_start,omitzero"`
-	// StripeCustomer and BillFrom are for admins.
-	StripeCustomer string    `json:"stripe_customer,omitzero"`
-	BillFrom       time.Time `json:"bill_from,omitzero"`
-	Suspended      bool      `json:"suspended"`
-	TopUp          TopUpView `json:"top_up,omitzero"`
-	Created        time.Time `json:"created_at,omitzero"`
-	Closed         time.Time `json:"closed_at,omitzero"`
-	Version        int64     `json:"version"`
+	// StripeCustomer, BillFrom and Terms are for admins.
+	Terms          models.Negotiated `json:"terms,omitzero"`
+	StripeCustomer string            `json:"stripe_customer,omitzero"`
+	BillFrom       time.Time         `json:"bill_from,omitzero"`
+	Suspended      bool              `json:"suspended"`
+	TopUp          TopUpView         `json:"top_up,omitzero"`
+	Created        time.Time         `json:"created_at,omitzero"`
+	Closed         time.Time         `json:"closed_at,omitzero"`
+	Version        int64             `json:"version"`
 }
 
 // TopUpView is what has been added to a tenant's caps, and until when.
@@ -36,6 +37,7 @@ func (s *Service) ViewTenant(actor models.Actor, terms *models.Terms) TenantView
 	view := viewTenant(terms.Tenant, terms.Plan)
 	if !actor.IsAdmin() {
 		view.StripeCustomer, view.BillFrom = "", time.Time{}
+		view.Terms = models.Negotiated{}
 	}
 	if terms.Tenant.TopUp.Until <= s.store.Clock.Now() {
 		view.TopUp = TopUpView{}
@@ -46,7 +48,7 @@ func (s *Service) ViewTenant(actor models.Actor, terms *models.Terms) TenantView
 func viewTenant(t models.Tenant, plan models.Plan) TenantView {
 	return TenantView{
 		ID: t.Slug, Name: t.Name, Plan: plan.Name, TimeZone: t.TimeZone, PeriodStart: t.PeriodStart.Time(),
-		StripeCustomer: t.StripeCustomer, BillFrom: t.BillFrom.Time(), Suspended: t.Suspended,
+		StripeCustomer: t.StripeCustomer, BillFrom: t.BillFrom.Time(), Suspended: t.Suspended, Terms: t.Negotiated,
 		TopUp:   TopUpView{t.TopUp.Day, t.TopUp.Month, t.TopUp.Until.Time()},
 		Created: t.Created.Time(), Closed: t.Closed.Time(), Version: t.Version,
 	}

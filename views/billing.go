@@ -18,6 +18,7 @@ type BillingPage struct {
 	Connection billing.Connection
 	All        []*billing.Standing
 	Shown      store.Page[*billing.Standing]
+	Rates      []billing.ExchangeRate
 }
 
 func (d BillingPage) count(status billing.Status) (count int) {

@@ -91,7 +91,7 @@ func Margins(data MarginsPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head("Margins", data.Month.Start.Format("January 2006")+", in UTC · Revenue is fees + billed usage − credits").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head("Margins", data.Month.Start.Format("January 2006")+", in UTC · Revenue is fees + billed usage − credits, at the invoices’ prices").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

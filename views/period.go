@@ -10,11 +10,11 @@ import (
 // periodLabel means the same to every reader, on paper too: "Jan 1 – Jan 31, 2027 (UTC)". A period that
 // doesn't turn at midnight has times in place of a last day.
 func periodLabel(terms *models.Terms, period models.Span) string {
-	zone := terms.Calendar.PeriodZone()
+	zone := terms.Calendar.At(period.Start.Time()).PeriodZone()
 	first, last := period.Start.Time().In(zone), (period.End - 1).Time().In(zone)
 	from, to := "Jan 2, 2006", "Jan 2, 2006"
 	switch {
-	case !startsDay(first):
+	case !startsDay(first) || !startsDay(period.End.Time().In(zone)):
 		from, to, last = dateAndTime, dateAndTime, period.End.Time().In(zone)
 	case first.Year() == last.Year():
 		from = "Jan 2"
@@ -24,7 +24,7 @@ func periodLabel(terms *models.Terms, period models.Span) string {
 
 // periodTurn says when a period gives way to the next: "Feb 1 (UTC)", "Feb 15, 14:32 (UTC)".
 func periodTurn(terms *models.Terms, end models.Time) string {
-	at := end.Time().In(terms.Calendar.PeriodZone())
+	at := end.Time().In(terms.Calendar.At((end - 1).Time()).PeriodZone())
 	if startsDay(at) {
 		return at.Format("Jan 2") + inZone(at.Location())
 	}

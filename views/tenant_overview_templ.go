@@ -32,6 +32,12 @@ func (p *TenantOverviewPage) invoiceNote() string {
 	if p.Statement.Credited > 0 {
 		note += " − " + Total(p.Statement.Credited) + " credit"
 	}
+	switch other := (p.Statement.Total - p.Statement.Fee - p.Statement.Owed + max(p.Statement.Credited, 0)).ToCent(); {
+	case other > 0:
+		note += " + " + Total(other) + " adjustments"
+	case other < 0:
+		note += " − " + Total(-other) + " adjustments"
+	}
 	return note
 }
 
@@ -40,7 +46,8 @@ func (p *TenantOverviewPage) usageNote() string {
 	case !plan.BillUsage:
 		return "All included in the fee"
 	case plan.Included > 0:
-		return Total(max(plan.Included-p.Statement.Included, 0)) + " of " + plan.Included.Dollars() + " included is left"
+		included := p.Terms.Calendar.Share(plan.Included, p.Statement.Period.Start.Time())
+		return Total(max(included-p.Statement.Included, 0)) + " of " + included.Dollars() + " included is left"
 	}
 	return Count(p.Statement.Usage.Calls, "call")
 }
@@ -86,7 +93,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Figure("Invoice so far", Total(statement.Total()), page.invoiceNote()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure("Invoice so far", Total(statement.Total), page.invoiceNote()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -99,7 +106,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if cost := statement.Usage.Cost; cost != nil {
-				templ_7745c5c3_Err = Figure("Margin", Total(statement.Total()-*cost), "After "+Total(*cost)+" of provider cost").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Figure("Margin", Total(statement.Total-*cost), "After "+Total(*cost)+" of provider cost").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -171,7 +178,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 			var templ_7745c5c3_Var4 string
 			templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(capText(page.Terms.Policy.Get(budget.USDPerRun)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 70, Col: 98}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 77, Col: 98}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 			if templ_7745c5c3_Err != nil {
@@ -189,7 +196,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(topUp.Day.Dollars())
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 73, Col: 45}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 80, Col: 45}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -202,7 +209,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 				var templ_7745c5c3_Var6 string
 				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(topUp.Month.Dollars())
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 73, Col: 78}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 80, Col: 78}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 				if templ_7745c5c3_Err != nil {
@@ -257,7 +264,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 		var templ_7745c5c3_Var8 string
 		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(label)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 86, Col: 16}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 93, Col: 16}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 		if templ_7745c5c3_Err != nil {
@@ -295,7 +302,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(resets(kind.Scope, terms, outlook))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 97, Col: 46}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 104, Col: 46}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {
@@ -308,7 +315,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 		var templ_7745c5c3_Var10 string
 		templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(used)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 99, Col: 13}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 106, Col: 13}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 		if templ_7745c5c3_Err != nil {
@@ -326,7 +333,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(capText(limit.Max, true))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 101, Col: 53}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 108, Col: 53}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 			if templ_7745c5c3_Err != nil {

@@ -25,6 +25,7 @@ type billingArea struct{ Billing *billing.Service }
 func (a *App) openBilling(ctx context.Context) error {
 	config := a.Config.Stripe
 	config.Tenants = a.Tenants
+	config.Ledger = a.Ledger
 	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, workflows.Erase, ledger.Erase, gateway.Erase, catalog.Erase}
 	a.Billing = billing.New(a.Store, config)
 	a.Tenants.Anchor = a.Billing.Anchor

@@ -148,7 +148,7 @@ func (v *billingVisitor) sees(want ...string) {
 
 func TestBillingPages(t *testing.T) {
 	fake := fakestripe.New(time.Now)
-	fake.SetSubscription("cus_1", fakestripe.Subscription{Anchor: time.Now().Add(-time.Hour), Unmetered: true})
+	fake.SetSubscription("cus_1", fakestripe.Subscription{Anchor: time.Now().Add(-time.Hour), Unmetered: true, Fee: 5000})
 	server := apptest.Start(t, withStripe(fake, ""))
 	server.API(http.MethodPut, "/plans/team", `{"monthly_fee_usd": 50, "markup_percent": 20, "included_usd": 10}`)
 	server.API(http.MethodPut, "/tenants/acme", `{"plan": "team"}`)

@@ -70,8 +70,9 @@ func (c *setupCommand) Run(ctx context.Context) error {
 
 type linkCommand struct {
 	billingFlags
-	File     *os.File `arg:"" help:"A CSV file with the columns tenant and stripe_customer, and perhaps bill_from."`
-	AddPrice bool     `help:"Add the metered price to each subscription that lacks it."`
+	File              *os.File `arg:"" help:"A CSV file with the columns tenant and stripe_customer, and perhaps bill_from."`
+	AddPrice          bool     `help:"Add the metered price to each subscription that lacks it. An annual one gets a monthly usage subscription."`
+	UsageSubscription bool     `help:"Add the metered price as a separate monthly subscription, which leaves Stripe's customer portal working."`
 }
 
 func (c *linkCommand) Run(ctx context.Context) error {
@@ -80,7 +81,8 @@ func (c *linkCommand) Run(ctx context.Context) error {
 		return err
 	}
 	return c.Data.withStore(ctx, func(s *store.Store) error {
-		report, err := c.open(s).Link(ctx, models.Farecap, links, billing.LinkOptions{DryRun: c.DryRun, AddPrice: c.AddPrice})
+		options := billing.LinkOptions{DryRun: c.DryRun, AddPrice: c.AddPrice, Separate: c.UsageSubscription}
+		report, err := c.open(s).Link(ctx, models.Farecap, links, options)
 		if err != nil {
 			return plainly(err)
 		}

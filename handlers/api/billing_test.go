@@ -2,6 +2,8 @@ package api_test
 
 import (
 	"net/http"
+
+	"github.com/farecap/farecap/internal/apptest"
 )
 
 func (rows) Billing() []row {
@@ -12,6 +14,13 @@ func (rows) Billing() []row {
 		{route: "GET /billing"},
 		{route: "POST /tenants/{tenant}/billing/resolve", body: `{"kind": "batch", "id": 1, "correct": true}`, status: http.StatusConflict},
 		{route: "GET /margins"},
+		{route: "GET /tenants/{tenant}/billing"},
+		{route: "GET /billing/exchange-rates"},
+		{route: "PUT /billing/exchange-rates/{currency}", body: `{"usd_per_unit": 1.1}`, prepare: func(*apptest.Server) string { return "eur" }},
+		{route: "GET /tenants/{tenant}/invoices/{invoice}", may: readers, status: http.StatusConflict},
+		{route: "POST /tenants/{tenant}/credits/{seq}/reverse", prepare: func(server *apptest.Server) string {
+			return server.API(http.MethodPost, "/tenants/acme/credits", `{"amount_usd": 1}`).Text("seq")
+		}},
 		{route: "GET /tenants/{tenant}/statement", may: readers},
 		{route: "GET /tenants/{tenant}/entries", may: readers},
 		{route: "GET /tenants/{tenant}/entries.csv", may: readers},

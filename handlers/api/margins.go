@@ -12,7 +12,7 @@ import (
 type margin struct {
 	Name    string       `json:"name,omitzero" doc:"A tenant's id, or a plan's, task's or model's name"`
 	Fee     budget.Money `json:"fee_usd"`
-	Revenue budget.Money `json:"revenue_usd" doc:"Fee + owed − credits"`
+	Revenue budget.Money `json:"revenue_usd" doc:"Fee + owed − credits, less what is not billed, at the invoices' prices"`
 	Cost    budget.Money `json:"cost_usd"`
 	Margin  budget.Money `json:"margin_usd"`
 	Runs    int64        `json:"runs"`

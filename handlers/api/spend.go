@@ -17,7 +17,6 @@ func (a *API) addSpend() {
 	Handle(a, Op{Route: "POST " + runPath + "/tool-calls", ID: "judge-tool-call", Tag: tag, Summary: "Ask before calling a tool", Lookup: OnFirstUse}, a.judgeToolCall)
 	Handle(a, Op{Route: "POST " + runPath + "/charges", ID: "charge", Tag: tag, Summary: "Ask before spending outside the gateway", Lookup: OnFirstUse}, a.charge)
 	Handle(a, Op{Route: "GET /tenants/{tenant}/usage", ID: "get-usage", Tag: tenantsTag, Summary: "Sum a tenant's spend, in all or in a period"}, a.getUsage)
-	Handle(a, Op{Route: "POST /tenants/{tenant}/credits", ID: "credit", Tag: tenantsTag, Summary: "Take an amount off a tenant's bill", Admin: true}, a.credit)
 }
 
 type entriesOfRun struct {
@@ -67,18 +66,6 @@ func (a *API) charge(ctx context.Context, r Request[InRun, charge]) (entry, erro
 		return entry{}, models.Invalid("cost_usd", "is needed")
 	}
 	booked, err := a.Ledger.Charge(ctx, r.Actor, r.Params.ref(r.Terms), ledger.Outside{ID: r.Body.ID, Task: r.Body.Task, Cost: *r.Body.Cost})
-	return viewBooked(r.Actor, booked, err)
-}
-
-type credit struct {
-	ID     string       `json:"id,omitzero" doc:"A repeat is counted once"`
-	Amount budget.Money `json:"amount_usd"`
-	Reason string       `json:"reason,omitzero" doc:"The tenant can read it"`
-	Run    string       `json:"run,omitzero"`
-}
-
-func (a *API) credit(ctx context.Context, r Request[InTenant, credit]) (entry, error) {
-	booked, err := a.Ledger.Credit(ctx, r.Actor, r.Terms.Tenant.ID, ledger.Credit{ID: r.Body.ID, Run: r.Body.Run, Amount: r.Body.Amount, Reason: r.Body.Reason})
 	return viewBooked(r.Actor, booked, err)
 }
 

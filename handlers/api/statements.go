@@ -35,20 +35,53 @@ func (p Around) instant(zone *time.Location) (models.Time, error) {
 }
 
 type statement struct {
-	Start    time.Time          `json:"period_start"`
-	End      time.Time          `json:"period_end"`
-	Open     bool               `json:"open" doc:"True until the period ends"`
-	Plan     string             `json:"plan"`
-	Fee      budget.Money       `json:"fee_usd"`
-	Charge   budget.Money       `json:"charge_usd"`
-	Included budget.Money       `json:"included_usd" doc:"The part of the charge that the fee paid for"`
-	Owed     budget.Money       `json:"owed_usd" doc:"Before credits"`
-	Credited budget.Money       `json:"credited_usd"`
-	Total    budget.Money       `json:"total_usd" doc:"Fee + owed − credits"`
-	Cost     *budget.Money      `json:"cost_usd,omitzero" doc:"For admins"`
-	Lines    []statementLine    `json:"lines"`
-	Batches  []statementBatch   `json:"batches" doc:"Those on the period's invoice"`
-	Invoices []statementInvoice `json:"invoices"`
+	Start         time.Time               `json:"period_start"`
+	End           time.Time               `json:"period_end"`
+	Open          bool                    `json:"open" doc:"True until the period ends"`
+	Status        reports.StatementStatus `json:"status" enum:"open,awaiting_invoice,closed" doc:"A closed statement never changes"`
+	Plan          string                  `json:"plan"`
+	Fee           budget.Money            `json:"fee_usd"`
+	Charge        budget.Money            `json:"charge_usd"`
+	Included      budget.Money            `json:"included_usd" doc:"The part of the charge that the fee paid for"`
+	Owed          budget.Money            `json:"owed_usd" doc:"Before credits"`
+	Credited      budget.Money            `json:"credited_usd"`
+	Total         budget.Money            `json:"total_usd" doc:"Fee + owed − credits + adjustments"`
+	Adjustments   []statementAdjustment   `json:"adjustments"`
+	ThroughStripe bool                    `json:"through_stripe" doc:"Whether the total is what Stripe invoices"`
+	FeeFromStripe bool                    `json:"fee_from_stripe"`
+	Invoiced      []invoicedAmount        `json:"invoiced" doc:"In the customer's currency, before tax. An estimate until the statement closes"`
+	Items         []statementItem         `json:"invoice_lines" doc:"The period's lines on final invoices"`
+	Cost          *budget.Money           `json:"cost_usd,omitzero" doc:"For admins"`
+	Lines         []statementLine         `json:"lines"`
+	Batches       []statementBatch        `json:"batches" doc:"Those on the period's invoice"`
+	Invoices      []statementInvoice      `json:"invoices"`
+}
+
+type statementAdjustment struct {
+	Reason billing.Reason `json:"reason" enum:"before_link,in_trial,written_off,found_in_stripe,late_usage,earlier_usage,brought_forward,carried_forward,stripe_prices"`
+	Amount budget.Money   `json:"amount_usd"`
+}
+
+type invoicedAmount struct {
+	Currency string `json:"currency"`
+	Amount   string `json:"amount"`
+}
+
+func viewAmount(amount billing.Amount) invoicedAmount {
+	return invoicedAmount{amount.Currency, amount.Decimal()}
+}
+
+type statementItem struct {
+	Invoice     string           `json:"invoice"`
+	Number      string           `json:"number"`
+	Kind        billing.ItemKind `json:"kind" enum:"fee,usage,credit,other"`
+	Description string           `json:"description"`
+	Currency    string           `json:"currency"`
+	Amount      string           `json:"amount" doc:"After discounts, before tax"`
+}
+
+func viewItem(item billing.InvoiceItem) statementItem {
+	return statementItem{item.Invoice, item.Number, item.Kind, item.Description, item.Amount.Currency, item.Amount.Decimal()}
 }
 
 type statementLine struct {
@@ -99,7 +132,10 @@ func (a *API) statementAt(ctx context.Context, actor models.Actor, terms *models
 	s, err := a.Reports.Statement(ctx, actor, terms, at)
 	return statement{
 		Start: s.Period.Start.Time(), End: s.Period.End.Time(), Open: s.Open, Plan: s.Plan, Fee: s.Fee, Charge: s.Usage.Charge,
-		Included: s.Included, Owed: s.Owed, Credited: s.Credited, Total: s.Total(), Cost: s.Usage.Cost,
+		Included: s.Included, Owed: s.Owed, Credited: s.Credited, Total: s.Total, Cost: s.Usage.Cost,
+		Status: s.Status, ThroughStripe: s.ThroughStripe, FeeFromStripe: s.FeeFromStripe,
+		Adjustments: viewEach(s.Adjustments, func(a billing.Adjustment) statementAdjustment { return statementAdjustment(a) }),
+		Invoiced:    viewEach(s.Invoiced, viewAmount), Items: viewEach(s.Items, viewItem),
 		Lines: viewEach(s.Lines, func(l reports.Line) statementLine { return statementLine(l) }),
 		Batches: viewEach(s.Batches, func(b reports.Batch) statementBatch {
 			return statementBatch{b.ID, b.Identifier, b.State, b.Stamp.Time(), b.FirstSeq, b.LastSeq, b.Owed, b.Credited, b.Carried, b.Value}
@@ -108,10 +144,18 @@ func (a *API) statementAt(ctx context.Context, actor models.Actor, terms *models
 	}, err
 }
 
-func (a *API) exportStatements(ctx context.Context, r Request[Around, None]) (reports.Export, error) {
+type periodOfEach struct {
+	Around
+	Closed bool `query:"closed" doc:"Each tenant's latest closed period, in place of at"`
+}
+
+func (a *API) exportStatements(ctx context.Context, r Request[periodOfEach, None]) (reports.Export, error) {
 	at, err := r.Params.instant(time.UTC)
 	if err != nil {
 		return nil, err
+	}
+	if r.Params.Closed {
+		at = reports.LastClosedPeriod
 	}
 	return a.Reports.ExportStatements(ctx, r.Actor, at, func(paging store.Paging) (store.Page[*models.Terms], error) {
 		return a.Tenants.List(ctx, r.Actor, tenants.Filter{}, paging)

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/tenants"
 )
@@ -40,13 +39,8 @@ func (a *API) putTenant(ctx context.Context, r Request[InTenant, tenants.TenantC
 	return a.viewTenant(r.Actor)(a.Tenants.Put(ctx, r.Actor, r.Params.Tenant, r.Body))
 }
 
-type topUp struct {
-	Day   budget.Money `json:"day_usd,omitzero" doc:"Added to the day cap, on each day that is left"`
-	Month budget.Money `json:"month_usd,omitzero" doc:"Added to the month cap"`
-}
-
-func (a *API) topUp(ctx context.Context, r Request[InTenant, topUp]) (tenants.TenantView, error) {
-	return a.viewTenant(r.Actor)(a.Tenants.TopUp(ctx, r.Actor, r.Params.Tenant, r.Body.Day, r.Body.Month))
+func (a *API) topUp(ctx context.Context, r Request[InTenant, tenants.TopUpRequest]) (tenants.TenantView, error) {
+	return a.viewTenant(r.Actor)(a.Tenants.TopUp(ctx, r.Actor, r.Params.Tenant, r.Body))
 }
 
 func (a *API) clearTopUp(ctx context.Context, r Request[InTenant, None]) (tenants.TenantView, error) {

@@ -70,7 +70,8 @@ func (s *Stripe) takeEvent(c call) answer {
 	return ok(object{"object": "billing.meter_event", "identifier": identifier, "timestamp": stamp.Unix(), "livemode": c.live})
 }
 
-func (s *Stripe) summarize(c call, meterID string) answer {
+func (s *Stripe) summarize(c call) answer {
+	meterID := c.id
 	start, end, owner := c.number("start_time"), c.number("end_time"), s.customers[c.Customer()]
 	switch {
 	case !slices.ContainsFunc(s.meters, func(m *meter) bool { return m.ID == meterID }):

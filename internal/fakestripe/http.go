@@ -34,11 +34,32 @@ type call struct {
 	Request
 	live  bool
 	fault Fault
+	// id is the object that the path names.
+	id string
 }
 
 func (c call) number(name string) int64 {
 	value, _ := strconv.ParseInt(c.Form.Get(name), 10, 64) // Absent reads as 0.
 	return value
+}
+
+func (c call) metadata() map[string]string {
+	metadata := map[string]string{}
+	for name := range c.Form {
+		if key, found := strings.CutPrefix(name, "metadata["); found {
+			metadata[strings.TrimSuffix(key, "]")] = c.Form.Get(name)
+		}
+	}
+	return metadata
+}
+
+func (c call) expands(field string) bool {
+	for name := range c.Form {
+		if strings.HasPrefix(name, "expand[") && c.Form.Get(name) == field {
+			return true
+		}
+	}
+	return false
 }
 
 func reply(status int, body object) answer {
@@ -146,21 +167,35 @@ func (s *Stripe) once(c call) answer {
 	return answered
 }
 
+// routes has each call, with * for an id.
+var routes = map[string]func(*Stripe, call) answer{
+	"GET billing/meters": (*Stripe).listMeters, "POST billing/meters": (*Stripe).createMeter,
+	"POST billing/meter_events": (*Stripe).takeEvent, "GET billing/meters/*/event_summaries": (*Stripe).summarize,
+	"GET prices": (*Stripe).listPrices, "POST prices": (*Stripe).createPrice, "GET prices/*": (*Stripe).getPrice,
+	"POST customers": (*Stripe).createCustomer, "GET customers/*": (*Stripe).getCustomer, "DELETE customers/*": (*Stripe).deleteCustomer,
+	"GET subscriptions": (*Stripe).listSubscriptions, "POST subscriptions": (*Stripe).createSubscription,
+	"POST subscriptions/*": (*Stripe).updateSubscription, "POST subscription_items": (*Stripe).addItem,
+	"GET invoices": (*Stripe).listInvoices, "GET invoices/*": (*Stripe).getInvoice,
+	"GET invoiceitems": (*Stripe).listInvoiceItems, "POST invoiceitems": (*Stripe).createInvoiceItem,
+	"DELETE invoiceitems/*": (*Stripe).deleteInvoiceItem,
+	"GET credit_notes":      (*Stripe).listCreditNotes, "POST credit_notes": (*Stripe).createCreditNote,
+	"POST test_helpers/test_clocks": (*Stripe).testClock, "GET test_helpers/test_clocks/*": (*Stripe).testClock,
+	"DELETE test_helpers/test_clocks/*": (*Stripe).testClock, "POST test_helpers/test_clocks/*/advance": (*Stripe).advanceClock,
+}
+
 func (s *Stripe) route(c call) answer {
-	route := c.Method + " " + strings.TrimPrefix(c.Path, "/v1/")
-	if id, found := strings.CutPrefix(route, "GET customers/"); found {
-		return s.getCustomer(id)
+	segments := strings.Split(strings.TrimPrefix(c.Path, "/v1/"), "/")
+	idAt := 1
+	if segments[0] == "billing" || segments[0] == "test_helpers" {
+		idAt = 2
 	}
-	if rest, found := strings.CutPrefix(route, "GET billing/meters/"); found {
-		return s.summarize(c, strings.TrimSuffix(rest, "/event_summaries"))
+	if idAt < len(segments) {
+		c.id = segments[idAt]
+		segments[idAt] = "*"
 	}
-	handler, known := map[string]func(call) answer{
-		"GET billing/meters": s.listMeters, "POST billing/meters": s.createMeter, "POST billing/meter_events": s.takeEvent,
-		"GET prices": s.listPrices, "POST prices": s.createPrice,
-		"GET subscriptions": s.listSubscriptions, "POST subscription_items": s.addItem, "GET invoices": s.listInvoices,
-	}[route]
+	handler, known := routes[c.Method+" "+strings.Join(segments, "/")]
 	if !known {
 		return missing("URL", c.Path)
 	}
-	return handler(c)
+	return handler(s, c)
 }

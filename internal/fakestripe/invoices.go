@@ -8,60 +8,178 @@ import (
 	"github.com/farecap/farecap/budget"
 )
 
-// grace is how long a renewal's invoice stays a draft. Usage that comes later is never billed.
-const grace = time.Hour
+const (
+	// grace is how long a renewal's invoice stays a draft. Usage that comes later is never billed.
+	grace = time.Hour
+	// minCharge is the least that is collected. A smaller amount goes to the customer's balance.
+	minCharge = 50
+)
 
-// Invoice is the metered line of a renewal's invoice.
-type Invoice struct {
-	ID     string
-	Period budget.Window
-	// Quantity is in micro-dollars.
-	Quantity int64
-	Final    bool
+type invoice struct {
+	id, number, subscription, currency string
+	created, final                     time.Time
+	lines                              []line
 }
 
-// Invoices gives a customer's invoices so far, in test mode or live, oldest first.
-func (s *Stripe) Invoices(customerID string, live bool) []Invoice {
+// line is a line of an invoice. A metered one gets its quantity and amount when it is read, in either mode.
+type line struct {
+	price            *Price
+	item             *item
+	period           budget.Window
+	quantity, amount int64
+	description      string
+}
+
+func (l line) isUsage() bool { return l.price != nil && l.price.meter != "" }
+
+func (s *Stripe) addInvoice(c *customer, sub *subscription, created, final time.Time, lines []line) {
+	if len(lines) == 0 || sub.Status == "paused" {
+		return
+	}
+	added := &invoice{
+		id: s.newID("in"), number: fmt.Sprintf("FAKE-%04d", len(c.invoices)+1), subscription: sub.id, currency: sub.Currency,
+		created: created, final: final, lines: lines,
+	}
+	for _, line := range lines {
+		if line.item != nil {
+			line.item.invoice = added.id
+		}
+	}
+	c.invoices = append(c.invoices, added)
+}
+
+// Invoice is an invoice as it stands. Amounts are in minor units.
+type Invoice struct {
+	ID string
+	// Period and Quantity are its usage's. Quantity is in micro-dollars.
+	Period   budget.Window
+	Quantity int64
+	Final    bool
+	// Due is what is collected, Balance the customer's afterwards, and Credited the sum of its credit notes.
+	Total, Due, Balance, Credited int64
+	// Fees has its fixed lines.
+	Fees []Fee
+
+	*invoice
+	priced []line
+}
+
+// Fee is a fixed line of an invoice.
+type Fee struct {
+	Period budget.Window
+	Amount int64
+}
+
+// AllInvoices returns a customer's invoices so far, in test mode or live, oldest first.
+func (s *Stripe) AllInvoices(customerID string, live bool) []Invoice {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.invoices(s.customers[customerID], live)
+	return s.invoices(s.customer(customerID), live)
+}
+
+// Invoices returns those that bill a period's usage.
+func (s *Stripe) Invoices(customerID string, live bool) []Invoice {
+	return slices.DeleteFunc(s.AllInvoices(customerID, live), func(i Invoice) bool { return i.Period.End.IsZero() })
 }
 
 func (s *Stripe) invoices(c *customer, live bool) (invoices []Invoice) {
-	if c == nil || c.subscription == nil || c.metered == nil {
+	if c == nil {
 		return nil
 	}
-	sub := c.subscription
-	for period := sub.period(sub.Anchor); !period.End.After(s.now()); period = sub.period(period.End) {
-		final := period.End.Add(grace)
-		invoices = append(invoices, Invoice{
-			ID: fmt.Sprintf("in_%s_%d", c.id, len(invoices)+1), Period: period, Final: !s.now().Before(final),
-			Quantity: c.sum(live, period.Start, period.End, func(e Event) bool { return e.Received.Before(final) }),
-		})
+	var balance int64
+	for _, stored := range c.invoices {
+		read := c.read(stored, live)
+		read.Final = !s.now().Before(stored.final)
+		balance += read.Total
+		if balance >= minCharge {
+			read.Due = balance
+			balance = 0
+		}
+		read.Balance = balance
+		invoices = append(invoices, read)
 	}
 	return invoices
 }
 
-func (s *Stripe) listInvoices(request call) answer {
-	c := s.customers[request.Customer()]
-	var items []object
-	for at, invoice := range s.invoices(c, request.live) {
-		created, status := invoice.Period.End.Unix(), "draft"
-		if created < request.number("created[gte]") {
+func (c *customer) read(stored *invoice, live bool) Invoice {
+	read := Invoice{ID: stored.id, invoice: stored}
+	for _, line := range stored.lines {
+		switch {
+		case line.isUsage():
+			line.quantity = c.sum(live, line.period.Start, line.period.End, func(e Event) bool { return !e.Received.After(stored.final) })
+			read.Period = line.period
+			read.Quantity = line.quantity
+			read.priced = append(read.priced, line.price.priced(line, stored.currency)...)
 			continue
+		case line.price != nil:
+			read.Fees = append(read.Fees, Fee{line.period, line.amount})
 		}
-		if invoice.Final {
-			status = "paid"
-		}
-		line := object{
-			"id": "il_" + invoice.ID, "object": "line_item", "price": c.metered.json(), "quantity": invoice.Quantity,
-			"period": object{"start": invoice.Period.Start.Unix(), "end": created},
-		}
-		items = append(items, object{
-			"id": invoice.ID, "object": "invoice", "number": fmt.Sprintf("FAKE-%04d", at+1), "customer": c.id, "created": created,
-			"status": status, "billing_reason": "subscription_cycle", "lines": listOf([]object{line}),
-		})
+		read.priced = append(read.priced, line)
 	}
-	slices.Reverse(items)
+	for _, line := range read.priced {
+		read.Total += line.amount
+	}
+	for _, note := range c.notes {
+		if note.invoice == stored.id {
+			read.Credited += note.amount
+		}
+	}
+	return read
+}
+
+func (i Invoice) json(customerID string) object {
+	var lines []object
+	for at, line := range i.priced {
+		body := object{
+			"id": fmt.Sprintf("il_%s_%d", i.ID, at), "object": "line_item", "quantity": line.quantity, "amount": line.amount,
+			"currency": i.currency, "description": line.description,
+			"period": object{"start": line.period.Start.Unix(), "end": line.period.End.Unix()},
+		}
+		if line.item != nil {
+			body["metadata"] = line.item.metadata
+		} else {
+			body["price"] = line.price.json()
+		}
+		lines = append(lines, body)
+	}
+	body := object{
+		"id": i.ID, "object": "invoice", "customer": customerID, "subscription": i.subscription, "created": i.created.Unix(),
+		"currency": i.currency, "status": "draft", "billing_reason": "subscription_cycle", "lines": listOf(lines),
+		"total": i.Total, "amount_due": i.Due, "post_payment_credit_notes_amount": i.Credited,
+	}
+	if i.Final {
+		body["status"] = "paid"
+		body["number"] = i.number
+		body["amount_paid"] = i.Due
+		body["hosted_invoice_url"] = "https://invoice.stripe.example/" + i.ID
+		body["invoice_pdf"] = "https://invoice.stripe.example/" + i.ID + ".pdf"
+	}
+	return body
+}
+
+func (s *Stripe) listInvoices(request call) answer {
+	var items []object
+	for _, invoice := range slices.Backward(s.invoices(s.customer(request.Customer()), request.live)) {
+		if invoice.created.Unix() >= request.number("created[gte]") {
+			items = append(items, invoice.json(request.Customer()))
+		}
+	}
 	return list(items)
+}
+
+func (s *Stripe) invoiceNamed(id string, live bool) (*customer, Invoice) {
+	for _, c := range s.customers {
+		if at := slices.IndexFunc(c.invoices, func(i *invoice) bool { return i.id == id }); at >= 0 {
+			return c, s.invoices(c, live)[at]
+		}
+	}
+	return nil, Invoice{}
+}
+
+func (s *Stripe) getInvoice(request call) answer {
+	c, invoice := s.invoiceNamed(request.id, request.live)
+	if c == nil {
+		return missing("invoice", request.id)
+	}
+	return ok(invoice.json(c.id))
 }

@@ -4,10 +4,6 @@ type meter struct {
 	ID, EventName, Formula, CustomerKey, ValueKey, Window string
 }
 
-type price struct {
-	ID, Meter, Currency, Interval, UnitAmount string
-}
-
 // Catalogue counts the account's meters and prices.
 func (s *Stripe) Catalogue() (meters, prices int) {
 	s.mu.Lock()
@@ -28,12 +24,6 @@ func (s *Stripe) addMeter(m meter) *meter {
 	return &m
 }
 
-func (s *Stripe) addPrice(p price) *price {
-	p.ID = s.newID("price")
-	s.prices = append(s.prices, &p)
-	return &p
-}
-
 func (s *Stripe) meterNamed(eventName string) *meter {
 	for _, m := range s.meters {
 		if m.EventName == eventName {
@@ -49,17 +39,6 @@ func (m *meter) json(live bool) object {
 		"event_time_window": m.Window, "default_aggregation": object{"formula": m.Formula},
 		"customer_mapping": object{"type": "by_id", "event_payload_key": m.CustomerKey},
 		"value_settings":   object{"event_payload_key": m.ValueKey},
-	}
-}
-
-func (p *price) json() object {
-	recurring := object{"interval": p.Interval, "interval_count": 1, "usage_type": "licensed"}
-	if p.Meter != "" {
-		recurring["usage_type"], recurring["meter"] = "metered", p.Meter
-	}
-	return object{
-		"id": p.ID, "object": "price", "active": true, "billing_scheme": "per_unit", "currency": p.Currency,
-		"unit_amount_decimal": p.UnitAmount, "recurring": recurring,
 	}
 }
 
@@ -80,19 +59,4 @@ func (s *Stripe) createMeter(c call) answer {
 		EventName: name, Formula: c.Form.Get("default_aggregation[formula]"), Window: c.Form.Get("event_time_window"),
 		CustomerKey: c.Form.Get("customer_mapping[event_payload_key]"), ValueKey: c.Form.Get("value_settings[event_payload_key]"),
 	}).json(c.live))
-}
-
-func (s *Stripe) listPrices(call) answer {
-	var items []object
-	for _, p := range s.prices {
-		items = append(items, p.json())
-	}
-	return list(items)
-}
-
-func (s *Stripe) createPrice(c call) answer {
-	return ok(s.addPrice(price{
-		Meter: c.Form.Get("recurring[meter]"), Currency: c.Form.Get("currency"),
-		Interval: c.Form.Get("recurring[interval]"), UnitAmount: c.Form.Get("unit_amount_decimal"),
-	}).json())
 }

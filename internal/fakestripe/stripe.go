@@ -19,14 +19,15 @@ const (
 // Stripe is one account, in test mode or live as the request's key says. It is an http.Handler, and
 // an http.RoundTripper that needs no socket.
 type Stripe struct {
-	now func() time.Time
+	clock func() time.Time
 
 	mu        sync.Mutex
 	serial    int
+	advanced  time.Duration
 	lag       time.Duration
 	faults    func(Request) Fault
 	meters    []*meter
-	prices    []*price
+	prices    []*Price
 	customers map[string]*customer
 	// identifiers and replays hold what Stripe remembers for a day.
 	identifiers map[string]time.Time
@@ -36,14 +37,14 @@ type Stripe struct {
 // New makes an account that is set up: it has the farecap_usage meter and its price.
 func New(now func() time.Time) *Stripe {
 	s := NewEmpty(now)
-	usage := s.addMeter(meter{EventName: "farecap_usage", Formula: "sum", CustomerKey: "stripe_customer_id", ValueKey: "value"})
-	s.addPrice(price{Meter: usage.ID, Currency: "usd", Interval: "month", UnitAmount: "0.0001"})
+	s.addMeter(meter{EventName: "farecap_usage", Formula: "sum", CustomerKey: "stripe_customer_id", ValueKey: "value"})
+	s.addPrice(Price{UnitAmount: "0.0001"})
 	return s
 }
 
 // NewEmpty makes an account with nothing in it.
 func NewEmpty(now func() time.Time) *Stripe {
-	return &Stripe{now: now, customers: map[string]*customer{}, identifiers: map[string]time.Time{}, replays: map[string]replay{}}
+	return &Stripe{clock: now, customers: map[string]*customer{}, identifiers: map[string]time.Time{}, replays: map[string]replay{}}
 }
 
 // SetLag sets how long a new event stays out of the summaries.

@@ -1,0 +1,98 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// Credit gives a tenant a credit. It refuses to refund a run that was never billed.
+func (s *Service) Credit(ctx context.Context, actor models.Actor, tenantID int64, credit ledger.Credit) (*models.Entry, error) {
+	if err := cmp.Or(actor.Reach(tenantID), actor.RequireAdmin()); err != nil {
+		return nil, err
+	}
+	if credit.Run != "" {
+		if err := s.store.Snapshot(ctx, func(db *gorm.DB) error { return s.checkRefund(db, tenantID, credit) }); err != nil {
+			return nil, err
+		}
+	}
+	return s.config.Ledger.Credit(ctx, actor, tenantID, credit)
+}
+
+func (s *Service) checkRefund(db *gorm.DB, tenantID int64, credit ledger.Credit) error {
+	run, err := ledger.FindRun(db, tenantID, credit.Run)
+	if err != nil {
+		return err
+	}
+	excluded, err := s.unbilledRanges(db, tenantID)
+	if err != nil {
+		return err
+	}
+	var owed, free budget.Money
+	for _, row := range append(excluded, &exclusion{LastSeq: int64(models.Forever)}) {
+		free += owed
+		query := db.Table("entries").Where("run_id = ? AND seq BETWEEN ? AND ?", run.ID, row.FirstSeq, row.LastSeq)
+		if err = query.Select("CAST(COALESCE(SUM(owed), 0) AS BIGINT)").Scan(&owed).Error; err != nil {
+			return err
+		}
+	}
+	if free > 0 && credit.Amount > owed-free {
+		return models.Invalid("amount_usd", "must be at most %s: the rest of the run was not billed, since it was before the link or in a trial",
+			(owed - free).Dollars())
+	}
+	return nil
+}
+
+// unbilledRanges returns a linked tenant's exclusions that no statement has billed by hand. A tenant that is
+// not linked has none: its credits come off its own statement.
+func (s *Service) unbilledRanges(db *gorm.DB, tenantID int64) ([]*exclusion, error) {
+	h, err := loadHistory(db, tenantID, s.now())
+	if err != nil || h.tenant.StripeCustomer == "" {
+		return nil, err
+	}
+	if err = h.preview(db); err != nil {
+		return nil, err
+	}
+	var ranges []*exclusion
+	for _, row := range h.exclusions {
+		period := h.periodAround(row.LastAt)
+		if row.LastSeq == 0 || !h.throughStripe(period) {
+			continue
+		}
+		unbilled := *row
+		if row.Reason == BeforeLink {
+			earlier, err := h.lastSeqBefore(db, period.Start)
+			if err != nil {
+				return nil, err
+			}
+			unbilled.FirstSeq = max(row.FirstSeq, earlier+1)
+		}
+		ranges = append(ranges, &unbilled)
+	}
+	return ranges, nil
+}
+
+// ReverseCredit takes back the credit with an entry number. A repeat does nothing more.
+func (s *Service) ReverseCredit(ctx context.Context, actor models.Actor, tenantID, seq int64, reason string) (*models.Entry, error) {
+	if err := cmp.Or(actor.Reach(tenantID), actor.RequireAdmin()); err != nil {
+		return nil, err
+	}
+	err := s.store.Snapshot(ctx, func(db *gorm.DB) error {
+		excluded, err := s.unbilledRanges(db, tenantID)
+		tookIt := func(row *exclusion) bool { return row.Credited > 0 && row.FirstSeq <= seq && seq <= row.LastSeq }
+		if _, findErr := ledger.FindCredit(db, tenantID, seq); findErr != nil || !slices.ContainsFunc(excluded, tookIt) {
+			return cmp.Or(err, findErr)
+		}
+		return models.Errorf(models.Conflict, "This credit came off usage from before the link, which is not billed, so there is nothing to take back.")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.config.Ledger.ReverseCredit(ctx, actor, tenantID, seq, reason)
+}

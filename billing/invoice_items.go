@@ -1,0 +1,139 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/stripe/stripe-go/v76"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// ItemKind is what a line of an invoice bills.
+type ItemKind string
+
+// The kinds. OtherItem is anything else on a subscription's invoice, such as an item added in the Dashboard.
+const (
+	FeeItem    ItemKind = "fee"
+	UsageItem  ItemKind = "usage"
+	CreditItem ItemKind = "credit"
+	OtherItem  ItemKind = "other"
+)
+
+// InvoiceItem is a line of a final invoice, or a credit note. It goes on the first statement that closes after At.
+type InvoiceItem struct {
+	ID          int64 `gorm:"primaryKey" json:"-"`
+	TenantID    int64 `json:"-"`
+	Live        bool  `json:"-"`
+	StatementID int64 `json:"-"`
+
+	Invoice     string      `json:"invoice"`
+	Number      string      `json:"number"`
+	Line        string      `json:"line"`
+	Kind        ItemKind    `json:"kind"`
+	Description string      `json:"description"`
+	At          models.Time `json:"at"`
+	// Amount is after discounts and before tax. Value is the dollars of charge that usage or credit stands for.
+	Amount Amount       `gorm:"embedded" json:"amount"`
+	Value  budget.Money `json:"value"`
+}
+
+// longestMonth is how long before a link a fee may have been invoiced and still be on the first statement.
+const longestMonth = 31 * 24 * time.Hour
+
+// itemOf describes a line for the tenant's statements. It reports false for one from a time when the tenant was not linked.
+func (v *visit) itemOf(invoice *stripe.Invoice, line *stripe.InvoiceLineItem, billed budget.Money) (InvoiceItem, bool) {
+	period := periodOf(line)
+	item := InvoiceItem{
+		TenantID: v.owner.ID, Live: v.customer.Live, Invoice: invoice.ID, Number: invoice.Number, Line: line.ID, Kind: OtherItem,
+		Description: models.Storable(line.Description, longestMessage), At: period.Start, Amount: Amount{string(invoice.Currency), netAmount(line)},
+	}
+	if credit := creditFrom(line.Metadata); credit != nil {
+		item.Kind = CreditItem
+		item.Value = -credit.Value
+		return item, credit.TenantID == v.owner.ID
+	}
+	switch {
+	case onMeter(line.Price, v.meter):
+		item.Kind = UsageItem
+		item.At = period.End - 1
+		item.Value = billed
+	case isFixed(line.Price):
+		item.Kind = FeeItem
+	}
+	period.End = max(period.End, period.Start+1)
+	linked := slices.ContainsFunc(v.owner.Links(), func(link models.Link) bool {
+		standing := link.Span()
+		if item.Value != 0 {
+			standing.End = models.Forever // A batch can land after its link has ended.
+		}
+		return link.Customer == v.customer.ID && standing.Overlaps(period) && item.At >= link.Since.Add(-longestMonth)
+	})
+	return item, linked && invoice.Subscription != nil
+}
+
+func createNew[T any](tx *gorm.DB, rows []T) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(rows).Error
+}
+
+// recordNote puts a credit note on the tenant's open statement. An invoice item gets there by its invoice.
+func recordNote(tx *gorm.DB, credit *stripeCredit) error {
+	if !credit.isNote() {
+		return nil
+	}
+	return createNew(tx, []InvoiceItem{{
+		TenantID: credit.TenantID, Live: credit.Live, Invoice: credit.Invoice, Line: credit.StripeID, Kind: CreditItem, Description: "Credit note",
+		At: credit.Created, Amount: Amount{credit.Amount.Currency, -credit.Amount.Minor}, Value: -credit.Value,
+	}})
+}
+
+// Payment is how an invoice stands in Stripe now.
+type Payment struct {
+	ID, Number string
+	// Status is draft, open, paid, uncollectible or void.
+	Status string
+	// Total includes tax. Due also has the customer's balance in it.
+	Total, Tax, Due, Paid, Remaining Amount
+	// URL and PDF are Stripe's links, which expire.
+	URL, PDF string
+}
+
+// Payment reads one of a tenant's invoices from Stripe. Its status changes and its links expire, so neither is stored.
+func (s *Service) Payment(ctx context.Context, actor models.Actor, tenantID int64, invoiceID string) (Payment, error) {
+	if err := actor.Read(tenantID); err != nil {
+		return Payment{}, err
+	}
+	stripe, err := s.client(ctx)
+	if err != nil {
+		return Payment{}, models.Errorf(models.Conflict, "The invoice can't be read, since this server has no Stripe key.")
+	}
+	var lines int64
+	invoiceID = models.Storable(invoiceID, models.LongestName)
+	own := s.store.Read.WithContext(ctx).Model(&InvoiceItem{}).Where("live = ? AND invoice = ? AND tenant_id = ?", stripe.live, invoiceID, tenantID)
+	if err = own.Count(&lines).Error; err != nil || lines == 0 {
+		return Payment{}, cmp.Or(err, error(models.Errorf(models.NotFound, "There is no such invoice.")))
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	invoice, err := stripe.invoice(ctx, invoiceID)
+	switch {
+	case err != nil && !actor.IsAdmin():
+		return Payment{}, models.Errorf(models.ProviderUnreachable, "The invoice can't be read from Stripe just now. Try again shortly.")
+	case err != nil:
+		return Payment{}, err
+	}
+	amount := func(minor int64) Amount { return Amount{string(invoice.Currency), minor} }
+	return Payment{
+		ID: invoice.ID, Number: invoice.Number, Status: string(invoice.Status), Total: amount(invoice.Total), Tax: amount(invoice.Tax),
+		Due: amount(invoice.AmountDue), Paid: amount(invoice.AmountPaid), Remaining: amount(invoice.AmountRemaining),
+		URL: invoice.HostedInvoiceURL, PDF: invoice.InvoicePDF,
+	}, nil
+}

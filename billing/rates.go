@@ -1,0 +1,110 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
+)
+
+// exchangeRates has the dollars that one major unit of each currency is worth.
+type exchangeRates map[string]budget.Money
+
+const savedRates store.Setting[exchangeRates] = "exchange_rates"
+
+var currencyCode = regexp.MustCompile(`^[a-z]{3}$`)
+
+func (r exchangeRates) lookUp(currency string) (conversion, bool) {
+	dollars := r[currency]
+	if currency == usd {
+		dollars = budget.Dollar
+	}
+	return conversion{minor: decimal.New(1, decimalsOf(currency)), money: cmp.Or(dollars, budget.Dollar)}, dollars != 0
+}
+
+// dollars converts an amount at the admin's rate or, until there is one, at the rate that the metered price implies.
+func (r exchangeRates) dollars(amount Amount, prices pricing) budget.Money {
+	rate, isSet := r.lookUp(amount.Currency)
+	if implied, found := prices.Usage.firstRate(); !isSet && found && prices.Currency == amount.Currency {
+		rate = implied
+	}
+	return rate.toMoney(amount.Minor)
+}
+
+// creditRate converts credit at the price's first unit rate above zero or, with no such price, at the admin's rate.
+func (r exchangeRates) creditRate(prices pricing) (conversion, bool) {
+	if rate, found := prices.Usage.firstRate(); found {
+		return rate, true
+	}
+	return r.lookUp(cmp.Or(prices.Currency, usd))
+}
+
+// ExchangeRate is what one unit of a currency is worth.
+type ExchangeRate struct {
+	Currency string `json:"currency"`
+	// Dollars is nil for a currency that a customer pays in, and that has no rate yet.
+	Dollars *budget.Money `json:"usd_per_unit"`
+}
+
+// ExchangeRates lists the rates that are set, and the currencies that still need one.
+func (s *Service) ExchangeRates(ctx context.Context, actor models.Actor) (list []ExchangeRate, err error) {
+	connection, err := s.Connection(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	db := s.store.Read.WithContext(ctx)
+	rates, err := savedRates.Get(db)
+	var customers []customer
+	if err = cmp.Or(err, db.Select("pricing").Find(&customers, "live = ?", connection.Live).Error); err != nil {
+		return nil, err
+	}
+	currencies := slices.Collect(maps.Keys(rates))
+	for _, customer := range customers {
+		if currency := customer.Pricing.Currency; currency != usd && currency != "" {
+			currencies = append(currencies, currency)
+		}
+	}
+	slices.Sort(currencies)
+	for _, currency := range slices.Compact(currencies) {
+		rate := ExchangeRate{Currency: currency}
+		if dollars, isSet := rates[currency]; isSet {
+			rate.Dollars = &dollars
+		}
+		list = append(list, rate)
+	}
+	return list, nil
+}
+
+// SetExchangeRate sets the dollars that one unit of a currency is worth. Closed statements keep the rate that they had.
+func (s *Service) SetExchangeRate(ctx context.Context, actor models.Actor, currency string, dollars budget.Money) error {
+	const maxRate = 1000 * budget.Dollar
+	currency = strings.ToLower(strings.TrimSpace(currency))
+	switch err := actor.RequireAdmin(); {
+	case err != nil:
+		return err
+	case !currencyCode.MatchString(currency) || currency == usd:
+		return models.Invalid("currency", "must be a three-letter code other than USD, such as EUR")
+	case dollars <= 0 || dollars > maxRate:
+		return models.Invalid("usd_per_unit", "must be above $0, and at most %s", maxRate.Dollars())
+	}
+	edit := store.Edit{Action: "billing.exchange_rate", Subject: "1 " + strings.ToUpper(currency) + " = " + dollars.Dollars()}
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
+		saved, err := savedRates.Get(tx)
+		if err != nil {
+			return err
+		}
+		rates := exchangeRates{}
+		maps.Copy(rates, saved)
+		rates[currency] = dollars
+		return savedRates.Set(tx, rates)
+	})
+}
