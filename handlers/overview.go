@@ -56,6 +56,7 @@ func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 	if page.Statement, err = p.Reports.Statement(r.Ctx, r.Actor, terms, 0); err != nil {
 		return err
 	}
+	page.Statement = page.Statement.InCents()
 	if page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ const cleanUpEvery = 5 * time.Minute
 
 // every runs some work again and again, on one node at a time.
 func (a *App) every(ctx context.Context, kind jobs.Kind, gap time.Duration, work func(context.Context) error) error {
-	a.Jobs.Handle(kind, 1, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
+	a.Jobs.HandleRecurring(kind, gap, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
 		err := work(ctx)
 		return a.Store.Clock().Add(gap), err
 	})
