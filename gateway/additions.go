@@ -42,6 +42,7 @@ func (a *attempt) exchange(ctx, upstream context.Context) (*http.Response, error
 		if err != nil {
 			return nil, err
 		}
+		a.err = nil // A reply may be booked while it is received, as its tool calls are judged.
 		if err = a.receive(ctx, response); err != nil {
 			return response, err
 		}
