@@ -7,13 +7,16 @@ LINTER      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 STRIPE_MOCK := github.com/stripe/stripe-mock@v0.208.0
 BENCH       ?= Gateway|Memory|TwoNodes
 
-.PHONY: help build generate test test-all lint bench bench-scale bench-portkey
+.PHONY: help build demo generate test test-tools test-more test-all lint bench bench-scale bench-portkey
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/farecap
 	go build -o bin/farecap ./cmd/farecap
+
+demo: build ## Serve sample tenants from a throwaway folder, with no keys
+	bin/farecap demo
 
 generate: bin/templ ## Turn the .templ files into Go
 	templ generate
@@ -24,11 +27,16 @@ test: ## Run the tests on SQLite; those that need a missing program are skipped
 # The other packages have no queries of their own, and the browser tests take minutes.
 DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|e2e/.*|gateway/(wire|offline)|workflows/source|internal/.*)$$')
 
-test-all: export FARECAP_TEST_ALL = 1
-test-all: build bin/stripe-mock node_modules compat/node_modules ## Also on a throwaway PostgreSQL, and with real clients and servers
-	FARECAP_TEST_BINARY=$(BIN)/farecap go test -count=1 ./...
+test-tools: bin/stripe-mock node_modules compat/node_modules ## Install what some tests need, and are skipped without
+
+test-more: export FARECAP_TEST_ALL = 1
+test-more: build test-tools ## Run the tests on a throwaway PostgreSQL, and with real clients and servers
 	FARECAP_TEST_BINARY=$(BIN)/farecap scripts/with-postgres go test -count=1 $(DATABASE_TESTS)
 	cd compat && go test -count=1 ./...
+
+test-all: test-tools ## Run test, with no program allowed to be missing, and then test-more
+	FARECAP_TEST_ALL=1 $(MAKE) test
+	$(MAKE) test-more
 
 lint: bin/golangci-lint node_modules generate ## Run the linters, and check that the generated code is current
 	git diff --exit-code --stat -- '*_templ.go'

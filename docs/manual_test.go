@@ -19,12 +19,13 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// prelude makes a failed request fail the example. A server is running already, and installing and
+// prelude makes a failed request fail the example. A server is running already, and the demo and
 // moving have tests of their own, so those commands are only checked for their flags.
 const prelude = `set -euo pipefail
 curl() { command curl --silent --show-error --fail-with-body "$@"; }
-go() { test -d "$ROOT/$2"; }
+make() { command make --dry-run --directory "$ROOT" "$@" >/dev/null; }
 farecap() { case $1 in serve | demo | move) "$BINARY" "$@" --help >/dev/null ;; *) "$BINARY" "$@" ;; esac; }
+bin/farecap() { farecap "$@"; }
 `
 
 func pages(t *testing.T) map[string]string {

@@ -105,7 +105,7 @@ func (g *Gateway) callFrom(to *caller, body *buffer) (*call, error) {
 	if err = g.readBody(to, body); err != nil {
 		return nil, err
 	}
-	request, err := wire.Scan(to.protocol, body.bytes)
+	request, err := scanWithin(room.SeatOf(r.Body), to.protocol, body.bytes)
 	if err != nil {
 		return nil, err
 	}

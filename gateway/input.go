@@ -10,10 +10,11 @@ import (
 // input is a request, with what the gateway knows of its past.
 type input struct {
 	*wire.Request
-	// provider is the one that a workflow's prompt was encoded for.
-	provider string
-	loaded   bool
-	turnList []wire.Turn
+	// provider is the one that a workflow's prompt was encoded for, and lowEffort whether it asks for little reasoning.
+	provider  string
+	lowEffort bool
+	loaded    bool
+	turnList  []wire.Turn
 	// lines are the budget lines to put back, and withheld the tool calls to answer.
 	lines    []wire.Line
 	withheld []wire.Withheld
@@ -47,18 +48,24 @@ func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, e
 	return in, err
 }
 
+// smallOutput is an output limit that a model's usual reasoning could use up before it had answered.
+const smallOutput = 4096
+
 func (c *call) encodeFor(model *catalog.Model) (*input, error) {
 	protocol, provider := dialogueFor(model), model.Provider.Name
+	lowEffort := 0 < c.job.Prompt.MaxOutput && c.job.Prompt.MaxOutput <= smallOutput && model.TakesLowEffort()
 	for _, in := range c.inputs {
-		if in.provider == provider {
+		if in.provider == provider && in.lowEffort == lowEffort {
 			return in, nil
 		}
 	}
-	request, err := wire.Scan(protocol, protocol.Encode(model.Upstream, c.job.Prompt.For(provider)))
+	prompt := c.job.Prompt.For(provider)
+	prompt.LowEffort = lowEffort
+	request, err := wire.Scan(protocol, protocol.Encode(model.Upstream, prompt))
 	if err != nil {
 		return nil, err
 	}
-	in := &input{Request: request, provider: provider}
+	in := &input{Request: request, provider: provider, lowEffort: lowEffort}
 	c.inputs = append(c.inputs, in)
 	return in, nil
 }

@@ -18,7 +18,7 @@ import (
 func TestSlowLargeBodiesFillOnlyTheirTenantsShare(t *testing.T) {
 	t.Parallel()
 	s, node := start(t, testkit.Database(t))
-	const largest, share = 32 * mebibyte, 16
+	const largest, share = 32 * mebibyte, 4
 	var slowCallers []net.Conn
 	for range share {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(node.URL, "http://"))
@@ -27,7 +27,7 @@ func TestSlowLargeBodiesFillOnlyTheirTenantsShare(t *testing.T) {
 		_, err = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: farecap\r\nX-Api-Key: %s\r\nFarecap-Tenant: acme\r\nContent-Length: %d\r\n\r\n{", chatPath, s.key, largest)
 		testkit.Must(t, err)
 	}
-	testkit.Eventually(t, "they are all in", func() bool { return metric(t, node, "farecap_open_call_bytes") == share*largest })
+	testkit.Eventually(t, "they are all in", func() bool { return metric(t, node, "farecap_open_call_bytes") == 512*mebibyte })
 	refused := s.call(node, "r")
 	testkit.Equal(t, "one more", []string{codeOf(refused), refused.Header.Get("Retry-After")}, []string{"rate_limited", "1"})
 	testkit.Equal(t, "a compressed one", codeOf(s.send(node, packed(t, chat("Hello", false)), "Content-Encoding", "gzip")), "rate_limited")

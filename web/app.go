@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,8 +24,11 @@ import (
 	"github.com/farecap/farecap/workflows"
 )
 
-// DefaultMaxBody is the largest request that the gateway takes, unless Config says otherwise.
-const DefaultMaxBody = 32 << 20
+// The largest request that the gateway takes, and the memory for all of its open ones, unless Config says otherwise.
+const (
+	DefaultMaxBody       = 32 << 20
+	DefaultGatewayMemory = 1 << 30
+)
 
 // Config is all that a server is started with.
 type Config struct {
@@ -39,6 +43,7 @@ type Config struct {
 	// TrustedProxies may say who the caller is, in X-Forwarded-For.
 	TrustedProxies []netip.Prefix
 	MaxBody        int64
+	GatewayMemory  int64
 	Shutdown       Shutdown
 }
 
@@ -71,9 +76,8 @@ type App struct {
 
 // Open builds every service and recovers from any crash. Nothing runs by itself until Serve.
 func Open(ctx context.Context, config Config) (*App, error) {
-	if config.MaxBody == 0 {
-		config.MaxBody = DefaultMaxBody
-	}
+	config.MaxBody = cmp.Or(config.MaxBody, DefaultMaxBody)
+	config.GatewayMemory = cmp.Or(config.GatewayMemory, DefaultGatewayMemory)
 	a := &App{Config: config, closing: make(chan struct{})}
 	a.echo, a.metrics = a.newEcho(), newMetrics()
 	for _, step := range []func(context.Context) error{

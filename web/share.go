@@ -13,15 +13,20 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// Each door has a room of its own, so that no crowd at the panel keeps a model call out.
+// The gateway, the API and the panel have separate limits, so that no crowd at the panel keeps a model call out.
+const gatewayRequests = 20_000
+
 var (
-	gatewayRoom = room.Size{Requests: 20_000, Bytes: 1 << 30}
-	apiRoom     = room.Size{Requests: 4000, Bytes: 128 << 20}
-	panelRoom   = room.Size{Requests: 1000, Bytes: 128 << 20}
+	apiRoom   = room.Size{Requests: 4000, Bytes: 256 << 20}
+	panelRoom = room.Size{Requests: 1000, Bytes: 256 << 20}
 )
 
 // largestCounted is the most that a body counts for at the API and the panel, which read no further.
 const largestCounted = 16 << 20
+
+// decodedMemory is what a body takes at the API and the panel, where a list of tiny values decodes to structs many
+// times its size. A larger body is a file or a long text.
+func decodedMemory(size int64) int64 { return 32*min(size, 1<<20) + 4*size }
 
 // door is one way into the server.
 type door struct {
@@ -34,12 +39,13 @@ type door struct {
 
 // shareFairly keeps one tenant's burst from taking the memory that others need.
 func (a *App) shareFairly() echo.MiddlewareFunc {
-	forCalls := room.Size{Requests: gatewayRoom.Requests, Bytes: max(gatewayRoom.Bytes, 4*a.Config.MaxBody)}
-	calls := &door{room.New(forCalls), a.Config.MaxBody, a.partyByKey, refuseCall}
-	requests := &door{room.New(apiRoom), largestCounted, a.partyByKey, refuseRequest}
-	pages := &door{room.New(panelRoom), largestCounted, a.partyBySession, refusePage}
+	// A lone tenant may have half, which must fit the largest request.
+	forCalls := room.Size{Requests: gatewayRequests, Bytes: max(a.Config.GatewayMemory, 2*gateway.RequestMemory(a.Config.MaxBody))}
+	calls := &door{room.New(forCalls, gateway.BodyMemory), a.Config.MaxBody, a.partyByKey, refuseCall}
+	requests := &door{room.New(apiRoom, decodedMemory), largestCounted, a.partyByKey, refuseRequest}
+	pages := &door{room.New(panelRoom, decodedMemory), largestCounted, a.partyBySession, refusePage}
 	a.metrics.gauge("open_calls", "Requests that are open at the gateway.", func() float64 { return float64(calls.room.Used().Requests) })
-	a.metrics.gauge("open_call_bytes", "The size of those requests' bodies.", func() float64 { return float64(calls.room.Used().Bytes) })
+	a.metrics.gauge("open_call_bytes", "The memory that is set aside for those requests.", func() float64 { return float64(calls.room.Used().Bytes) })
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			switch c.Path() {
@@ -62,17 +68,13 @@ func (d *door) admit(c echo.Context, next echo.HandlerFunc) error {
 		return next(c)
 	}
 	request := c.Request()
-	stated, unknown := min(request.ContentLength, d.largest), request.ContentLength < 0 || request.Header["Content-Encoding"] != nil
-	if unknown {
-		stated = 0
-	}
-	seat, err := d.room.Enter(party, stated)
+	seat, err := d.room.Enter(party, min(max(request.ContentLength, 0), d.largest))
 	if err != nil {
 		c.Response().Header().Set("Retry-After", "1")
 		return d.refuse(c, models.AsError(err))
 	}
 	defer seat.Leave()
-	if unknown {
+	if request.ContentLength != 0 {
 		counted := *request // The server goes by its own request's body to finish the exchange.
 		counted.Body = &room.Body{ReadCloser: request.Body, Seat: seat}
 		c.SetRequest(&counted)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"net/http"
 
 	"gorm.io/gorm"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/workflows/agent"
 	"github.com/farecap/farecap/workflows/digest"
 )
 
@@ -40,7 +40,7 @@ type Config struct {
 type Service struct {
 	config    Config
 	store     *store.Store
-	transport *http.Transport
+	transport *agent.Transport
 	reader    *digest.Reader
 	// worker names this process on the runs that it is at work on.
 	worker string
@@ -48,8 +48,8 @@ type Service struct {
 
 // New makes the service, and gives the queue its runs and schedules. Also keep Watch running.
 func New(config Config) *Service {
-	s := &Service{config: config, store: config.Store, transport: config.Guard.Transport(), worker: rand.Text()}
-	s.reader = digest.NewReader(s.transport)
+	guarded := config.Guard.Transport()
+	s := &Service{config: config, store: config.Store, transport: agent.NewTransport(guarded), reader: digest.NewReader(guarded), worker: rand.Text()}
 	config.Jobs.Handle(runJob, runsAtOnce, s.work)
 	config.Jobs.Handle(scheduleJob, schedulesAtOnce, s.startOnSchedule)
 	return s

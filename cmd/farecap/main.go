@@ -33,7 +33,7 @@ func main() {
 	var cli commands
 	parsed := kong.Parse(&cli,
 		kong.Name("farecap"), kong.DefaultEnvars("FARECAP"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"maxBodyMiB": fmt.Sprint(web.DefaultMaxBody >> 20)},
+		kong.Vars{"maxBodyMiB": fmt.Sprint(web.DefaultMaxBody >> 20), "gatewayMemoryMiB": fmt.Sprint(web.DefaultGatewayMemory >> 20)},
 		kong.Description("Farecap holds every AI run to a hard cap, and turns what it spent into the customer's bill."))
 	slog.SetDefault(cli.logger())
 

@@ -27,6 +27,8 @@ type serverFlags struct {
 	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For is believed." placeholder:"CIDR"`
 	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"${maxBodyMiB}"`
 
+	GatewayMemoryMiB uint32 `name:"gateway-memory-mib" help:"The memory for the bodies of open calls. One tenant may have half." default:"${gatewayMemoryMiB}"`
+
 	ShutdownDelay *time.Duration `help:"How long to go on serving after SIGTERM, with /healthz failing (default: 0s on SQLite, 10s on PostgreSQL)." placeholder:"DURATION"`
 	ShutdownGrace *time.Duration `help:"How long open calls then have to finish (default: 20s on SQLite, 90s on PostgreSQL)." placeholder:"DURATION"`
 }
@@ -35,7 +37,8 @@ func (f serverFlags) config() (web.Config, error) {
 	guard, err := publicnet.ParseGuard(f.AllowNetwork)
 	return web.Config{
 		AdminKey: os.Getenv("FARECAP_ADMIN_KEY"), Guard: guard, TrustedProxies: f.TrustedProxy, MaxBody: int64(f.MaxBodyMiB) << 20,
-		Shutdown: web.Shutdown{Delay: f.ShutdownDelay, Grace: f.ShutdownGrace},
+		GatewayMemory: int64(f.GatewayMemoryMiB) << 20,
+		Shutdown:      web.Shutdown{Delay: f.ShutdownDelay, Grace: f.ShutdownGrace},
 	}, err
 }
 

@@ -48,9 +48,7 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 	for member := range message.children() {
 		switch string(member.key()) {
 		case "content":
-			if member.kind() != 'n' {
-				r.said(member)
-			}
+			c.readContent(r, member)
 		case "refusal", "reasoning", "reasoning_content":
 			if member.isString() {
 				r.saw(member)
@@ -68,7 +66,7 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 	if when == whenJudged && r.reading.KeepText {
 		r.echo = echoOf(message, "reasoning_content", "reasoning_details")
 	}
-	if when == whenJudged && len(message.get("content").bytes()) > 0 {
+	if when == whenJudged && (len(message.get("content").bytes()) > 0 || message.get("content").hasChildren()) {
 		r.textHeld = true
 	}
 	if reason := choice.get("finish_reason"); len(reason.bytes()) > 0 {
@@ -77,6 +75,24 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 		return atEnd
 	}
 	return when
+}
+
+// readContent takes text or a list of parts, in which Mistral and others send reasoning beside the answer.
+func (chat) readContent(r *Reply, content value) {
+	if !content.isList() && content.kind() != 'n' {
+		r.said(content)
+		return
+	}
+	for part := range content.children() {
+		switch kind := part.get("type"); {
+		case part.isString():
+			r.said(part)
+		case !kind.exists() || kind.is("text") || kind.is("output_text"):
+			r.said(part.get("text"))
+		default:
+			r.saw(part)
+		}
+	}
 }
 
 // piecesOf lists the entries of tool_calls, or the one function_call of the older form.
@@ -120,7 +136,7 @@ func (c chat) mend(r *Reply, frame value, p *patch) bool {
 			continue
 		}
 		p.set(choice, "finish_reason", `"stop"`)
-		content := quote(message.get("content").text() + r.sayNotice())
+		content := quote(textOf(message.get("content")) + r.sayNotice())
 		if message.isObject() {
 			p.set(message, "content", content)
 		} else {

@@ -34,12 +34,15 @@ func (t Tool) describe(schemaKey string) string {
 }
 
 // envelope is what differs between the protocols' requests, apart from their messages and tools.
-type envelope struct{ limitKey, systemKey, messagesKey, toolsOff, settings string }
+type envelope struct{ limitKey, systemKey, messagesKey, toolsOff, settings, lowEffort string }
 
 func (e envelope) around(model string, prompt Prompt, messages, tools []string) []byte {
 	body := fmt.Appendf(nil, `{"model":%s%s`, quote(model), e.settings)
 	if prompt.MaxOutput > 0 {
 		body = fmt.Appendf(body, `,"%s":%d`, e.limitKey, prompt.MaxOutput)
+	}
+	if prompt.LowEffort {
+		body = append(body, e.lowEffort...)
 	}
 	if prompt.System != "" && e.systemKey != "" {
 		body = fmt.Appendf(body, `,"%s":%s`, e.systemKey, quote(prompt.System))
@@ -73,7 +76,7 @@ func (chat) Encode(model string, prompt Prompt) []byte {
 		}
 	}
 	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function","function":{` + t.describe("parameters") + `}}` })
-	return envelope{MaxCompletionTokens, "", "messages", `"none"`, ""}.around(model, prompt, messages, tools)
+	return envelope{MaxCompletionTokens, "", "messages", `"none"`, "", `,"reasoning_effort":"low"`}.around(model, prompt, messages, tools)
 }
 
 func chatAssistant(text string, calls []ToolCall, echo Echo) string {
@@ -102,7 +105,7 @@ func (responses) Encode(model string, prompt Prompt) []byte {
 	}
 	tools := each(prompt.Tools, func(t Tool) string { return `{"type":"function","strict":false,` + t.describe("parameters") + `}` })
 	// Unless told otherwise, OpenAI makes every argument required, and keeps the conversation.
-	return envelope{"max_output_tokens", "instructions", "input", `"none"`, `,"store":false`}.around(model, prompt, items, tools)
+	return envelope{"max_output_tokens", "instructions", "input", `"none"`, `,"store":false`, `,"reasoning":{"effort":"low"}`}.around(model, prompt, items, tools)
 }
 
 func callItem(c ToolCall, more string) string {
@@ -110,15 +113,30 @@ func callItem(c ToolCall, more string) string {
 }
 
 func (messages) Encode(model string, prompt Prompt) []byte {
-	written := each(prompt.Messages, func(m Message) string {
-		if len(m.Results)+len(m.Calls) == 0 {
-			return plainMessage(m.Role, cmp.Or(unlessBlank(m.Text), "…"))
-		}
-		blocks := append(each(m.Results, resultBlock), answerBlocks(unlessBlank(m.Text), m.Calls)...)
-		return fmt.Sprintf(`{"role":"%s","content":%s}`, m.Role, list(blocks))
-	})
+	var written []string
+	for at, m := range prompt.Messages {
+		// The last message's marker writes the cache. The one before the model's turn reads what the previous request
+		// wrote, which Anthropic would look for only 20 blocks back. Turning tools off discards that cache.
+		fromEnd := len(prompt.Messages) - at
+		written = append(written, messagesTurn(m, prompt.Continued && !prompt.ToolsOff && (fromEnd == 1 || fromEnd == 3)))
+	}
 	tools := each(prompt.Tools, func(t Tool) string { return "{" + t.describe("input_schema") + "}" })
-	return envelope{MaxTokens, "system", "messages", `{"type":"none"}`, ""}.around(model, prompt, written, tools)
+	return envelope{MaxTokens, "system", "messages", `{"type":"none"}`, "", `,"output_config":{"effort":"low"}`}.around(model, prompt, written, tools)
+}
+
+func messagesTurn(m Message, cacheMarker bool) string {
+	blocks := append(each(m.Results, resultBlock), answerBlocks(unlessBlank(m.Text), m.Calls)...)
+	if len(m.Results)+len(m.Calls) == 0 {
+		text := cmp.Or(unlessBlank(m.Text), "…")
+		if !cacheMarker {
+			return plainMessage(m.Role, text)
+		}
+		blocks = []string{textBlock(text)}
+	}
+	if last := len(blocks) - 1; cacheMarker {
+		blocks[last] = strings.TrimSuffix(blocks[last], "}") + `,"cache_control":{"type":"ephemeral"}}`
+	}
+	return fmt.Sprintf(`{"role":"%s","content":%s}`, m.Role, list(blocks))
 }
 
 // unlessBlank is for Anthropic, which refuses text that is empty or all spaces, although its models write some.

@@ -11,6 +11,10 @@ type Prompt struct {
 	ToolsOff bool
 	// MaxOutput is the output limit to ask for. Zero names none.
 	MaxOutput int64
+	// Continued says that later requests will extend this one, so that it is worth the provider's caching.
+	Continued bool
+	// LowEffort asks the model to reason little. Set it only for a model that takes that.
+	LowEffort bool
 }
 
 // Role says who a message is from.

@@ -4,13 +4,12 @@
 package room
 
 import (
-	"io"
 	"sync"
 
 	"github.com/farecap/farecap/models"
 )
 
-// Size is a number of open requests, and of bytes in their bodies.
+// Size is a number of open requests, and of bytes of memory that they take.
 type Size struct{ Requests, Bytes int64 }
 
 func (s Size) plus(more Size) Size { return Size{s.Requests + more.Requests, s.Bytes + more.Bytes} }
@@ -23,15 +22,18 @@ type Party struct {
 
 // Room counts what each party's open requests hold.
 type Room struct {
-	size Size
+	size       Size
+	bodyMemory func(size int64) int64
 
 	mu      sync.Mutex
 	used    Size
 	parties map[Party]Size
 }
 
-// New makes an empty room.
-func New(size Size) *Room { return &Room{size: size, parties: map[Party]Size{}} }
+// New makes an empty room. bodyMemory returns the memory that handling a body of some size takes.
+func New(size Size, bodyMemory func(size int64) int64) *Room {
+	return &Room{size: size, bodyMemory: bodyMemory, parties: map[Party]Size{}}
+}
 
 // Used is what all parties hold together.
 func (r *Room) Used() Size {
@@ -40,19 +42,23 @@ func (r *Room) Used() Size {
 	return r.used
 }
 
-// Seat is one request's part of a room.
+// Seat is one request's part of a room. One goroutine may use it at a time.
 type Seat struct {
 	room  *Room
 	party Party
-	bytes int64
+	// bytes is all that it holds, and extra the part of that which is not for its body.
+	bytes, extra int64
+	// read is how much of its body has been read.
+	read int64
 }
 
 // Enter seats a request with a body of so many bytes, or refuses it as rate_limited.
-func (r *Room) Enter(party Party, bytes int64) (*Seat, error) {
+func (r *Room) Enter(party Party, bodySize int64) (*Seat, error) {
+	bytes := r.bodyMemory(bodySize)
 	if err := r.take(party, Size{1, bytes}); err != nil {
 		return nil, err
 	}
-	return &Seat{r, party, bytes}, nil
+	return &Seat{room: r, party: party, bytes: bytes}, nil
 }
 
 func (r *Room) take(party Party, more Size) error {
@@ -63,7 +69,7 @@ func (r *Room) take(party Party, more Size) error {
 	case more.Requests > 0 && own.Requests > r.size.Requests-used.Requests:
 		return models.Errorf(models.RateLimited, "You have %d requests open, which is your share of this server. Try again when some have ended.", own.Requests-1)
 	case more.Bytes > 0 && own.Bytes > r.size.Bytes-used.Bytes:
-		return models.Errorf(models.RateLimited, "This would bring your open requests to %d MiB, which is over your share of this server. Try again when some have ended.", own.Bytes>>20)
+		return models.Errorf(models.RateLimited, "With this, your open requests would take %d MiB of memory, which is over your share of this server. Try again when some have ended.", own.Bytes>>20)
 	}
 	r.parties[party], r.used = own, used
 	return nil
@@ -82,25 +88,31 @@ func (s *Seat) Leave() {
 	}
 }
 
-// Body is a request's body whose size was not known beforehand. It takes room as it is read.
-type Body struct {
-	io.ReadCloser
-	Seat *Seat
+// SetExtra sets how much memory the request takes beside its body. It is refused as rate_limited if that is more than
+// the party's share. A nil Seat takes any amount.
+func (s *Seat) SetExtra(bytes int64) error {
+	if s == nil {
+		return nil
+	}
+	if err := s.grow(bytes - s.extra); err != nil {
+		return err
+	}
+	s.extra = bytes
+	return nil
 }
 
-func (b *Body) Read(into []byte) (int, error) {
-	n, err := b.ReadCloser.Read(into)
-	if refusal := b.Seat.room.take(b.Seat.party, Size{Bytes: int64(n)}); refusal != nil {
-		return 0, refusal
+func (s *Seat) countRead(bytes int64) error {
+	s.read += bytes
+	if more := s.room.bodyMemory(s.read) - (s.bytes - s.extra); more > 0 {
+		return s.grow(more)
 	}
-	b.Seat.bytes += int64(n)
-	return n, err
+	return nil
 }
 
-// Unpacked makes what a compressed body unpacks to take room as well.
-func Unpacked(body io.Reader, unpacked io.ReadCloser) io.Reader {
-	if counted, ok := body.(*Body); ok {
-		return &Body{unpacked, counted.Seat}
+func (s *Seat) grow(bytes int64) error {
+	err := s.room.take(s.party, Size{Bytes: bytes})
+	if err == nil {
+		s.bytes += bytes
 	}
-	return unpacked
+	return err
 }

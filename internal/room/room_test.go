@@ -10,8 +10,10 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
+func sameSize(size int64) int64 { return size }
+
 func TestNobodyHoldsMoreThanIsFree(t *testing.T) {
-	shared := room.New(room.Size{Requests: 64, Bytes: 1 << 20})
+	shared := room.New(room.Size{Requests: 64, Bytes: 1 << 20}, sameSize)
 	var seats []*room.Seat
 	for tenant, share := range []int{32, 16, 8} {
 		party := room.Party{TenantID: int64(tenant)}
@@ -30,7 +32,7 @@ func TestNobodyHoldsMoreThanIsFree(t *testing.T) {
 }
 
 func TestABodyOfUnknownSizeTakesRoomAsItIsRead(t *testing.T) {
-	shared := room.New(room.Size{Requests: 10, Bytes: 2000})
+	shared := room.New(room.Size{Requests: 10, Bytes: 2000}, sameSize)
 	seat, err := shared.Enter(room.Party{}, 0)
 	testkit.Must(t, err)
 	text := func(size int) io.ReadCloser { return io.NopCloser(strings.NewReader(strings.Repeat("x", size))) }

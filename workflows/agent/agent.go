@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"gorm.io/gorm"
@@ -54,7 +53,7 @@ type loop struct {
 }
 
 // Work runs the agent until it answers, or goes on from where an earlier attempt at the same run left off.
-func Work(ctx context.Context, run *steps.Run, transport http.RoundTripper, brief Brief, input string) (Result, error) {
+func Work(ctx context.Context, run *steps.Run, transport *Transport, brief Brief, input string) (Result, error) {
 	tools := &toolbox{run: run, transport: transport, servers: brief.Servers, sessions: map[int]*session{}}
 	defer tools.close()
 	offered, err := tools.list(ctx)
@@ -63,7 +62,7 @@ func Work(ctx context.Context, run *steps.Run, transport http.RoundTripper, brie
 	}
 	task := cmp.Or(strings.TrimSpace(brief.Task+"\n\n"+input), "Follow your instructions.")
 	l := &loop{run: run, tools: tools, prompt: wire.Prompt{
-		System: brief.Instructions, Tools: offered, Messages: []wire.Message{{Role: wire.User, Text: task}},
+		System: brief.Instructions, Tools: offered, Continued: true, Messages: []wire.Message{{Role: wire.User, Text: task}},
 		MaxOutput: *cmp.Or(run.Policy().Routes[Task].MaxOutputTokens, new(int64(turnOutput))),
 	}}
 	if l.reserve, err = l.closingReserve(ctx); err != nil {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -30,7 +29,7 @@ type Server struct {
 // session is a connection to a server, with the tools that it listed.
 type session struct {
 	*mcp.ClientSession
-	listed []*mcp.Tool
+	listed []tool
 }
 
 // session connects on first use, so that a resumed run troubles only the servers that it still needs.
@@ -47,7 +46,7 @@ func (t *toolbox) session(ctx context.Context, server int) (*session, error) {
 	// Even a resumed run lists the tools, as that is where the SDK learns which arguments go in headers too.
 	opened := &session{ClientSession: connected}
 	t.sessions[server] = opened
-	if opened.listed, err = listTools(ctx, connected); err != nil {
+	if opened.listed, err = listTools(ctx, connected, server); err != nil {
 		t.hangUp(server)
 	}
 	return opened, err
@@ -62,21 +61,21 @@ func (t *toolbox) connect(ctx context.Context, server Server) (*mcp.ClientSessio
 	client := mcp.NewClient(&mcp.Implementation{Name: "farecap", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	return client.Connect(ctx, &mcp.StreamableClientTransport{
 		Endpoint: server.URL, DisableStandaloneSSE: true,
-		HTTPClient: &http.Client{Transport: bearer{t.transport, token}, CheckRedirect: sameOrigin, Timeout: callTimeout},
+		HTTPClient: &http.Client{Transport: bearer{t.transport, t.run.Terms.Tenant.ID, token}, CheckRedirect: sameOrigin, Timeout: callTimeout},
 	}, nil)
 }
 
-func listTools(ctx context.Context, session *mcp.ClientSession) (tools []*mcp.Tool, _ error) {
-	size := 0
-	for tool, err := range session.Tools(ctx, nil) {
+func listTools(ctx context.Context, session *mcp.ClientSession, server int) (tools []tool, _ error) {
+	for listed, err := range session.Tools(ctx, nil) {
 		if err != nil {
 			return nil, err
 		}
-		definition, _ := json.Marshal(tool) // It was read from JSON.
-		if tools, size = append(tools, tool), size+len(definition); len(tools) > mostTools {
+		tools = append(tools, tool{describe(listed), listed.Name, server})
+		if len(tools) > mostTools {
 			return nil, fmt.Errorf("an agent can have %d tools at most", mostTools)
-		} else if size > largestReply {
-			return nil, fmt.Errorf("their definitions have over %d MiB", largestReply>>20)
+		}
+		if definitionsSize(tools) > maxDefinitions {
+			return nil, fmt.Errorf("their definitions have over %d MiB", maxDefinitions>>20)
 		}
 	}
 	return tools, nil
@@ -113,10 +112,11 @@ func (t *toolbox) explain(server int, err error) string {
 	return prose.Clip(strings.ReplaceAll(prose.Tidy(publicnet.Explain(err)), t.servers[server].URL, t.servers[server].Name), longest)
 }
 
-// bearer adds a server's token to each request, and bounds each reply.
+// bearer adds a server's token to each request.
 type bearer struct {
-	next  http.RoundTripper
-	token string
+	next     *Transport
+	tenantID int64
+	token    string
 }
 
 func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -124,9 +124,5 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", "Bearer "+b.token)
 	}
-	response, err := b.next.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, largestReply)
-	}
-	return response, err
+	return b.next.roundTrip(b.tenantID, request)
 }

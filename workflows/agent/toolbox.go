@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
 	"regexp"
 	"strings"
 
@@ -21,12 +20,15 @@ const (
 	longestName = 64
 )
 
+// maxDefinitions is some 250,000 tokens, which every turn would pay for.
+const maxDefinitions = 1 << 20
+
 var fitForName = regexp.MustCompile(`[a-zA-Z0-9_-]+`)
 
 // toolbox is a run's tools, and its sessions with their servers.
 type toolbox struct {
 	run       *steps.Run
-	transport http.RoundTripper
+	transport *Transport
 	servers   []Server
 	sessions  map[int]*session
 	byName    map[string]tool
@@ -47,9 +49,7 @@ func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 			if err != nil {
 				return nil, cannot("The MCP server %s gave no tools: %s.", t.servers[server].Name, t.explain(server, err))
 			}
-			for _, listed := range session.listed {
-				tools = append(tools, tool{describe(listed), listed.Name, server})
-			}
+			tools = append(tools, session.listed...)
 		}
 		return tools, t.check(tools)
 	})
@@ -68,10 +68,20 @@ func describe(listed *mcp.Tool) wire.Tool {
 	return wire.Tool{Name: models.Storable(name, longestName), Description: listed.Description, Schema: providerSchema(given)}
 }
 
+func definitionsSize(tools []tool) (size int) {
+	for _, tool := range tools {
+		size += len(tool.Description) + len(tool.Schema)
+	}
+	return size
+}
+
 // check refuses tools that could be taken for each other, or that would slip past their weight in the policy.
 func (t *toolbox) check(tools []tool) error {
 	if len(tools) > mostTools {
 		return cannot("Its servers have %d tools, and an agent can have %d at most.", len(tools), mostTools)
+	}
+	if definitionsSize(tools) > maxDefinitions {
+		return cannot("Its tools' definitions have over %d MiB in all.", maxDefinitions>>20)
 	}
 	owners, costs := map[string]string{checkBudget.Name: "Farecap"}, t.run.Policy().ToolCosts
 	for _, tool := range tools {
