@@ -54,7 +54,7 @@ func (o *outline) feed(text string) error {
 	seen := map[entry]bool{}
 	uses := map[string]int{}
 	for _, item := range feed.Items {
-		next := entry{id: entryID(item), title: item.Title, body: cmp.Or(item.Content, item.Description, mediaDescription(item))}
+		next := entry{id: entryID(item), title: cmp.Or(item.Title, mediaText(item, "title")), body: cmp.Or(item.Content, item.Description, mediaText(item, "description"))}
 		if seen[next] {
 			continue
 		}
@@ -77,14 +77,14 @@ func entryID(item *gofeed.Item) string {
 	return strconv.FormatUint(id.Sum64(), 36)
 }
 
-// mediaDescription is all the text that a video's entry has.
-func mediaDescription(item *gofeed.Item) string {
+// mediaText returns a field of Media RSS, where a video's entry may have all its text.
+func mediaText(item *gofeed.Item, name string) string {
 	media := item.Extensions["media"]
 	if groups := media["group"]; len(groups) > 0 {
 		media = groups[0].Children
 	}
-	if descriptions := media["description"]; len(descriptions) > 0 {
-		return descriptions[0].Value
+	if fields := media[name]; len(fields) > 0 {
+		return fields[0].Value
 	}
 	return ""
 }
