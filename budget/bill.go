@@ -13,7 +13,8 @@ type Item struct {
 	Charge, Saved             Money
 }
 
-func (i *Item) add(other Item) {
+// Add adds another item's figures.
+func (i *Item) Add(other Item) {
 	i.Calls += other.Calls
 	i.CacheHits += other.CacheHits
 	i.InputTokens += other.InputTokens
@@ -35,7 +36,7 @@ func Summarize(items []Item) Bill {
 		ByModel: groupItems(items, func(item Item) Item { return Item{Model: item.Model} }),
 	}
 	for _, item := range items {
-		bill.Total.add(item)
+		bill.Total.Add(item)
 	}
 	return bill
 }
@@ -49,7 +50,7 @@ func groupItems(items []Item, keyOf func(Item) Item) []Item {
 		if !seen {
 			index, indexes[key], groups = len(groups), len(groups), append(groups, key)
 		}
-		groups[index].add(item)
+		groups[index].Add(item)
 	}
 	slices.SortStableFunc(groups, func(a, b Item) int { return cmp.Compare(b.Charge, a.Charge) })
 	return groups

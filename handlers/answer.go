@@ -131,5 +131,9 @@ func (r *Request) fail(err error) error {
 	}
 	r.Response().Header().Del("Content-Disposition")
 	r.status, r.Posted = fault.Code.Status(), nil
-	return r.Show(views.Fault(fault))
+	var unsent *views.UnsentForm
+	if r.status >= http.StatusInternalServerError {
+		unsent = r.formToResend()
+	}
+	return r.Show(views.Fault(fault, unsent))
 }

@@ -63,11 +63,23 @@ func (p *Panel) preview(r *Request, terms *models.Terms, editor views.PolicyEdit
 			return views.Preview{Problem: "A field is incomplete, or can’t be read as a number. Fix it, and the preview comes back."}, nil
 		}
 	}
-	preview.WhatIf, err = p.Reports.WhatIf(r.Ctx, r.Actor, p.Catalog, terms, policy)
+	// Above a ceiling the replay would apply the plan's limit, and so answer for a number that was not typed.
+	if err = changedLimits(terms.Tenant.Policy.Limits, policy.Limits).Within(editor.Inherited.Limits); err == nil {
+		preview.WhatIf, err = p.Reports.WhatIf(r.Ctx, r.Actor, p.Catalog, terms, policy)
+	}
 	if models.Is(err, models.InvalidValue) {
 		return views.Preview{Problem: budget.WithLabels(models.AsError(err).Message)}, nil
 	}
 	return preview, err
+}
+
+func changedLimits(stored, typed budget.Limits) *budget.Limits {
+	for _, limit := range stored.List() {
+		if value, set := typed.Get(limit.Kind); set && value == limit.Max {
+			typed.Clear(limit.Kind)
+		}
+	}
+	return &typed
 }
 
 func (p *Panel) whatIf(r *Request, terms *models.Terms) error {

@@ -45,11 +45,20 @@ func (p *Panel) signIn(r *Request) error {
 
 // keepUnsentForm answers a form whose session has ended with a sign-in page that holds what was typed.
 func keepUnsentForm(r *Request) error {
-	if len(r.Form.Values) == 0 || r.Form.Values.Has("password") || r.Request().MultipartForm != nil {
+	unsent := r.formToResend()
+	if unsent == nil {
 		return r.Redirect(http.StatusSeeOther, "/sign-in")
 	}
 	r.status = http.StatusUnauthorized
-	return r.Show(views.SignIn("", false, &views.UnsentForm{Action: r.Form.Action, Values: r.Form.Values}))
+	return r.Show(views.SignIn("", false, unsent))
+}
+
+// formToResend returns this request's form, or nil if it is empty or has a password or a file.
+func (r *Request) formToResend() *views.UnsentForm {
+	if r.Form == nil || len(r.Form.Values) == 0 || r.Form.Values.Has("password") || r.Request().MultipartForm != nil {
+		return nil
+	}
+	return &views.UnsentForm{Action: r.Form.Action, Values: r.Form.Values}
 }
 
 // unsentForm returns the form that the sign-in form carries, or nil.

@@ -78,7 +78,7 @@ func (f policyForm) route(row string) budget.Route {
 		CacheTTLSeconds: views.OrZero(f.Form, row+".cache_ttl_seconds", budget.ParseCount), Locked: f.Checked(row + ".locked"),
 	}
 	for slot := range budget.MostRouteModels {
-		if model := f.Values.Get(views.ModelSlot(row, slot)); model != "" {
+		if model := f.Values.Get(views.ModelSlot(row, slot)); strings.TrimSpace(model) != "" {
 			route.Models = append(route.Models, model)
 		}
 	}

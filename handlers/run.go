@@ -37,7 +37,14 @@ func (p *Panel) onRun(act func(r *Request, terms *models.Terms, run string) (str
 }
 
 func (p *Panel) stopRun(r *Request, terms *models.Terms, run string) (string, error) {
-	return "The run is stopped.", p.Ledger.Stop(r.Ctx, r.Actor, terms.Tenant.ID, run)
+	if err := p.Ledger.Stop(r.Ctx, r.Actor, terms.Tenant.ID, run); err != nil {
+		return "", err
+	}
+	bill, err := p.Reports.Bill(r.Ctx, r.Actor, terms, run)
+	if bill.Status != models.Stopped {
+		return "The run had already ended, so there was nothing to stop.", err
+	}
+	return "The run is stopped.", err
 }
 
 // limitRun sets only the limits that were changed, so that the others go on following the policy.

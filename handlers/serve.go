@@ -29,10 +29,13 @@ func (p *Panel) serve(handler Handler) echo.HandlerFunc {
 		r.Viewer = views.Viewer{Zone: time.UTC, Now: p.Store.Clock(), URL: c.Request().URL, Origin: p.Origin}
 		r.Reloadable = c.Request().Method == http.MethodGet
 		err := p.identify(r)
-		if err == nil && p.origins.Check(c.Request()) != nil {
+		switch {
+		case p.origins.Check(c.Request()) != nil:
 			err = models.Errorf(models.Forbidden, "That form was sent from another site, so nothing was done.")
-		}
-		if err == nil {
+		case err != nil:
+			// The form is read all the same, so that the error's page can keep what was typed.
+			err = withForm(func(*Request) error { return err })(r)
+		default:
 			err = handler(r)
 		}
 		if err != nil {

@@ -3,12 +3,14 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/views"
 	"github.com/farecap/farecap/workflows"
+	"github.com/farecap/farecap/workflows/agent"
 	"github.com/farecap/farecap/workflows/source"
 )
 
@@ -43,7 +45,7 @@ func (p *Panel) createWorkflow(r *Request) error {
 	if terms == nil {
 		return r.Again(cmp.Or(err, noSuchTenant()), p.newWorkflowPage)
 	}
-	return p.saveWorkflow(r, terms, r.Form.Text("name"), workflows.Kind(r.Param("kind")), p.newWorkflowPage)
+	return p.saveWorkflow(r, terms, r.Form.Text("name"), &workflows.Workflow{Kind: workflows.Kind(r.Param("kind"))}, p.newWorkflowPage)
 }
 
 func (p *Panel) updateWorkflow(r *Request, terms *models.Terms) error {
@@ -51,11 +53,12 @@ func (p *Panel) updateWorkflow(r *Request, terms *models.Terms) error {
 	if err != nil {
 		return err
 	}
-	return p.saveWorkflow(r, terms, workflow.Name, workflow.Kind, OfTenant(p.editWorkflowPage))
+	return p.saveWorkflow(r, terms, workflow.Name, &workflow, OfTenant(p.editWorkflowPage))
 }
 
-func (p *Panel) saveWorkflow(r *Request, terms *models.Terms, name string, kind workflows.Kind, page Handler) error {
+func (p *Panel) saveWorkflow(r *Request, terms *models.Terms, name string, stored *workflows.Workflow, page Handler) error {
 	form := r.Form
+	kind := stored.Kind
 	change := workflows.Change{
 		Version: form.Version(), Kind: models.Set(kind), Schedule: models.Set(chosenSchedule(form)),
 		ScheduleSuspended: models.Set(form.Checked("schedule_suspended")),
@@ -64,7 +67,7 @@ func (p *Panel) saveWorkflow(r *Request, terms *models.Terms, name string, kind 
 	if kind == workflows.Digest {
 		change.Sources = models.Set(typedSources(form))
 	} else {
-		change.Instructions, change.Task, change.Servers = models.Set(form.Text("instructions")), models.Set(form.Text("task")), models.Set(typedServers(form))
+		change.Instructions, change.Task, change.Servers = models.Set(form.Text("instructions")), models.Set(form.Text("task")), models.Set(typedServers(form, stored.Work.Agent.Servers))
 	}
 	err := r.Save(func(ctx context.Context) error {
 		_, err := p.Workflows.Save(ctx, r.Actor, terms, name, change)
@@ -87,11 +90,18 @@ func typedSources(form *views.Form) (sources []source.Source) {
 	return sources
 }
 
-func typedServers(form *views.Form) (servers []workflows.ServerChange) {
-	for _, row := range filledRows(form, "mcp_servers", workflows.MostServers, "name", "url", "token") {
+// typedServers asks for a token again if its server's address has changed, as it would be dropped.
+func typedServers(form *views.Form, stored []agent.Server) (servers []workflows.ServerChange) {
+	for at, row := range filledRows(form, "mcp_servers", workflows.MostServers, "name", "url", "token", "remove_token") {
 		server := workflows.ServerChange{Name: row[0], URL: row[1]}
-		if row[2] != "" {
-			server.Token = &row[2]
+		movedWithToken := func(old agent.Server) bool {
+			return old.Name == server.Name && old.URL != server.URL && old.SealedToken != ""
+		}
+		switch token, removeToken := row[2], row[3] != ""; {
+		case token != "" || removeToken:
+			server.Token = &token
+		case server.URL != "" && slices.ContainsFunc(stored, movedWithToken):
+			form.Fault(views.RowField("mcp_servers", at, "token"), "must be typed again for a new address, or removed")
 		}
 		servers = append(servers, server)
 	}

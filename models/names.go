@@ -40,3 +40,9 @@ func Storable(text string, longest int) string {
 	}
 	return text
 }
+
+// OtherTasks and OtherModels name the sum of those that a list has no room for.
+const (
+	OtherTasks  = "(other tasks)"
+	OtherModels = "(other models)"
+)

@@ -51,7 +51,7 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 		bill = billFor(actor, terms, &standing)
 		var items []budget.Item
 		err = errors.Join(ledger.RunItems(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
-		bill.Summary = budget.Summarize(items)
+		bill.Summary = foldBill(budget.Summarize(items))
 		if err == nil && actor.IsAdmin() {
 			bill.Refundable, err = ledger.Refundable(tx, bill.ID)
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/farecap/farecap/auth"
 )
 
-// UnsentForm is a form that was sent after its session had ended.
+// UnsentForm is a form that could not be acted on, because its session had ended or Farecap failed.
 type UnsentForm struct {
 	Action string
 	Values url.Values
@@ -385,7 +385,7 @@ func resendForm(unsent *UnsentForm, buttonClass string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Post(unsent.Action, "card").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Post(unsent.Action, "card resend").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

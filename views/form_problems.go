@@ -44,7 +44,7 @@ func (f *Form) Refuse(err error) {
 func (f *Form) headline() string {
 	switch {
 	case f.overtaken:
-		return "Someone else changed this since you opened it. What you typed is still here, and is not saved."
+		return "Someone else changed this since you opened it, or you did in another tab. What you typed is still here, and is not saved."
 	case f.Message != "" || len(f.problems) == 0:
 		return f.withLabels(f.Message)
 	case len(f.problems) == 1:

@@ -48,6 +48,19 @@ func (row routeRow) slots() (fields []Field) {
 
 func (row routeRow) name() string { return cmp.Or(row.task, "New route") }
 
+// typesModels reports whether models are typed, with one list of suggestions, because a list in
+// each route's every slot would make the page too large.
+func (e *PolicyEditor) typesModels() bool {
+	const maxOptions = 10_000
+	var slots int
+	for _, routes := range []map[string]budget.Route{e.Inherited.Routes, e.Own.Routes} {
+		for _, route := range routes {
+			slots += len(route.Models) + 1
+		}
+	}
+	return slots*len(e.Models) > maxOptions
+}
+
 func (e *PolicyEditor) modelChoices(row routeRow, slot int, current string) []Choice {
 	none := "Remove"
 	switch {

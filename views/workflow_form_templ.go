@@ -417,6 +417,12 @@ func agentFields(brief agent.Brief) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
+				if server.SealedToken != "" {
+					templ_7745c5c3_Err = Switch(Field{Name: RowField("mcp_servers", row, "remove_token"), Label: "Remove server " + fmt.Sprint(row+1) + "’s token", Full: true}, false).Render(ctx, templ_7745c5c3_Buffer)
+					if templ_7745c5c3_Err != nil {
+						return templ_7745c5c3_Err
+					}
+				}
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "</li>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

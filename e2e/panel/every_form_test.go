@@ -139,7 +139,7 @@ func TestChangingOneFieldChangesOnlyThatField(t *testing.T) {
 			s.put(editor.api, editor.stored)
 			who, original := s.editorOf(editor), editor.snapshot(s)
 			for at, field := range editor.open(s, who).controls {
-				if field.kind == "hidden" || addsARow.MatchString(field.name) || editor.noRoutes && strings.HasPrefix(field.name, "routes.") {
+				if field.kind == "hidden" || needsAnotherField.MatchString(field.name) || editor.noRoutes && strings.HasPrefix(field.name, "routes.") {
 					continue
 				}
 				form := editor.open(s, who)
@@ -158,8 +158,8 @@ func TestChangingOneFieldChangesOnlyThatField(t *testing.T) {
 	}
 }
 
-// addsARow matches the fields of spare rows, which mean nothing alone.
-var addsARow = regexp.MustCompile(`new_route|new_tool|\[[2-9]\]|sources\[0\]\.url|sources\[1\]\.text`)
+// needsAnotherField matches the fields of spare rows and others that mean nothing alone.
+var needsAnotherField = regexp.MustCompile(`new_route|new_tool|remove_token|mcp_servers\[0\]\.url|\[[2-9]\]|sources\[0\]\.url|sources\[1\]\.text`)
 
 // changeField saves the form with another value in one field, and returns what it sent.
 func (s *site) changeField(who visitor, form htmlForm, at int) htmlForm {

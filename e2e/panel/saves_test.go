@@ -79,7 +79,16 @@ func TestATokenSurvivesARefusedForm(t *testing.T) {
 	typed := s.form(member, path).with("name", "helper", "task", "Help.", "max_usd_per_run", "lots",
 		"mcp_servers[1].url", "http://127.0.0.1:1/mcp", "mcp_servers[1].token", "a-token")
 	s.save(member, s.formIn(member.submit(typed), path).with("max_usd_per_run", "0.1"))
-	contains(t, "the token's box", member.send(http.MethodGet, "/tenants/acme/workflows/helper/edit", nil).Body, "Kept for this address")
+	const edit = "/tenants/acme/workflows/helper/edit"
+	hasToken := func() bool {
+		return strings.Contains(member.send(http.MethodGet, edit, nil).Body, "Kept for this address")
+	}
+	testkit.Equal(t, "it has a token", hasToken(), true)
+
+	moved := s.form(member, edit).with("mcp_servers[0].url", "http://127.0.0.1:1/moved")
+	contains(t, "a new address alone", s.problems(member.submit(moved))[1], "Server 1 token must be typed again")
+	s.save(member, moved.with("mcp_servers[0].remove_token", "on"))
+	testkit.Equal(t, "it has a token once that is removed", hasToken(), false)
 
 	refused := member.send(http.MethodPost, "/sign-in", map[string][]string{"email": {"a@example.com"}, "password": {password}})
 	testkit.Equal(t, "a person's password comes back", strings.Contains(refused.Body, password), false)
