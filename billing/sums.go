@@ -7,6 +7,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -48,7 +49,7 @@ func (b *book) sumEntries(db *gorm.DB, entries entryRange, span models.Span) (su
 			UNION ALL
 			SELECT e.model, e.charge, e.owed, e.credited, e.at, e.at FROM rollups r CROSS JOIN entries e
 			WHERE `+near+` AND NOT (`+within+`) AND e.tenant_id = r.tenant_id AND e.seq BETWEEN r.first_seq AND r.last_seq
-				AND e.slot = r.slot AND e.task = r.task AND e.model = r.model
+				AND e.slot = r.slot AND `+ledger.RollupTask+` = r.task AND e.model = r.model
 				AND e.seq + 0 > @after AND e.seq + 0 <= @last AND e.at >= @start AND e.at < @end
 		) parts`,
 		sql.Named("tenant", b.tenant.ID), sql.Named("after", entries.after), sql.Named("last", entries.last),

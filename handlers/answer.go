@@ -58,11 +58,15 @@ func (r *Request) fillFrame() {
 	}
 	if r.Actor.Kind != "" {
 		r.Secret = r.takeSecret()
-		query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
-		unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
-		r.NewAlerts = len(unseen.Items)
-		r.Halted, _ = r.panel.Tenants.Halted(r.Ctx)
+		r.fillNotices()
 	}
+}
+
+func (r *Request) fillNotices() {
+	query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
+	unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
+	r.NewAlerts = len(unseen.Items)
+	r.Halted, _ = r.panel.Tenants.Halted(r.Ctx)
 }
 
 // Done ends an action by going to a page, which then says what was done.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/views"
 )
 
 const (
@@ -70,4 +71,10 @@ func (r *Request) send(event string) bool {
 	}
 	_, err := fmt.Fprintf(r.Response(), "event: %s\ndata:\n\n", event)
 	return err == nil && control.Flush() == nil
+}
+
+// notices answers an open page with the parts of its frame that may have changed.
+func notices(r *Request) error {
+	r.fillNotices()
+	return r.Show(views.Notices())
 }

@@ -25,7 +25,7 @@ func (p *Panel) overview(r *Request) (err error) {
 		return p.tenantOverview(r, r.Own)
 	}
 	open, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{Open: true}, store.Paging{Limit: liveRunsShown})
-	if err != nil || r.fromScript() {
+	if err != nil || r.Request().Header.Get("HX-Source") == "div#live" {
 		return r.showUnless(err, views.LiveRuns(open.Items))
 	}
 	window, earlier := periods(r.QueryParam("period"), r.Now)
@@ -50,9 +50,10 @@ func split(r *Request) reports.Split {
 func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 	page := views.TenantOverviewPage{Terms: terms}
 	recent, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: terms.Tenant.ID}, store.Paging{Limit: recentRunsShown})
-	if page.Recent = recent.Items; err != nil || r.fromScript() {
-		return r.showUnless(err, views.RecentRuns(page.Recent))
+	if err != nil {
+		return err
 	}
+	page.Recent = recent.Items
 	if page.Statement, err = p.Reports.Statement(r.Ctx, r.Actor, terms, 0); err != nil {
 		return err
 	}

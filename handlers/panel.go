@@ -78,6 +78,7 @@ func New(server *echo.Echo, config Config) (*Panel, error) {
 	p.addSettings()
 	p.GET("/margins", p.marginsPage)
 	p.GET("/events", p.events)
+	p.GET("/notices", notices)
 	return p, p.origins.AddTrustedOrigin(config.Origin)
 }
 

@@ -48,7 +48,7 @@ func (b *book) countAlert(alert models.Alert, kind *budget.Kind) {
 	c := b.commit
 	limit, _ := b.terms.Policy.Get(kind)
 	alert.Once = fmt.Sprintf("single calls %s %d %d", kind.Name, limit, b.Day.Start)
-	alert.Message += " The call had no run id, so this alert also counts the day's others like it."
+	alert.Message += " It had no run id, so similar calls today are counted in this alert."
 	for at, earlier := range c.counted {
 		if earlier.TenantID == alert.TenantID && earlier.Type == alert.Type && earlier.Once == alert.Once {
 			c.counted[at].Repeats++

@@ -14,6 +14,9 @@ func (b *book) post(run *models.Run, plan *models.Plan, entry *models.Entry) {
 	if offline {
 		entry.Flags |= models.Offline
 	}
+	if !b.hasOwnRollup(entry) {
+		entry.Flags |= models.AmongOtherTasks
+	}
 	b.addToPeriod(plan, entry, offline)
 	if b.Day.Contains(entry.At) {
 		b.Day.Used += entry.Charge + entry.Unconfirmed

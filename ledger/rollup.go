@@ -27,11 +27,11 @@ func (b *book) slot(at models.Time) models.Time {
 func utcMidnight(at models.Time) models.Time { return at - at%longestSlot }
 
 func (c *commit) rollUp(entry *models.Entry) {
-	key := rollupKey{entry.TenantID, entry.Slot, entry.Task, entry.Model}
+	key := rollupKey{entry.TenantID, entry.Slot, rollupTaskOf(entry), entry.Model}
 	rollup := c.rollups[key]
 	if rollup == nil {
 		rollup = &models.Rollup{
-			TenantID: entry.TenantID, Slot: entry.Slot, Task: entry.Task, Model: entry.Model,
+			TenantID: entry.TenantID, Slot: entry.Slot, Task: key.task, Model: entry.Model,
 			FirstAt: entry.At, FirstSeq: entry.Seq,
 		}
 		c.rollups[key] = rollup

@@ -50,11 +50,11 @@ func Between(db *gorm.DB, tenantID int64, span models.Span) *gorm.DB {
 		SELECT r.tenant_id, r.slot, r.task, r.model, r.runs, r.calls, r.cache_hits, r.`+strings.Join(sumColumns, ", r.")+`
 		FROM rollups r WHERE `+near+` AND `+within+`
 		UNION ALL
-		SELECT e.tenant_id, e.slot, e.task, e.model, `+countsAsRun+`, `+countsAsCall+`, `+countsAsCacheHit+`, e.`+strings.Join(sumColumns, ", e.")+`
+		SELECT e.tenant_id, e.slot, r.task, e.model, `+countsAsRun+`, `+countsAsCall+`, `+countsAsCacheHit+`, e.`+strings.Join(sumColumns, ", e.")+`
 		FROM rollups r CROSS JOIN entries e
 		WHERE `+near+` AND NOT (`+within+`) AND r.last_at >= @start AND r.first_at < @end
 			AND e.tenant_id = r.tenant_id AND e.seq BETWEEN r.first_seq AND r.last_seq
-			AND e.slot = r.slot AND e.task = r.task AND e.model = r.model AND e.at >= @start AND e.at < @end`,
+			AND e.slot = r.slot AND `+RollupTask+` = r.task AND e.model = r.model AND e.at >= @start AND e.at < @end`,
 		sql.Named("tenant", tenantID), sql.Named("earliest", span.Start-longestSlot),
 		sql.Named("start", span.Start), sql.Named("end", span.End)))
 }

@@ -153,8 +153,8 @@ var (
 	rollupsThatDiffer = `SELECT DISTINCT task || ' on ' || model || ' in slot ' || slot FROM (
 		SELECT ` + rollupColumns + ` FROM rollups WHERE tenant_id = @tenant
 		UNION ALL
-		SELECT slot, task, model, MIN(at), MAX(at), MIN(seq), MAX(seq), ` +
+		SELECT slot, ` + RollupTask + `, model, MIN(at), MAX(at), MIN(seq), MAX(seq), ` +
 		store.Sum(countsAsRun) + `, ` + sumCalls + `, ` + store.SumsOf(sumColumns...) + `
-		FROM entries e WHERE tenant_id = @tenant GROUP BY slot, task, model
+		FROM entries e WHERE tenant_id = @tenant GROUP BY 1, 2, 3
 	) AS both_ways GROUP BY ` + rollupColumns + ` HAVING COUNT(*) <> 2`
 )

@@ -35,6 +35,8 @@ type writer struct {
 	cachedRuns int
 	// alerted spares the database the alerts that this node has stored already.
 	alerted map[alertKey]bool
+	// tasks are by tenant. They outlive books, which are dropped often.
+	tasks map[int64]slotTasks
 	// waiters are each tenant's waiting operations, oldest first, and open its grants by hold id.
 	waiters map[int64][]*op
 	open    map[int64]map[int64]*Grant
@@ -45,7 +47,7 @@ type writer struct {
 
 func newWriter(l *Ledger) *writer {
 	return &writer{
-		Ledger: l, tables: newTables(l.store), books: map[int64]*book{}, alerted: map[alertKey]bool{},
+		Ledger: l, tables: newTables(l.store), books: map[int64]*book{}, alerted: map[alertKey]bool{}, tasks: map[int64]slotTasks{},
 		waiters: map[int64][]*op{}, open: map[int64]map[int64]*Grant{}, doubtful: map[int64]bool{},
 	}
 }

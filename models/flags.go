@@ -24,6 +24,8 @@ const (
 	Offline
 	// FirstOfRun marks the entry by which the rollup counts its run.
 	FirstOfRun
+	// AmongOtherTasks marks an entry whose rollup is that of OtherTasks, as its slot had too many tasks already.
+	AmongOtherTasks
 )
 
 // FlagNames gives the flags that users see, by bit.

@@ -41,8 +41,5 @@ func Storable(text string, longest int) string {
 	return text
 }
 
-// OtherTasks and OtherModels name the sum of those that a list has no room for.
-const (
-	OtherTasks  = "(other tasks)"
-	OtherModels = "(other models)"
-)
+// OtherTasks is the task under which reports sum the tasks that came after too many others on one day.
+const OtherTasks = "(other tasks)"

@@ -1,12 +1,15 @@
 package reports
 
 import (
+	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/models"
 )
 
 // MaxLines is how many lines a list by task or by model has. Callers can invent any number of either.
-const MaxLines = 250
+const MaxLines = 1000
+
+// AllOthers names the last line of a list that was too long, which sums all that were left out.
+const AllOthers = "(all others)"
 
 // fold keeps a list's first lines and sums the others into rest, so that it still adds up.
 func fold[T any](lines []T, rest T, add func(*T, T)) []T {
@@ -20,7 +23,20 @@ func fold[T any](lines []T, rest T, add func(*T, T)) []T {
 }
 
 func foldBill(bill budget.Bill) budget.Bill {
-	bill.ByTask = fold(bill.ByTask, budget.Item{Task: models.OtherTasks}, (*budget.Item).Add)
-	bill.ByModel = fold(bill.ByModel, budget.Item{Model: models.OtherModels}, (*budget.Item).Add)
+	bill.ByTask = fold(bill.ByTask, budget.Item{Task: AllOthers}, (*budget.Item).Add)
+	bill.ByModel = fold(bill.ByModel, budget.Item{Model: AllOthers}, (*budget.Item).Add)
 	return bill
+}
+
+func foldUsage(lines []billing.UsageLine) []billing.UsageLine {
+	return fold(lines, billing.UsageLine{Task: AllOthers, Model: AllOthers}, addUsage)
+}
+
+func addUsage(sum *billing.UsageLine, line billing.UsageLine) {
+	sum.Calls += line.Calls
+	sum.CacheHits += line.CacheHits
+	sum.InputTokens += line.InputTokens
+	sum.OutputTokens += line.OutputTokens
+	sum.Charge += line.Charge
+	sum.Cost += line.Cost
 }

@@ -162,7 +162,9 @@ func marginsOf(earners []*earner) (margins Margins) {
 		})
 	}
 	slices.SortFunc(margins.Tenants, worstTenantFirst)
-	margins.Plans, margins.Tasks, margins.Models = plans.sorted(), tasks.sorted(), byModel.sorted()
+	margins.Plans = plans.sorted()
+	margins.Tasks = fold(tasks.sorted(), Margin{Name: AllOthers}, (*Margin).add)
+	margins.Models = fold(byModel.sorted(), Margin{Name: AllOthers}, (*Margin).add)
 	return margins
 }
 

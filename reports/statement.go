@@ -132,14 +132,9 @@ func statementFor(actor models.Actor, read *billing.Statement, now models.Time) 
 		statement.Status = AwaitingInvoice
 	}
 	var total billing.UsageLine
-	for _, row := range document.Usage {
+	for _, row := range foldUsage(document.Usage) {
 		statement.Lines = append(statement.Lines, lineFor(actor, row))
-		total.Calls += row.Calls
-		total.CacheHits += row.CacheHits
-		total.InputTokens += row.InputTokens
-		total.OutputTokens += row.OutputTokens
-		total.Charge += row.Charge
-		total.Cost += row.Cost
+		addUsage(&total, row)
 	}
 	statement.Usage = lineFor(actor, total)
 	statement.Included = total.Charge - document.Owed

@@ -86,12 +86,14 @@
     dialog?.showModal();
   }
 
-  // A figure must not claim to be live while the stream is down.
+  // A figure must not claim to be live while the stream is down, or after its refresh has failed.
   let connected = false;
+  let refreshFailed = false;
   function showConnection() {
+    const live = connected && !refreshFailed;
     for (const label of document.querySelectorAll(".live")) {
-      label.toggleAttribute("data-on", connected);
-      label.textContent = connected ? "Live" : "Connecting…";
+      label.toggleAttribute("data-on", live);
+      label.textContent = live ? "Live" : "Connecting…";
     }
   }
   const setConnected = (value) => () => {
@@ -103,6 +105,27 @@
   on("htmx:sse:error", setConnected(false));
   on("htmx:sse:close", setConnected(false));
   on("htmx:after:swap", showConnection);
+
+  const slowInterval = 5000;
+  const announce = (name) => document.body.dispatchEvent(new Event(name, { bubbles: true }));
+  on("htmx:finally:request", ({ target, detail }) => {
+    if (target.id !== "live") return;
+    refreshFailed = !(detail.ctx.response?.status < 400);
+    if (refreshFailed && connected) setTimeout(announce, slowInterval, "refresh");
+    showConnection();
+  });
+
+  // The last change of a burst gets its slow refresh too.
+  let slowTimer = 0;
+  let slowRefreshedAt = 0;
+  function scheduleSlowRefresh() {
+    clearTimeout(slowTimer);
+    slowTimer = setTimeout(() => {
+      slowRefreshedAt = Date.now();
+      announce("slow-refresh");
+    }, Math.max(slowRefreshedAt + slowInterval - Date.now(), 0));
+  }
+  on("refresh", scheduleSlowRefresh);
 
   // An old preview must not pass for that of what is typed now.
   function dropPreview({ target }) {
@@ -120,9 +143,16 @@
   on("signed-out", () => typed || location.reload());
 
   // Charts. The server sends each amount twice: a number to plot and the text to show.
+  const chartData = (canvas) => document.getElementById(canvas.dataset.chart).textContent;
+  on("htmx:after:swap", () => {
+    const canvases = [...document.querySelectorAll("canvas[data-chart]")];
+    if (canvases.some((canvas) => canvas.drawn !== chartData(canvas))) drawCharts();
+  });
+
   function drawCharts() {
     for (const canvas of document.querySelectorAll("canvas[data-chart]")) {
-      const data = JSON.parse(document.getElementById(canvas.dataset.chart).textContent);
+      canvas.drawn = chartData(canvas);
+      const data = JSON.parse(canvas.drawn);
       // A canvas cannot resolve light-dark(), so read finished colours from real elements.
       const frame = getComputedStyle(canvas.parentElement);
       const swatches = canvas.closest(".card").querySelectorAll(".legend .swatch");

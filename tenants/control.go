@@ -2,6 +2,7 @@ package tenants
 
 import (
 	"context"
+	"errors"
 
 	"gorm.io/gorm"
 
@@ -20,11 +21,17 @@ func (s *Service) Halt(ctx context.Context, actor models.Actor, halt bool) error
 	if err := actor.RequireAdmin(); err != nil {
 		return err
 	}
-	edit := store.Edit{Action: "halt.lift", Subject: "all tenants", Refresh: true}
+	edit := store.Edit{Action: "halt.lift", Subject: "all tenants", Refresh: true, Signal: store.Alerted}
 	if halt {
 		edit.Action = "halt.set"
 	}
-	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return halted.Set(tx, halt) })
+	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
+		was, err := halted.Get(tx)
+		if err != nil || was == halt {
+			return err
+		}
+		return errors.Join(halted.Set(tx, halt), s.alertHalt(tx, halt))
+	})
 }
 
 // mostTopUp keeps a cap and its top-up together far from overflow.

@@ -102,3 +102,31 @@ func TestAReviewClearsItsAlert(t *testing.T) {
 	}
 	contains(t, "all alerts", member.send(http.MethodGet, "/alerts/all", nil).Body, "Resolved")
 }
+
+func TestAHaltAndItsLiftingAreAnnouncedOnce(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.put("/tenants/other", `{}`)
+	ops, own := s.slack("/webhooks/ops"), s.slack("/tenants/acme/webhooks/own")
+	admin, member := s.visitor("", false), s.visitor("acme", false)
+	for range 2 {
+		s.put("/halt", `{"halted": true}`)
+	}
+	for _, who := range []visitor{admin, member} {
+		testkit.Equal(t, "new alerts of the halt", strings.Count(s.newAlerts(who), "All calls halted"), 1)
+	}
+	for range 2 {
+		s.put("/halt", `{"halted": false}`)
+	}
+	for _, who := range []visitor{admin, member} {
+		testkit.Equal(t, "the halt is still new", strings.Contains(s.newAlerts(who), "All calls halted"), false)
+	}
+	testkit.Equal(t, "the admins' alerts", s.get("/alerts").Text("items.#.[type,resolved]"), `[["halt.lifted",false],["halt.set",true]]`)
+
+	s.put("/tenants/acme", `{"suspended": true}`)
+	s.put("/tenants/acme", `{"suspended": false}`)
+	for channel, page := range map[*slackChannel]string{ops: "/settings|", own: "/tenants/acme|"} {
+		messages := channel.until("Suspension lifted")
+		testkit.Equal(t, "messages", len(messages), 4)
+		contains(t, "the halt's link", messages[0], "<"+s.URL+page)
+	}
+}

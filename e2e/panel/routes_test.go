@@ -37,6 +37,7 @@ var rows = []row{
 	{route: "POST /link/:token"},
 
 	{route: "GET /", needs: signedIn},
+	{route: "GET /notices", needs: signedIn},
 	{route: "GET /account", needs: signedIn},
 	{route: "POST /account/password", needs: signedIn},
 	{route: "POST /account/sign-out", needs: signedIn},

@@ -131,6 +131,22 @@ func (tab *Tab) Zone(name string) {
 	testkit.Must(tab.t, err)
 }
 
+// Offline makes every request fail, or lets them through again.
+func (tab *Tab) Offline(offline bool) {
+	conditions := network.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*network.Conditions{{Offline: offline, DownloadThroughput: -1, UploadThroughput: -1}},
+	}
+	_, err := chromedp.Call(tab.ctx, network.EmulateNetworkConditionsByRule, conditions)
+	testkit.Must(tab.t, err)
+}
+
+// IgnoreConsole forgets the console's errors so far, for a test that made requests fail.
+func (tab *Tab) IgnoreConsole() {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	tab.complaints = nil
+}
+
 // WithoutScripts turns JavaScript off, and with it axe-core.
 func (tab *Tab) WithoutScripts() *Tab {
 	_, err := chromedp.Call(tab.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
