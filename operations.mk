@@ -1,4 +1,4 @@
-.PHONY: crash-test soak test-agents dist install-test
+.PHONY: test-stripe crash-test soak test-agents dist install-test
 
 KILLS ?= 200
 SOAK  ?= 20m
@@ -19,3 +19,6 @@ install-test: dist ## Run the archive's binary, and one from go install in a fre
 test-agents: compat/agents/node_modules ## Drive the real Claude Code and Codex through the gateway, where only loopback exists (needs npm and unshare)
 	cd compat && go test -c -o $(BIN)/agents.test ./agents
 	cd compat/agents && FARECAP_TEST_AGENTS=1 unshare --net --map-root-user sh -c 'ip link set lo up && $(BIN)/agents.test -test.v -test.timeout 20m $(AGENTS)'
+
+test-stripe: ## Run the Stripe checklist in the sandbox of STRIPE_TEST_KEY or, without one, against the fake
+	@FARECAP_TEST_STRIPE_KEY="$$STRIPE_TEST_KEY" go test -count=1 -v -timeout 2h ./billing -run TestSandboxChecklist

@@ -71,7 +71,11 @@ func (b *book) freeSpans() (spans []freeSpan) {
 		}
 		billedTo = max(billedTo, billed.End)
 	}
-	if trial := b.customer.Trial; trial.End != 0 {
+	trial := b.customer.Trial
+	if past := b.tenant.PastLinks; b.tenant.StripeCustomer == "" && len(past) > 0 {
+		trial = b.customers[past[len(past)-1].Customer].Trial
+	}
+	if trial.End != 0 {
 		spans = append(spans, freeSpan{trial, Trial})
 	}
 	slices.SortStableFunc(spans, func(a, b freeSpan) int { return cmp.Compare(a.Start, b.Start) })

@@ -116,18 +116,19 @@ func (v *visit) readInvoices(ctx context.Context) error {
 	return err
 }
 
-// readFrom returns where to list invoices from. A first read goes back far enough for the link's first fee.
+// readFrom returns where to list invoices from. After a new link it goes back far enough for that link's first fee.
 func (v *visit) readFrom() models.Time {
-	if from := v.customer.ReadFrom; from != 0 && from < v.now() {
-		return from
+	c := &v.customer
+	from := c.ReadFrom
+	if from == 0 || from > v.now() {
+		from = min(cmp.Or(c.InvoicedTo, v.now()), v.now().Add(-longestMonth))
 	}
-	from := v.now()
 	for _, link := range v.owner.Links() {
-		if link.Customer == v.customer.ID {
-			from = min(from, link.Since)
+		if link.Customer == c.ID && link.Since > c.FinalTo {
+			from = min(from, link.Since.Add(-longestMonth))
 		}
 	}
-	return min(from.Add(-longestMonth), cmp.Or(v.customer.InvoicedTo, from))
+	return from
 }
 
 // readInvoice returns a final invoice's usage, with the tiers of each period added up, and its lines for statements.

@@ -42,6 +42,9 @@ type Matter struct {
 	customer string
 }
 
+// alertPrefix starts the Once of every alert about the matter.
+func (m Matter) alertPrefix() string { return fmt.Sprint(m.Kind, " ", m.ID, " ") }
+
 func (s *Standing) matters() []Matter {
 	matters := []Matter{}
 	if matter, found := s.customerMatter(); found {
@@ -167,7 +170,7 @@ func (s *Service) raiseAlerts(ctx context.Context, r *round, standings []*Standi
 		for _, matter := range standing.Matters {
 			alerts = append(alerts, models.Alert{
 				TenantID: standing.TenantID, Type: models.BillingNeeded, At: now, Message: matter.Problem + " " + matter.NextStep,
-				Once: fmt.Sprint(matter.Kind, " ", matter.ID, " ", standing.Customer, " ", r.stripe.live, " ", now.Time().Format("2006-01")),
+				Once: fmt.Sprint(matter.alertPrefix(), standing.Customer, " ", r.stripe.live, " ", now.Time().Format("2006-01")),
 			})
 		}
 	}

@@ -57,10 +57,12 @@ func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, 
 		}
 	}
 	edit := store.Edit{Action: "billing.resolve", Subject: slug + ": " + chosen + ". " + matter.Problem, TenantID: standing.TenantID, Signal: store.Progressed}
+	defer s.store.Publish(store.Alerted, 0)
 	return s.withLease(ctx, matter.customer, connection.Live, func(l *lease) error {
 		return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
 			r := resolution{lease: l, Decision: decision, tx: tx, tenant: standing.tenant, meter: connection.Meter}
-			return r.apply()
+			raised := tx.Where("tenant_id = ? AND once LIKE ?", standing.TenantID, matter.alertPrefix()+"%")
+			return cmp.Or(r.apply(), store.Resolve(raised, models.BillingNeeded))
 		})
 	})
 }

@@ -113,7 +113,7 @@ func (s *Service) syncDue(ctx context.Context) (Report, error) {
 const closedGrace = 45 * 24 * time.Hour
 
 // customersDue lists the customers that are due by a time: those that are linked, have something open, or
-// have invoices to come for a link that has ended.
+// have invoices to come for a link that has ended. A new link makes its customer due.
 func (s *Service) customersDue(ctx context.Context, live bool, by models.Time) (ids []string, err error) {
 	const query = `SELECT wanted.id FROM (
 			SELECT stripe_customer AS id FROM tenants WHERE stripe_customer <> ''
@@ -122,7 +122,9 @@ func (s *Service) customersDue(ctx context.Context, live bool, by models.Time) (
 			UNION SELECT customer FROM stripe_credits WHERE live = @live AND ` + isOpenCredit + `
 			UNION SELECT id FROM stripe_customers WHERE live = @live AND watch_until > 0 AND watch_until + @watch > final_to
 		) wanted LEFT JOIN stripe_customers known ON known.id = wanted.id AND known.live = @live
-		WHERE COALESCE(known.due, 0) <= @by OR known.due > @latest ORDER BY wanted.id`
+		WHERE COALESCE(known.due, 0) <= @by OR known.due > @latest
+			OR EXISTS (SELECT 1 FROM tenants WHERE stripe_customer = wanted.id AND linked > known.visited AND linked <= @by)
+		ORDER BY wanted.id`
 	err = s.store.Read.WithContext(ctx).Raw(query, sql.Named("live", live), sql.Named("by", by), sql.Named("watch", watchAfter.Microseconds()),
 		sql.Named("recently", s.now().Add(-closedGrace)), sql.Named("latest", s.now().Add(longestWait))).Scan(&ids).Error
 	return ids, err

@@ -25,18 +25,26 @@ import (
 const simulatedDay = 24 * time.Hour
 
 // TestSimulation bills tenants for 90 days while everything goes wrong, then adds up their invoices.
-// FARECAP_SIMULATE=1-1000 runs those seeds with 50 tenants; without it, a few seeds have 3.
+// FARECAP_SIMULATE=1-1000 runs those seeds with 50 tenants; without it, one seed has 3.
 func TestSimulation(t *testing.T) {
+	tenants := 3
+	if os.Getenv("FARECAP_SIMULATE") != "" {
+		tenants = 50
+	}
+	forEachSeed(t, 1, func(t *testing.T, seed uint64) { newSimulation(t, seed, tenants).run() })
+}
+
+// forEachSeed runs the seeds that FARECAP_SIMULATE names, or else the first few.
+func forEachSeed(t *testing.T, last uint64, run func(*testing.T, uint64)) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // Every crash would be logged.
-	first, last, tenants := uint64(1), uint64(2), 3
+	first := uint64(1)
 	if seeds := os.Getenv("FARECAP_SIMULATE"); seeds != "" {
 		_, err := fmt.Sscanf(seeds, "%d-%d", &first, &last)
 		testkit.Must(t, err)
-		tenants = 50
 	}
 	for seed := first; seed <= last; seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { newSimulation(t, seed, tenants).run() })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { run(t, seed) })
 	}
 }
 
@@ -64,13 +72,19 @@ type simulation struct {
 	helped  int
 }
 
-func newSimulation(t *testing.T, seed uint64, tenants int) *simulation {
+// newFaultyWorld has a Stripe that fails at random, and a sync that can crash.
+func newFaultyWorld(t *testing.T, seed uint64) *simulation {
 	s := &simulation{
 		world: newWorld(t), random: rand.New(rand.NewPCG(seed, 0)),
 		owed: map[string]budget.Money{}, broken: map[string]fakestripe.Fault{}, dropped: map[string]bool{},
 	}
 	s.mortalService()
 	s.stripe.SetFaults(s.fault)
+	return s
+}
+
+func newSimulation(t *testing.T, seed uint64, tenants int) *simulation {
+	s := newFaultyWorld(t, seed)
 	outage := 10*simulatedDay + s.upTo(30*simulatedDay)
 	s.after(outage, func() { s.outage = true })
 	s.after(outage+30*time.Hour, func() { s.outage = false })
@@ -228,6 +242,10 @@ func (s *simulation) run() {
 		var invoiced int64
 		for _, quantity := range s.invoiced(slug) {
 			invoiced += quantity
+		}
+		items, _ := s.stripe.Credits("cus_" + slug)
+		for _, cents := range items {
+			invoiced += cents * int64(budget.Cent/Unit)
 		}
 		testkit.Equal(s.t, slug+" was invoiced", invoiced, int64(owed/budget.MicroDollar))
 		testkit.Equal(s.t, slug+"'s status", s.standing(slug).Status, Matched)

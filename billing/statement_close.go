@@ -70,7 +70,7 @@ func (s *Service) closeEnded(ctx context.Context, tenantID int64, endedBy models
 }
 
 // awaitsInvoice reports whether an invoice with some of the period may still come. A customer that no sync has
-// ever reached is waited for as long as a draft can last.
+// ever reached is waited for as long as a draft can last, and so is a decision about an excess in Stripe.
 func (h *history) awaitsInvoice(period models.Span) bool {
 	for _, link := range h.linksIn(period) {
 		customer := h.customers[link.Customer]
@@ -79,7 +79,8 @@ func (h *history) awaitsInvoice(period models.Span) bool {
 			needed = min(needed, customer.WatchUntil)
 		}
 		unwatched := customer.Visited == 0 || h.tenant.Closed != 0 && h.now > h.tenant.Closed.Add(closedGrace)
-		if customer.FinalTo < needed && (!unwatched || h.now < period.End.Add(longestDraft)) {
+		isRecent := h.now < period.End.Add(longestDraft)
+		if customer.FinalTo < needed && (!unwatched || isRecent) || customer.Difference > 0 && isRecent {
 			return true
 		}
 	}

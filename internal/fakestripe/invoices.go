@@ -57,8 +57,9 @@ type Invoice struct {
 	Final    bool
 	// Due is what is collected, Balance the customer's afterwards, and Credited the sum of its credit notes.
 	Total, Due, Balance, Credited int64
-	// Fees has its fixed lines.
-	Fees []Fee
+	// Usage is the amount of its metered lines, and Fees has its fixed ones.
+	Usage int64
+	Fees  []Fee
 
 	*invoice
 	priced []line
@@ -118,6 +119,9 @@ func (c *customer) read(stored *invoice, live bool) Invoice {
 	}
 	for _, line := range read.priced {
 		read.Total += line.amount
+		if line.isUsage() {
+			read.Usage += line.amount
+		}
 	}
 	for _, note := range c.notes {
 		if note.invoice == stored.id {

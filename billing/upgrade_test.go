@@ -1,0 +1,26 @@
+package billing
+
+import (
+	"testing"
+
+	"github.com/farecap/farecap/internal/fakestripe"
+	"github.com/farecap/farecap/internal/testkit"
+)
+
+func TestAnUpgradeFreezesWhatThePagesShowed(t *testing.T) {
+	w := newLinked(t, `{"monthly_fee_usd": 49}`, fakestripe.Subscription{Fee: 3000})
+	w.putPlan("pro", `{"monthly_fee_usd": 99}`)
+	w.clock.Advance(passEvery)
+	w.putPlan("pro", `{"monthly_fee_usd": 49}`)
+	w.spend("a", "5")
+	w.sync()
+	w.spend("a", "2")
+	w.clock.Set(testkit.Time("2027-02-20T12:00:00Z"))
+	for _, format11 := range []string{"UPDATE tenants SET legacy_periods = TRUE", "DELETE FROM invoice_items", "UPDATE stripe_customers SET read_from = 0"} {
+		testkit.Must(t, w.store.Write.Exec(format11).Error)
+	}
+	testkit.Must(t, w.billing.closePeriods(t.Context(), 0))
+	w.waitUntil("2027-03-16T00:00:00Z")
+	w.wantStatement("2027-01-20", "closed: fee 99, owed 7, credited 0 = 106")
+	w.wantStatement("2027-02-20", "closed: fee 30, owed 0, credited 0, brought_forward 2 = 32")
+}
