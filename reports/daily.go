@@ -10,6 +10,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -70,8 +71,16 @@ func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.T
 		daily.Days = append(daily.Days, at.Start)
 	}
 	db := s.store.Read.WithContext(ctx)
-	rows, err := s.daysMemo.sum(db, tenantID, span, s.store.Clock.Now(), string(split), func(part models.Span) (rows []daySpend, err error) {
-		err = ledger.Between(db, tenantID, part).Where(amount + " <> 0").Group(day + ", " + splitColumns[split]).
+	live, err := billing.Live(db)
+	if err != nil {
+		return daily, err
+	}
+	counted := amount + " <> 0"
+	if live { // As on statements and margins.
+		counted += " AND model NOT IN ('" + models.DemoSmall + "', '" + models.DemoLarge + "')"
+	}
+	rows, err := s.daysMemo.sum(db, tenantID, span, s.store.Clock.Now(), string(split)+counted, func(part models.Span) (rows []daySpend, err error) {
+		err = ledger.Between(db, tenantID, part).Where(counted).Group(day + ", " + splitColumns[split]).
 			Select(day + " AS slot, " + splitColumns[split] + " AS name, SUM(" + amount + ") AS amount").Scan(&rows).Error
 		return rows, err
 	})

@@ -221,6 +221,9 @@ func TestOfflineUsageIsNeitherOwedNorEarnedUnderALiveKey(t *testing.T) {
 		statement, err := f.Statement(ctx, models.Farecap, terms, 0)
 		testkit.Must(t, err)
 		total := f.margins(april).Total
+		daily, err := f.Daily(ctx, models.Farecap, nil, april, reports.ByModel)
+		testkit.Must(t, err)
+		testkit.Equal(t, "the chart's cost", daily.TotalOn(10), total.Cost)
 		testkit.Equal(t, "total, revenue and cost under "+c.key, fmt.Sprint(statement.Total, total.Revenue, total.Cost), c.want)
 	}
 }

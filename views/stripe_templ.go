@@ -330,7 +330,7 @@ func addPriceSwitch() templ.Component {
 
 func rateDialog(rate billing.ExchangeRate) Dialog {
 	return Dialog{
-		Button: "Set", Class: "small", Action: Path("billing", "rates", rate.Currency), Submit: "Save", Title: "Exchange rate of " + strings.ToUpper(rate.Currency),
+		Button: "Set rate", Class: "small", Action: Path("billing", "rates", rate.Currency), Submit: "Save", Title: "Exchange rate of " + strings.ToUpper(rate.Currency),
 		Text: "Margins and open statements convert at this rate. Closed statements keep the one that they had.",
 	}
 }
