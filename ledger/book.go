@@ -122,7 +122,7 @@ func (b *book) sumUp(run *models.Run) budget.Totals {
 		budget.PerMonth: {Used: budget.Amounts{Charge: b.Month.Used}, Held: b.heldMonth},
 	}
 	if run != nil {
-		totals[budget.PerRun] = budget.Tally{Used: run.Used(b.now), Held: b.heldByRun[run.ID]}
+		totals[budget.PerRun] = budget.Tally{Used: run.Used(b.now, b.terms), Held: b.heldByRun[run.ID]}
 	}
 	return totals
 }

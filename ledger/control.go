@@ -110,7 +110,7 @@ func (b *book) mayResume(actor models.Actor, run *models.Run) error {
 
 func (b *book) resume(run *models.Run, actor models.Actor, note string) {
 	if run.Status != models.Running {
-		run.State = models.RunState{Granted: run.State.Granted, Lowered: run.State.Lowered}
+		run.State = models.RunState{Granted: run.State.Granted, Lowered: run.State.Lowered, Pauses: run.State.Pauses}
 		b.setStatus(run, models.Running, actor, note)
 	}
 }
@@ -122,6 +122,8 @@ func (b *book) setStatus(run *models.Run, status models.RunStatus, actor models.
 		return
 	}
 	run.Status, run.Idle = status, false
+	// Only a paused run can be resumed, and only a workflow's finished one sent back.
+	run.State.Pauses = run.State.Pauses.Switched(status == models.Paused || status != models.Running && run.WorkflowID != 0, b.now)
 	detail := models.Detail{By: label(actor.Name), Note: models.Storable(note, longestNote)}
 	if run.ClosedByRule() {
 		detail.Reason = run.State.Violation

@@ -71,6 +71,8 @@ type RunState struct {
 	TakeAll bool `json:"take_all,omitzero"`
 	// CacheMissed says that a call relied on the prompt cache in vain, so no other may.
 	CacheMissed bool `json:"cache_missed,omitzero"`
+	// Pauses are when it was paused or, for a workflow's, waiting for review.
+	Pauses Pauses `json:"pauses,omitzero"`
 }
 
 func (s *RunState) hasLimits() bool {
@@ -79,7 +81,7 @@ func (s *RunState) hasLimits() bool {
 
 // Value implements driver.Valuer.
 func (s RunState) Value() (driver.Value, error) {
-	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && !s.StoppedOutright && !s.TakeAll && !s.CacheMissed {
+	if !s.hasLimits() && s.Violation == nil && s.Recent == nil && !s.StoppedOutright && !s.TakeAll && !s.CacheMissed && s.Pauses == nil {
 		return "{}", nil
 	}
 	return toColumn(new(s))
@@ -93,12 +95,13 @@ func (r *Run) ClosedByRule() bool {
 	return r.Status == Paused || r.Status == Stopped && !r.State.StoppedOutright
 }
 
-// Used is what the run has used of its limits at an instant.
-func (r *Run) Used(at Time) budget.Amounts {
+// Used is what the run has used of its limits at an instant. Its time leaves out its pauses, halts and suspensions.
+func (r *Run) Used(at Time, terms *Terms) budget.Amounts {
 	const second = 1_000_000
+	active := at - r.Started - pausedWithin(Span{Start: r.Started, End: at}, r.State.Pauses, terms.Halts, terms.Tenant.Suspensions)
 	return budget.Amounts{
 		Charge: r.Charge + r.Unconfirmed, Turns: r.Turns, Tokens: r.Tokens,
 		ToolCalls: r.ToolCalls, Risk: r.Risk, Irreversible: r.Irreversible,
-		Seconds: (int64(max(at-r.Started, 0)) + second - 1) / second,
+		Seconds: (int64(max(active, 0)) + second - 1) / second,
 	}
 }

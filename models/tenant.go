@@ -55,6 +55,7 @@ type Tenant struct {
 	StripeCustomer string
 	BillFrom       Time
 	Suspended      bool
+	Suspensions    Pauses        `gorm:"serializer:json"`
 	Policy         budget.Policy `gorm:"serializer:json"`
 	TopUp          TopUp         `gorm:"serializer:json"`
 	Created        Time
@@ -87,6 +88,8 @@ type Terms struct {
 	Calendar budget.Calendar
 	// Halted is the switch that stops every tenant.
 	Halted bool
+	// Halts are the latest times when it was on.
+	Halts Pauses
 	// LiveBilling says that the Stripe key is a live one, under which the offline models owe nothing.
 	LiveBilling bool
 	limits      []budget.Limit

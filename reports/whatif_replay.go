@@ -65,7 +65,7 @@ func (r *replay) turnOver(at models.Time) {
 func (r *replay) enter(runID int64, at models.Time) *pastRun {
 	run := r.byID[runID]
 	r.turnOver(at)
-	run.used.Seconds = run.Used(at).Seconds
+	run.used.Seconds = run.Used(at, r.terms).Seconds
 	r.totals[budget.PerRun].Used, r.limits = run.used, r.terms.Limits(at, &run.Run)
 	if !run.begun {
 		run.begun, run.closed = true, !r.take(run, budget.Amounts{Runs: 1})

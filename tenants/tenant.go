@@ -83,6 +83,7 @@ func (s *Service) save(ctx context.Context, actor models.Actor, edit store.Edit,
 			return err
 		}
 		now := s.store.Clock.Now()
+		tenant.Suspensions = tenant.Suspensions.Switched(tenant.Suspended, now)
 		recordLink(before, &tenant, now)
 		if err = scheduleCalendar(tx, before, &tenant, now); err != nil {
 			return err

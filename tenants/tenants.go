@@ -31,6 +31,7 @@ type basis struct {
 	plan   models.Plan
 	routes map[string]budget.Route
 	halted bool
+	halts  models.Pauses
 	live   bool
 }
 
@@ -116,6 +117,7 @@ func (s *Service) termsOf(ctx context.Context, tenant models.Tenant) (*models.Te
 		return nil, err
 	}
 	terms.LiveBilling = common.live
+	terms.Halts = common.halts
 	return terms, nil
 }
 
@@ -124,6 +126,9 @@ func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, er
 		return common, err
 	}
 	if common.halted, err = halted.Get(s.read(ctx)); err != nil {
+		return common, err
+	}
+	if common.halts, err = halts.Get(s.read(ctx)); err != nil {
 		return common, err
 	}
 	mode, err := stripeMode.Get(s.read(ctx))

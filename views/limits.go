@@ -8,7 +8,7 @@ var limitHints = map[*budget.Kind]string{
 	budget.USDPerMonth:        "By the billing period.",
 	budget.TurnsPerRun:        "Model calls, cached ones too.",
 	budget.TokensPerRun:       "Input and output together.",
-	budget.SecondsPerRun:      "Since the run began.",
+	budget.SecondsPerRun:      "Since the run began, less any time paused, halted or suspended.",
 	budget.RunsPerDay:         "A call without a run id counts as a run.",
 	budget.ToolCallsPerRun:    "Of any weight.",
 	budget.RiskPerRun:         "The sum of the tools’ weights.",

@@ -2,13 +2,16 @@ package workflows_test
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/apptest"
 	"github.com/farecap/farecap/internal/fakeprovider"
 	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/web"
 	"github.com/farecap/farecap/workflows/agent/sample"
 )
 
@@ -142,4 +145,21 @@ func TestAShutdownIsNoCrash(t *testing.T) {
 		testkit.Equal(t, "exit code", process.Shutdown(), 0)
 		process = apptest.Serve(t, data, shortGrace)
 	}
+}
+
+func TestTimeWaitingForReviewIsNotCounted(t *testing.T) {
+	clock := testkit.NewClock("2026-03-02T00:00:00Z")
+	u := userOf(t, apptest.Start(t, func(config *web.Config) { config.Store.Clock = clock.Now }).Client)
+	u.provider("openai", func(task string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+		if task == "digest_draft" && !strings.Contains(string(call.Body()), "Its reader asks") {
+			reply.Text = "Pro costs $79."
+		}
+	})
+	u.API(http.MethodPut, acme+"/policy", `{"max_seconds_per_run":60}`)
+	u.paste("Pro costs $12.")
+	path := u.start()
+	is(t, u.await(path), "needs_review", "true")
+	clock.Advance(time.Hour)
+	u.API(http.MethodPost, path+"/send-back", `{"comment":"Use the real price."}`)
+	is(t, u.await(path), "status", "finished", "needs_review", "false")
 }

@@ -19,3 +19,6 @@ CREATE TABLE workflow_tool_calls (
 -- Each source's reading is now a step of its own. An unfinished digest fetches again, so the answers
 -- that it saved by the number of a change may no longer be about that change.
 DELETE FROM workflow_steps WHERE name = 'fetch' OR name LIKE 'condense/%' OR name LIKE 'classify/%';
+
+-- When the tenant was suspended. That time is not counted against max_seconds_per_run.
+ALTER TABLE tenants ADD COLUMN suspensions TEXT;
