@@ -545,7 +545,7 @@ func outcomeOf(run workflows.Summary) string {
 		return Count(run.Iterations, "turn")
 	case run.Changes+run.UnreadSources > 0:
 		return digestOutcome(run.Changes, run.Iterations, run.UnreadSources)
-	case run.Kind == workflows.Digest && run.Status == models.Finished:
+	case run.Kind == workflows.Digest && run.Status == models.Finished && !run.Failed:
 		return "No changes"
 	}
 	return "–"

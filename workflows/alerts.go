@@ -3,7 +3,10 @@ package workflows
 import (
 	"fmt"
 
+	"gorm.io/gorm"
+
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/workflows/digest"
 )
 
@@ -17,7 +20,7 @@ func (r *Run) alerts(now models.Time, newlyUnreadable []digest.SourceOutcome) (a
 		first := newlyUnreadable[0]
 		message := fmt.Sprintf("The digest %s could not read %s: %s.", r.Workflow, first.Name, first.Problem)
 		if others := len(newlyUnreadable) - 1; others > 0 {
-			message += fmt.Sprintf(" Nor could it read %d more of its sources.", others)
+			message += fmt.Sprintf(" Other sources that it could not read: %d.", others)
 		}
 		raise(models.SourceUnreadable, message)
 	}
@@ -30,4 +33,11 @@ func (r *Run) alerts(now models.Time, newlyUnreadable []digest.SourceOutcome) (a
 		raise(models.DigestReady, fmt.Sprintf("The digest %s is ready. Changes reported: %d.", r.Workflow, r.Changes))
 	}
 	return alerts
+}
+
+// resolveSourceAlerts clears a digest's alerts about its sources, once a run has read them all.
+func resolveSourceAlerts(tx *gorm.DB, run *Run) error {
+	const ofWorkflow = `tenant_id = ? AND EXISTS (SELECT 1 FROM runs r
+		WHERE r.tenant_id = alerts.tenant_id AND r.name = alerts.run AND r.workflow_id = ?)`
+	return store.Resolve(tx.Where(ofWorkflow, run.TenantID, run.WorkflowID), models.SourceUnreadable)
 }

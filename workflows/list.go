@@ -32,7 +32,9 @@ type Summary struct {
 	Charge                 budget.Money
 	Changes, Iterations    int64
 	UnreadSources          int64
-	NeedsReview            bool
+	// Failed says that its work was left undone, whatever its status.
+	Failed      bool
+	NeedsReview bool
 }
 
 // within narrows a query to a tenant. 0, for all, takes an admin.
@@ -72,7 +74,7 @@ func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, 
 func summaries(db *gorm.DB) *gorm.DB {
 	return db.Table("workflow_runs AS w").Joins("JOIN runs r ON r.id = w.id").Joins("JOIN tenants t ON t.id = w.tenant_id").
 		Select(`w.id, w.workflow_id, w.name, w.workflow, t.slug AS tenant_slug, t.name AS tenant_name, w.kind,
-			r.status, r.started, r.charge, w.changes, w.iterations, w.unread_sources, w.needs_review`)
+			r.status, r.started, r.charge, w.changes, w.iterations, w.unread_sources, w.needs_review, w.failed`)
 }
 
 func summaryID(run Summary) int64 { return run.ID }

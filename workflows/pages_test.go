@@ -57,6 +57,7 @@ func TestAMemberMakesWatchesAndReviewsADigest(t *testing.T) {
 	look(tab, "Waiting for review")
 	tab.Follow("Review")
 	look(tab, "The last good digest")
+	says(t, tab.Text("#result"), "It can’t be sent back", "!Send back")
 	tab.Follow("Approve")
 	tab.Sees("Approved by member@example.com")
 	tab.Visit(u.URL + "/alerts")
@@ -94,4 +95,38 @@ func TestAMemberAddsAWebhookAndAnAgent(t *testing.T) {
 	testkit.Equal(t, "token kept", u.API(http.MethodGet, workflowPath, "").Text("mcp_servers.0.has_token"), "true")
 	tab.Follow("Start a run")
 	look(tab, "It goes on from here when the run is resumed")
+}
+
+func TestAMemberSeesWhichCallsAStoppedAgentMade(t *testing.T) {
+	u := newUser(t)
+	u.fourRefunds()
+	tab := u.signIn()
+	tab.Visit(u.URL + workflowPath)
+	tab.Fill("Input", "Ticket 42")
+	tab.Follow("Start a run")
+	tab.Sees("Waiting for its answer")
+	tab.Click("Stop")
+	tab.Follow("Stop run")
+	look(tab, "Not made")
+	testkit.Equal(t, "statuses", tab.Text(".tool-calls .badge"), "Sent Not made Not made Not made")
+	says(t, tab.Text("main"), "Ticket 42", "ch_802", "may or may not have taken effect")
+}
+
+func TestAnUnreadableSourcesAlertLeadsToItsRunAndClearsItself(t *testing.T) {
+	u, site := newUser(t), newSite(t)
+	u.save(`{"kind":"digest","sources":[{"name":"Pricing","url":%q},{"name":"Notes","text":"No news."}]}`, site.URL)
+	u.run()
+	u.run()
+	tab := u.signIn()
+	tab.Visit(u.URL + workflowPath)
+	says(t, tab.Text("main"), "1 source unreadable", "!No changes")
+	tab.Visit(u.URL + "/alerts")
+	says(t, tab.Text("main"), "could not read Pricing")
+	tab.Follow("Open the run")
+	tab.Sees("Pricing could not be read")
+
+	site.pages.Store("/", pricing(49, 1))
+	u.run()
+	tab.Visit(u.URL + "/alerts")
+	says(t, tab.Text("main"), "Digest ready", "!could not read")
 }

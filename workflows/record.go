@@ -43,6 +43,11 @@ func (s *Service) record(ctx context.Context, run *Run, sources []digest.SourceO
 		if err != nil {
 			return err
 		}
+		if sources != nil && run.UnreadSources == 0 {
+			if err = resolveSourceAlerts(tx, run); err != nil {
+				return err
+			}
+		}
 		if err = agent.AbandonCalls(tx, run.ID); err != nil {
 			return err
 		}

@@ -92,7 +92,7 @@ func (b *brief) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("> This digest had room for %d changes. The other %d are still new next time.", len(b.Changes), b.Left))
 	}
 	for _, unread := range b.Unread {
-		notes = append(notes, "> **"+prose.Markdown(unread.Name)+"** could not be read: "+prose.Markdown(unread.Problem)+". Its last reading is kept.")
+		notes = append(notes, "> **"+prose.Markdown(unread.Name)+"** could not be read: "+prose.Markdown(unread.Problem)+".")
 	}
 	return notes
 }
