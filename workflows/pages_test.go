@@ -118,6 +118,7 @@ func TestAnUnreadableSourcesAlertLeadsToItsRunAndClearsItself(t *testing.T) {
 	u.run()
 	u.run()
 	tab := u.signIn()
+	tab.Resize(1280) // A phone leaves out the column of results.
 	tab.Visit(u.URL + workflowPath)
 	says(t, tab.Text("main"), "1 source unreadable", "!No changes")
 	tab.Visit(u.URL + "/alerts")
