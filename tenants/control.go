@@ -30,7 +30,7 @@ func (s *Service) Halt(ctx context.Context, actor models.Actor, halt bool) error
 		if err != nil || was == halt {
 			return err
 		}
-		return errors.Join(halted.Set(tx, halt), s.alertHalt(tx, halt))
+		return errors.Join(halted.Set(tx, halt), recordHalt(tx, halt, s.store.Clock.Now()), s.alertHalt(tx, halt))
 	})
 }
 

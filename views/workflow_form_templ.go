@@ -137,7 +137,7 @@ func WorkflowForm(d WorkflowDraft) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = Card("Sources", "Web pages, RSS and Atom feeds, or pasted text. Empty a row to remove it; save to get more rows.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Card("Sources", "Web pages, RSS, Atom and JSON feeds, or pasted text. Empty a row to remove it; save to get more rows.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -61,7 +61,8 @@ func TestAMemberMakesWatchesAndReviewsADigest(t *testing.T) {
 	tab.Follow("Approve")
 	tab.Sees("Approved by member@example.com")
 	tab.Visit(u.URL + "/alerts")
-	look(tab, "Digest needs review")
+	look(tab, "Digest ready")
+	says(t, tab.Text("main"), "!Digest needs review")
 	tab.Follow("Dismiss all")
 	tab.Sees("Nothing needs you")
 }
