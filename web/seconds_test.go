@@ -33,7 +33,9 @@ func TestTimeInWhichARunCouldNotWorkIsNotCounted(t *testing.T) {
 			server.API(http.MethodPut, "/tenants/acme", `{}`)
 			server.API(http.MethodPut, "/tenants/acme/policy",
 				`{"max_seconds_per_run":60,"max_irreversible_per_run":0,"on_exceeded":"pause","tool_costs":{"refund":{"irreversible":true}}}`)
-			allowed := func() string { return server.API(http.MethodPost, run+"/tool-calls", `{"name":"search"}`).Text("allowed") }
+			allowed := func() string {
+				return server.API(http.MethodPost, run+"/tool-calls", `{"name":"search"}`).Text("allowed")
+			}
 			testkit.Equal(t, "at the start", allowed(), "true")
 			clock.Advance(40 * time.Second)
 			for at, next := range requests {
