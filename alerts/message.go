@@ -81,6 +81,8 @@ var titles = map[models.AlertType]string{
 	models.CallOverrun:        "Call overran its hold",
 	models.LossLimitReached:   "Too many calls were cut short",
 	models.ProviderFailing:    "Provider keeps failing",
+	models.ModelUnpriced:      "Model has no price",
+	models.PricesChanged:      "Prices to approve",
 	models.SyncFailed:         "Stripe sync failed",
 	models.BillingNeeded:      "Billing needs attention",
 	TestType:                  "Test",

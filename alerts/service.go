@@ -19,7 +19,8 @@ var Types = []models.AlertType{
 	models.HaltSet, models.HaltLifted, models.SuspensionSet, models.SuspensionLifted,
 	models.DigestReady, models.DigestReview,
 	models.SourceUnreadable, models.WorkflowFailed,
-	models.CallOverrun, models.LossLimitReached, models.ProviderFailing, models.SyncFailed, models.BillingNeeded,
+	models.CallOverrun, models.LossLimitReached, models.ProviderFailing, models.ModelUnpriced, models.PricesChanged,
+	models.SyncFailed, models.BillingNeeded,
 }
 
 // haltTypes are raised once for the admins and once for each tenant. An admin gets only the admins' one.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/models"
@@ -21,8 +22,10 @@ type Catalog struct {
 	store *store.Store
 	env   Env
 	views *store.Cache[struct{}, *view]
-	// loaded keeps an admin's price file parsed across edits that have nothing to do with it.
-	loaded atomic.Pointer[priceList]
+	// loaded and fed keep an admin's price file and the feed's lines parsed across edits that have nothing to do with it.
+	loaded   atomic.Pointer[priceList]
+	fed      atomic.Pointer[fedPrices]
+	fetching singleflight.Group
 }
 
 // New makes the catalog. It reads nothing until it is asked.

@@ -147,7 +147,10 @@ func (c *Catalog) PutTenantHeaders(ctx context.Context, actor models.Actor, tena
 	})
 }
 
-// Erase deletes a closed tenant's provider headers.
+// Erase deletes a closed tenant's provider headers, and the unpriced names that it asked for.
 func Erase(tx *gorm.DB, tenantID int64) error {
-	return tx.Where("tenant_id = ?", tenantID).Delete(&tenantHeaderRow{}).Error
+	return cmp.Or(
+		tx.Where("tenant_id = ?", tenantID).Delete(&tenantHeaderRow{}).Error,
+		tx.Where("tenant_id = ?", tenantID).Delete(&unpricedModel{}).Error,
+	)
 }

@@ -44,6 +44,7 @@ type ModelChange struct {
 	Tiers         models.Field[[]OwnTier]    `json:"tiers"`
 	WebSearch     models.Field[budget.Money] `json:"web_search_usd" doc:"For each search"`
 	FileSearch    models.Field[budget.Money] `json:"file_search_usd" doc:"For each search"`
+	PriceLike     *string                    `json:"price_like" doc:"Another model, whose present price, provider and sizes are copied before the other fields apply"`
 	Version       *int64                     `json:"version" doc:"Refuse the change unless this is still the version"`
 }
 
@@ -89,11 +90,16 @@ func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string,
 			return err
 		}
 		before := row.Settings
+		if change.PriceLike != nil {
+			if err = c.copyModel(tx, *change.PriceLike, &row.Settings); err != nil {
+				return err
+			}
+		}
 		change.apply(&row.Settings)
 		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), row.Settings.check(), c.checkServed(tx, row)); err != nil {
 			return err
 		}
-		return cmp.Or(store.Put(tx, &row), store.Compare(changes, before, row.Settings))
+		return cmp.Or(store.Put(tx, &row), store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced), store.Compare(changes, before, row.Settings))
 	})
 	if err != nil {
 		return Description{}, err

@@ -56,6 +56,8 @@ type Edition struct {
 	Source  string `json:"source"`
 	Models  int    `json:"models"`
 	BuiltIn bool   `json:"built_in"`
+	// Feed is nil unless the price feed is in use.
+	Feed *FeedStatus `json:"feed,omitzero"`
 }
 
 // Edition tells an admin which price catalogue is in use.
@@ -69,7 +71,12 @@ func (c *Catalog) Edition(ctx context.Context, actor models.Actor) (Edition, err
 	for _, vendor := range list.Vendors {
 		edition.Models += len(vendor.Listings)
 	}
-	return edition, nil
+	if !c.usesFeed(view) {
+		return edition, nil
+	}
+	status, err := feedStatus.Get(c.store.Read.WithContext(ctx))
+	edition.Feed = &status
+	return edition, err
 }
 
 // LoadPrices replaces the price catalogue on every node. It takes what scripts/export-prices
@@ -101,7 +108,7 @@ func (c *Catalog) ResetPrices(ctx context.Context, actor models.Actor) (Edition,
 
 func (c *Catalog) replacePrices(ctx context.Context, actor models.Actor, subject string, file *priceFile) (Edition, error) {
 	err := c.store.Change(ctx, actor, store.Edit{Action: "catalogue.load", Subject: subject, Refresh: true}, func(tx *gorm.DB) error {
-		if err := tx.Exec("DELETE FROM price_files").Error; err != nil || file == nil {
+		if err := errors.Join(tx.Exec("DELETE FROM price_files").Error, dropApprovedPrices(tx)); err != nil || file == nil {
 			return err
 		}
 		return tx.Create(file).Error
@@ -138,8 +145,8 @@ func parsePrices(data []byte, undated string) (*priceList, error) {
 	return list, nil
 }
 
-// loadPrices prefers an admin's file until an upgrade brings a newer built-in one.
-func (c *Catalog) loadPrices(tx *gorm.DB) (func() *priceList, error) {
+// loadCatalogue prefers an admin's file until an upgrade brings a newer built-in one.
+func (c *Catalog) loadCatalogue(tx *gorm.DB) (func() *priceList, error) {
 	var file priceFile
 	if err := tx.Select("id", "date").Find(&file).Error; err != nil || file.ID == 0 || file.Date < builtIn().Date {
 		return builtIn, err

@@ -37,6 +37,8 @@ type Provider struct {
 	APIKey     string `json:"-"`
 	HasKey     bool   `json:"has_api_key"`
 	LimitField string `json:"limit_field" enum:"max_tokens,max_completion_tokens"`
+	// LimitFieldNamed says that an admin chose LimitField.
+	LimitFieldNamed bool `json:"-"`
 	// Vendor is the one that an admin named, if VendorNamed, or else the one whose own address BaseURL is.
 	Vendor      string   `json:"vendor,omitempty"`
 	VendorNamed bool     `json:"-"`
@@ -46,8 +48,7 @@ type Provider struct {
 	Version int64 `json:"version"`
 
 	// vendor is whose prices apply: Vendor's, or else those of the vendor that the provider is named after.
-	vendor       *vendor
-	guessedField bool
+	vendor *vendor
 	// atVendor says that BaseURL is a vendor's own, and regional that it is one where calls cost more.
 	atVendor, regional bool
 	headers            Headers
@@ -59,6 +60,8 @@ type Provider struct {
 type Env struct {
 	OpenAIKey, OpenAIBaseURL       string
 	AnthropicKey, AnthropicBaseURL string
+	// FeedURL is where new prices are fetched from. Empty turns that off.
+	FeedURL string
 }
 
 // ReadEnv reads the variables that the vendors' SDKs do, through a function such as os.Getenv.
@@ -116,22 +119,11 @@ func (c *Catalog) loadProviders(tx *gorm.DB, prices func() *priceList) ([]Provid
 	}
 	byName := c.env.providers()
 	for _, row := range rows {
-		key, err := c.store.Vault.Open(row.SealedKey)
+		provider, err := c.providerOf(row)
 		if err != nil {
 			return nil, err
 		}
-		headers, err := openHeaders(c.store.Vault, row.SealedHeaders)
-		if err != nil {
-			return nil, err
-		}
-		// The environment's key goes only to the address that the environment names.
-		if fromEnv := byName[row.Name]; fromEnv.BaseURL == row.BaseURL {
-			key = cmp.Or(key, fromEnv.APIKey)
-		}
-		byName[row.Name] = Provider{
-			Name: row.Name, Protocol: row.Protocol, BaseURL: row.BaseURL, APIKey: key, LimitField: row.LimitField, Version: row.Version,
-			Vendor: row.Vendor, headers: headers,
-		}
+		byName[row.Name] = provider
 	}
 	var providers []Provider
 	for _, provider := range byName {
@@ -143,6 +135,19 @@ func (c *Catalog) loadProviders(tx *gorm.DB, prices func() *priceList) ([]Provid
 	}
 	slices.SortFunc(providers, func(a, b Provider) int { return strings.Compare(a.Name, b.Name) })
 	return providers, nil
+}
+
+func (c *Catalog) providerOf(row providerRow) (Provider, error) {
+	key, keyErr := c.store.Vault.Open(row.SealedKey)
+	headers, err := openHeaders(c.store.Vault, row.SealedHeaders)
+	// The environment's key goes only to the address that the environment names.
+	if fromEnv := c.env.providers()[row.Name]; fromEnv.BaseURL == row.BaseURL {
+		key = cmp.Or(key, fromEnv.APIKey)
+	}
+	return Provider{
+		Name: row.Name, Protocol: row.Protocol, BaseURL: row.BaseURL, APIKey: key, LimitField: row.LimitField, Version: row.Version,
+		Vendor: row.Vendor, headers: headers,
+	}, cmp.Or(keyErr, err)
 }
 
 // identify works out a provider's vendor and its defaults.
@@ -163,7 +168,7 @@ func (p *Provider) identify(prices *priceList) {
 	}
 	// Some servers ignore max_completion_tokens, which would break the cap. None is known to ignore
 	// max_tokens: those that don't want it say so.
-	p.guessedField = p.LimitField == "" && p.Vendor == "" && p.Protocol == OpenAI
+	p.LimitFieldNamed = p.LimitField != ""
 	p.LimitField = cmp.Or(p.LimitField, p.Traits().limitField, MaxTokens)
 }
 

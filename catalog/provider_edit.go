@@ -43,8 +43,7 @@ func (c *Catalog) PutProvider(ctx context.Context, actor models.Actor, name stri
 			return err
 		}
 		before := row
-		applyErr := c.apply(change, &row)
-		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), checkKey(change.APIKey.Value), applyErr, row.check()); err != nil {
+		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), c.applyChecked(change, &row)); err != nil {
 			return err
 		}
 		return cmp.Or(store.Put(tx, &row), row.noteChanges(changes, before))
@@ -63,6 +62,13 @@ func (c *Catalog) providerToEdit(tx *gorm.DB, name string) (providerRow, error) 
 	}
 	row = providerRow{Name: name, BaseURL: c.env.providers()[name].BaseURL}
 	return row, store.Room(tx.Model(&row), mostProviders, "providers")
+}
+
+func (c *Catalog) applyChecked(change ProviderChange, row *providerRow) error {
+	if err := cmp.Or(checkKey(change.APIKey.Value), c.apply(change, row)); err != nil {
+		return err
+	}
+	return row.check()
 }
 
 func (c *Catalog) apply(change ProviderChange, row *providerRow) (err error) {

@@ -24,20 +24,25 @@ func (v *view) resolve(name string) (*Model, error) {
 	}
 	model.describe(listing, override)
 	if _, priced := model.PriceAt(v.clock(), ""); !priced {
-		return nil, models.Errorf(models.UnknownModel,
+		return nil, unpricedError{models.Errorf(models.UnknownModel,
 			"The model %q has no price, so it can't be called. An admin can add its provider, input_usd and output_usd "+
-				"on the Models page, or with PUT /api/v1/models/{name}.", name)
+				"on the Models page, or with PUT /api/v1/models/{name}.", name)}
 	}
 	if provider == nil {
 		return nil, models.Errorf(models.UnknownModel,
 			"No provider serves the model %q. An admin can add one on the Models page, or with PUT /api/v1/providers/{name}.", name)
 	}
-	model.Provider = *provider
-	// OpenAI's own models reject max_tokens, also behind a proxy. Its open ones run on servers that need it.
-	if provider.guessedField && listing != nil && listing.vendor.ID == vendorOpenAI && !strings.HasPrefix(listing.ID, "gpt-oss") {
-		model.Provider.LimitField = MaxCompletionTokens
-	}
+	model.setProvider(provider, listing)
 	return model, nil
+}
+
+func (m *Model) setProvider(provider *Provider, listed *listing) {
+	m.Provider = *provider
+	// OpenAI's own models reject max_tokens, also behind a proxy. Its open ones run on servers that need it.
+	guessed := !provider.LimitFieldNamed && provider.Vendor == "" && provider.Protocol == OpenAI
+	if guessed && listed != nil && listed.vendor.ID == vendorOpenAI && !strings.HasPrefix(listed.ID, "gpt-oss") {
+		m.Provider.LimitField = MaxCompletionTokens
+	}
 }
 
 // overrideOf gives the override under a catalogue model's own id, unless that stands for another model.

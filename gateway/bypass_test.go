@@ -110,3 +110,13 @@ func TestEachWeighedToolInAScriptIsCounted(t *testing.T) {
 	has(t, r.Call(codexRequest).Body, "custom_tool_call")
 	testkit.Equal(t, "risk", r.Run("r").Risk.String(), "21")
 }
+
+func TestARefusedScriptCountsForNothing(t *testing.T) {
+	t.Parallel()
+	r := form{wire.Responses, false}.start(t, policy(`"max_irreversible_per_run":2,"tool_costs":{"refund":{"irreversible":true}}`))
+	r.Provider.Always(execReply(strings.Repeat(`await tools.refund({});`, 3)))
+	response := r.Call(codexRequest)
+	lacks(t, response.Body, "custom_tool_call")
+	has(t, response.Body, "max_irreversible_per_run", "refund")
+	testkit.Equal(t, "calls that were counted", r.Run("r").ToolCalls, 0)
+}

@@ -64,3 +64,10 @@ func TestLinesSurviveAChangeToTheHistory(t *testing.T) {
 		lacks(t, string(r.Provider.Last().Body()), "[Budget]")
 	})
 }
+
+func TestCodexsOwnItemsAreAccepted(t *testing.T) {
+	t.Parallel()
+	r := form{Dialogue: wire.Responses}.start(t, policy(""))
+	r.answer(r.Call(`{"model":"S","input":[{"type":"context_compaction","encrypted_content":"abc"},` +
+		`{"type":"agent_message","author":"/root","content":[{"type":"input_text","text":"Hi"},{"type":"encrypted_content","encrypted_content":"abc"}]}]}`))
+}

@@ -121,6 +121,9 @@ func (c *conversation) extend(reply fakeprovider.Reply, answer wire.Answer, body
 		next.Text = fmt.Sprint("Go on with step ", c.random.Uint32())
 	}
 	c.add(next)
+	if c.Dialogue == wire.Messages && c.chance(4) { // As Claude Code does.
+		c.messages = append(c.messages, fmt.Sprintf(`{"role":"system","content":"Reminder %d."}`, c.random.Uint32()))
+	}
 	if c.Dialogue == wire.Messages && c.chance(2) {
 		c.shorten()
 	}

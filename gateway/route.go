@@ -102,7 +102,7 @@ func (c *call) usable(ctx context.Context, name string, isFallback bool) (*catal
 	if name == "" {
 		return nil, models.Errorf(models.InvalidRequest, "The request must name a model or a route.")
 	}
-	model, err := c.config.Catalog.Model(ctx, name)
+	model, err := c.config.Catalog.ModelForCall(ctx, name, c.terms.Tenant.ID)
 	switch {
 	case err != nil:
 		return nil, err

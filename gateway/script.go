@@ -30,6 +30,7 @@ func ledgerCalls(call wire.ToolCall, costs budget.ToolCosts) []ledger.ToolCall {
 	for at, name := range limitRepeats(inner) {
 		calls = append(calls, ledger.ToolCall{ID: call.ID, Name: name, Arguments: []byte(script + " " + strconv.Itoa(at))})
 	}
+	calls[0].Inner = len(calls) - 1
 	return calls
 }
 

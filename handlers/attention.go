@@ -16,15 +16,16 @@ import (
 // mostOfAConcern keeps one kind of trouble from hiding the others.
 const mostOfAConcern = 10
 
-// concerns lists what needs an admin: losses first, then billing, then paused runs.
+// concerns lists what needs an admin: prices first, then losses, then billing, then paused runs.
 func (p *Panel) concerns(r *Request) ([]views.Concern, error) {
+	prices, pricesErr := p.priceConcerns(r)
 	losses, lossesErr := p.Reports.Losses(r.Ctx, r.Actor)
 	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
 	paused, pausedErr := p.pausedRuns(r, 0)
 	standings = slices.DeleteFunc(standings, func(standing *billing.Standing) bool { return standing.Status != billing.NeedsPerson })
 	return slices.Concat(
-		firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
-	), cmp.Or(lossesErr, err, pausedErr)
+		prices, firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
+	), cmp.Or(pricesErr, lossesErr, err, pausedErr)
 }
 
 // tenantConcerns lists what waits for someone of a tenant: paused runs, then digests to review.

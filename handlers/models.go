@@ -18,13 +18,17 @@ func (p *Panel) addModels() {
 	p.POST("/models/:model/delete", Admins(p.deleteModel))
 	p.POST("/catalogue", Admins(p.loadCatalogue))
 	p.POST("/catalogue/reset", Admins(p.resetCatalogue))
+	p.addPrices()
 }
 
 func (p *Panel) modelsPage(r *Request) error {
 	listed, listErr := p.Catalog.Search(r.Ctx, r.Actor, r.QueryParam("q"), r.Paging())
 	providers, providersErr := p.Catalog.Providers(r.Ctx, r.Actor)
+	unpriced, unpricedErr := p.Catalog.Unpriced(r.Ctx, r.Actor)
+	changes, changesErr := p.Catalog.PriceChanges(r.Ctx, r.Actor)
 	edition, err := p.Catalog.Edition(r.Ctx, r.Actor)
-	return r.showUnless(cmp.Or(listErr, providersErr, err), views.Models(listed, providers, edition))
+	page := views.ModelsPage{Listed: listed, Providers: providers, Edition: edition, Unpriced: unpriced, Changes: changes}
+	return r.showUnless(cmp.Or(listErr, providersErr, unpricedErr, changesErr, err), views.Models(&page))
 }
 
 func (p *Panel) modelPage(r *Request) error {

@@ -16,6 +16,8 @@ import (
 type ToolCall struct {
 	ID, Name  string
 	Arguments []byte
+	// Inner counts the calls after this one that the caller can only run together with it, as in a script.
+	Inner int
 }
 
 // Judgement is the answer for some tool calls.
@@ -31,10 +33,11 @@ type Judgement struct {
 type judged struct {
 	id, name    string
 	fingerprint uint64
+	inner       int
 }
 
 func prepare(call ToolCall) judged {
-	return judged{label(call.ID), label(call.Name), budget.Fingerprint(call.Name, call.Arguments)}
+	return judged{label(call.ID), label(call.Name), budget.Fingerprint(call.Name, call.Arguments), call.Inner}
 }
 
 // Judge judges the tool calls in a grant's reply, one by one; it may be called several times for one
@@ -132,7 +135,17 @@ func (b *book) allowedBefore(run *models.Run, call judged) (bool, error) {
 // judgeAll judges the calls of one reply, whose hold is holdID, or 0 for none.
 func (b *book) judgeAll(run *models.Run, calls []judged, holdID int64, enforce bool) Judgement {
 	var judgement Judgement
-	for _, call := range calls {
+	for at := 0; at < len(calls); at++ {
+		call := calls[at]
+		// None of a group runs if one is refused, so none may be counted.
+		group := calls[at : at+1+call.inner]
+		if culprit, reason := b.groupObjection(run, group); reason != nil && enforce {
+			b.refuseTool(run, culprit, reason, holdID)
+			judgement.Violation = cmp.Or(judgement.Violation, reason)
+			judgement.Allowed = append(judgement.Allowed, make([]bool, len(group))...)
+			at += call.inner
+			continue
+		}
 		reason := b.objection(run, call, holdID)
 		refused := reason != nil && enforce
 		if refused {
@@ -145,6 +158,22 @@ func (b *book) judgeAll(run *models.Run, calls []judged, holdID int64, enforce b
 	}
 	judgement.Line = budget.Line(b.limits(run), b.totals(run))
 	return judgement
+}
+
+// groupObjection returns the first of several calls that would take them, together, over a limit.
+func (b *book) groupObjection(run *models.Run, group []judged) (judged, *budget.Reason) {
+	if len(group) == 1 {
+		return judged{}, nil
+	}
+	var needs budget.Amounts
+	for _, call := range group {
+		needs.Add(b.terms.Policy.ToolCosts.Needs(call.name))
+		if decision := budget.Decide(b.limits(run), b.totals(run), budget.Ask{Amounts: needs}); decision.Verdict == budget.Refuse {
+			decision.Reason.Tool = call.name
+			return call, decision.Reason
+		}
+	}
+	return judged{}, nil
 }
 
 // objection gives the reason to refuse a tool call, or nil.

@@ -18,6 +18,8 @@ const (
 	CallOverrun        AlertType = "call.overrun"
 	LossLimitReached   AlertType = "loss.limit_reached"
 	ProviderFailing    AlertType = "provider.failing"
+	ModelUnpriced      AlertType = "model.unpriced"
+	PricesChanged      AlertType = "prices.changed"
 	DigestReady        AlertType = "digest.ready"
 	DigestReview       AlertType = "digest.needs_review"
 	SyncFailed         AlertType = "sync.failed"
@@ -26,7 +28,8 @@ const (
 
 // AdminsOnly reports whether alerts of this type are kept from members: they concern cost or Stripe.
 func (t AlertType) AdminsOnly() bool {
-	return t == CallOverrun || t == LossLimitReached || t == ProviderFailing || t == SyncFailed || t == BillingNeeded
+	return t == CallOverrun || t == LossLimitReached || t == ProviderFailing || t == ModelUnpriced || t == PricesChanged ||
+		t == SyncFailed || t == BillingNeeded
 }
 
 // Alert is stored in the transaction that caused it, and sent later.

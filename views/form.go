@@ -23,6 +23,8 @@ type Form struct {
 	Values url.Values
 	// Message is an error that is about no one field.
 	Message string
+	// Trial is set if the form was only tried out.
+	Trial *Trial
 	// SavedAt is the path of the page that shows what is stored, if that is known.
 	SavedAt string
 

@@ -419,7 +419,7 @@ func messages(viewer *Viewer) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if viewer.Posted != nil {
+		if viewer.Posted != nil && viewer.Posted.Trial == nil {
 			templ_7745c5c3_Err = refusal(viewer.Posted).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

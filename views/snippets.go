@@ -11,7 +11,8 @@ type Snippet struct{ Client, Code string }
 // Snippets gives one for each client. Each reads the key from FARECAP_KEY, and names the run per call.
 func Snippets(origin, chatModel, messagesModel string) []Snippet {
 	quoted := func(model string) string { return strings.ReplaceAll(strconv.Quote(model), "'", `\u0027`) }
-	fill := strings.NewReplacer("ORIGIN", origin, "CHAT_MODEL", quoted(chatModel), "MESSAGES_MODEL", quoted(messagesModel))
+	fill := strings.NewReplacer("ORIGIN", origin, "CHAT_MODEL", quoted(chatModel), "MESSAGES_MODEL", quoted(messagesModel),
+		"OPENCODE_MODEL", quoted("farecap/"+chatModel))
 	filled := make([]Snippet, len(snippets))
 	for at, snippet := range snippets {
 		filled[at] = Snippet{snippet.Client, fill.Replace(snippet.Code)}
@@ -111,4 +112,27 @@ export ANTHROPIC_AUTH_TOKEN=$FARECAP_KEY
 
 # Each session is a run, under the cap per run. To name the run yourself:
 ANTHROPIC_CUSTOM_HEADERS="Farecap-Run: first-run" claude`},
+
+	{"Codex", `# In ~/.codex/config.toml. Each session is a run, under the cap per run.
+model = CHAT_MODEL
+model_provider = "farecap"
+
+[model_providers.farecap]
+name = "Farecap"
+base_url = "ORIGIN/v1"
+env_key = "FARECAP_KEY"
+wire_api = "responses"`},
+
+	{"OpenCode", `// In opencode.jsonc. Each session is a run, under the cap per run.
+{
+  "model": OPENCODE_MODEL,
+  "provider": {
+    "farecap": {
+      "npm": "@ai-sdk/openai-compatible",
+      "name": "Farecap",
+      "options": { "baseURL": "ORIGIN/v1", "apiKey": "{env:FARECAP_KEY}" },
+      "models": { CHAT_MODEL: {} }
+    }
+  }
+}`},
 }

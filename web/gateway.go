@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 
 	"github.com/labstack/echo/v4"
 
@@ -23,5 +24,8 @@ func (a *App) openGateway(ctx context.Context) error {
 		},
 	})
 	a.echo.Any("/v1/*", echo.WrapHandler(a.Gateway))
-	return a.every(ctx, "gateway.sweep", cleanUpEvery, a.Gateway.Sweep)
+	return errors.Join(
+		a.every(ctx, "gateway.sweep", cleanUpEvery, a.Gateway.Sweep),
+		a.every(ctx, "catalogue.feed", cleanUpEvery, a.Catalog.RefreshPrices),
+	)
 }

@@ -44,8 +44,9 @@ func (f serverFlags) config() (web.Config, error) {
 
 type serveCommand struct {
 	serverFlags
-	Data   dataFlags   `embed:""`
-	Stripe stripeFlags `embed:""`
+	CatalogueURL string      `name:"catalogue-url" help:"Where new prices are fetched from, or off (default: the public genai-prices feed)." placeholder:"URL"`
+	Data         dataFlags   `embed:""`
+	Stripe       stripeFlags `embed:""`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -54,6 +55,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	config.Store, config.Stripe, config.Providers = c.Data.config(), c.Stripe.config(), catalog.ReadEnv(os.Getenv)
+	if config.Providers.FeedURL, err = catalog.ParseFeedURL(c.CatalogueURL); err != nil {
+		return fmt.Errorf("--catalogue-url: %w", err)
+	}
 	return c.serve(ctx, config, func(app *web.App) error {
 		fmt.Println("Farecap is serving at", app.Config.PublicURL)
 		link, err := app.Auth.SetupLink(ctx)

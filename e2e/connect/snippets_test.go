@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,8 +43,8 @@ var runners = map[string]runner{
 func TestEachSnippetBooksACallInItsRun(t *testing.T) {
 	server := apptest.Serve(t, store.Config{Dir: t.TempDir()})
 	for at, snippet := range views.Snippets(server.URL, models.DemoSmall, models.DemoSmall) {
-		if snippet.Client == "Claude Code" {
-			continue // It opens a terminal session, and calls its vendor too.
+		if slices.Contains([]string{"Claude Code", "Codex", "OpenCode"}, snippet.Client) {
+			continue // They open a terminal session, and call their vendors too.
 		}
 		t.Run(snippet.Client, func(t *testing.T) {
 			runner, tenant := runners[snippet.Client], fmt.Sprint("tenant-", at)

@@ -109,6 +109,9 @@ func (s responses) scanItem(r *Request, item value) (fromModel bool) {
 		s.scanParts(r, item.get("output"))
 	case kind == "additional_tools", kind == "tool_search_output":
 		s.scanTools(r, item.get("tools"))
+	case kind == "agent_message": // From another of Codex's agents.
+		s.scanParts(r, item.get("content"))
+	case kind == "context_compaction":
 	case kind == "compaction_trigger":
 		r.compactsAt(0)
 	case kind == "web_search_call": // The provider may put back the results that it has stored.
@@ -158,7 +161,7 @@ func (responses) scanPart(r *Request, part value) {
 	r.scanCaching(part)
 	r.refer(part.get("file_id"))
 	switch kind := part.get("type").bytes(); string(kind) {
-	case "input_text", "output_text", "text", "refusal", "": // A shell's output has no type.
+	case "input_text", "output_text", "text", "refusal", "encrypted_content", "": // A shell's output has no type.
 	case "input_image", "computer_screenshot":
 		r.image(part.get("image_url"), part.get("detail"))
 	case "input_file":

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
 
@@ -15,6 +17,14 @@ func (a *API) addProviders() {
 	Handle(a, Op{Route: "GET /providers/{name}", ID: "get-provider", Tag: tag, Summary: "Read a provider, less its key", Admin: true}, a.getProvider)
 	Handle(a, Op{Route: "PUT /providers/{name}", ID: "put-provider", Tag: tag, Summary: "Add or change a provider", Admin: true}, a.putProvider)
 	Handle(a, Op{Route: "DELETE /providers/{name}", ID: "delete-provider", Tag: tag, Summary: "Delete a provider that no model names", Admin: true}, a.deleteProvider)
+	Handle(a, Op{Route: "POST /providers/{name}/test", ID: "test-provider", Tag: tag, Summary: "Make one tiny call, with any unsaved changes", Admin: true}, a.testProvider)
+	Handle(a, Op{
+		Route: "GET /tenants/{tenant}/provider-headers", ID: "list-tenant-headers", Tag: tag, Summary: "List a tenant's own provider headers, less their values", Admin: true,
+	}, a.listTenantHeaders)
+	Handle(a, Op{
+		Route: "PUT /tenants/{tenant}/provider-headers/{name}", ID: "put-tenant-headers", Tag: tag, Summary: "Replace the headers that a tenant's calls send to a provider", Admin: true,
+	}, a.putTenantHeaders)
+	a.addPrices()
 }
 
 func (a *API) listProviders(ctx context.Context, r Request[Paged, None]) (List[catalog.Provider], error) {
@@ -35,4 +45,34 @@ func (a *API) putProvider(ctx context.Context, r Request[ByName, catalog.Provide
 
 func (a *API) deleteProvider(ctx context.Context, r Request[removal, None]) (None, error) {
 	return None{}, a.Catalog.DeleteProvider(ctx, r.Actor, r.Params.Name, r.Params.Force)
+}
+
+type providerTest struct {
+	catalog.ProviderChange
+	Model string `json:"model" doc:"The model to call. A cheap one of the provider's by default"`
+}
+
+func (a *API) testProvider(ctx context.Context, r Request[ByName, providerTest]) (gateway.Probe, error) {
+	return a.Gateway.TestProvider(ctx, r.Actor, r.Params.Name, r.Body.ProviderChange, r.Body.Model)
+}
+
+func (a *API) listTenantHeaders(ctx context.Context, r Request[InTenant, None]) (List[catalog.TenantHeaders], error) {
+	own, err := a.Catalog.TenantHeaders(ctx, r.Actor, r.Terms.Tenant.ID)
+	return List[catalog.TenantHeaders]{Items: own}, err
+}
+
+type tenantsProvider struct {
+	InTenant
+	ByName
+}
+
+type headersChange struct {
+	Headers catalog.Headers `json:"headers" required:"true" doc:"Stored encrypted, and never shown again. An empty object removes them"`
+}
+
+func (a *API) putTenantHeaders(ctx context.Context, r Request[tenantsProvider, headersChange]) (None, error) {
+	if r.Body.Headers == nil {
+		return None{}, models.Invalid("headers", "is needed. An empty object removes them")
+	}
+	return None{}, a.Catalog.PutTenantHeaders(ctx, r.Actor, &r.Terms.Tenant, r.Params.Name, r.Body.Headers)
 }

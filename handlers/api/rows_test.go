@@ -15,6 +15,11 @@ func (rows) Catalog() []row {
 	provider := having("/providers/it", localProvider)
 	const priced = `{"provider": "it", "input_usd": 1, "output_usd": 2}`
 	model := having("/models/it", priced)
+	pendingPrice := func(s *apptest.Server) string {
+		s.Store.Write.Exec("DELETE FROM feed_prices")
+		s.Store.Write.Exec("INSERT INTO feed_prices (id, vendor, model, state, date, listing) VALUES (1, 'groq', 'm', 'pending', '2027-01-01', '{}')")
+		return "it"
+	}
 	return []row{
 		{route: "GET /providers"},
 		{route: "GET /providers/{name}", prepare: provider},
@@ -27,6 +32,14 @@ func (rows) Catalog() []row {
 		{route: "GET /catalogue"},
 		{route: "PUT /catalogue", body: `[{"id": "x", "models": [{"id": "m", "match": {"equals": "m"}, "prices": {"input_mtok": 1}}]}]`},
 		{route: "DELETE /catalogue"},
+		{route: "POST /providers/{name}/test", body: `{"protocol": "openai", "base_url": "http://127.0.0.1:1/v1", "model": "m"}`},
+		{route: "GET /tenants/{tenant}/provider-headers"},
+		{route: "PUT /tenants/{tenant}/provider-headers/{name}", body: `{"headers": {"a": "b"}}`, prepare: provider},
+		{route: "GET /catalogue/changes"},
+		{route: "POST /catalogue/changes/approve", body: `{"ids": [1]}`, prepare: pendingPrice},
+		{route: "POST /catalogue/changes/decline", body: `{"ids": [1]}`, prepare: pendingPrice},
+		{route: "GET /unpriced-models"},
+		{route: "DELETE /unpriced-models/{name}"},
 	}
 }
 

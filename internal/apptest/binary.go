@@ -54,7 +54,7 @@ func Command(t testing.TB, data store.Config, env []string, args ...string) *exe
 	command.Env = append([]string{
 		"FARECAP_DATA=" + data.Dir, "FARECAP_DATABASE_URL=" + data.URL, "FARECAP_SECRET=" + data.Secret,
 		"FARECAP_ADMIN_KEY=" + AdminKey, "FARECAP_ALLOW_NETWORK=" + Loopback, "FARECAP_LISTEN=127.0.0.1:0",
-		"FARECAP_STRIPE_URL=http://127.0.0.1:1", "FARECAP_SHUTDOWN_DELAY=0s",
+		"FARECAP_STRIPE_URL=http://127.0.0.1:1", "FARECAP_CATALOGUE_URL=off", "FARECAP_SHUTDOWN_DELAY=0s",
 	}, env...)
 	return command
 }
