@@ -26,11 +26,12 @@ type site struct {
 	stripe *fakestripe.Stripe
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T, changes ...func(*web.Config)) *site {
 	stripe := fakestripe.New(time.Now)
 	fake := httptest.NewServer(stripe)
 	t.Cleanup(fake.Close)
-	server := apptest.Start(t, func(config *web.Config) { config.Stripe.Key, config.Stripe.URL = fakestripe.TestKey, fake.URL })
+	useFakeStripe := func(config *web.Config) { config.Stripe.Key, config.Stripe.URL = fakestripe.TestKey, fake.URL }
+	server := apptest.Start(t, append(changes, useFakeStripe)...)
 	return &site{server, t, stripe}
 }
 
