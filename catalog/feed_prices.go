@@ -198,7 +198,7 @@ func (c *Catalog) DecidePrices(ctx context.Context, actor models.Actor, ids []in
 	}
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	if len(ids) == 0 {
-		return models.Invalid("ids", "must name at least one price change")
+		return models.Errorf(models.InvalidRequest, "Select at least one price.")
 	}
 	edit := store.Edit{Action: "catalogue.decline", Subject: fmt.Sprintf("%d prices", len(ids)), Refresh: true}
 	if approve {

@@ -87,12 +87,7 @@ func (l *priceList) original(name string) *listing {
 	return l.vendor(vendorOpenAI).find(name) // Not all of its names, such as its embeddings', are in its rule.
 }
 
-func (v *vendor) protocol() Protocol {
-	if v.ID == vendorAnthropic {
-		return Anthropic
-	}
-	return OpenAI
-}
+func (v *vendor) protocol() Protocol { return traitsOf(v.ID).protocol() }
 
 var compactDate = regexp.MustCompile(`-(20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(-|:|$)`)
 

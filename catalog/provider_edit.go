@@ -94,8 +94,8 @@ func (c *Catalog) apply(change ProviderChange, row *providerRow) (err error) {
 	return err
 }
 
-// fillDefaults takes a missing protocol and address from the provider's vendor. Without a known vendor they
-// stay empty, as a guess would send the key to a company that did not issue it.
+// fillDefaults takes a missing protocol and address from the provider's vendor. Without a known vendor the
+// address stays empty, as a guess would send the key to a company that did not issue it.
 func (r *providerRow) fillDefaults(key string) {
 	typed := strings.TrimSpace(r.BaseURL)
 	vendor := traitsOf(cmp.Or(r.Vendor, traitsAt(typed).ID, traitsOfKey(key).ID, traitsNamed(r.Name).ID))

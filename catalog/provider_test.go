@@ -64,7 +64,7 @@ func TestTheLimitFieldFollowsTheHost(t *testing.T) {
 func TestBadProvidersAreRefused(t *testing.T) {
 	f := open(t, catalog.Env{})
 	for change, field := range map[string]string{
-		`{}`: "protocol", `{"protocol": "offline"}`: "protocol",
+		`{}`: "base_url", `{"protocol": "offline"}`: "protocol",
 		`{"protocol": "openai", "base_url": "localhost:8080"}`:                       "base_url",
 		`{"protocol": "openai", "base_url": "https://me:secret@example.com"}`:        "base_url",
 		`{"protocol": "openai", "base_url": "https://example.com/chat/completions"}`: "base_url",

@@ -88,12 +88,9 @@ func traitsOfKey(key string) *Traits {
 	})
 }
 
-// protocol is the vendor's own, or empty for an unknown vendor.
+// protocol is the vendor's own. Most servers of no known vendor speak OpenAI's.
 func (t *Traits) protocol() Protocol {
-	switch t.ID {
-	case "":
-		return ""
-	case vendorAnthropic:
+	if t.ID == vendorAnthropic {
 		return Anthropic
 	}
 	return OpenAI

@@ -125,11 +125,11 @@ func (c *Catalog) DismissUnpriced(ctx context.Context, actor models.Actor, name 
 	})
 }
 
-// similarTo ranks the priced models by the words that their names share with a name, then by how it starts, newest first.
+// similarTo ranks the priced models by the words that their names share with a name and those that they don't, then by how it starts, newest first.
 func (v *view) similarTo(name string) []string {
 	type candidate struct {
-		name                string
-		words, commonPrefix int
+		name                            string
+		words, otherWords, commonPrefix int
 	}
 	wanted := nameWords(name)
 	var candidates []candidate
@@ -138,14 +138,14 @@ func (v *view) similarTo(name string) []string {
 			continue
 		}
 		shared := slices.DeleteFunc(nameWords(model.Name), func(word string) bool { return !slices.Contains(wanted, word) })
-		next := candidate{name: model.Name, words: len(shared)}
+		next := candidate{name: model.Name, words: len(shared), otherWords: len(nameWords(model.Name)) - len(shared)}
 		for next.commonPrefix < min(len(name), len(model.Name)) && name[next.commonPrefix] == model.Name[next.commonPrefix] {
 			next.commonPrefix++
 		}
 		candidates = append(candidates, next)
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(b.words-a.words, b.commonPrefix-a.commonPrefix, strings.Compare(b.name, a.name))
+		return cmp.Or(b.words-a.words, a.otherWords-b.otherWords, b.commonPrefix-a.commonPrefix, strings.Compare(b.name, a.name))
 	})
 	var names []string
 	for _, similar := range candidates[:min(len(candidates), maxSimilarModels)] {

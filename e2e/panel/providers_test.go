@@ -75,10 +75,9 @@ func TestAdminPricesANewModelAndApprovesTheFeed(t *testing.T) {
 
 	chat(key, "gpt-typo")
 	tab.Follow("Models")
-	contains(t, "the change", tab.Text("#price-changes"), "$3.00 in, $15.00 out")
+	contains(t, "the change", tab.Text("#price-changes"), "In the feed: $3 in, $15 out")
 	tab.Check()
 	tab.Follow("Dismiss")
-	tab.Click("Select gpt-9-free")
 	tab.Follow("Approve selected")
 	testkit.Equal(t, "the price", s.get("/models/gpt-4o").Text("input_usd"), "3")
 	testkit.Equal(t, "still waiting", s.get("/catalogue/changes").Get("items.#.model").Raw, `["gpt-9-free"]`)
