@@ -37,7 +37,7 @@ func TestAWebSocketUpgradeIsToldToUseHTTP(t *testing.T) {
 func TestAClientWithTheWrongBaseURLIsToldSoInJSON(t *testing.T) {
 	r := startChat(t, policy(""))
 	refused(t, r.Caller.Do(http.MethodPost, "/chat/completions", r.unit("S")), models.UnsupportedEndpoint, "Add /v1")
-	refused(t, r.Caller.Do(http.MethodGet, "/models", ""), models.UnsupportedEndpoint, "Add /v1")
+	refused(t, r.Caller.Do(http.MethodGet, "/models", "", "Accept", "application/json"), models.UnsupportedEndpoint, "Add /v1")
 	refused(t, r.Caller.Do(http.MethodPost, "/v1/v1/messages", r.unit("S")), models.UnsupportedEndpoint, "Remove /v1")
 	refused(t, r.Caller.Do(http.MethodPost, "/api/chat", r.unit("S")), models.UnsupportedEndpoint, "Farecap serves")
 	has(t, r.Caller.Do(http.MethodGet, "/nowhere", "", "Accept", "text/html").Body, "<html")

@@ -98,7 +98,7 @@ func unpricedCard(unpriced []catalog.Unpriced) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		for _, model := range unpriced {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<li><div class=\"item\"><div><div><code>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<li class=\"stack\"><div class=\"item\"><div><div><code>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -171,9 +171,9 @@ func priceParts(price *budget.Price) (parts []string) {
 	return append(parts, price.WebSearch.Dollars()+" a web search", price.FileSearch.Dollars()+" a file search")
 }
 
-// priceAgainst gives a price's input and output rates, and its first few other parts that the other price does not share.
+// priceAgainst gives a price's input and output rates, and each other part that the other price does not share.
 func priceAgainst(price, other *budget.Price) string {
-	const mainParts, maxParts = 2, 5
+	const mainParts = 2
 	if price == nil {
 		return "no price"
 	}
@@ -183,11 +183,7 @@ func priceAgainst(price, other *budget.Price) string {
 	}
 	shared := priceParts(other)
 	differing := slices.DeleteFunc(slices.Clone(parts[mainParts:]), func(part string) bool { return slices.Contains(shared, part) })
-	parts = append(parts[:mainParts], differing...)
-	if more := len(parts) - maxParts; more > 0 {
-		parts = append(parts[:maxParts], fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(append(parts[:mainParts], differing...), ", ")
 }
 
 func changeScope(change catalog.PriceChange) string {
@@ -259,7 +255,7 @@ func priceChangesCard(changes []catalog.PriceChange) templ.Component {
 				var templ_7745c5c3_Var8 string
 				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(priceAgainst(change.Current, change.Proposed))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 98, Col: 75}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 94, Col: 75}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 				if templ_7745c5c3_Err != nil {
@@ -272,7 +268,7 @@ func priceChangesCard(changes []catalog.PriceChange) templ.Component {
 				var templ_7745c5c3_Var9 string
 				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(priceAgainst(change.Proposed, change.Current))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 99, Col: 78}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 95, Col: 78}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 				if templ_7745c5c3_Err != nil {
@@ -331,7 +327,7 @@ func feedStatus(status *catalog.FeedStatus) templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(status.Problem)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 116, Col: 55}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 112, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 			if templ_7745c5c3_Err != nil {
@@ -350,7 +346,7 @@ func feedStatus(status *catalog.FeedStatus) templ.Component {
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs("New models come from the price feed, last fetched ")
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 120, Col: 59}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 116, Col: 59}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/handlers"
 )
@@ -26,7 +25,7 @@ func (a *App) openPanel(context.Context) (err error) {
 func (a *App) answerLostClients(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		// An OpenAI client whose base URL lacks /v1 asks for /models, which is a page.
-		lost := c.Path() == "/*" || c.Path() == "/models" && auth.KeyIn(c.Request().Header) != ""
+		lost := c.Path() == "/*" || c.Path() == "/models" && c.Request().Header.Get("Accept") == echo.MIMEApplicationJSON
 		if !lost || !gateway.IsAPIClient(c.Request()) {
 			return next(c)
 		}
