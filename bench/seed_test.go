@@ -86,7 +86,7 @@ func addTenants(b *testing.B, app *web.App) (ids []int64) {
 
 // seedRun makes a run of three tasks. One run in ten calls a tool, and one in fifty is downgraded and then refused.
 func seedRun(ctx context.Context, l *ledger.Ledger, tenant, n int64) error {
-	ref := ledger.RunRef{TenantID: tenant, Name: fmt.Sprint("run-", n), User: fmt.Sprint("user-", n%500), Own: true}
+	ref := ledger.RunRef{TenantID: tenant, Name: fmt.Sprint("run-", n), User: fmt.Sprint("user-", n%500), SingleCall: true}
 	for at, task := range [callsPerRun + 1]string{"triage", "extract", "extract", "review", "review"} {
 		usage := budget.Usage{Input: 100 + n*31%900, Output: 100 + n*17%300}
 		if at >= callsPerRun-1 && n%50 == 0 {
@@ -100,7 +100,7 @@ func seedRun(ctx context.Context, l *ledger.Ledger, tenant, n int64) error {
 		}
 		grant, err := l.Hold(ctx, ledger.Call{
 			Run: ref, Task: task, Options: options, Asked: models.Asked{Protocol: "chat", Model: models.DemoLarge, Output: usage.Output},
-		})
+		}, nil)
 		if at == callsPerRun && models.Is(err, models.BudgetExceeded) {
 			break
 		}
@@ -108,7 +108,7 @@ func seedRun(ctx context.Context, l *ledger.Ledger, tenant, n int64) error {
 			_, err = l.Judge(ctx, grant, ledger.ToolCall{Name: "search"})
 		}
 		if err == nil {
-			_, err = l.Settle(ctx, grant, ledgertest.Used(options[grant.Option].Price, usage))
+			_, err = l.Settle(ctx, grant, ledgertest.Used(options[grant.Option].Price, usage), nil)
 		}
 		if err != nil {
 			return err

@@ -109,13 +109,13 @@ func (w *world) callOffline(slug string) {
 
 func (w *world) hold(slug string) *ledger.Grant {
 	options := []budget.Option{ledgertest.Option("strong", testkit.Strong, testkit.UnitCall)}
-	grant, err := w.ledger.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.ids[slug], Name: "run"}, Task: "chat", Options: options})
+	grant, err := w.ledger.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.ids[slug], Name: "run"}, Task: "chat", Options: options}, nil)
 	testkit.Must(w.t, err)
 	return grant
 }
 
 func (w *world) settle(grant *ledger.Grant) {
-	testkit.Must(w.t, errorOf(w.ledger.Settle(w.t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall))))
+	testkit.Must(w.t, errorOf(w.ledger.Settle(w.t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)))
 }
 
 func (w *world) credit(slug, amount string) {

@@ -20,16 +20,6 @@ const (
 	Seconds
 )
 
-// Scope is the stretch over which a limit counts.
-type Scope uint8
-
-// The scopes.
-const (
-	PerRun Scope = iota
-	PerDay
-	PerMonth
-)
-
 // Amounts has a number for each measure.
 type Amounts struct {
 	Charge       Money `json:"charge,omitzero"`
@@ -79,19 +69,6 @@ func (a *Amounts) add(other Amounts, sign int64) {
 	a.Irreversible += sign * other.Irreversible
 	a.Runs += sign * other.Runs
 	a.Seconds += sign * other.Seconds
-}
-
-// Tally is what one scope has used, unconfirmed amounts included, and what is held beside that.
-type Tally struct{ Used, Held Amounts }
-
-// Totals has a tally for each Scope.
-type Totals [3]Tally
-
-// Use counts amounts as used in every scope.
-func (t *Totals) Use(amounts Amounts) {
-	for scope := range t {
-		t[scope].Used.Add(amounts)
-	}
 }
 
 // Parse reads a number of this measure as people type it.
@@ -149,6 +126,3 @@ func (m Measure) figure(value int64) string {
 	}
 	return number
 }
-
-// String names the scope: "run", "day" or "month".
-func (s Scope) String() string { return [...]string{"run", "day", "month"}[s] }

@@ -66,12 +66,12 @@ type Decision struct {
 
 // Decide is the one check for every limit. It chooses the model against what is unspent, so the choice
 // never depends on a race. Other calls' holds only lower the output limit as far as the floor, or make it wait.
-func Decide(limits []Limit, totals *Totals, ask Ask) Decision {
-	decision := choose(limits, totals, &ask)
+func Decide(limits []Limit, ask Ask) Decision {
+	decision := choose(limits, &ask)
 	if decision.Verdict != Go {
 		return decision
 	}
-	decision.Short = demand{decision.Needs, decision.RunDiscount}.short(limits, totals)
+	decision.Short = demand{decision.Needs, decision.RunDiscount}.short(limits)
 	switch {
 	case decision.RunDiscount > 0 && ask.Cache == CacheTrustInUse:
 		decision.Verdict = Wait
@@ -80,21 +80,21 @@ func Decide(limits []Limit, totals *Totals, ask Ask) Decision {
 	case len(ask.Options) == 0:
 		decision.Verdict = Wait
 	default:
-		sizer{limits, totals, &ask, &ask.Options[decision.Option]}.fitBesideHolds(&decision)
+		sizer{limits, &ask, &ask.Options[decision.Option]}.fitBesideHolds(&decision)
 	}
 	return decision
 }
 
-func choose(limits []Limit, totals *Totals, ask *Ask) Decision {
+func choose(limits []Limit, ask *Ask) Decision {
 	if len(ask.Options) == 0 {
-		if reason := (demand{Amounts: ask.Amounts}).reason(limits, totals); reason != nil {
+		if reason := (demand{Amounts: ask.Amounts}).reason(limits); reason != nil {
 			return Decision{Verdict: Refuse, Reason: reason}
 		}
 		return Decision{Needs: ask.Amounts}
 	}
 	var first, last *Reason
 	for index := range ask.Options {
-		decision := sizer{limits, totals, ask, &ask.Options[index]}.fitUnspent()
+		decision := sizer{limits, ask, &ask.Options[index]}.fitUnspent()
 		decision.Option = index
 		last = decision.Reason
 		if first == nil {
@@ -144,7 +144,7 @@ func (z sizer) fitUnspent() Decision {
 func (z sizer) fitBesideHolds(decision *Decision) {
 	chosen := size{output: decision.Output, searches: decision.Searches, warm: decision.RunDiscount > 0}
 	smallest := chosen.lowered(min(z.option.floor(), z.option.wanted()))
-	decision.Short = z.demand(smallest).short(z.limits, z.totals)
+	decision.Short = z.demand(smallest).short(z.limits)
 	switch {
 	case len(decision.Short) == 0:
 		z.allow(decision, z.largest(smallest, chosen, Limit.Free))
@@ -169,15 +169,15 @@ func (z sizer) allow(decision *Decision, s size) {
 
 // Observe decides for an observe-only plan: the ask goes as it is, on its first option, unless
 // a count is needed. It also returns what Decide would have answered.
-func Observe(limits []Limit, totals *Totals, ask Ask) (decision, would Decision) {
-	would = chooseByRank(limits, totals, ask)
+func Observe(limits []Limit, ask Ask) (decision, would Decision) {
+	would = chooseByRank(limits, ask)
 	if would.Verdict == Count {
 		return would, would
 	}
 	if len(ask.Options) == 0 {
 		return Decision{Needs: ask.Amounts}, would
 	}
-	first := sizer{limits, totals, &ask, &ask.Options[0]}
+	first := sizer{limits, &ask, &ask.Options[0]}
 	asked := first.shared()
 	if !first.option.NoLimit && first.option.Bound.Choices > 0 {
 		asked.output = min(first.option.Output, MaxCount)
@@ -186,14 +186,14 @@ func Observe(limits []Limit, totals *Totals, ask Ask) (decision, would Decision)
 	return decision, would
 }
 
-func chooseByRank(limits []Limit, totals *Totals, ask Ask) Decision {
+func chooseByRank(limits []Limit, ask Ask) Decision {
 	listed := ask.Options
 	if !slices.ContainsFunc(listed, func(option Option) bool { return option.Rank != 0 }) {
-		return choose(limits, totals, &ask)
+		return choose(limits, &ask)
 	}
 	ask.Options = slices.DeleteFunc(slices.Clone(listed), func(option Option) bool { return option.Rank < 0 })
 	slices.SortStableFunc(ask.Options, func(a, b Option) int { return a.Rank - b.Rank })
-	would := choose(limits, totals, &ask)
+	would := choose(limits, &ask)
 	if len(ask.Options) > 0 {
 		would.Option = slices.IndexFunc(listed, func(option Option) bool { return option.Model == ask.Options[would.Option].Model })
 	}

@@ -58,28 +58,29 @@ func TestDecide(t *testing.T) {
 		"count before a change":  {"0.05", "0", "0", []budget.Option{loose, cheapUnit}, want{budget.Count, 0, 0, "0"}},
 		"no count that can't do": {"0.05", "0.047", "0", []budget.Option{loose, cheapUnit}, want{budget.Go, 1, 400, "0.00168"}},
 	} {
-		limits := budget.Limits{MaxUSDPerRun: new(usd(c.cap))}
-		totals := budget.Totals{{Used: budget.Amounts{Charge: usd(c.spent)}, Held: budget.Amounts{Charge: usd(c.held)}}}
-		got := budget.Decide(limits.List(), &totals, budget.Ask{Options: c.options})
-		testkit.Equal(t, name, want{got.Verdict, got.Option, got.Output, got.Needs.Charge.String()}, c.want)
+		t.Run(name, func(t *testing.T) {
+			limit := budget.Limit{Kind: budget.USDPerRun, Max: int64(usd(c.cap)), Used: int64(usd(c.spent)), Held: int64(usd(c.held))}
+			got := budget.Decide([]budget.Limit{limit}, budget.Ask{Options: c.options})
+			testkit.Equal(t, "decision", want{got.Verdict, got.Option, got.Output, got.Needs.Charge.String()}, c.want)
+		})
 	}
 }
 
 func TestTheFirstLimitPassedIsTheReason(t *testing.T) {
 	limits := budget.Limits{MaxIrreversiblePerRun: new(int64(0)), MaxCostPerRun: new(20 * budget.Unit), MaxUSDPerRun: new(usd("0"))}
-	var totals budget.Totals
-	totals.Use(budget.Amounts{Risk: 16 * budget.Unit, Charge: budget.Dollar})
+	counted := limits.List()
+	budget.Use(counted, budget.Amounts{Risk: 16 * budget.Unit, Charge: budget.Dollar})
 	costs := budget.ToolCosts{"stripe_*": {Weight: new(10 * budget.Unit), Irreversible: true}}
 
-	reason := budget.Decide(limits.List(), &totals, budget.Ask{Amounts: costs.Needs("stripe_charge")}).Reason
+	reason := budget.Decide(counted, budget.Ask{Amounts: costs.Needs("stripe_charge")}).Reason
 	testkit.Equal(t, "reason", reason.String(), "max_cost_per_run is 20 risk units, with 16 used, and the call needed 10")
 	testkit.Equal(t, "used", reason.Measure().OutOf(reason.Used, reason.Max), "16 of 20 risk units")
-	testkit.Equal(t, "a tool that needs no money", budget.Decide(limits.List(), &totals, budget.Ask{Amounts: costs.Needs("search")}).Verdict, budget.Go)
+	testkit.Equal(t, "a tool that needs no money", budget.Decide(counted, budget.Ask{Amounts: costs.Needs("search")}).Verdict, budget.Go)
 }
 
 func TestTheTokenLimitTrimsToo(t *testing.T) {
 	limits := budget.Limits{MaxTokensPerRun: new(int64(3000))}
-	got := budget.Decide(limits.List(), &budget.Totals{}, budget.Ask{Options: []budget.Option{option(testkit.Strong, 1000, 4000)}})
+	got := budget.Decide(limits.List(), budget.Ask{Options: []budget.Option{option(testkit.Strong, 1000, 4000)}})
 	testkit.Equal(t, "output", got.Output, 2000)
 	testkit.Equal(t, "limit", got.Reason.Limit, "max_tokens_per_run")
 }

@@ -22,9 +22,9 @@ func (d *demand) exceeds(limit Limit, left int64) bool {
 }
 
 // firstExceeded finds the first limit that has too little left, which is Limit.Unspent or Limit.Free.
-func (d demand) firstExceeded(limits []Limit, totals *Totals, left func(Limit, *Totals) int64) *Limit {
+func (d demand) firstExceeded(limits []Limit, left func(Limit) int64) *Limit {
 	for index, limit := range limits {
-		if d.exceeds(limit, left(limit, totals)) {
+		if d.exceeds(limit, left(limit)) {
 			return &limits[index]
 		}
 	}
@@ -32,18 +32,18 @@ func (d demand) firstExceeded(limits []Limit, totals *Totals, left func(Limit, *
 }
 
 // reason describes the first limit that has too little unspent, or is nil if there is none.
-func (d demand) reason(limits []Limit, totals *Totals) *Reason {
-	limit := d.firstExceeded(limits, totals, Limit.Unspent)
+func (d demand) reason(limits []Limit) *Reason {
+	limit := d.firstExceeded(limits, Limit.Unspent)
 	if limit == nil {
 		return nil
 	}
-	return &Reason{Limit: limit.Name, Max: limit.Max, Used: limit.Max - limit.Unspent(totals), Needed: d.of(*limit)}
+	return &Reason{Limit: limit.Name, Max: limit.Max, Used: limit.Used, Needed: d.of(*limit)}
 }
 
 // short lists the limits that have too little free beside other calls' holds.
-func (d demand) short(limits []Limit, totals *Totals) (kinds []*Kind) {
+func (d demand) short(limits []Limit) (kinds []*Kind) {
 	for _, limit := range limits {
-		if d.exceeds(limit, limit.Free(totals)) {
+		if d.exceeds(limit, limit.Free()) {
 			kinds = append(kinds, limit.Kind)
 		}
 	}

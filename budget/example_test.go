@@ -21,9 +21,9 @@ func ExampleDecide() {
 	}}
 
 	for _, spent := range []budget.Money{0, 47_000 * budget.MicroDollar, 49_000 * budget.MicroDollar} {
-		var totals budget.Totals
-		totals.Use(budget.Amounts{Charge: spent})
-		decision := budget.Decide(limits.List(), &totals, ask)
+		counted := limits.List()
+		budget.Use(counted, budget.Amounts{Charge: spent})
+		decision := budget.Decide(counted, ask)
 		if decision.Verdict == budget.Refuse {
 			fmt.Println("refused:", decision.Reason.Shortfall())
 		} else {
@@ -81,11 +81,11 @@ func ExampleParseMoney() {
 func ExampleLine() {
 	limits := budget.Limits{MaxToolCallsPerRun: new(int64(40)), MaxCostPerRun: new(20 * budget.Unit)}
 	costs := budget.ToolCosts{"search*": {Weight: new(budget.Unit / 2)}}
-	var totals budget.Totals
+	counted := limits.List()
 	for range 12 {
-		totals.Use(costs.Needs("search_web"))
+		budget.Use(counted, costs.Needs("search_web"))
 	}
-	fmt.Println(budget.Line(limits.List(), &totals))
+	fmt.Println(budget.Line(counted))
 	// Output: [Budget] Tool Calls Run: 28 | Cost Run: 14.0
 }
 

@@ -2,25 +2,19 @@ package budget
 
 import "strings"
 
-var labels = map[string]string{
-	USDPerRun.Name:          "Cap per run",
-	USDPerDay.Name:          "Cap per day",
-	USDPerMonth.Name:        "Cap per month",
-	TurnsPerRun.Name:        "Turns per run",
-	TokensPerRun.Name:       "Tokens per run",
-	SecondsPerRun.Name:      "Seconds per run",
-	RunsPerDay.Name:         "Runs per day",
-	ToolCallsPerRun.Name:    "Tool calls per run",
-	RiskPerRun.Name:         "Risk units per run",
-	IrreversiblePerRun.Name: "Irreversible calls per run",
-	ToolCallsPerDay.Name:    "Tool calls per day",
-	RiskPerDay.Name:         "Risk units per day",
-	IrreversiblePerDay.Name: "Irreversible calls per day",
-	"max_iterations":        "Drafts per digest",
-	"max_output_tokens":     "Max output tokens",
-	"min_output_tokens":     "Min output tokens",
-	"on_exceeded":           "When a tool limit is exceeded",
-}
+// labels has each field of a policy that has one. A limit's is in its row of Limits.
+var labels = func() map[string]string {
+	labels := map[string]string{
+		"max_iterations":    "Drafts per digest",
+		"max_output_tokens": "Max output tokens",
+		"min_output_tokens": "Min output tokens",
+		"on_exceeded":       "When a tool limit is exceeded",
+	}
+	for _, kind := range Kinds {
+		labels[kind.Name] = kind.Label
+	}
+	return labels
+}()
 
 // Label returns what people call a policy's field, such as "Cap per run" for max_usd_per_run.
 func Label(field string) string { return labels[field] }

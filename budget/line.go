@@ -20,14 +20,14 @@ var lineLabels = []struct {
 
 // Line tells a model what it has left: "[Budget] Tool Calls Run: 28 | Cost Run: 14.0".
 // It is empty if none of the limits that it reports is set.
-func Line(limits []Limit, totals *Totals) string {
+func Line(limits []Limit) string {
 	var parts []string
 	for _, entry := range lineLabels {
 		limit, set := Find(limits, entry.kind)
 		if !set {
 			continue
 		}
-		left := limit.Measure.Format(max(limit.Unspent(totals), 0))
+		left := limit.Measure.Format(max(limit.Unspent(), 0))
 		if limit.Measure == Risk && !strings.Contains(left, ".") {
 			left += ".0"
 		}

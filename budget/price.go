@@ -1,7 +1,5 @@
 package budget
 
-import "cmp"
-
 // Rates are what a model's tokens cost. Every cache rate is explicit: zero means free.
 // A zero audio rate means the text rate.
 type Rates struct {
@@ -56,20 +54,6 @@ func (p Price) At(inputTokens int64) Rates {
 		}
 	}
 	return rates
-}
-
-// Of prices a usage.
-func (p Price) Of(u Usage) Exact {
-	r := p.At(u.Input)
-	return r.Input.times(u.Input - u.CacheRead - u.CacheWrite - u.CacheWrite1h - u.AudioInput).
-		Plus(r.CacheRead.times(u.CacheRead)).
-		Plus(r.CacheWrite.times(u.CacheWrite)).
-		Plus(r.CacheWrite1h.times(u.CacheWrite1h)).
-		Plus(cmp.Or(r.AudioInput, r.Input).times(u.AudioInput)).
-		Plus(r.Output.times(u.Output - u.AudioOutput)).
-		Plus(cmp.Or(r.AudioOutput, r.Output).times(u.AudioOutput)).
-		Plus(fees(p.WebSearch, u.WebSearches)).
-		Plus(fees(p.FileSearch, u.FileSearches))
 }
 
 func fees(each Money, uses int64) Exact {

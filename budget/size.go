@@ -3,8 +3,8 @@ package budget
 import "sort"
 
 const (
-	// sharesPerCap is how many calls' output a cap has room for at once.
-	sharesPerCap = 4
+	// SharesPerCap is how many calls' output a cap has room for at once.
+	SharesPerCap = 4
 	// looseSharesPerCap says how little of a cap an input that was not counted may hold.
 	looseSharesPerCap = 20
 	// minLooseTokens is the least that a count must be able to free for other calls, to be worth its round trip.
@@ -26,7 +26,6 @@ func (s size) lowered(output int64) size {
 // sizer works out how large a call on one option may be.
 type sizer struct {
 	limits []Limit
-	totals *Totals
 	ask    *Ask
 	option *Option
 }
@@ -56,10 +55,10 @@ func (z sizer) share() Money {
 	for _, limit := range z.limits {
 		switch {
 		case limit.Measure != Charge:
-		case limit.Scope != PerRun:
-			share = min(share, Money(limit.Free(z.totals))/sharesPerCap)
+		case limit.Scope.Subject != OfRun:
+			share = min(share, Money(limit.Free())/SharesPerCap)
 		case !z.ask.SingleCall:
-			share = min(share, Money(limit.Max)/sharesPerCap)
+			share = min(share, Money(limit.Max)/SharesPerCap)
 		}
 	}
 	return share
@@ -70,7 +69,7 @@ func (z sizer) shared() size {
 	option := z.option
 	share := z.share()
 	input := z.worst(size{})
-	_, capped := Unspent(z.limits, z.totals)
+	_, capped := Unspent(z.limits)
 	covers := func(output int64) bool {
 		return output <= option.floor() || z.worst(size{output: output})-input <= share
 	}
@@ -93,7 +92,7 @@ func (z sizer) shared() size {
 }
 
 // largest finds the largest size from low to high that fits, given that low does. Searches give way before output.
-func (z sizer) largest(low, high size, left func(Limit, *Totals) int64) size {
+func (z sizer) largest(low, high size, left func(Limit) int64) size {
 	fits := func(s size) bool { return z.exceeded(s, left) == nil }
 	if fits(high) {
 		return high
@@ -108,13 +107,13 @@ func (z sizer) largest(low, high size, left func(Limit, *Totals) int64) size {
 	return s
 }
 
-func (z sizer) exceeded(s size, left func(Limit, *Totals) int64) *Limit {
-	return z.demand(s).firstExceeded(z.limits, z.totals, left)
+func (z sizer) exceeded(s size, left func(Limit) int64) *Limit {
+	return z.demand(s).firstExceeded(z.limits, left)
 }
 
 // reason says which limit a size exceeds, or is nil if none.
 func (z sizer) reason(s size) *Reason {
-	reason := z.demand(s).reason(z.limits, z.totals)
+	reason := z.demand(s).reason(z.limits)
 	if reason != nil {
 		reason.Model = z.option.Model
 	}
@@ -122,7 +121,7 @@ func (z sizer) reason(s size) *Reason {
 }
 
 // countCouldFit reports whether counting the input might make a size fit.
-func (z sizer) countCouldFit(s size, left func(Limit, *Totals) int64) bool {
+func (z sizer) countCouldFit(s size, left func(Limit) int64) bool {
 	if !z.option.Countable {
 		return false
 	}
@@ -143,7 +142,7 @@ func (z sizer) holdsTooLoosely(s size) bool {
 		if limit.Measure != Charge || int64(loose) <= limit.Max/looseSharesPerCap {
 			continue
 		}
-		if limit.Scope != PerRun || !z.ask.SingleCall || z.exceeded(s, Limit.Unspent) != nil {
+		if limit.Scope.Subject != OfRun || !z.ask.SingleCall || z.exceeded(s, Limit.Unspent) != nil {
 			return z.countCouldFit(s.lowered(z.option.MinOutput), Limit.Unspent)
 		}
 	}

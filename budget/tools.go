@@ -84,7 +84,7 @@ func MayRefuseTools(limits []Limit, onStuck OnStuck) bool {
 }
 
 // LastTurn reports whether a call that is about to be held is the last one that its run may make.
-func LastTurn(limits []Limit, totals *Totals) bool {
+func LastTurn(limits []Limit) bool {
 	turns, set := Find(limits, TurnsPerRun)
-	return set && turns.Unspent(totals)-totals[PerRun].Held.Turns <= 1
+	return set && turns.Free() <= 1
 }

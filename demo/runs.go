@@ -82,10 +82,10 @@ func (d *Demo) call(ctx context.Context, run sampleRun, next step, repeated bool
 	usage := budget.Usage{Input: next.input, Output: next.output}
 	if first := call.Options[0]; repeated && route.CacheTTLSeconds > 0 {
 		hit := ledger.Hit{Run: run.ref, Task: next.task, Model: first.Model, Asked: call.Asked, Passes: []budget.Pass{first.Price.Pass(usage)}}
-		_, err := d.app.Ledger.CacheHit(ctx, hit)
+		_, err := d.app.Ledger.CacheHit(ctx, hit, nil)
 		return err
 	}
-	grant, err := d.app.Ledger.Hold(ctx, call)
+	grant, err := d.app.Ledger.Hold(ctx, call, nil)
 	if err != nil {
 		return err
 	}
@@ -93,6 +93,6 @@ func (d *Demo) call(ctx context.Context, run sampleRun, next step, repeated bool
 		_, err = d.app.Ledger.Judge(ctx, grant, ledger.ToolCall{Name: next.tool})
 	}
 	usage.Output = min(usage.Output, grant.Output)
-	_, settling := d.app.Ledger.Settle(ctx, grant, ledger.Outcome{Passes: []budget.Pass{call.Options[grant.Option].Price.Pass(usage)}})
+	_, settling := d.app.Ledger.Settle(ctx, grant, ledger.Outcome{Passes: []budget.Pass{call.Options[grant.Option].Price.Pass(usage)}}, nil)
 	return errors.Join(err, settling)
 }

@@ -24,11 +24,9 @@ func (c *call) accountFailure(ctx context.Context, model *catalog.Model, status 
 	said := quoteError(status, body, provider)
 	c.alertAbout(context.WithoutCancel(ctx), provider.Name+" account",
 		fmt.Sprintf("The provider %s refuses your account, so calls to %s fail. It says: %s", provider.Name, model.Name, said))
-	return &models.Error{
-		Code:    models.ProviderUnreachable,
-		Message: "The provider of " + model.Name + " is not taking calls at present. Nothing is wrong with the request, and an admin has been alerted.",
-		Cause:   fmt.Errorf("%w: %s", errRefused, said),
-	}
+	fault := models.Note{Kind: models.NoteAccountError, Subject: model.Name}.AsError(models.ProviderUnreachable, "")
+	fault.Cause = fmt.Errorf("%w: %s", errRefused, said)
+	return fault
 }
 
 // quoteError returns a provider's error message, shortened and without its secrets.

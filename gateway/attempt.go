@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/http/httptrace"
 	"slices"
@@ -133,18 +132,21 @@ func (a *attempt) explain() *models.Error {
 	if known, ok := errors.AsType[*models.Error](a.err); ok {
 		return known
 	}
-	what := "could not be reached"
+	note := models.Note{Kind: models.NoteUnreachable, Subject: a.model}
 	switch {
 	case errors.Is(a.err, errCallerLeft):
-		return models.Errorf(models.CallerLeft, "The caller left, and the stream did not end within %s.", a.patience.grace)
+		return models.Note{Kind: models.NoteCallerLeft, Number: int64(a.patience.grace)}.AsError(models.CallerLeft, "")
 	case errors.Is(a.err, errSilent):
-		what = fmt.Sprint("sent nothing for ", a.patience.silence)
+		note.Kind = models.NoteTimedOut
+		note.Number = int64(a.patience.silence)
 	case isRedirect(a.status):
-		what = "answered with a redirect, which is never followed. An admin should check its base_url"
+		note.Kind = models.NoteRedirected
 	case errors.Is(a.err, wire.ErrMalformed):
-		what = "sent a reply that could not be read"
+		note.Kind = models.NoteUnreadable
 	case a.connected.Load():
-		what = "broke off before the end of its reply"
+		note.Kind = models.NoteBrokeOff
 	}
-	return &models.Error{Code: models.ProviderUnreachable, Message: "The provider of " + a.model + " " + what + ".", Cause: a.err}
+	fault := note.AsError(models.ProviderUnreachable, "")
+	fault.Cause = a.err
+	return fault
 }

@@ -48,8 +48,8 @@ func (c *call) bound(next *candidate) error {
 	if next.option.Bound.Floor = c.terms.Plan.UnboundedCall; next.option.Bound.Floor > 0 {
 		return nil
 	}
-	return c.refuseUnlessObserving(len(c.candidates) > 0, models.Errorf(models.UnboundedRequest,
-		"Farecap can't bound what this request may cost: %s. Leave that out, or ask an admin to set the plan's unbounded_call_usd.", why))
+	unbounded := models.Note{Kind: models.NoteUnbounded, Subject: why}
+	return c.refuseUnlessObserving(len(c.candidates) > 0, unbounded.AsError(models.UnboundedRequest, "Leave that out, or ask an admin to set the plan's unbounded_call_usd."))
 }
 
 // unlimitedOutput returns the most that the provider writes when it is sent no limit, or 0 if it must be sent one.

@@ -139,18 +139,19 @@ func (c *call) bookHit(ctx context.Context, answer *cachedAnswer) (*result, erro
 		status: http.StatusOK, body: answer.Body, streamed: answer.Streamed,
 	}
 	booking := ledger.Hit{Run: c.run, Task: c.task, Model: hit.model, Asked: c.asked, Passes: answer.Cost.Passes, Reported: answer.Cost.Reported}
+	var save ledger.InTx
 	if c.job != nil {
 		hit.reply = first.input.NewReply(false, wire.Reading{KeepText: true})
 		if err := hit.reply.Read(answer.Body); err != nil {
 			return nil, err
 		}
-		booking.Also = func(tx *gorm.DB) error { return c.save(tx, hit) }
+		save = func(tx *gorm.DB) error { return c.save(tx, hit) }
 	}
 	var err error
-	if hit.receipt, err = c.config.Ledger.CacheHit(ctx, booking); err != nil {
+	if hit.receipt, err = c.config.Ledger.CacheHit(ctx, booking, save); err != nil {
 		return nil, err
 	}
-	return hit, hit.receipt.AlsoFailed
+	return hit, hit.receipt.InTxErr
 }
 
 // answerToCache keeps only a whole, successful answer from the route's first model, which we did not cut short.

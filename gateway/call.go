@@ -36,7 +36,7 @@ type call struct {
 	route      budget.Route
 	candidates []candidate
 	// wouldRefuse is why an enforcing plan would have refused the call before its limits had a say.
-	wouldRefuse string
+	wouldRefuse *models.Note
 	// cacheKey is empty unless the answer may be cached.
 	cacheKey string
 	buffers  []*buffer
@@ -127,7 +127,6 @@ func (c *call) hold(ctx context.Context, candidates []candidate, failed *attempt
 	ask := ledger.Call{
 		Run: c.run, Task: cmp.Or(c.task, DefaultTask), Asked: c.asked, Options: make([]budget.Option, len(candidates)),
 		OffersTools: request.OffersTools, ForcesTool: request.ForcesTool, WouldRefuse: c.wouldRefuse,
-		Tighten: func(ctx context.Context, option int) ledger.InputCount { return c.tighten(ctx, &candidates[option]) },
 	}
 	for at := range candidates {
 		ask.Options[at] = candidates[at].option
@@ -136,9 +135,9 @@ func (c *call) hold(ctx context.Context, candidates []candidate, failed *attempt
 		ask.Keep = c.job.Keep
 	}
 	if failed != nil {
-		ask.AfterFailure = failed.candidate.model.Name + " failed, so the route's next model was tried."
+		ask.FailedModel = failed.model
 	}
-	return c.config.Ledger.Hold(ctx, ask)
+	return c.config.Ledger.Hold(ctx, ask, func(ctx context.Context, option int) ledger.InputCount { return c.tighten(ctx, &candidates[option]) })
 }
 
 // save stores a workflow's step in the commit of the entry that paid for it.

@@ -101,7 +101,7 @@ func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, p
 	}
 	// Observing gives what is asked for, whether or not it would fit.
 	ask := budget.Ask{Options: []budget.Option{option}, Markup: terms.Plan.Markup}
-	decision, _ := budget.Observe(terms.Limits(models.At(c.now), nil), &budget.Totals{}, ask)
+	decision, _ := budget.Observe(terms.Limits(models.At(c.now), nil), ask)
 	return decision.Needs, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/farecap/farecap/budget"
@@ -25,13 +24,13 @@ func (a *attempt) outcome(ctx context.Context, fault *models.Error) ledger.Outco
 	var outcome ledger.Outcome
 	switch {
 	case a.reply == nil && a.status != 0:
-		return ledger.Outcome{Failed: true, Note: fmt.Sprintf("The provider answered with status %d.", a.status)}
+		return ledger.Outcome{Failed: true, Notes: []models.Note{{Kind: models.NoteProviderStatus, Number: int64(a.status)}}}
 	case !a.connected.Load() && a.reply == nil:
 		return ledger.Outcome{Failed: true}
 	case reply.Exact:
 		outcome = a.exact(ctx)
 	case a.isChargeable(reply, fault):
-		outcome = ledger.Outcome{Estimated: true, Note: "The provider reported no usage."}
+		outcome = ledger.Outcome{Estimated: true, Notes: []models.Note{{Kind: models.NoteNoUsage}}}
 		outcome.Passes = []budget.Pass{a.priceServed(reply).Pass(a.estimateUsage(reply))}
 	case reply.Usage.Input > 0:
 		outcome.Passes = []budget.Pass{a.priceServed(reply).Pass(reply.Usage)}
@@ -40,11 +39,26 @@ func (a *attempt) outcome(ctx context.Context, fault *models.Error) ledger.Outco
 	outcome.ReachedLimit = reply.Cut && !reply.Halted
 	switch {
 	case reply.Failed:
-		outcome.Note = "The provider answered with an error."
+		outcome.Notes = []models.Note{{Kind: models.NoteProviderError}}
 	case !reply.Exact:
 		outcome.AtMost = a.possibleCost(reply, fault)
 	}
 	return outcome
+}
+
+// noteFor returns the reason that the bill gives for a call that broke.
+func noteFor(fault *models.Error) models.Note {
+	switch {
+	case fault.Note != nil:
+		return *fault.Note
+	case fault.Code == models.RunStopped:
+		return models.Note{Kind: models.NoteRunStopped}
+	case fault.Code == models.TenantSuspended:
+		return models.Note{Kind: models.NoteSuspended}
+	case errors.Is(fault, ledger.ErrShuttingDown):
+		return models.Note{Kind: models.NoteShuttingDown}
+	}
+	return models.Note{Kind: models.NoteDiscarded}
 }
 
 // isChargeable reports whether the caller got some of an answer, or is itself why it got none.

@@ -152,7 +152,7 @@ func TestAProviderThatIsNeverReachedCostsNothing(t *testing.T) {
 		r.PutProvider("fake", gone.URL)
 		response := r.Call(r.unit("S"))
 		refused(t, response, models.ProviderUnreachable, "could not be reached")
-		lacks(t, response.Body+r.Entries()[0].Detail.Note, "127.0.0.1")
+		lacks(t, response.Body+fmt.Sprint(r.Entries()[0].Detail.Notes), "127.0.0.1")
 		r.booked("S 0 failed")
 	})
 }

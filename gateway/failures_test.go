@@ -40,7 +40,8 @@ func (r rig) alerts(kind models.AlertType) (count int64) {
 func (r rig) usedToday() budget.Money {
 	standing, err := r.Ledger.Standing(r.t.Context(), r.Terms().Tenant.ID, "")
 	testkit.Must(r.t, err)
-	return standing.Totals[budget.PerDay].Used.Charge + standing.Totals[budget.PerDay].Held.Charge
+	today := standing.Count(budget.USDPerDay)
+	return budget.Money(today.Used + today.Held)
 }
 
 func TestFailuresInARowChargeNothingAndLockNothing(t *testing.T) {

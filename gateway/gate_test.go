@@ -218,7 +218,7 @@ func TestObservingChangesNothing(t *testing.T) {
 		testkit.Equal(t, "first", booked[0], "S 0.0063 would_change")
 		testkit.Equal(t, "past the cap", booked[2:], slices.Repeat([]string{"S 0.0063 would_refuse"}, 2))
 		testkit.Equal(t, "reason", r.Entries()[2].Detail.Reason.Limit, "max_usd_per_run")
-		has(t, r.Entries()[3].Detail.Note, "code_interpreter")
+		has(t, r.Entries()[3].Detail.Notes[0].String(), "code_interpreter")
 	})
 }
 

@@ -149,7 +149,9 @@ func runFrom(header http.Header, actor models.Actor) (run ledger.RunRef, err err
 	for at := 0; run.Name == "" && at < len(sessionHeaders); at++ {
 		run.Name = header.Get(sessionHeaders[at])
 	}
-	if run.Own = run.Name == ""; run.Own {
+	run.KeyID = actor.KeyID()
+	run.SingleCall = run.Name == ""
+	if run.SingleCall {
 		run.Name = ledger.NewRunName()
 	}
 	if text := header.Get("Farecap-Cap-Usd"); text != "" {

@@ -19,7 +19,7 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 	case ctx.Err() != nil && a.grant.JudgeTools: // Nobody will run them, so they count for nothing.
 		return ruling, nil
 	}
-	if a.grant.ToolsOff && !a.grant.Closing() {
+	if a.grant.ToolsOff && !a.grant.Closing {
 		ruling.Notice = "[Budget] No tool was run: this is the last turn that " + budget.TurnsPerRun.Name + " allows."
 		return ruling, nil
 	}
@@ -55,7 +55,8 @@ func (a *attempt) askLedger(ctx context.Context, calls []ledger.ToolCall) (judge
 	if !a.whole || a.grant.ToolsOff {
 		return a.config.Ledger.Judge(ctx, a.grant, calls...)
 	}
-	judgement, a.receipt, err = a.config.Ledger.JudgeAndSettle(ctx, a.grant, a.toBook(context.WithoutCancel(ctx), nil), calls...)
+	outcome := a.toBook(context.WithoutCancel(ctx), nil)
+	judgement, a.receipt, err = a.config.Ledger.JudgeAndSettle(ctx, a.grant, outcome, a.writes(&outcome), calls...)
 	return judgement, err
 }
 

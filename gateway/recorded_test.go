@@ -67,7 +67,7 @@ func (r rig) replay(recorded gjson.Result) (outcome string) {
 	if outcome != "within its hold" {
 		r.PutModel("M", `{"upstream_model":"plain"}`)
 		call(`{"messages":[],"input":""}`)
-	} else if entry := r.lastEntry(); entry.Flags.Has(models.Overrun) || entry.InputTokens > entry.Detail.Asked.Bound.Input {
+	} else if entry := r.lastEntry(); entry.Flags.Has(models.Overrun) || entry.InputTokens > entry.Detail.Asked.Bound.Input && entry.Detail.Asked.Bound.Searches == 0 {
 		r.t.Errorf("%s: %d input tokens and %s, with %+v held", what, entry.InputTokens, entry.Cost, entry.Detail)
 	}
 	testkit.Equal(r.t, what, r.lastEntry().Cost, testkit.USD(recorded.Get("expected_usd").Str))

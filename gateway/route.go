@@ -47,10 +47,11 @@ func (c *call) rank() {
 		option.Rank = slices.Index(c.route.Models, option.Model)
 	}
 	switch first, alone := &c.candidates[0].option, len(c.candidates) == 1; {
-	case c.wouldRefuse != "" && !alone:
-		first.Rank, c.wouldRefuse = -1, ""
+	case c.wouldRefuse != nil && !alone:
+		first.Rank = -1
+		c.wouldRefuse = nil
 	case first.Rank < 0 && alone:
-		c.wouldRefuse = cmp.Or(c.wouldRefuse, "No model of the route "+c.task+" could have served this call.")
+		c.wouldRefuse = cmp.Or(c.wouldRefuse, &models.Note{Kind: models.NoteNoUsableModel, Subject: c.task})
 	}
 }
 
@@ -112,7 +113,7 @@ func (c *call) usable(ctx context.Context, name string, isFallback bool) (*catal
 	case model.InputOnly && (c.caller == nil || c.caller.protocol != wire.Embeddings):
 		return nil, models.Errorf(models.UnknownModel, "%s has no price for output, so it serves only embeddings. An admin can give it one.", name)
 	case !c.terms.Plan.Allows(name):
-		return model, c.refuseUnlessObserving(isFallback, models.Errorf(models.Forbidden, "Your plan doesn't allow the model %s.", name))
+		return model, c.refuseUnlessObserving(isFallback, models.Note{Kind: models.NoteModelNotAllowed, Subject: name}.AsError(models.Forbidden, ""))
 	}
 	return model, nil
 }
@@ -123,7 +124,7 @@ func (c *call) refuseUnlessObserving(isFallback bool, refusal *models.Error) err
 	if !c.terms.Plan.ObserveOnly || isFallback || c.caller == nil {
 		return refusal
 	}
-	c.wouldRefuse = refusal.Message
+	c.wouldRefuse = refusal.Note
 	return nil
 }
 

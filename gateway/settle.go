@@ -27,15 +27,16 @@ func (a *attempt) settle(ctx context.Context) {
 	var err error
 	if a.receipt.Entry == nil { // Else it was booked as its tool calls were judged.
 		ctx = context.WithoutCancel(ctx)
-		a.receipt, err = a.config.Ledger.Settle(ctx, a.grant, a.toBook(ctx, fault))
+		outcome := a.toBook(ctx, fault)
+		a.receipt, err = a.config.Ledger.Settle(ctx, a.grant, outcome, a.writes(&outcome))
 	}
 	switch {
 	case err != nil:
 		a.err, a.goesOn = err, false
-	case a.receipt.AlsoFailed != nil && a.job != nil:
-		a.err, a.goesOn = a.receipt.AlsoFailed, false
-	case a.receipt.AlsoFailed != nil:
-		slog.Warn("a call was booked without its history or its cached answer", "cause", a.receipt.AlsoFailed)
+	case a.receipt.InTxErr != nil && a.job != nil:
+		a.err, a.goesOn = a.receipt.InTxErr, false
+	case a.receipt.InTxErr != nil:
+		slog.Warn("a call was booked without its history or its cached answer", "cause", a.receipt.InTxErr)
 	default:
 		a.flags = a.receipt.Entry.Flags
 		a.rememberUsage()
@@ -46,11 +47,10 @@ func (a *attempt) settle(ctx context.Context) {
 func (a *attempt) toBook(ctx context.Context, fault *models.Error) ledger.Outcome {
 	outcome := a.outcome(ctx, fault)
 	if fault != nil {
-		outcome.Note = fault.Message
+		outcome.Notes = []models.Note{noteFor(fault)}
 	}
-	outcome.Discarded = a.caller != nil // A workflow's answer is saved with its entry, however late.
+	outcome.Discardable = a.caller != nil // A workflow's answer is saved with its entry, however late.
 	outcome.RequestID = cmp.Or(a.header.Get("Request-Id"), a.header.Get("X-Request-Id"))
-	outcome.Also = a.writes(&outcome)
 	return outcome
 }
 
@@ -73,7 +73,8 @@ func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 		outcome.Reported = nil
 	}
 	if tool := unpricedTool(reply, price); tool != "" && outcome.Reported == nil {
-		outcome.Partial, outcome.Note = true, "The provider's fee for "+tool+" is not known, and is left out."
+		outcome.Partial = true
+		outcome.Notes = []models.Note{{Kind: models.NoteUnpricedTool, Subject: tool}}
 	}
 	if reply.Passes == nil {
 		outcome.Passes = []budget.Pass{price.Pass(reply.Usage)}
@@ -84,7 +85,8 @@ func (a *attempt) exact(ctx context.Context) ledger.Outcome {
 			if other, known := a.priceOf(ctx, pass.Model); known {
 				priced = other.Pass(pass.Usage)
 			} else {
-				outcome.Partial, outcome.Note = true, "Part of it ran on "+pass.Model+", which has no price."
+				outcome.Partial = true
+				outcome.Notes = []models.Note{{Kind: models.NoteUnpricedModel, Subject: pass.Model}}
 			}
 			priced.Model = pass.Model
 		}
@@ -131,7 +133,7 @@ func (a *attempt) priceOf(ctx context.Context, name string) (budget.Price, bool)
 }
 
 // writes gives the rows that must be on disk when the caller sees the reply's end, or nil for none.
-func (a *attempt) writes(outcome *ledger.Outcome) func(*gorm.DB) error {
+func (a *attempt) writes(outcome *ledger.Outcome) ledger.InTx {
 	if a.reply == nil || outcome.Failed {
 		return nil
 	}

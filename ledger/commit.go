@@ -1,122 +1,85 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"log/slog"
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
-// commit is one transaction, and the rows that it has yet to write.
-type commit struct {
-	*writer
-	ctx   context.Context
-	tx    *gorm.DB
-	books []*book
-	wrote bool
+// tenantTx is one tenant's part in a commit.
+type tenantTx struct {
+	tenantID int64
+	// ops has the waiting operations ahead of the new ones.
+	ops []*op
+	// recheck says that a signal may concern the tenant's open calls.
+	recheck bool
 
-	holds      pending[models.Hold]
-	endedHolds []int64
-	entries    pending[models.Entry]
-	events     pending[models.Event]
-	runs       map[*models.Run]bool
-	// stored is how the operations' runs were filed as the commit began, until they are written.
-	stored       map[*models.Run]filing
-	rollups      map[rollupKey]*models.Rollup
-	alerts       []models.Alert
-	alertsRaised int
-	// counted are the alerts that stand for several calls, until they are written.
-	counted []models.Alert
-	extras  []extra
+	// tenant and db are set once the commit has begun.
+	tenant *rules.Tenant
+	db     *gorm.DB
+
+	// These are what the operations did.
+	granted           []*Grant
+	settled           []int64
+	callerWrites      []callerWrite
+	wrote, controlled bool
 }
 
-// pending keeps rows after they are written, for the report of the commit.
-type pending[T any] struct {
-	rows    []*T
-	written int
-}
-
-func (p *pending[T]) add(row *T) { p.rows = append(p.rows, row) }
-
-func (p *pending[T]) take() []*T {
-	rows := p.rows[p.written:]
-	p.written = len(p.rows)
-	return rows
-}
-
-func newCommit(w *writer) *commit {
-	return &commit{
-		writer: w, ctx: context.Background(),
-		runs: map[*models.Run]bool{}, stored: map[*models.Run]filing{}, rollups: map[rollupKey]*models.Rollup{},
-	}
-}
-
-// include brings a tenant into the commit, with its waiting operations ahead of any new ones.
-func (c *commit) include(tenantID int64) *book {
-	b := c.writer.books[tenantID]
-	if b == nil {
-		b = &book{Account: models.Account{TenantID: tenantID, Version: notLoaded}}
-		c.writer.books[tenantID] = b
-	}
-	if b.commit != c {
-		b.commit, b.ops = c, c.waiters[tenantID]
-		delete(c.waiters, tenantID)
-		c.books = append(c.books, b)
-	}
-	return b
-}
-
-func (c *commit) add(o *op) {
-	b := c.include(o.tenantID)
-	b.ops = append(b.ops, o)
-}
-
-func (c *commit) run() error {
-	// SQLite has its own busy timeout, and its driver starts a goroutine for each statement that
-	// could be cancelled.
-	if c.store.Postgres {
-		ctx, cancel := context.WithTimeout(c.ctx, commitTimeout)
+// commit applies some tenants' operations in one transaction, and writes the rows that they made.
+func (w *writer) commit(txs []*tenantTx) (Commit, error) {
+	ctx := context.Background()
+	// SQLite has its own busy timeout, and its driver starts a goroutine for each statement that could be cancelled.
+	if w.store.Postgres {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, commitTimeout)
 		defer cancel()
-		c.ctx = ctx
 	}
-	slices.SortFunc(c.books, func(a, b *book) int { return cmp.Compare(a.TenantID, b.TenantID) })
-	return c.store.Write.WithContext(c.ctx).Transaction(func(tx *gorm.DB) error {
-		c.tx = tx
-		if err := c.load(); err != nil {
+	w.flusher = newFlusher(&w.tables, w.store.Postgres, txs)
+	err := w.store.Write.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+		w.flusher.db = db
+		if err := w.load(ctx, db, txs); err != nil {
 			return err
 		}
-		for _, b := range c.books {
-			if err := b.applyAll(); err != nil {
+		var callerWrites []callerWrite
+		for _, tx := range txs {
+			if err := w.applyAll(ctx, tx); err != nil {
 				return err
 			}
+			callerWrites = append(callerWrites, tx.callerWrites...)
 		}
-		if err := c.flush(); err != nil {
+		if err := w.flusher.flush(); err != nil {
 			return err
 		}
-		return c.writeExtras()
+		w.reportViolations(db)
+		return writeCallersRows(db, callerWrites)
 	})
+	return w.flusher.written, err
 }
 
-// applyAll lets holds end before anything asks for room.
-func (b *book) applyAll() error {
-	if err := b.begin(); err != nil {
+// applyAll lets holds end before anything asks for money.
+func (w *writer) applyAll(ctx context.Context, tx *tenantTx) error {
+	terms, err := w.config.Terms(ctx, tx.tenantID)
+	if err != nil {
 		return err
 	}
-	for _, o := range b.ops {
-		if run := b.runs[o.run]; run != nil {
-			b.commit.stored[run] = filingOf(run)
-		}
+	w.flusher.noteStoredRuns(tx)
+	if err = tx.tenant.Advance(terms, w.store.Clock.Now()); err != nil {
+		return err
 	}
-	for _, asks := range [...]bool{false, true} {
-		for _, o := range b.ops {
-			if o.asks != asks {
+	if w.inDoubt[tx.tenantID] {
+		w.dropStrayHolds(tx.tenant)
+	}
+	for _, mayWait := range [...]bool{false, true} {
+		for _, o := range tx.ops {
+			if o.mayWait != mayWait {
 				continue
 			}
-			if err := b.apply(o); err != nil {
+			if err = o.applyIn(tx); err != nil {
 				return err
 			}
 		}
@@ -124,22 +87,37 @@ func (b *book) applyAll() error {
 	return nil
 }
 
-func (b *book) apply(o *op) error {
-	if o.answer = o.ctx.Err(); o.answer != nil && !o.mustLand {
+// applyIn keeps the operation's answer, and returns only an error that must fail the commit.
+func (o *op) applyIn(tx *tenantTx) error {
+	o.answer = o.ctx.Err()
+	if o.answer != nil && !o.retryUntilDurable {
 		return nil
 	}
-	b.op = o
-	o.answer = o.apply(b)
-	if _, isAnswer := errors.AsType[*models.Error](o.answer); isAnswer || errors.Is(o.answer, errWait) {
+	o.answer = o.apply(tx)
+	if _, isAnswer := errors.AsType[*models.Error](o.answer); isAnswer || errors.Is(o.answer, rules.ErrWait) {
 		return nil
 	}
 	return o.answer
 }
 
-// db gives the transaction with all that is pending written, so that a query sees it.
-func (c *commit) db() *gorm.DB {
-	if err := c.flush(); err != nil {
-		_ = c.tx.AddError(err) // Every query on the transaction now fails with it.
+// dropStrayHolds ends holds that were stored by a commit that seemed to fail. Their calls were
+// refused and never went out, so they leave no entry.
+func (w *writer) dropStrayHolds(tenant *rules.Tenant) {
+	for id, hold := range tenant.Holds {
+		if hold.NodeID == w.node && w.open[hold.TenantID][id] == nil {
+			tenant.DropHold(hold)
+		}
 	}
-	return c.tx
+	tenant.Changes.Account = true // A real write, so that success shows that the ledger works again.
+}
+
+func (w *writer) reportViolations(db *gorm.DB) {
+	if w.config.Violated == nil {
+		return
+	}
+	for _, workflowID := range w.flusher.violated {
+		if err := underSavepoint(db, func(tx *gorm.DB) error { return w.config.Violated(tx, workflowID) }); err != nil {
+			slog.Error("a violation did not suspend its workflow's schedule", "workflow", workflowID, "cause", err)
+		}
+	}
 }

@@ -79,20 +79,20 @@ func TestAnIdleRunOpensAgainAndAFinishedOneDoesNot(t *testing.T) {
 	b.spend("r", "0.1")
 	testkit.Equal(t, "status", b.standing("r").Run.Status, models.Running)
 	testkit.Must(t, b.Finish(t.Context(), b.actor(models.TenantKey), b.tenant, "r"))
-	_, err := b.Hold(t.Context(), b.unitCall("r"))
+	_, err := b.Hold(t.Context(), b.unitCall("r"), nil)
 	testkit.Refused(t, err, models.RunFinished)
 }
 
 func TestRunsAndTimeRunOut(t *testing.T) {
 	b := newBench(t, budget.Limits{MaxRunsPerDay: new(int64(1)), MaxSecondsPerRun: new(int64(60))})
 	b.spend("r", "0.1")
-	_, err := b.Hold(t.Context(), b.unitCall("second"))
+	_, err := b.Hold(t.Context(), b.unitCall("second"), nil)
 	testkit.Equal(t, "limit", testkit.Refused(t, err, models.BudgetExceeded).Reason.Limit, "max_runs_per_day")
 
 	b.clock.Advance(time.Minute)
 	b.spend("r", "0.1")
 	b.clock.Advance(time.Millisecond)
-	_, err = b.Hold(t.Context(), b.unitCall("r"))
+	_, err = b.Hold(t.Context(), b.unitCall("r"), nil)
 	testkit.Equal(t, "limit", testkit.Refused(t, err, models.BudgetExceeded).Reason.Limit, "max_seconds_per_run")
 	testkit.Equal(t, "status", b.standing("r").Run.Status, models.Running)
 }
@@ -134,7 +134,7 @@ func TestAViolationPausesTheRunAfterOneClosingTurn(t *testing.T) {
 
 	b.settle(b.hold(withTools), ledger.Outcome{Failed: true}) // A closing turn that fails is still owed.
 	testkit.Equal(t, "tools off", b.hold(withTools).ToolsOff, true)
-	_, err := b.Hold(t.Context(), withTools)
+	_, err := b.Hold(t.Context(), withTools, nil)
 	testkit.Refused(t, err, models.RunPaused)
 
 	raise := ledger.LimitsChange{Set: budget.Limits{MaxCostPerRun: new(30 * budget.Unit)}, Resume: true}
@@ -207,7 +207,7 @@ func TestAFailedClosingTurnDoesNotOpenAFinishedRun(t *testing.T) {
 	closing := b.hold(withTools)
 	testkit.Must(t, b.Finish(t.Context(), ledgertest.Admin, b.tenant, "r"))
 	b.settle(closing, ledger.Outcome{Failed: true})
-	_, err := b.Hold(t.Context(), withTools)
+	_, err := b.Hold(t.Context(), withTools, nil)
 	testkit.Refused(t, err, models.RunFinished)
 }
 

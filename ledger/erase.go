@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"database/sql"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// Erase takes people's names out of a closed tenant's runs and events. Amounts stay as they are, each user's too.
+// Erase takes people's names out of a closed tenant's runs, entries and events. Amounts stay as they are, each user's too.
 func Erase(tx *gorm.DB, tenantID int64) error {
 	return cmp.Or(numberUsers(tx, tenantID), eraseMembers(tx, tenantID))
 }
@@ -32,10 +33,25 @@ func eraseMembers(tx *gorm.DB, tenantID int64) error {
 	return err
 }
 
+// numberUsers replaces each end user's name with a number, the same one in runs, holds and entries.
 func numberUsers(tx *gorm.DB, tenantID int64) error {
-	return tx.Exec(`
-		UPDATE runs SET user_label = 'user ' || numbered.n FROM (
-			SELECT user_label AS label, ROW_NUMBER() OVER (ORDER BY MIN(id)) AS n
-			FROM runs WHERE tenant_id = ? AND user_label <> '' GROUP BY user_label
-		) numbered WHERE tenant_id = ? AND user_label = numbered.label`, tenantID, tenantID).Error
+	const number = `CREATE TEMPORARY TABLE numbered_users (label TEXT PRIMARY KEY, n BIGINT)`
+	const fill = `INSERT INTO numbered_users SELECT user_label, ROW_NUMBER() OVER (ORDER BY MIN(id), user_label) FROM (
+			SELECT user_label, id FROM runs WHERE tenant_id = @tenant
+			UNION ALL SELECT user_label, run_id FROM entries WHERE tenant_id = @tenant
+			UNION ALL SELECT user_label, run_id FROM holds WHERE tenant_id = @tenant
+		) named WHERE user_label <> '' GROUP BY user_label`
+	if err := tx.Exec(number).Error; err != nil {
+		return err
+	}
+	if err := tx.Exec(fill, sql.Named("tenant", tenantID)).Error; err != nil {
+		return err
+	}
+	for _, table := range []string{"runs", "holds", "entries"} {
+		err := tx.Exec("UPDATE "+table+" SET user_label = 'user ' || n FROM numbered_users WHERE tenant_id = ? AND user_label = label", tenantID).Error
+		if err != nil {
+			return err
+		}
+	}
+	return tx.Exec("DROP TABLE numbered_users").Error
 }

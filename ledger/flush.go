@@ -2,97 +2,136 @@ package ledger
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
+	"gorm.io/gorm"
+
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
 
-// flush writes what is pending. However many calls changed a total, its row is written once.
-func (c *commit) flush() error {
-	if c.tx.Error != nil {
-		return c.tx.Error
+// flusher writes the changes that a commit's operations have made.
+type flusher struct {
+	tables   *tables
+	postgres bool
+	txs      []*tenantTx
+	db       *gorm.DB
+	// stored has the indexed columns of the operations' runs as the commit began, until they are written.
+	stored map[*models.Run]indexedColumns
+
+	// written and violated gather what has been flushed.
+	written  Commit
+	violated []int64
+}
+
+func newFlusher(t *tables, postgres bool, txs []*tenantTx) *flusher {
+	return &flusher{tables: t, postgres: postgres, txs: txs, stored: map[*models.Run]indexedColumns{}}
+}
+
+// flush writes what has changed. However many calls changed a total, its row is written once.
+func (f *flusher) flush() error {
+	if f.db.Error != nil {
+		return f.db.Error
 	}
-	var changed []*models.Account
-	var touched []int64
-	for _, b := range c.books {
-		switch {
-		case b.changed:
-			changed = append(changed, &b.Account)
-			b.Version++
-		case !b.touched:
-			continue
-		case c.store.Postgres: // Only another node needs telling that holds or runs have changed.
-			touched = append(touched, b.TenantID)
-			b.Version++
-		}
-		b.changed, b.touched, b.wrote, c.wrote = false, false, true, true
-	}
-	t, tx := &c.tables, c.tx
-	refiled, inPlace := c.changedRuns()
+	all, accounts, touched := f.takeChanges()
+	reindexed, inPlace := f.splitRuns(all.Runs)
+	f.written.Entries = append(f.written.Entries, all.Entries...)
+	f.written.Events = append(f.written.Events, all.Events...)
+	f.written.alerted = f.written.alerted || len(all.Alerts)+len(all.CountedAlerts) > 0
+	f.violated = append(f.violated, all.Violated...)
+	t, db := f.tables, f.db
 	steps := [...]func() error{
-		func() error { return t.saveAccounts.Exec(tx, changed) },
-		func() error { return t.touchAccounts.Exec(tx, touched) },
-		func() error { return t.saveRuns.Exec(tx, refiled) },
-		func() error { return t.saveRunTotals.Exec(tx, inPlace) },
-		func() error { return t.addHolds.Exec(tx, c.holds.take()) },
-		func() error { return t.endHolds.Exec(tx, c.endedHolds) },
-		func() error { return t.addEntries.Exec(tx, c.entries.take()) },
-		func() error { return t.addEvents.Exec(tx, c.events.take()) },
-		func() error { return t.addToRollups.Exec(tx, slices.Collect(maps.Values(c.rollups))) },
-		c.raiseAlerts,
-		c.raiseCounted,
+		func() error { return t.saveAccounts.Exec(db, accounts) },
+		func() error { return t.touchAccounts.Exec(db, touched) },
+		func() error { return t.saveRuns.Exec(db, reindexed) },
+		func() error { return t.saveRunTotals.Exec(db, inPlace) },
+		func() error { return t.addHolds.Exec(db, all.Holds) },
+		func() error { return t.endHolds.Exec(db, all.EndedHolds) },
+		func() error { return t.addEntries.Exec(db, all.Entries) },
+		func() error { return t.addEvents.Exec(db, all.Events) },
+		func() error { return t.addToRollups.Exec(db, rollUp(all.Entries)) },
+		func() error { return raiseAlerts(db, &all) },
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	c.endedHolds = nil
-	clear(c.runs)
-	clear(c.rollups)
 	return nil
 }
 
-// filing is what indexes a run and can change. SQLite rewrites an index whenever its column is set,
-// even to the same value.
-type filing struct {
+// takeChanges gathers and empties the tenants' changes. It also returns the accounts that changed, and
+// those that only need a new version, which tells other nodes that their holds or runs did.
+func (f *flusher) takeChanges() (all rules.Changes, accounts []*models.Account, touched []int64) {
+	for _, tx := range f.txs {
+		changes := &tx.tenant.Changes
+		account := &tx.tenant.Account
+		tx.controlled = tx.controlled || changes.Controlled
+		changes.Controlled = false
+		switch {
+		case changes.Account:
+			accounts = append(accounts, account)
+			account.Version++
+		case len(changes.Runs)+len(changes.Holds)+len(changes.EndedHolds)+len(changes.Alerts)+len(changes.CountedAlerts) == 0:
+			continue
+		case f.postgres:
+			touched = append(touched, tx.tenantID)
+			account.Version++
+		}
+		tx.wrote = true
+		all.Runs = append(all.Runs, changes.Runs...)
+		all.Holds = append(all.Holds, changes.Holds...)
+		all.EndedHolds = append(all.EndedHolds, changes.EndedHolds...)
+		all.Entries = append(all.Entries, changes.Entries...)
+		all.Events = append(all.Events, changes.Events...)
+		all.Alerts = append(all.Alerts, changes.Alerts...)
+		all.CountedAlerts = append(all.CountedAlerts, changes.CountedAlerts...)
+		all.Violated = append(all.Violated, changes.Violated...)
+		*changes = rules.Changes{}
+	}
+	return all, accounts, touched
+}
+
+// indexedColumns are those of a run that are indexed and can change. SQLite rewrites an index whenever
+// its column is set, even to the same value.
+type indexedColumns struct {
 	status models.RunStatus
 	flags  models.Flags
 }
 
-func filingOf(run *models.Run) filing { return filing{run.Status, run.Flags} }
+func indexedColumnsOf(run *models.Run) indexedColumns { return indexedColumns{run.Status, run.Flags} }
 
-// changedRuns tells the runs whose filing may have changed from those in which only totals have.
-func (c *commit) changedRuns() (refiled, inPlace []*models.Run) {
-	for _, run := range slices.SortedFunc(maps.Keys(c.runs), func(a, b *models.Run) int { return cmp.Compare(a.ID, b.ID) }) {
-		if c.stored[run] == filingOf(run) {
+func (f *flusher) noteStoredRuns(tx *tenantTx) {
+	for _, o := range tx.ops {
+		if run := tx.tenant.Runs[o.run]; run != nil {
+			f.stored[run] = indexedColumnsOf(run)
+		}
+	}
+}
+
+// splitRuns tells the runs whose indexed columns may have changed from those in which only totals have.
+func (f *flusher) splitRuns(runs []*models.Run) (reindexed, inPlace []*models.Run) {
+	slices.SortFunc(runs, func(a, b *models.Run) int { return cmp.Compare(a.ID, b.ID) })
+	for _, run := range slices.Compact(runs) {
+		if f.stored[run] == indexedColumnsOf(run) {
 			inPlace = append(inPlace, run)
 		} else {
-			refiled = append(refiled, run)
+			reindexed = append(reindexed, run)
 		}
-		delete(c.stored, run)
+		delete(f.stored, run)
 	}
-	return refiled, inPlace
+	return reindexed, inPlace
 }
 
-func (c *commit) raiseAlerts() error {
-	if len(c.alerts) == c.alertsRaised {
-		return nil
+func raiseAlerts(db *gorm.DB, changes *rules.Changes) error {
+	if len(changes.Alerts) > 0 {
+		if err := store.Raise(db, changes.Alerts...); err != nil {
+			return err
+		}
 	}
-	fresh := c.alerts[c.alertsRaised:]
-	c.alertsRaised = len(c.alerts)
-	return store.Raise(c.tx, fresh...)
-}
-
-func (c *commit) raiseCounted() error {
-	if len(c.counted) == 0 {
-		return nil
+	if len(changes.CountedAlerts) > 0 {
+		return store.RaiseOrCount(db, changes.CountedAlerts...)
 	}
-	counted := c.counted
-	c.counted = nil
-	c.alerts = append(c.alerts, counted...) // For the report of the commit.
-	c.alertsRaised = len(c.alerts)
-	return store.RaiseOrCount(c.tx, counted...)
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/ledgertest"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -51,14 +52,14 @@ func (b *bench) callFor(run, dollars string) ledger.Call {
 
 func (b *bench) hold(call ledger.Call) *ledger.Grant {
 	b.t.Helper()
-	grant, err := b.Hold(b.t.Context(), call)
+	grant, err := b.Hold(b.t.Context(), call, nil)
 	testkit.Must(b.t, err)
 	return grant
 }
 
 func (b *bench) settle(grant *ledger.Grant, outcome ledger.Outcome) *models.Entry {
 	b.t.Helper()
-	receipt, err := b.Settle(b.t.Context(), grant, outcome)
+	receipt, err := b.Settle(b.t.Context(), grant, outcome, nil)
 	testkit.Must(b.t, err)
 	return receipt.Entry
 }
@@ -75,6 +76,13 @@ func (b *bench) standing(run string) ledger.Standing {
 	standing, err := b.Standing(b.t.Context(), b.tenant, run)
 	testkit.Must(b.t, err)
 	return standing
+}
+
+type money struct{ used, held budget.Money }
+
+func moneyOf(standing ledger.Standing, kind *budget.Kind) money {
+	counted := standing.Count(kind)
+	return money{budget.Money(counted.Used), budget.Money(counted.Held)}
 }
 
 func (b *bench) entries() (entries []models.Entry) {
@@ -97,7 +105,7 @@ func (b *bench) start(ctx context.Context, call ledger.Call) <-chan answer {
 	b.t.Helper()
 	before, answered := b.Waiting(), make(chan answer, 1)
 	go func() {
-		grant, err := b.Hold(ctx, call)
+		grant, err := b.Hold(ctx, call, nil)
 		answered <- answer{grant, err}
 	}()
 	testkit.Eventually(b.t, "the call waits", func() bool { return b.Waiting() > before })
@@ -107,9 +115,9 @@ func (b *bench) start(ctx context.Context, call ledger.Call) <-chan answer {
 func TestTheUsageIsBookedAndNotTheWorstCase(t *testing.T) {
 	b := newBench(t, runCap("0.05"))
 	grant := b.hold(b.unitCall("r"))
-	testkit.Equal(t, "held", b.standing("r").Totals[budget.PerRun].Held.Charge, usd("0.0063"))
+	testkit.Equal(t, "held", moneyOf(b.standing("r"), budget.USDPerRun).held, usd("0.0063"))
 
-	receipt, err := b.Settle(t.Context(), grant, ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80}))
+	receipt, err := b.Settle(t.Context(), grant, ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80}), nil)
 	testkit.Must(t, err)
 	testkit.Equal(t, "charge", receipt.Entry.Charge, usd("0.00156"))
 	testkit.Equal(t, "remaining", receipt.Remaining, usd("0.04844"))
@@ -119,7 +127,7 @@ func TestTheUsageIsBookedAndNotTheWorstCase(t *testing.T) {
 func TestARefusalLeavesAnEventAndNoEntry(t *testing.T) {
 	b := newBench(t, runCap("0.05"))
 	b.spend("r", "0.049")
-	_, err := b.Hold(t.Context(), b.unitCall("r"))
+	_, err := b.Hold(t.Context(), b.unitCall("r"), nil)
 
 	testkit.Equal(t, "message", testkit.Refused(t, err, models.BudgetExceeded).Message,
 		"A call in the run r was refused by a Farecap limit: max_usd_per_run is $0.05, with $0.049 used, and S needed $0.0063. "+
@@ -127,7 +135,7 @@ func TestARefusalLeavesAnEventAndNoEntry(t *testing.T) {
 	testkit.Equal(t, "entries", len(b.entries()), 1)
 	testkit.Equal(t, "flags", b.standing("r").Run.Flags.Names(), []string{"refused"})
 
-	_, err = b.Hold(t.Context(), b.unitCall("r"))
+	_, err = b.Hold(t.Context(), b.unitCall("r"), nil)
 	testkit.Refused(t, err, models.BudgetExceeded)
 	testkit.Equal(t, "each alert fires once", b.alerts(), []models.AlertType{models.LimitNear, models.LimitReached})
 
@@ -142,7 +150,7 @@ func TestFiftyCallsAtOnceLetExactlySevenOut(t *testing.T) {
 	provider := make(chan struct{})
 	for range 50 {
 		calls.Go(func() {
-			grant, err := b.Hold(t.Context(), b.unitCall("r"))
+			grant, err := b.Hold(t.Context(), b.unitCall("r"), nil)
 			if models.Is(err, models.BudgetExceeded) {
 				refused.Add(1)
 			} else if err == nil {
@@ -175,7 +183,7 @@ func TestFreedMoneyIsSetAsideForTheOldestWaiter(t *testing.T) {
 	first := b.hold(b.callFor("r", "0.45"))
 	second := b.hold(b.callFor("r", "0.45"))
 	large := b.start(t.Context(), b.callFor("r", "0.80"))
-	b.clock.Advance(ledger.SetAsideAfter)
+	b.clock.Advance(rules.SetAsideAfter)
 	b.hold(b.callFor("r", "0.06")) // It was free before, and so stays open to any call.
 
 	b.settle(first, ledger.Outcome{Failed: true})
@@ -194,9 +202,9 @@ func TestAWaiterGivesUpOnlyWhenNothingEnds(t *testing.T) {
 	ending := b.hold(b.callFor("r", "0.10"))
 	waiter := b.start(t.Context(), b.callFor("r", "0.50"))
 
-	b.clock.Advance(ledger.MaxWait - time.Second)
+	b.clock.Advance(rules.MaxWait - time.Second)
 	b.settle(ending, ledger.Outcome{Failed: true})
-	b.clock.Advance(ledger.MaxWait - time.Second)
+	b.clock.Advance(rules.MaxWait - time.Second)
 	b.spend("another", "0.01")
 	testkit.Equal(t, "waiting", b.Waiting(), 1)
 
@@ -231,11 +239,18 @@ func TestALooseBoundIsCountedOnlyWhenItMatters(t *testing.T) {
 	counts := 0
 	call := b.unitCall("r")
 	call.Options[0].Bound.Input, call.Options[0].Countable = 4000, true
-	call.Tighten = func(context.Context, int) ledger.InputCount { counts++; return ledger.InputCount{Tokens: 1000} }
+	hold := func() *ledger.Grant {
+		grant, err := b.Hold(t.Context(), call, func(context.Context, int) ledger.InputCount {
+			counts++
+			return ledger.InputCount{Tokens: 1000}
+		})
+		testkit.Must(t, err)
+		return grant
+	}
 
-	testkit.Equal(t, "bound with room", b.settle(b.hold(call), ledger.Outcome{Failed: true}).Detail.Asked.Bound.Input, 4000)
+	testkit.Equal(t, "bound with room", b.settle(hold(), ledger.Outcome{Failed: true}).Detail.Asked.Bound.Input, 4000)
 	b.spend("r", "0.49")
-	testkit.Equal(t, "bound without", b.hold(call).Bound.Input, 1000)
+	testkit.Equal(t, "bound without", hold().Bound.Input, 1000)
 	testkit.Equal(t, "counts", counts, 1)
 }
 
@@ -243,7 +258,7 @@ func TestMoneyKeptForALaterStepIsNotSpent(t *testing.T) {
 	b := newBench(t, runCap("0.05"))
 	call := b.unitCall("r")
 	call.Keep = usd("0.044")
-	_, err := b.Hold(t.Context(), call)
+	_, err := b.Hold(t.Context(), call, nil)
 	testkit.Refused(t, err, models.BudgetExceeded)
 	call.Keep = usd("0.0437")
 	b.hold(call)

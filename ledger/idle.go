@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -25,11 +26,10 @@ func (l *Ledger) FinishIdle(ctx context.Context) error {
 		}
 		after = runs[len(runs)-1].ID
 		err = doAll(ctx, l, runs, func(found models.Run) *op {
-			return &op{tenantID: found.TenantID, run: found.Name, apply: func(b *book) error {
-				run := b.runs[found.Name]
-				b.goIdleIf(run, run.LastAt < quietSince && b.heldByRun[run.ID].Turns == 0)
+			return opOnRun(found.TenantID, found.Name, func(t *rules.Tenant, run *models.Run) error {
+				t.FinishIfIdle(run, quietSince)
 				return nil
-			}}
+			})
 		})
 		if err != nil {
 			return err

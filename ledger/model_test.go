@@ -142,10 +142,10 @@ func (w *world) ask() {
 	w.seen[fmt.Sprint("option ", option)]++
 	switch decision.verdict {
 	case "paused":
-		_, err := w.Hold(w.t.Context(), call)
+		_, err := w.Hold(w.t.Context(), call, nil)
 		testkit.Refused(w.t, err, models.RunPaused)
 	case "refuse":
-		_, err := w.Hold(w.t.Context(), call)
+		_, err := w.Hold(w.t.Context(), call, nil)
 		testkit.Refused(w.t, err, models.BudgetExceeded)
 	case "wait":
 		ctx, leave := context.WithCancel(w.t.Context())
@@ -239,13 +239,14 @@ func (w *world) compare(tenant int, run string) {
 	testkit.Must(w.t, err)
 	w.compareAccount(tenant, standing.Account)
 	testkit.Equal(w.t, "paused", standing.Run.Status == models.Paused, w.paused[runKey(tenant, run)])
-	for scope, tally := range standing.Totals {
+	for scope, kind := range []*budget.Kind{perRun: budget.USDPerRun, perDay: budget.USDPerDay, perMonth: budget.USDPerMonth} {
+		counted := moneyOf(standing, kind)
 		want := []budget.Money{micros(w.sum(tenant, run, w.clock.Now(), scope, used)), micros(w.sum(tenant, run, w.clock.Now(), scope, held))}
-		if got := []budget.Money{tally.Used.Charge, tally.Held.Charge}; !slices.Equal(got, want) {
-			w.t.Fatalf("per %s: used and held are %v, and the model has %v", budget.Scope(scope), got, want)
+		if got := []budget.Money{counted.used, counted.held}; !slices.Equal(got, want) {
+			w.t.Fatalf("per %s: used and held are %v, and the model has %v", kind.Scope, got, want)
 		}
 		if want[0]+want[1] > micros(w.caps[tenant][scope]) {
-			w.t.Fatalf("the cap per %s was passed: %v", budget.Scope(scope), want)
+			w.t.Fatalf("the cap per %s was passed: %v", kind.Scope, want)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func TestEditsAndStopsReachTheOtherNode(t *testing.T) {
 	first, second := twoNodes(t, "1")
 	out := second.hold(second.callFor("r", "0.1"))
 	first.Edit(first.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Policy.Limits = runCap("0") })
-	_, err := second.Hold(t.Context(), second.unitCall("r"))
+	_, err := second.Hold(t.Context(), second.unitCall("r"), nil)
 	testkit.Refused(t, err, models.BudgetExceeded)
 
 	testkit.Must(t, first.Stop(t.Context(), ledgertest.Admin, first.tenant, "r"))

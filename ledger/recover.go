@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -53,7 +54,7 @@ func (l *Ledger) heartbeat(ctx context.Context) {
 			continue
 		}
 		l.store.Workers.Alive(worker)
-		l.poke(everyTenant) // In case a signal to stop a run was lost.
+		l.inbox.signal(everyTenant) // In case a signal to stop a run was lost.
 		if time.Since(steadySince) < 2*beatEvery {
 			continue
 		}
@@ -74,8 +75,7 @@ type strandedHold struct {
 	Name         string
 }
 
-// recover ends the holds of nodes that are gone. Nobody knows what those calls cost, so each whole
-// hold stays against the caps as unconfirmed until ReleaseInterrupted, and nothing is charged.
+// recover ends the holds of nodes that are gone, as interrupted.
 func (l *Ledger) recover(ctx context.Context) error {
 	var stranded []strandedHold
 	prompt, cancel := context.WithTimeout(ctx, DeadAfter/3) // The next heartbeat waits for this.
@@ -86,22 +86,11 @@ func (l *Ledger) recover(ctx context.Context) error {
 		return err
 	}
 	return doAll(ctx, l, stranded, func(found strandedHold) *op {
-		return &op{tenantID: found.TenantID, run: found.Name, apply: func(b *book) error {
-			if hold := b.holds[found.ID]; hold != nil {
-				b.interrupt(b.runs[found.Name], hold)
-			}
+		return opOnRun(found.TenantID, found.Name, func(t *rules.Tenant, run *models.Run) error {
+			t.Interrupt(run, found.ID)
 			return nil
-		}}
+		})
 	})
-}
-
-func (b *book) interrupt(run *models.Run, hold *models.Hold) {
-	entry := entryFor(hold)
-	entry.Flags |= models.Interrupted
-	entry.Unconfirmed = hold.Charge
-	entry.Detail = models.Detail{OutputLimit: hold.OutputLimit, Held: hold.Charge}
-	b.endHold(hold)
-	b.post(run, &b.terms.Plan, &entry)
 }
 
 func doAll[T any](ctx context.Context, l *Ledger, items []T, opFor func(T) *op) error {

@@ -1,13 +1,20 @@
 package ledger
 
 import (
-	"time"
+	"fmt"
 
 	"github.com/farecap/farecap/models"
 )
 
-// longestSlot is a UTC day.
-const longestSlot = models.Time(24 * time.Hour / time.Microsecond)
+// RollupTask is the SQL for the task of the rollup that an entry, called e, is summed in.
+var RollupTask = fmt.Sprintf("CASE WHEN e.flags & %d <> 0 THEN '%s' ELSE e.task END", models.AmongOtherTasks, models.OtherTasks)
+
+func rollupTaskOf(entry *models.Entry) string {
+	if entry.Flags.Has(models.AmongOtherTasks) {
+		return models.OtherTasks
+	}
+	return entry.Task
+}
 
 type rollupKey struct {
 	tenantID    int64
@@ -15,37 +22,30 @@ type rollupKey struct {
 	task, model string
 }
 
-// slot is the latest start of a UTC day, a local day or a period that is not after at.
-func (b *book) slot(at models.Time) models.Time {
-	day, month := b.Day.Span, b.Month.Span
-	if !day.Contains(at) || !month.Contains(at) {
-		day, month = models.SpanOf(b.terms.Calendar.Day(at.Time())), models.SpanOf(b.terms.Calendar.Month(at.Time()))
-	}
-	return max(utcMidnight(at), day.Start, month.Start)
-}
-
-func utcMidnight(at models.Time) models.Time { return at - at%longestSlot }
-
-func (c *commit) rollUp(entry *models.Entry) {
-	key := rollupKey{entry.TenantID, entry.Slot, rollupTaskOf(entry), entry.Model}
-	rollup := c.rollups[key]
-	if rollup == nil {
-		rollup = &models.Rollup{
-			TenantID: entry.TenantID, Slot: entry.Slot, Task: key.task, Model: entry.Model,
-			FirstAt: entry.At, FirstSeq: entry.Seq,
+// rollUp sums entries into the rows that are to be added to their rollups.
+func rollUp(entries []*models.Entry) (rollups []*models.Rollup) {
+	byKey := map[rollupKey]*models.Rollup{}
+	for _, entry := range entries {
+		key := rollupKey{entry.TenantID, entry.Slot, rollupTaskOf(entry), entry.Model}
+		rollup := byKey[key]
+		if rollup == nil {
+			rollup = &models.Rollup{TenantID: key.tenantID, Slot: key.slot, Task: key.task, Model: key.model, FirstAt: entry.At, FirstSeq: entry.Seq}
+			byKey[key] = rollup
+			rollups = append(rollups, rollup)
 		}
-		c.rollups[key] = rollup
+		rollup.FirstAt = min(rollup.FirstAt, entry.At)
+		rollup.LastAt = max(rollup.LastAt, entry.At)
+		rollup.LastSeq = entry.Seq
+		if entry.Flags.Has(models.FirstOfRun) {
+			rollup.Runs++
+		}
+		if entry.IsCall() {
+			rollup.Calls++
+		}
+		if entry.Flags.Has(models.Cached) {
+			rollup.CacheHits++
+		}
+		rollup.Add(entry.Sums)
 	}
-	rollup.FirstAt, rollup.LastAt, rollup.LastSeq = min(rollup.FirstAt, entry.At), max(rollup.LastAt, entry.At), entry.Seq
-	rollup.Runs += one(entry.Flags.Has(models.FirstOfRun))
-	rollup.Calls += one(entry.IsCall())
-	rollup.CacheHits += one(entry.Flags.Has(models.Cached))
-	rollup.Add(entry.Sums)
-}
-
-func one(counts bool) int64 {
-	if counts {
-		return 1
-	}
-	return 0
+	return rollups
 }

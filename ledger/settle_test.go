@@ -65,7 +65,7 @@ func TestARestartEndsEveryHold(t *testing.T) {
 	for _, entry := range b.entries() {
 		testkit.Equal(t, "entry", bookedAs(&entry), booked{[]string{"interrupted"}, "0", "0", "0.0063"})
 	}
-	_, err := b.Hold(t.Context(), b.unitCall("r"))
+	_, err := b.Hold(t.Context(), b.unitCall("r"), nil)
 	testkit.Refused(t, err, models.BudgetExceeded)
 
 	late := ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80})
@@ -86,7 +86,7 @@ func TestAnAccountThatCantBeReadRefusesCalls(t *testing.T) {
 	out := b.hold(b.unitCall("r"))
 	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE accounts RENAME COLUMN owed TO away").Error)
 	for range 2 { // The second must load the account again, beside its open hold.
-		_, err := b.Hold(t.Context(), b.unitCall("another"))
+		_, err := b.Hold(t.Context(), b.unitCall("another"), nil)
 		testkit.Refused(t, err, models.LedgerUnavailable)
 	}
 	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE accounts RENAME COLUMN away TO owed").Error)
@@ -97,17 +97,17 @@ func TestTheCallersRowsShareTheEntrysCommit(t *testing.T) {
 	b := newBench(t, runCap("1"))
 	const note = store.Setting[string]("note")
 	outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
-	outcome.Also = func(tx *gorm.DB) error { return note.Set(tx, "kept") }
-	b.settle(b.hold(b.unitCall("r")), outcome)
+	_, err := b.Settle(t.Context(), b.hold(b.unitCall("r")), outcome, func(tx *gorm.DB) error { return note.Set(tx, "kept") })
+	testkit.Must(t, err)
 
-	outcome.Also = func(tx *gorm.DB) error { return errors.Join(note.Set(tx, "undone"), tx.Exec("SELECT nonsense").Error) }
-	receipt, err := b.Settle(t.Context(), b.hold(b.unitCall("r")), outcome)
+	failing := func(tx *gorm.DB) error { return errors.Join(note.Set(tx, "undone"), tx.Exec("SELECT nonsense").Error) }
+	receipt, err := b.Settle(t.Context(), b.hold(b.unitCall("r")), outcome, failing)
 	testkit.Must(t, err)
 
 	value, err := note.Get(b.Store.Read)
 	testkit.Must(t, err)
 	testkit.Equal(t, "note", value, "kept")
-	testkit.Equal(t, "told of the failure", receipt.AlsoFailed != nil, true)
+	testkit.Equal(t, "told of the failure", receipt.InTxErr != nil, true)
 	testkit.Equal(t, "entries", len(b.entries()), 2)
 }
 
@@ -122,17 +122,17 @@ func TestOneCallersFailedRowsUndoNoOthers(t *testing.T) {
 	var settling sync.WaitGroup
 	for n, grant := range grants {
 		outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
-		outcome.Also = func(tx *gorm.DB) error {
+		write := func(tx *gorm.DB) error {
 			if err := note(n).Set(tx, true); err != nil || !fails(n) {
 				return err
 			}
 			return tx.Exec("SELECT nonsense").Error
 		}
 		settling.Go(func() {
-			receipt, settleErr := b.Settle(t.Context(), grant, outcome)
+			receipt, settleErr := b.Settle(t.Context(), grant, outcome, write)
 			kept, readErr := note(n).Get(b.Store.Read)
 			testkit.Equal(t, fmt.Sprint("call ", n, ": no error, told of a failure, kept"),
-				[]bool{errors.Join(settleErr, readErr) == nil, receipt.AlsoFailed != nil, kept}, []bool{true, fails(n), !fails(n)})
+				[]bool{errors.Join(settleErr, readErr) == nil, receipt.InTxErr != nil, kept}, []bool{true, fails(n), !fails(n)})
 		})
 	}
 	settling.Wait()
@@ -144,15 +144,15 @@ func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
 	out := b.hold(b.unitCall("r"))
 	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE holds RENAME TO away").Error)
 
-	_, err := b.Hold(t.Context(), b.unitCall("r"))
+	_, err := b.Hold(t.Context(), b.unitCall("r"), nil)
 	testkit.Refused(t, err, models.LedgerUnavailable)
 	testkit.Equal(t, "writable", b.Writable(), false)
 	settled := make(chan error)
 	go func() {
-		_, err := b.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+		_, err := b.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)
 		settled <- err
 	}()
-	_, err = b.Hold(t.Context(), b.unitCall("r"))
+	_, err = b.Hold(t.Context(), b.unitCall("r"), nil)
 	testkit.Refused(t, err, models.LedgerUnavailable)
 
 	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE away RENAME TO holds").Error)
@@ -165,12 +165,12 @@ func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
 func TestACacheHitIsAFreeTurn(t *testing.T) {
 	b := newBench(t, budget.Limits{MaxUSDPerRun: new(usd("0")), MaxLLMTurnsPerRun: new(int64(1))})
 	hit := ledger.Hit{Run: b.ref("r"), Model: "S", Passes: []budget.Pass{testkit.Strong.Pass(testkit.UnitCall)}}
-	receipt, err := b.CacheHit(t.Context(), hit)
+	receipt, err := b.CacheHit(t.Context(), hit, nil)
 	testkit.Must(t, err)
 	testkit.Equal(t, "entry", bookedAs(receipt.Entry), booked{[]string{"cached"}, "0", "0", "0"})
 	testkit.Equal(t, "saved", receipt.Entry.Saved, usd("0.0063"))
 
-	_, err = b.CacheHit(t.Context(), hit)
+	_, err = b.CacheHit(t.Context(), hit, nil)
 	testkit.Equal(t, "limit", testkit.Refused(t, err, models.BudgetExceeded).Reason.Limit, "max_llm_turns_per_run")
 }
 
@@ -200,7 +200,7 @@ func TestVerifyFindsWhatWasTamperedWith(t *testing.T) {
 	b.clock.Advance(time.Second)
 	b.spend("r", "0.20")
 	for _, column := range []string{
-		"accounts.owed", "accounts.day_used", "accounts.day_runs", "accounts.month_used", "runs.charge", "runs.turns", "runs.risk",
+		"accounts.owed", "accounts.month_covered", "runs.charge", "runs.turns", "runs.risk",
 		"rollups.calls", "rollups.last_seq", "entries.cost", "entries.output_tokens",
 	} {
 		table, name, _ := strings.Cut(column, ".")
@@ -213,17 +213,25 @@ func TestVerifyFindsWhatWasTamperedWith(t *testing.T) {
 		}
 		testkit.Must(t, b.Store.Write.Exec(change+" - 1").Error)
 	}
+	for _, figure := range []string{`"runs":1`, `"tokens":300000`} {
+		const replace = "UPDATE accounts SET counters = REPLACE(counters, ?, ?)"
+		testkit.Must(t, b.Store.Write.Exec(replace, figure, figure+"0").Error)
+		report, err := ledger.Verify(t.Context(), b.Store)
+		testkit.Must(t, err)
+		testkit.Equal(t, "differences after a change to "+figure, report.Differences, 1)
+		testkit.Must(t, b.Store.Write.Exec(replace, figure+"0", figure).Error)
+	}
 }
 
 func TestAReplysToolCallsSettleItOnlyIfAllAreAllowed(t *testing.T) {
 	b := newBench(t, budget.Limits{MaxToolCallsPerRun: new(int64(2))})
 	outcome, search := ledgertest.Used(testkit.Strong, testkit.UnitCall), ledger.ToolCall{Name: "search"}
-	_, receipt, err := b.JudgeAndSettle(t.Context(), b.hold(b.unitCall("r")), outcome, search)
+	_, receipt, err := b.JudgeAndSettle(t.Context(), b.hold(b.unitCall("r")), outcome, nil, search)
 	testkit.Must(t, err)
 	testkit.Equal(t, "charge", receipt.Entry.Charge, usd("0.0063"))
 
 	grant := b.hold(b.unitCall("r"))
-	judgement, receipt, err := b.JudgeAndSettle(t.Context(), grant, outcome, search, search)
+	judgement, receipt, err := b.JudgeAndSettle(t.Context(), grant, outcome, nil, search, search)
 	testkit.Must(t, err)
 	testkit.Equal(t, "allowed", judgement.Allowed, []bool{true, false})
 	testkit.Equal(t, "booked, holds", []any{receipt.Entry != nil, len(b.standing("r").Holds)}, []any{false, 1})

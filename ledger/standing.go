@@ -2,32 +2,39 @@ package ledger
 
 import (
 	"context"
-	"errors"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
 
 // Standing is where a tenant, and perhaps one of its runs, stands against its limits now.
 type Standing struct {
-	// Account has the current day and period, even if nothing was spent in them yet.
+	// Account has the current windows, even if nothing was spent in them yet.
 	Account models.Account
 	// Run is nil unless one was named.
-	Run    *models.Run
+	Run *models.Run
+	// Limits are those in force, with what is used and held.
 	Limits []budget.Limit
-	Totals budget.Totals
 	// Holds are the run's open holds, or all of the tenant's, oldest first.
 	Holds []models.Hold
+
+	tenant *rules.Tenant
+}
+
+// Count returns what is used and held of a kind of limit, whether or not it is set. Its Max is 0.
+func (s *Standing) Count(kind *budget.Kind) budget.Limit {
+	return s.tenant.Count(budget.Limit{Kind: kind}, s.Run)
 }
 
 // Line is the budget line.
-func (s *Standing) Line() string { return budget.Line(s.Limits, &s.Totals) }
+func (s *Standing) Line() string { return budget.Line(s.Limits) }
 
-// Unspent gives the least that any dollar cap has left, and whether there is such a cap.
-func (s *Standing) Unspent() (budget.Money, bool) { return budget.Unspent(s.Limits, &s.Totals) }
+// Unspent returns the least that any dollar cap has left, and whether there is such a cap.
+func (s *Standing) Unspent() (budget.Money, bool) { return budget.Unspent(s.Limits) }
 
 // ReadStanding reads a standing from one moment of the database. It needs no writer. run may be empty.
 func ReadStanding(ctx context.Context, s *store.Store, terms *models.Terms, run string) (standing Standing, err error) {
@@ -58,33 +65,32 @@ func StandingIn(tx *gorm.DB, now models.Time, terms *models.Terms, name string) 
 		}
 		standing.Run = &run
 	}
-	b := book{Account: models.Account{TenantID: tenantID}, terms: terms, holds: map[int64]*models.Hold{}}
-	var holds []models.Hold
-	if err := errors.Join(
-		tx.Where("tenant_id = ?", tenantID).Find(&b.Account).Error,
-		tx.Where("tenant_id = ?", tenantID).Order("id").Find(&holds).Error,
-	); err != nil {
+	account := models.Account{TenantID: tenantID}
+	if err := tx.Where("tenant_id = ?", tenantID).Find(&account).Error; err != nil {
 		return standing, err
 	}
-	b.now = steady(&b.Account, now)
-	if err := turnOver(tx, &b.Account, terms.Calendar, b.now); err != nil {
+	var holds []*models.Hold
+	if err := tx.Where("tenant_id = ?", tenantID).Order("id").Find(&holds).Error; err != nil {
+		return standing, err
+	}
+	standing.tenant = rules.New(rules.Env{History: HistoryIn(tx, tenantID)}, account, holds)
+	if err := standing.tenant.Advance(terms, now); err != nil {
 		return standing, err
 	}
 	for _, hold := range holds {
-		b.holds[hold.ID] = &hold
 		if standing.Run == nil || hold.RunID == standing.Run.ID {
-			standing.Holds = append(standing.Holds, hold)
+			standing.Holds = append(standing.Holds, *hold)
 		}
 	}
-	b.sumHolds()
-	standing.Account, standing.Limits, standing.Totals = b.Account, b.limits(standing.Run), *b.totals(standing.Run)
+	standing.Account = standing.tenant.Account
+	standing.Limits = standing.tenant.Limits(standing.Run)
 	return standing, nil
 }
 
 // FindRun loads a run by its name.
 func FindRun(db *gorm.DB, tenantID int64, name string) (models.Run, error) {
 	if models.CheckID("run", name) != nil {
-		return models.Run{}, errNoRun()
+		return models.Run{}, rules.ErrNoRun()
 	}
 	return store.First[models.Run](db.Where("tenant_id = ? AND name = ?", tenantID, name), "run")
 }

@@ -7,6 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -55,7 +56,7 @@ func Between(db *gorm.DB, tenantID int64, span models.Span) *gorm.DB {
 		WHERE `+near+` AND NOT (`+within+`) AND r.last_at >= @start AND r.first_at < @end
 			AND e.tenant_id = r.tenant_id AND e.seq BETWEEN r.first_seq AND r.last_seq
 			AND e.slot = r.slot AND `+RollupTask+` = r.task AND e.model = r.model AND e.at >= @start AND e.at < @end`,
-		sql.Named("tenant", tenantID), sql.Named("earliest", span.Start-longestSlot),
+		sql.Named("tenant", tenantID), sql.Named("earliest", span.Start-rules.MaxSlotLength),
 		sql.Named("start", span.Start), sql.Named("end", span.End)))
 }
 
@@ -67,11 +68,13 @@ func RunItems(db *gorm.DB, runID int64) *gorm.DB {
 
 // RollupsNear selects the rollups that can have entries of a span.
 func RollupsNear(db *gorm.DB, span models.Span) *gorm.DB {
-	return db.Model(&models.Rollup{}).Where("slot > ? AND slot < ?", span.Start-longestSlot, span.End)
+	return db.Model(&models.Rollup{}).Where("slot > ? AND slot < ?", span.Start-rules.MaxSlotLength, span.End)
 }
 
 // Closed is the end of the latest UTC day that no commit, on any node, can still take for today.
-func Closed(now models.Time) models.Time { return utcMidnight(now.Add(-mostSkew - commitTimeout)) }
+func Closed(now models.Time) models.Time {
+	return rules.UTCMidnight(now.Add(-rules.MaxClockSkew - commitTimeout))
+}
 
 // Marks say when sums over all tenants are out of date. Seq changes with every entry, and Backdated
 // with every entry before Closed.

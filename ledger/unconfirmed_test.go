@@ -7,8 +7,8 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/testkit"
-	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/ledgertest"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -22,7 +22,7 @@ func TestACrashsHoldsAreReleasedAfterFifteenMinutes(t *testing.T) {
 		testkit.Must(t, b.ReleaseInterrupted(t.Context()))
 		return b.standing("r").Run.Unconfirmed.String()
 	}
-	testkit.Equal(t, "just before", unconfirmedAfter(ledger.ReleaseInterruptedAfter-time.Second), "0.0153")
+	testkit.Equal(t, "just before", unconfirmedAfter(rules.ReleaseInterruptedAfter-time.Second), "0.0153")
 	testkit.Equal(t, "the overrun alone", unconfirmedAfter(time.Second), "0.009")
 	testkit.Equal(t, "a day later", unconfirmedAfter(24*time.Hour), "0.009")
 }
@@ -44,7 +44,7 @@ func TestAnAdminReleasesForATenantOrForEveryoneInOneStep(t *testing.T) {
 	_, err := b.ReleaseAll(t.Context(), models.Actor{Kind: models.Member, TenantID: b.tenant}, b.tenant)
 	testkit.Refused(t, err, models.Forbidden)
 	testkit.Equal(t, "one tenant, everyone, and again", []string{release(b.tenant), release(0), release(0)}, []string{"0.2", "0.4", "0"})
-	testkit.Equal(t, "used today", b.standing("").Totals[budget.PerDay].Used.Charge, 0)
+	testkit.Equal(t, "used today", moneyOf(b.standing(""), budget.USDPerDay).used, 0)
 }
 
 func TestAnAnswerThatWasDiscardedIsNotCharged(t *testing.T) {
@@ -53,8 +53,8 @@ func TestAnAnswerThatWasDiscardedIsNotCharged(t *testing.T) {
 	out := b.hold(b.unitCall("r"))
 	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE holds RENAME TO away").Error)
 	outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
-	outcome.Discarded = true
-	_, err := b.Settle(t.Context(), out, outcome)
+	outcome.Discardable = true
+	_, err := b.Settle(t.Context(), out, outcome, nil)
 	testkit.Refused(t, err, models.LedgerUnavailable)
 
 	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE away RENAME TO holds").Error)

@@ -4,10 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -74,7 +77,7 @@ func (v *verifier) verifyTenant(tenantID int64) error {
 			return err
 		}
 	}
-	if stored != counted {
+	if !reflect.DeepEqual(stored, counted) {
 		v.differs("the account is %+v, and its entries make it %+v", stored, counted)
 	}
 	return nil
@@ -91,7 +94,7 @@ func (v *verifier) verifyEntries(counted *models.Account) error {
 		}
 		v.Entries++
 		counted.Seq = entry.Seq
-		addToAccount(counted, entry)
+		rules.AddToAccount(counted, entry)
 	})
 }
 
@@ -103,7 +106,8 @@ func mispriced(entry *models.Entry) string {
 		return ""
 	}
 	detail := &entry.Detail
-	_, _, cost, charge := (&Outcome{Passes: detail.Passes, Reported: detail.Reported}).amounts(detail.Markup)
+	sums := rules.SumsOf(detail.Passes, detail.Reported, detail.Markup)
+	cost, charge := sums.Cost, sums.Charge
 	if entry.Flags.Has(models.Overrun) {
 		charge = detail.Held
 	}
@@ -121,13 +125,16 @@ func (v *verifier) countWindows(stored, counted *models.Account) (err error) {
 	entriesIn := func(span models.Span) *gorm.DB {
 		return v.tx.Table("entries").Where("tenant_id = ? AND at >= ? AND at < ?", stored.TenantID, span.Start, span.End)
 	}
-	if counted.Day, err = countDay(v.tx, entriesIn(stored.Day.Span), stored.TenantID, stored.Day.Span); err != nil {
+	counted.Counters = slices.Clone(stored.Counters)
+	for index, counter := range stored.Counters {
+		if counted.Counters[index].Used, err = countUsed(v.tx, entriesIn(counter.Span), stored.TenantID, counter.Span); err != nil {
+			return err
+		}
+	}
+	if counted.Month, err = countCovered(entriesIn(stored.Month.Span), stored.Month.Span); err != nil {
 		return err
 	}
-	if counted.Month, err = countPeriod(entriesIn(stored.Month.Span), stored.Month.Span); err != nil {
-		return err
-	}
-	counted.Prior, err = countPeriod(entriesIn(stored.Prior.Span), stored.Prior.Span)
+	counted.Prior, err = countCovered(entriesIn(stored.Prior.Span), stored.Prior.Span)
 	return err
 }
 

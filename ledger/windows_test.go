@@ -16,7 +16,7 @@ func (b *bench) allowedAt(instant, dollars string) bool {
 	b.clock.Set(testkit.Time(instant))
 	call := b.callFor(instant, dollars)
 	call.Options[0].MinOutput = call.Options[0].Output
-	grant, err := b.Hold(b.t.Context(), call)
+	grant, err := b.Hold(b.t.Context(), call, nil)
 	if models.Is(err, models.BudgetExceeded) {
 		return false
 	}
@@ -47,9 +47,9 @@ func TestAChangeOfZoneOrBillingDateForgetsNothing(t *testing.T) {
 	b.Edit(b.tenant, func(tenant *models.Tenant, _ *models.Plan) {
 		tenant.TimeZone, tenant.StripeAnchor = "Asia/Tokyo", models.At(testkit.Time("2027-01-15T07:00:00Z"))
 	})
-	account := b.standing("").Account
-	testkit.Equal(t, "day, period, prior", []budget.Money{account.Day.Used, account.Month.Used, account.Prior.Used},
-		[]budget.Money{usd("2"), usd("3"), usd("0.5")})
+	standing := b.standing("")
+	testkit.Equal(t, "day, period", []budget.Money{moneyOf(standing, budget.USDPerDay).used, moneyOf(standing, budget.USDPerMonth).used},
+		[]budget.Money{usd("2"), usd("3")})
 	testkit.Equal(t, "allowed", []bool{
 		b.allowedAt("2027-03-15T17:00:00Z", "1.01"), b.allowedAt("2027-03-15T17:00:01Z", "1"),
 		b.allowedAt("2027-04-01T00:00:00Z", "1"), b.allowedAt("2027-04-15T07:00:00Z", "1"),
@@ -69,7 +69,7 @@ func TestIncludedUsageIsNeverRewritten(t *testing.T) {
 	b.clock.Advance(30 * 24 * time.Hour)
 	testkit.Equal(t, "owed in the next period", b.spend("r", "45").Owed, 0)
 	testkit.Equal(t, "owed for a call of the period before", b.settle(out, ledgertest.Used(aDollarPerMillion, tokensFor("7"))).Owed, usd("7"))
-	testkit.Equal(t, "used in this period", b.standing("").Account.Month.Used, usd("45"))
+	testkit.Equal(t, "used in this period", moneyOf(b.standing(""), budget.USDPerMonth).used, usd("45"))
 }
 
 func TestOfflineModelsShareTheIncludedUsageOfRealCalls(t *testing.T) {

@@ -1,12 +1,16 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"runtime"
+	"slices"
 	"time"
 
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -16,39 +20,47 @@ const (
 	// another node's holds end without this node hearing of it.
 	retryEvery           = 200 * time.Millisecond
 	retryEveryOnPostgres = 40 * time.Millisecond
-	// landingPatience is how long a caller waits for its entry. The entry is retried after that too.
-	landingPatience = 10 * time.Second
-	commitTimeout   = 10 * time.Second
-	mostCachedRuns  = 4096
-	mostKnownAlerts = 50_000
+	// settleTimeout is how long a caller waits for its entry. The entry is retried after that too.
+	settleTimeout  = 10 * time.Second
+	commitTimeout  = 10 * time.Second
+	maxCachedRuns  = 4096
+	maxKnownAlerts = 50_000
 )
 
 var errClosed = errors.New("the server is shutting down")
 
-// writer is the state that only the ledger's one goroutine touches.
+// writer is the ledger's one goroutine, and the state that only it touches. It locks, loads and flushes;
+// the rules decide.
 type writer struct {
-	*Ledger
+	store  *store.Store
+	config Config
+	node   int64
+	inbox  *inbox
+	status *status
 	tables tables
 	lastID int64
-	books  map[int64]*book
-	// cachedRuns counts the runs that books have taken in since they were last emptied.
+
+	// tenants is good while each stored account still has its version, which only another node can change.
+	tenants map[int64]*rules.Tenant
+	// cachedRuns counts the runs that tenants have taken in since they were last emptied.
 	cachedRuns int
-	// alerted spares the database the alerts that this node has stored already.
-	alerted map[alertKey]bool
-	// tasks are by tenant. They outlive books, which are dropped often.
-	tasks map[int64]slotTasks
+	alerted    map[rules.AlertKey]bool
+	tasks      map[int64]rules.SlotTasks
 	// waiters are each tenant's waiting operations, oldest first, and open its grants by hold id.
 	waiters map[int64][]*op
 	open    map[int64]map[int64]*Grant
-	// unlanded must still get to disk. doubtful tenants were in a commit whose outcome is unknown.
-	unlanded []*op
-	doubtful map[int64]bool
+	// pendingRetries must still get to disk. inDoubt tenants were in a commit whose outcome is unknown.
+	pendingRetries []*op
+	inDoubt        map[int64]bool
+	// flusher is the current commit's.
+	flusher *flusher
 }
 
 func newWriter(l *Ledger) *writer {
 	return &writer{
-		Ledger: l, tables: newTables(l.store), books: map[int64]*book{}, alerted: map[alertKey]bool{}, tasks: map[int64]slotTasks{},
-		waiters: map[int64][]*op{}, open: map[int64]map[int64]*Grant{}, doubtful: map[int64]bool{},
+		store: l.store, config: l.config, node: l.node, inbox: l.inbox, status: &l.status, tables: newTables(l.store),
+		tenants: map[int64]*rules.Tenant{}, alerted: map[rules.AlertKey]bool{}, tasks: map[int64]rules.SlotTasks{},
+		waiters: map[int64][]*op{}, open: map[int64]map[int64]*Grant{}, inDoubt: map[int64]bool{},
 	}
 }
 
@@ -61,13 +73,14 @@ func (w *writer) run(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-w.wake:
+		case <-w.inbox.wake:
 			runtime.Gosched() // Calls that are ready to run join this commit, and so spare another.
-			w.round(false, false)
+			w.round(false)
 		case <-ticker.C:
-			w.round(true, false)
+			w.round(true)
 		case <-ctx.Done():
-			w.round(true, true)
+			w.inbox.close()
+			w.round(true)
 			w.abandon()
 			return
 		}
@@ -75,82 +88,125 @@ func (w *writer) run(ctx context.Context) {
 }
 
 // round commits all that is waiting, if anything is.
-func (w *writer) round(tick, closing bool) {
-	queue, pokes := w.take(closing)
-	c := newCommit(w)
-	for _, o := range w.unlanded {
-		c.add(o)
-	}
-	w.unlanded = nil
-	for _, o := range queue {
-		c.add(o)
-	}
-	for tenantID := range w.open {
-		if pokes[tenantID] || pokes[everyTenant] {
-			c.include(tenantID).recheck = true
-		}
-	}
-	for tenantID := range w.waiters {
-		if tick || pokes[tenantID] || pokes[everyTenant] {
-			c.include(tenantID)
-		}
-	}
-	if tick {
-		for tenantID := range w.doubtful {
-			c.include(tenantID)
-		}
-	}
-	if len(c.books) == 0 {
+func (w *writer) round(tick bool) {
+	txs := w.gather(tick)
+	if len(txs) == 0 {
 		return
 	}
 	began := time.Now()
-	if err := c.run(); err != nil {
-		w.failed(c, err)
-	} else {
-		w.succeeded(c, time.Since(began))
+	written, err := w.commit(txs)
+	if err != nil {
+		w.failed(txs, err)
+		return
 	}
+	written.Took = time.Since(began)
+	w.succeeded(txs, written)
 }
 
-func (w *writer) succeeded(c *commit, took time.Duration) {
-	if c.wrote && w.failing.Swap(false) {
+// gather groups the work of the next commit by tenant, in order of id.
+func (w *writer) gather(tick bool) []*tenantTx {
+	queue, signalled := w.inbox.take()
+	byTenant := map[int64]*tenantTx{}
+	include := func(tenantID int64) *tenantTx {
+		tx := byTenant[tenantID]
+		if tx == nil {
+			tx = &tenantTx{tenantID: tenantID, ops: w.waiters[tenantID]}
+			delete(w.waiters, tenantID)
+			byTenant[tenantID] = tx
+		}
+		return tx
+	}
+	for _, o := range append(w.pendingRetries, queue...) {
+		tx := include(o.tenantID)
+		tx.ops = append(tx.ops, o)
+	}
+	w.pendingRetries = nil
+	for tenantID := range w.open {
+		if signalled[tenantID] || signalled[everyTenant] {
+			include(tenantID).recheck = true
+		}
+	}
+	for tenantID := range w.waiters {
+		if tick || signalled[tenantID] || signalled[everyTenant] {
+			include(tenantID)
+		}
+	}
+	if tick {
+		for tenantID := range w.inDoubt {
+			include(tenantID)
+		}
+	}
+	return slices.SortedFunc(maps.Values(byTenant), func(a, b *tenantTx) int { return cmp.Compare(a.tenantID, b.tenantID) })
+}
+
+func (w *writer) succeeded(txs []*tenantTx, written Commit) {
+	wrote := slices.ContainsFunc(txs, func(tx *tenantTx) bool { return tx.wrote })
+	if wrote && w.status.failing.Swap(false) {
 		slog.Info("the ledger can be written again")
 	}
-	for _, b := range c.books {
-		for _, o := range b.ops {
-			if errors.Is(o.answer, errWait) {
-				w.waiters[b.TenantID] = append(w.waiters[b.TenantID], o)
+	for _, tx := range txs {
+		for _, o := range tx.ops {
+			if errors.Is(o.answer, rules.ErrWait) {
+				w.waiters[tx.tenantID] = append(w.waiters[tx.tenantID], o)
 			}
 		}
 	}
 	w.countWaiters()
-	if w.config.Committed != nil && c.wrote {
-		w.config.Committed(Commit{Entries: c.entries.rows, Events: c.events.rows, Took: took})
+	if w.config.Committed != nil && wrote {
+		w.config.Committed(written)
 	}
-	for _, b := range c.books {
-		w.announce(b)
+	for _, tx := range txs {
+		w.announce(tx)
 	}
-	if len(c.alerts) > 0 {
+	if written.alerted {
 		w.store.Publish(store.Alerted, everyTenant)
 	}
-	w.trim()
+	w.trimCaches()
 }
 
 // announce tells everyone concerned what a commit did for one tenant.
-func (w *writer) announce(b *book) {
-	delete(w.doubtful, b.TenantID)
-	w.trackGrants(b)
-	for _, o := range b.ops {
-		if !errors.Is(o.answer, errWait) {
+func (w *writer) announce(tx *tenantTx) {
+	delete(w.inDoubt, tx.tenantID)
+	w.trackGrants(tx)
+	for _, o := range tx.ops {
+		if !errors.Is(o.answer, rules.ErrWait) {
 			o.reply(o.answer)
 		}
 	}
-	if b.wrote {
-		w.store.Publish(store.Spent, b.TenantID)
+	if tx.wrote {
+		w.store.Publish(store.Spent, tx.tenantID)
 	}
-	if b.controlled {
-		w.store.Publish(store.Controlled, b.TenantID)
+	if tx.controlled {
+		w.store.Publish(store.Controlled, tx.tenantID)
 	}
-	b.round = round{}
+}
+
+// trackGrants notes which calls are out, and cuts those that must stop.
+func (w *writer) trackGrants(tx *tenantTx) {
+	open := w.open[tx.tenantID]
+	if open == nil && len(tx.granted) > 0 {
+		open = map[int64]*Grant{}
+		w.open[tx.tenantID] = open
+	}
+	for _, grant := range tx.granted {
+		open[grant.Hold.ID] = grant
+	}
+	for _, id := range tx.settled {
+		delete(open, id)
+	}
+	if len(open) == 0 {
+		delete(w.open, tx.tenantID)
+	}
+	if !tx.recheck && !tx.controlled {
+		return
+	}
+	for _, grant := range open {
+		if w.status.shuttingDown.Load() {
+			grant.Cut(ErrShuttingDown)
+		} else if why := tx.tenant.MustCut(grant.Run); why != nil {
+			grant.Cut(why)
+		}
+	}
 }
 
 func (w *writer) countWaiters() {
@@ -158,25 +214,25 @@ func (w *writer) countWaiters() {
 	for _, waiters := range w.waiters {
 		count += len(waiters)
 	}
-	w.parked.Store(int64(count))
+	w.status.waiting.Store(int64(count))
 }
 
 // failed forgets what the commit did in memory. The database may have kept it all the same, if only
 // the answer to COMMIT was lost: so a retry must be harmless, and stray holds are looked for.
-func (w *writer) failed(c *commit, cause error) {
-	if !w.failing.Swap(true) {
+func (w *writer) failed(txs []*tenantTx, cause error) {
+	if !w.status.failing.Swap(true) {
 		slog.Error("the ledger can't be written; calls are refused until it can", "error", cause)
 	}
 	clear(w.alerted)
 	w.countWaiters()
-	for _, b := range c.books {
-		delete(w.books, b.TenantID)
-		w.doubtful[b.TenantID] = true
-		for _, o := range b.ops {
-			if o.mustLand {
-				w.unlanded = append(w.unlanded, o)
+	for _, tx := range txs {
+		delete(w.tenants, tx.tenantID)
+		w.inDoubt[tx.tenantID] = true
+		for _, o := range tx.ops {
+			if o.retryUntilDurable {
+				w.pendingRetries = append(w.pendingRetries, o)
 			}
-			if !o.mustLand || time.Since(o.queued) > landingPatience {
+			if !o.retryUntilDurable || time.Since(o.queued) > settleTimeout {
 				o.reply(unavailable(cause))
 			}
 		}
@@ -185,10 +241,10 @@ func (w *writer) failed(c *commit, cause error) {
 
 // abandon answers whatever is left when the ledger closes.
 func (w *writer) abandon() {
-	if len(w.unlanded) > 0 {
-		slog.Error("some calls could not be booked; their holds will end as interrupted", "calls", len(w.unlanded))
+	if len(w.pendingRetries) > 0 {
+		slog.Error("some calls could not be booked; their holds will end as interrupted", "calls", len(w.pendingRetries))
 	}
-	left := w.unlanded
+	left := w.pendingRetries
 	for _, waiters := range w.waiters {
 		left = append(left, waiters...)
 	}
@@ -197,14 +253,16 @@ func (w *writer) abandon() {
 	}
 }
 
-func (w *writer) trim() {
-	if w.cachedRuns > mostCachedRuns {
+func (w *writer) trimCaches() {
+	if w.cachedRuns > maxCachedRuns {
 		w.cachedRuns = 0
-		for _, b := range w.books {
-			b.runs = nil
+		for _, tenant := range w.tenants {
+			if len(tenant.Runs) > 0 {
+				tenant.Runs = map[string]*models.Run{}
+			}
 		}
 	}
-	if len(w.alerted) > mostKnownAlerts {
+	if len(w.alerted) > maxKnownAlerts {
 		clear(w.alerted)
 	}
 }
@@ -212,14 +270,4 @@ func (w *writer) trim() {
 func (w *writer) nextID(at models.Time) int64 {
 	w.lastID = models.NextID(w.lastID, w.node, at)
 	return w.lastID
-}
-
-// answered reports whether the caller has had its answer, as it does when an entry takes too long to store.
-func (o *op) answered() bool { return o.done == nil }
-
-func (o *op) reply(answer error) {
-	if o.done != nil {
-		o.done <- answer
-		o.done = nil
-	}
 }

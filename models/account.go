@@ -22,14 +22,19 @@ type Account struct {
 	OwedOffline budget.Money
 	Credited    budget.Money
 
-	Day   Day    `gorm:"embedded;embeddedPrefix:day_"`
+	// Counters are what counts against the tenant's limits.
+	Counters Counters
+	// Month is the current billing period's included usage.
 	Month Period `gorm:"embedded;embeddedPrefix:month_"`
 	// Prior is the period before Month, for calls that were out as it ended.
 	Prior Period `gorm:"embedded;embeddedPrefix:prior_"`
 }
 
 // Span is a stored budget.Window.
-type Span struct{ Start, End Time }
+type Span struct {
+	Start Time `json:"start"`
+	End   Time `json:"end"`
+}
 
 // SpanOf converts a window.
 func SpanOf(window budget.Window) Span { return Span{At(window.Start), At(window.End)} }
@@ -37,25 +42,9 @@ func SpanOf(window budget.Window) Span { return Span{At(window.Start), At(window
 // Contains reports whether an instant is in the span.
 func (s Span) Contains(at Time) bool { return s.Start <= at && at < s.End }
 
-// Day is what a tenant has used in its latest day. Used is charge and unconfirmed together.
-type Day struct {
-	Span
-	Used         budget.Money
-	ToolCalls    int64
-	Risk         budget.Units
-	Irreversible int64
-	Runs         int64
-}
-
-// Amounts gives the day's figures as the rules take them.
-func (d Day) Amounts() budget.Amounts {
-	return budget.Amounts{Charge: d.Used, ToolCalls: d.ToolCalls, Risk: d.Risk, Irreversible: d.Irreversible, Runs: d.Runs}
-}
-
-// Period is what a tenant has used in one billing period.
+// Period is the included usage that a tenant has used in one billing period.
 type Period struct {
 	Span
-	Used budget.Money
 	// Covered is how much of the included usage has gone. The offline models' share is kept apart,
 	// so that it can never push real usage onto an invoice.
 	Covered        budget.Money

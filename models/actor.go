@@ -53,6 +53,14 @@ func (a Actor) IsAdmin() bool { return a.Kind == Admin || a.Kind == AdminKey || 
 // Spends reports whether the actor is a key that can call models.
 func (a Actor) Spends() bool { return a.Kind == ServiceKey || a.Kind == TenantKey || a.Kind == RunKey }
 
+// KeyID returns the id of the actor's key, or 0 if it is not a key.
+func (a Actor) KeyID() int64 {
+	if a.Spends() || a.Kind == AdminKey || a.Kind == PortalKey {
+		return a.ID
+	}
+	return 0
+}
+
 // RequireAdmin refuses all but admins.
 func (a Actor) RequireAdmin() error {
 	if !a.IsAdmin() {

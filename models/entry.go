@@ -31,14 +31,22 @@ type Entry struct {
 	// Ref makes a repeat of the same charge or credit count once.
 	Ref string
 	// At is when the hold was granted, which fixes the entry's day and period. Slot is its Rollup's.
-	At    Time
-	Slot  Time
-	Kind  EntryKind
+	At   Time
+	Slot Time
+	Kind EntryKind
+	Spender
 	Task  string
 	Model string
 	Flags Flags
 	Sums
 	Detail Detail
+}
+
+// Spender says who made a call or a charge.
+type Spender struct {
+	// KeyID is 0 for a person or a workflow, and UserLabel is empty if no end user was named.
+	KeyID     int64
+	UserLabel string
 }
 
 // Sums are the figures of an entry that add up.
@@ -124,7 +132,10 @@ type Detail struct {
 	RequestID string `json:"request_id,omitzero"`
 	// Limits are those that a person or a key gave a run.
 	Limits budget.Limits `json:"limits,omitzero"`
-	// By names who asked, and Note is a sentence that the tenant may read.
+	// Notes are Farecap's own reasons.
+	Notes []Note `json:"notes,omitzero"`
+	// By names who asked. Note is text that a person or a workflow gave, and in rows of format 11 also
+	// Farecap's reasons. The tenant may read it.
 	By   string `json:"by,omitzero"`
 	Note string `json:"note,omitzero"`
 

@@ -76,6 +76,8 @@ type Error struct {
 	Field, Problem string
 	// Reason is set when a limit refused something.
 	Reason *budget.Reason
+	// Note is set when the error is one that a bill explains.
+	Note *Note
 	// Cause is for the log alone.
 	Cause error
 }

@@ -39,11 +39,12 @@ type Event struct {
 
 // Hold is a call's worst case, set aside while the call is out.
 type Hold struct {
-	ID          int64 `gorm:"primaryKey;autoIncrement:false"`
-	TenantID    int64
-	RunID       int64
-	NodeID      int64
-	At          Time
+	ID       int64 `gorm:"primaryKey;autoIncrement:false"`
+	TenantID int64
+	RunID    int64
+	NodeID   int64
+	At       Time
+	Spender
 	Task        string
 	Model       string
 	Flags       Flags

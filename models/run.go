@@ -52,6 +52,8 @@ type Run struct {
 	Risk         budget.Units
 	Irreversible int64
 	State        RunState
+	// SingleCall says that the run is that of one call, which named none. It is not stored: the ledger sets it for each operation.
+	SingleCall bool `gorm:"-"`
 }
 
 // RunState is what few runs have, kept in one column.

@@ -16,9 +16,8 @@ import (
 type Bill struct {
 	Run
 	Summary budget.Bill
-	// Limits are those in force now, and Totals are the run's, its day's and its period's.
+	// Limits are those in force now, with what is used and held.
 	Limits []budget.Limit
-	Totals budget.Totals
 	// Own are the limits that were set on this run alone.
 	Own   budget.Limits
 	Line  string
@@ -53,7 +52,7 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 		err = errors.Join(ledger.RunItems(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
 		bill.Summary = foldBill(budget.Summarize(items))
 		if err == nil && actor.IsAdmin() {
-			bill.Refundable, err = ledger.Refundable(tx, bill.ID)
+			bill.Refundable, err = ledger.HistoryIn(tx, terms.Tenant.ID).Refundable(bill.ID)
 		}
 		return err
 	})
@@ -63,10 +62,10 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing) Bill {
 	row := standing.Run
 	bill := Bill{
-		Run: runFor(actor, row, &terms.Tenant), Limits: standing.Limits, Totals: standing.Totals,
+		Run: runFor(actor, row, &terms.Tenant), Limits: standing.Limits,
 		Own: row.State.Granted.Replaced(row.State.Lowered), Line: standing.Line(), Holds: standing.Holds,
 	}
-	bill.Held = standing.Totals[budget.PerRun].Held.Charge
+	bill.Held = budget.Money(standing.Count(budget.USDPerRun).Held)
 	if bill.Open() {
 		bill.Cap = nil
 		if limit, set := budget.Find(standing.Limits, budget.USDPerRun); set {

@@ -31,14 +31,14 @@ func newStory(t *testing.T) story {
 		ledgertest.Option("large", testkit.Strong, testkit.UnitCall), ledgertest.Option("small", testkit.Cheap, testkit.UnitCall),
 	}}
 	for range 2 {
-		grant, err := node.Hold(t.Context(), call)
+		grant, err := node.Hold(t.Context(), call, nil)
 		testkit.Must(t, err)
-		_, err = node.Settle(t.Context(), grant, ledgertest.Used(call.Options[grant.Option].Price, testkit.UnitCall))
+		_, err = node.Settle(t.Context(), grant, ledgertest.Used(call.Options[grant.Option].Price, testkit.UnitCall), nil)
 		testkit.Must(t, err)
 	}
-	_, err := node.CacheHit(t.Context(), ledger.Hit{Run: call.Run, Task: "check", Model: "small", Passes: []budget.Pass{testkit.Cheap.Pass(testkit.UnitCall)}})
+	_, err := node.CacheHit(t.Context(), ledger.Hit{Run: call.Run, Task: "check", Model: "small", Passes: []budget.Pass{testkit.Cheap.Pass(testkit.UnitCall)}}, nil)
 	testkit.Must(t, err)
-	_, err = node.Hold(t.Context(), call)
+	_, err = node.Hold(t.Context(), call, nil)
 	testkit.Refused(t, err, models.BudgetExceeded)
 	terms, err := node.Terms(t.Context(), tenant)
 	testkit.Must(t, err)
@@ -83,7 +83,8 @@ func TestABillShowsCostToAdminsOnly(t *testing.T) {
 		for _, span := range []models.Span{{}, {Start: models.At(s.clock.Now())}} {
 			usage, err := s.Usage(t.Context(), actor, s.terms.Tenant.ID, span)
 			testkit.Must(t, err)
-			testkit.Equal(t, "usage", usage, reports.Usage{Calls: 3, Cost: wantCost, Charge: testkit.USD("0.00798"), Owed: testkit.USD("0.00798")})
+			testkit.Equal(t, "possible loss is shown", usage.PossibleLoss != nil, actor.IsAdmin())
+			testkit.Equal(t, "usage", usage, reports.Usage{Calls: 3, Cost: wantCost, PossibleLoss: usage.PossibleLoss, Charge: testkit.USD("0.00798"), Owed: testkit.USD("0.00798")})
 		}
 		entries, err := s.Entries(t.Context(), actor, s.terms.Tenant.ID, "r", store.Paging{})
 		testkit.Must(t, err)
@@ -144,7 +145,7 @@ func TestRememberedDaysTakeInAnEntryThatComesLate(t *testing.T) {
 	tenant, span := s.terms.Tenant.ID, models.Span{Start: models.At(testkit.Time("2027-03-01T00:00:00Z")), End: models.At(testkit.Time("2027-04-01T00:00:00Z"))}
 	out, err := s.node.Hold(t.Context(), ledger.Call{
 		Run: ledger.RunRef{TenantID: tenant, Name: "late"}, Task: "draft", Options: []budget.Option{ledgertest.Option("large", testkit.Strong, testkit.UnitCall)},
-	})
+	}, nil)
 	testkit.Must(t, err)
 	s.clock.Advance(24 * time.Hour)
 	costIs := func(want string) {
@@ -156,7 +157,7 @@ func TestRememberedDaysTakeInAnEntryThatComesLate(t *testing.T) {
 		testkit.Equal(t, "cost", []string{margins.Total.Cost.String(), daily.Series[0].Total.String()}, []string{want, want})
 	}
 	costIs("0.00798")
-	_, err = s.node.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+	_, err = s.node.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)
 	testkit.Must(t, err)
 	costIs("0.01428")
 }

@@ -21,7 +21,7 @@ func explainEntry(entry *models.Entry) string {
 	case models.ReleaseEntry:
 		return (-entry.Unconfirmed).Dollars() + " that was unconfirmed was given back to the caps" + by(&entry.Detail) + "."
 	}
-	return sentences(waited(&entry.Detail), decided(entry), cutShort(&entry.Detail), entry.Detail.Note, ended(entry))
+	return sentences(waited(&entry.Detail), decided(entry), cutShort(&entry.Detail), noted(&entry.Detail), ended(entry))
 }
 
 func decided(entry *models.Entry) string {
@@ -47,6 +47,15 @@ func decided(entry *models.Entry) string {
 		return "Switched to " + entry.Model + ", with a limit of " + lowered + because
 	}
 	return "Switched to " + entry.Model + because
+}
+
+// noted writes a row's notes as sentences.
+func noted(detail *models.Detail) string {
+	var all []string
+	for _, note := range detail.Notes {
+		all = append(all, note.String())
+	}
+	return sentences(append(all, detail.Note)...)
 }
 
 func cutShort(detail *models.Detail) string {
@@ -99,13 +108,13 @@ func explainEvent(event *models.Event) string {
 	detail := &event.Detail
 	switch event.Kind {
 	case models.RefusalEvent, models.ToolRefusalEvent:
-		return sentences("Refused by "+detail.Reason.Limit+": "+detail.Reason.Shortfall()+".", detail.Note)
+		return sentences("Refused by "+detail.Reason.Limit+": "+detail.Reason.Shortfall()+".", noted(detail))
 	case models.BusyEvent:
-		return sentences(detail.Note, waited(detail))
+		return sentences(noted(detail), waited(detail))
 	case models.LimitsEvent:
 		return explainLimits(detail)
 	case models.StatusEvent:
-		return sentences(explainStatus(event), detail.Note)
+		return sentences(explainStatus(event), noted(detail))
 	}
 	if detail.Reason != nil {
 		return "Enforcing would have refused this: " + detail.Reason.Shortfall() + "."

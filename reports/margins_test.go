@@ -124,7 +124,7 @@ func TestSavingsFromRoutingAndTheCache(t *testing.T) {
 	testkit.Must(t, err)
 	_, err = f.ledger.CacheHit(t.Context(), ledger.Hit{
 		Run: ledger.RunRef{TenantID: id, Name: "r"}, Task: "chat", Model: "strong", Passes: []budget.Pass{testkit.Strong.Pass(testkit.UnitCall)},
-	})
+	}, nil)
 	testkit.Must(t, err)
 	testkit.Equal(t, "saved", f.margins(april).Savings, reports.Savings{Routing: testkit.USD("0.0297") - testkit.USD("0.01562"), Cache: testkit.USD("0.0063")})
 }

@@ -26,13 +26,13 @@ func TestMarginsThatWereReadBeforeStillCountEveryNewEntry(t *testing.T) {
 		grant, err := f.ledger.Hold(t.Context(), ledger.Call{
 			Run: ledger.RunRef{TenantID: terms.Tenant.ID, Name: "slow"}, Task: "t",
 			Options: []budget.Option{ledgertest.Option("m", testkit.Strong, testkit.UnitCall)},
-		})
+		}, nil)
 		testkit.Must(t, err)
 		f.clock.Advance(late)
 		wantCost("0")
 		f.spend(terms, "quick", "", "t", "0.01")
 		wantCost("0.01")
-		_, err = f.ledger.Settle(t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+		_, err = f.ledger.Settle(t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)
 		testkit.Must(t, err)
 		wantCost("0.0163")
 	}

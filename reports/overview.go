@@ -10,6 +10,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -68,11 +69,13 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 	month := outlook.Account.Month
 	paced := max(s.store.Clock.Now(), month.Start.Add(24*time.Hour)) - month.Start
 	if outlook.Account.Unconfirmed > 0 {
-		if outlook.Unconfirmed, err = ledger.SumBetween(s.store.Read.WithContext(ctx), terms.Tenant.ID, month.Span, "unconfirmed"); err != nil {
+		sums, err := ledger.HistoryIn(s.store.Read.WithContext(ctx), terms.Tenant.ID).Sums(month.Span)
+		if err != nil {
 			return outlook, err
 		}
+		outlook.Unconfirmed = sums.Unconfirmed
 	}
-	charged := month.Used - outlook.Unconfirmed
+	charged := budget.Money(outlook.Count(budget.USDPerMonth).Used) - outlook.Unconfirmed
 	outlook.Forecast = budget.Prorate(charged, month.End-month.Start, paced)
 	if limit, set := budget.Find(outlook.Limits, budget.USDPerMonth); set && outlook.Forecast > budget.Money(limit.Max) {
 		outlook.CapReached = month.Start + models.Time(budget.Prorate(budget.Money(paced), limit.Max, int64(charged)))
@@ -89,15 +92,15 @@ func (s *Service) PeriodUse(ctx context.Context, actor models.Actor, tenants []*
 	for _, terms := range tenants {
 		byID[terms.Tenant.ID] = terms
 	}
-	db, now := s.store.Read.WithContext(ctx), s.store.Clock()
+	db, now := s.store.Read.WithContext(ctx), s.store.Clock.Now()
 	var accounts []models.Account
 	err := db.Where("tenant_id IN ?", slices.Collect(maps.Keys(byID))).Find(&accounts).Error
 	used := map[int64]budget.Money{}
 	for at := 0; at < len(accounts) && err == nil; at++ {
-		var period models.Period
+		var month models.Counter
 		account := &accounts[at]
-		period, err = ledger.PeriodOf(db, account, models.SpanOf(byID[account.TenantID].Calendar.Month(now)))
-		used[account.TenantID] = period.Used
+		month, err = rules.CounterAt(ledger.HistoryIn(db, account.TenantID), account, byID[account.TenantID].Calendar, budget.Month, now)
+		used[account.TenantID] = month.Used.Charge
 	}
 	return used, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -181,7 +182,7 @@ func (s *Service) Credits(ctx context.Context, actor models.Actor, tenantID int6
 		slots, tenantID, models.CreditEntry, span.Start, span.End, maxListed).Scan(&rows).Error
 	for _, row := range rows {
 		var reversals int64
-		reversal := db.Model(&models.Entry{}).Where("tenant_id = ? AND run_id = ? AND ref = ? AND ref <> ''", tenantID, row.RunID, ledger.ReversalRef(row.Seq))
+		reversal := db.Model(&models.Entry{}).Where("tenant_id = ? AND run_id = ? AND ref = ? AND ref <> ''", tenantID, row.RunID, rules.ReversalRef(row.Seq))
 		err = cmp.Or(err, reversal.Count(&reversals).Error)
 		credits = append(credits, Credit{Seq: row.Seq, At: row.At, Amount: row.Credited, Reason: row.Detail.Note, Run: row.Run, Reversed: reversals > 0})
 	}

@@ -46,11 +46,11 @@ func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64,
 			Unconfirmed: sums.Unconfirmed, Owed: sums.Owed, Credited: sums.Credited,
 		}
 		if actor.IsAdmin() {
-			loss, err := ledger.SumBetween(tx, tenantID, bounded, "possible_loss")
+			all, err := ledger.HistoryIn(tx, tenantID).Sums(bounded)
 			if err != nil {
 				return err
 			}
-			usage.PossibleLoss = &loss
+			usage.PossibleLoss = &all.PossibleLoss
 		}
 		err := tx.Model(&models.Hold{}).Where("tenant_id = ? AND at >= ? AND at < ?", tenantID, bounded.Start, bounded.End).
 			Select(store.SumsOf("charge")).Scan(&usage.Held).Error

@@ -81,10 +81,15 @@ func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalo
 	}
 	tenant := terms.Tenant
 	tenant.Policy = own
+	tenant.Suspended = false
+	tenant.Closed = 0
+	plan := terms.Plan
+	plan.ObserveOnly = false
 	r := replay{now: s.store.Clock(), model: func(name string) (*catalog.Model, error) { return prices.Model(ctx, name) }}
-	if r.terms, err = models.NewTerms(tenant, terms.Plan, defaults, false); err != nil {
+	if r.terms, err = models.NewTerms(tenant, plan, defaults, false); err != nil {
 		return WhatIf{}, err
 	}
+	r.terms.Halts = terms.Halts
 	if err = s.store.Snapshot(ctx, r.load); err == nil {
 		err = r.play()
 	}

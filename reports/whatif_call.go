@@ -7,6 +7,7 @@ import (
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -43,48 +44,66 @@ func (c *pastCall) inputTokens() (tokens int64) {
 // playCall decides a call again and prices it. spent is what its run had really spent before it.
 func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error {
 	options, prices, failedOver, err := r.options(&call)
-	if len(options) == 0 || run.closed && !run.closingOwed {
+	if len(options) == 0 {
 		run.would.note(models.Refused)
 		return err
 	}
-	ask := budget.Ask{Options: options, Markup: r.terms.Plan.Markup, SingleCall: call.asked.SingleCall}
-	run.closingOwed, run.peak = false, max(run.peak, spent+leastHold(ask, &call)+call.asked.Keep)
-	totals := r.totals
-	totals.Use(budget.Amounts{Charge: call.asked.Keep})
-	decision := budget.Decide(r.limits, &totals, ask)
-	for ; decision.Verdict == budget.Count; decision = budget.Decide(r.limits, &totals, ask) {
-		call.count(&options[decision.Option])
+	// Whether it offered tools is not on record. One that follows a violation is taken to be the closing answer.
+	again := rules.Call{Run: run.ref(), Task: call.task, Options: options, Asked: call.asked, Keep: call.asked.Keep, OffersTools: true}
+	again.Run.SingleCall = call.asked.SingleCall
+	if failedOver {
+		again.FailedModel = call.asked.Model
 	}
-	if decision.Verdict == budget.Refuse {
-		run.would.note(models.Refused)
-		return nil
+	run.peak = max(run.peak, r.capNeeded(again, &call, spent))
+	for {
+		grant, toCount, err := r.tenant.Hold(&again, new(rules.Waiting))
+		if err != nil {
+			return run.noteAnswer(err)
+		}
+		if grant != nil {
+			outcome := rules.Outcome{Passes: call.passesAt(prices[grant.Option], grant.Output), ReachedLimit: call.reaches(grant.Output)}
+			_, err = r.tenant.Settle(grant, grant.Price(&outcome))
+			return err
+		}
+		again.Tighten(toCount, call.count())
 	}
-	if decision.Option > 0 || failedOver {
-		run.would.note(models.Downgraded)
-	}
-	if decision.Trimmed {
-		run.would.note(models.Trimmed)
-	}
-	cost, input, output := budget.Total(call.passesAt(prices[decision.Option], decision.Output))
-	r.use(run, budget.Amounts{Charge: min(cost.Charge(ask.Markup), decision.Needs.Charge), Tokens: input + output, Turns: 1})
-	return nil
 }
 
-// count tightens an option as the gateway would, with the provider's own count.
-func (c *pastCall) count(option *budget.Option) {
-	if tokens := c.inputTokens(); option.Countable && tokens > 0 {
-		option.Bound.Input = min(option.Bound.Input, wire.FromCount(tokens))
+// count is what the gateway would have learnt of the input, from the provider's own count.
+func (c *pastCall) count() (count rules.InputCount) {
+	if len(c.usage) > 0 {
+		count.Tokens = wire.FromCount(c.inputTokens())
+		count.CachedPrefix = c.usage[0].CacheRead
 	}
-	option.Countable = false
+	return count
 }
 
-// leastHold is what a call must have left to go out unchanged.
-func leastHold(ask budget.Ask, call *pastCall) budget.Money {
-	ask.Options = []budget.Option{ask.Options[0]}
-	call.count(&ask.Options[0])
-	roomy := []budget.Limit{{Kind: budget.USDPerRun}}
-	totals := budget.Totals{{Used: budget.Amounts{Charge: -budget.MaxMoney}}} // No cap to take a share of, yet room for anything.
-	return budget.Decide(roomy, &totals, ask).Needs.Charge
+func (c *pastCall) outputTokens() (tokens int64) {
+	for _, usage := range c.usage {
+		tokens = max(tokens, usage.Output)
+	}
+	return tokens
+}
+
+// reaches reports whether the call's answer would have been cut at an output limit.
+func (c *pastCall) reaches(outputLimit int64) bool {
+	return c.asked.Bound.Choices > 0 && c.outputTokens() >= outputLimit*c.asked.Bound.Choices
+}
+
+// capNeeded is the lowest cap for its run under which a call goes out on its first model, and its answer is whole.
+func (r *replay) capNeeded(again rules.Call, call *pastCall, spent budget.Money) budget.Money {
+	if again.Options[0].Countable {
+		again.Tighten(0, call.count())
+	}
+	option, markup := again.Options[0], r.terms.Plan.Markup
+	option.MinOutput = max(option.MinOutput, call.outputTokens())
+	noShare := []budget.Limit{{Kind: budget.USDPerRun, Used: -int64(budget.MaxMoney)}} // It leaves the floor, yet has room for anything.
+	least := budget.Decide(noShare, budget.Ask{Options: []budget.Option{option}, Markup: markup})
+	needed := spent + least.Needs.Charge + call.asked.Keep
+	if least.Output <= max(budget.ShareFloorTokens, again.Options[0].MinOutput) || call.asked.SingleCall {
+		return needed
+	}
+	return max(needed, budget.SharesPerCap*(least.Needs.Charge-option.Needs(0, markup).Charge))
 }
 
 func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []budget.Pass) {

@@ -3,22 +3,16 @@ package reports
 import (
 	"slices"
 
-	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/workflows/digest"
 )
 
-// playToolCall judges a tool call again. A refused one ends its run, which still gets one answer.
-func (r *replay) playToolCall(run *pastRun, event *models.Event) {
-	if event.Detail.Stuck && r.terms.Policy.OnStuck == budget.Enforce {
-		run.would.note(models.ToolRefused)
-	} else if r.take(run, r.terms.Policy.ToolCosts.Needs(event.Name)) {
-		return
-	}
-	if !run.closed {
-		run.closed = true
-		run.closingOwed = true
-	}
+// playToolCall judges a tool call again. Its arguments are not on record, only whether it completed a loop.
+func (r *replay) playToolCall(run *pastRun, event *models.Event) error {
+	call := rules.HashedToolCall{Name: event.Name, Fingerprint: uint64(event.ID), KnownStuck: event.Detail.Stuck}
+	_, err := r.tenant.JudgeOutside(run.ref(), call)
+	return run.noteAnswer(err)
 }
 
 // markStuck serves a stuck run whose events don't say at which tool call that was found: it takes the last.

@@ -9,7 +9,6 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
-	"github.com/farecap/farecap/models/store"
 )
 
 // A what-if reads at most this many runs, and as many entries and events each.
@@ -50,14 +49,14 @@ func (r *replay) load(tx *gorm.DB) error {
 }
 
 func (r *replay) loadWindows(tx *gorm.DB, first models.Time) error {
-	r.turnOver(first)
-	for scope, start := range map[budget.Scope]models.Time{budget.PerDay: r.day.Start, budget.PerMonth: r.month.Start} {
-		var before models.Rollup
-		spend := ledger.Between(tx, r.terms.Tenant.ID, models.Span{Start: start, End: first})
-		if err := spend.Select(store.SumsOf("runs", "charge", "unconfirmed")).Scan(&before).Error; err != nil {
+	r.account.TenantID = r.terms.Tenant.ID
+	for _, interval := range budget.Intervals {
+		window := models.SpanOf(r.terms.Calendar.Window(interval, first.Time()))
+		used, err := ledger.HistoryIn(tx, r.account.TenantID).Used(models.Span{Start: window.Start, End: first})
+		if err != nil {
 			return err
 		}
-		r.totals[scope].Used = budget.Amounts{Charge: before.Charge + before.Unconfirmed, Runs: before.Runs}
+		r.account.Counters = append(r.account.Counters, models.Counter{Interval: interval, Span: window, Used: used})
 	}
 	return nil
 }

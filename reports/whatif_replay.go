@@ -6,10 +6,11 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
-// replay puts past entries and events to the rules again, in order, under other terms.
+// replay puts past entries and events to the ledger's own rules again, in order, under other terms.
 type replay struct {
 	terms *models.Terms
 	now   time.Time
@@ -20,78 +21,92 @@ type replay struct {
 	entries []models.Entry
 	events  []models.Event
 	typical map[string]budget.Usage
+	// account has what the first run's windows had used before it.
+	account models.Account
 
-	// totals and limits are those of the step that is being replayed.
-	day, month models.Span
-	totals     budget.Totals
-	limits     []budget.Limit
+	tenant *rules.Tenant
 }
 
 // pastRun is a run that is being replayed.
 type pastRun struct {
 	models.Run
 	was, would Replayed
-	used       budget.Amounts
 	// peak is the cap that the run needs for none of its calls to be changed.
 	peak budget.Money
-	// closed says that a rule has ended it, and closingOwed that it still gets one answer.
-	begun, closed, closingOwed bool
 	// drafts counts a digest's drafts since it began, or since it was last sent back.
 	drafts int64
 }
 
+func (run *pastRun) ref() rules.RunRef { return rules.RunRef{TenantID: run.TenantID, Name: run.Name} }
+
 func (r *replay) play() (err error) {
+	var lastID int64
+	nextID := func(models.Time) int64 {
+		lastID++
+		return lastID
+	}
+	env := rules.Env{History: rules.NoHistory{}, NextID: nextID, Alerted: map[rules.AlertKey]bool{}, Tasks: map[int64]rules.SlotTasks{}}
+	r.tenant = rules.New(env, r.account, nil)
 	entries, events := r.entries, r.events
 	for err == nil && len(entries)+len(events) > 0 {
 		if entryIsNext(entries, events) {
-			err, entries = r.playEntry(&entries[0]), entries[1:]
+			err = r.playEntry(&entries[0])
+			entries = entries[1:]
 		} else {
-			err, events = r.playEvent(&events[0]), events[1:]
+			err = r.playEvent(&events[0])
+			events = events[1:]
+		}
+	}
+	for _, run := range r.runs {
+		if replayed := r.tenant.Runs[run.Name]; replayed != nil {
+			run.would.Charge = replayed.Charge
+			run.would.Calls = int(replayed.Turns)
+			run.would.note(replayed.Flags)
 		}
 	}
 	return err
 }
 
-func (r *replay) turnOver(at models.Time) {
-	if at >= r.day.End {
-		r.day, r.totals[budget.PerDay] = models.SpanOf(r.terms.Calendar.Day(at.Time())), budget.Tally{}
+// enter moves the replay to an instant, and starts the run there with its own limits if it is new.
+func (r *replay) enter(run *pastRun, at models.Time) error {
+	r.tenant.Changes = rules.Changes{}
+	if r.tenant.Runs[run.Name] == nil {
+		if err := r.tenant.Advance(r.terms, max(run.Started, r.tenant.Now)); err != nil {
+			return err
+		}
+		if replayed, err := r.tenant.Open(run.ref()); err == nil { // Else each of its steps is refused likewise.
+			replayed.State.Granted = run.State.Granted
+			replayed.State.Lowered = run.State.Lowered
+			replayed.State.Pauses = run.State.Pauses
+		}
 	}
-	if at >= r.month.End {
-		r.month, r.totals[budget.PerMonth] = models.SpanOf(r.terms.Calendar.Month(at.Time())), budget.Tally{}
-	}
+	return r.tenant.Advance(r.terms, at)
 }
 
-// enter moves the replay to a run at an instant.
-func (r *replay) enter(runID int64, at models.Time) *pastRun {
-	run := r.byID[runID]
-	r.turnOver(at)
-	run.used.Seconds = run.Used(at, r.terms).Seconds
-	r.totals[budget.PerRun].Used, r.limits = run.used, r.terms.Limits(at, &run.Run)
-	if !run.begun {
-		run.begun, run.closed = true, !r.take(run, budget.Amounts{Runs: 1})
+// noteAnswer takes the rules' answer to one of a run's steps. A refusal is no error of the replay's.
+func (run *pastRun) noteAnswer(err error) error {
+	if err == nil || models.Is(err, models.Internal) {
+		return err
 	}
-	return run
+	run.would.note(models.Refused)
+	return nil
 }
 
-// take uses fixed amounts if they fit.
-func (r *replay) take(run *pastRun, amounts budget.Amounts) bool {
-	if run.closed || budget.Decide(r.limits, &r.totals, budget.Ask{Amounts: amounts}).Verdict == budget.Refuse {
-		run.would.note(models.Refused)
-		return false
-	}
-	r.use(run, amounts)
-	return true
+func (r *replay) playCharge(run *pastRun, task string, cost budget.Money) error {
+	_, err := r.tenant.Charge(run.ref(), rules.Outside{Task: task, Cost: cost}, new(rules.Waiting))
+	return run.noteAnswer(err)
 }
 
-func (r *replay) use(run *pastRun, amounts budget.Amounts) {
-	r.totals.Use(amounts)
-	run.used.Add(amounts)
-	run.would.Charge += amounts.Charge
-	run.would.Calls += int(amounts.Turns)
+func (r *replay) playCacheHit(run *pastRun) error {
+	_, err := r.tenant.CacheHit(&rules.Hit{Run: run.ref()}, new(rules.Waiting))
+	return run.noteAnswer(err)
 }
 
 func (r *replay) playEntry(entry *models.Entry) error {
-	run := r.enter(entry.RunID, entry.At)
+	run := r.byID[entry.RunID]
+	if err := r.enter(run, entry.At); err != nil {
+		return err
+	}
 	run.was.Charge += entry.Charge
 	run.was.note(entry.Flags)
 	if entry.IsTurn() {
@@ -101,23 +116,27 @@ func (r *replay) playEntry(entry *models.Entry) error {
 		return nil
 	}
 	switch route := gateway.RouteOf(r.terms, entry.Task, entry.Detail.Asked); {
-	case entry.Kind == models.ChargeEntry:
-		run.peak = max(run.peak, run.was.Charge)
-		r.take(run, budget.Amounts{Charge: budget.Exactly(entry.Cost).Charge(r.terms.Plan.Markup)})
 	case entry.Flags.Has(models.Cached) && route.CacheTTLSeconds > 0:
-		r.take(run, budget.Amounts{Turns: 1})
+		return r.playCacheHit(run)
 	case entry.IsTurn():
 		return r.playCall(run, callOf(entry), run.was.Charge-entry.Charge)
-	default: // A failed call or a correction, which no policy decided.
-		r.use(run, budget.Amounts{Charge: entry.Charge})
+	case entry.Charge > 0: // Spend outside the gateway, or the late usage of an interrupted call.
+		run.peak = max(run.peak, run.was.Charge)
+		return r.playCharge(run, entry.Task, entry.Cost)
 	}
 	return nil
 }
 
 func (r *replay) playEvent(event *models.Event) error {
-	run := r.enter(event.RunID, event.At)
+	run := r.byID[event.RunID]
+	if err := r.enter(run, event.At); err != nil {
+		return err
+	}
 	if event.Kind == models.StatusEvent { // It was resumed or sent back.
 		run.drafts = 0
+		if replayed := r.tenant.Runs[run.Name]; replayed != nil {
+			return run.noteAnswer(r.tenant.Resume(replayed, models.Farecap))
+		}
 		return nil
 	}
 	if event.Kind != models.ToolEvent {
@@ -125,17 +144,17 @@ func (r *replay) playEvent(event *models.Event) error {
 	}
 	switch asked := event.Detail.Asked; {
 	case event.Kind != models.RefusalEvent:
-		r.playToolCall(run, event)
+		return r.playToolCall(run, event)
 	case r.skipsDraft(run, event.Name, true):
+		return nil
 	case asked.Bound != budget.Bound{}:
 		asked.Counted = true // There is no count on record to tighten its bound by.
 		return r.playCall(run, pastCall{task: event.Name, asked: asked, usage: []budget.Usage{r.guessUsage(event.Name, asked)}}, run.was.Charge)
-	case event.Detail.Reason.Measure() == budget.Charge: // Spend outside the gateway.
-		r.take(run, budget.Amounts{Charge: budget.Money(event.Detail.Reason.Needed)})
-	default: // A cache hit.
-		r.take(run, budget.Amounts{Turns: 1})
+	case event.Detail.Reason.Measure() == budget.Charge: // Spend outside the gateway, of which only the charge is on record.
+		const whole = 100 * budget.OnePercent
+		return r.playCharge(run, event.Name, budget.Prorate(budget.Money(event.Detail.Reason.Needed), whole, whole+event.Detail.Markup))
 	}
-	return nil
+	return r.playCacheHit(run)
 }
 
 func (r *replay) guessUsage(task string, asked models.Asked) budget.Usage {

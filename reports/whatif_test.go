@@ -31,7 +31,7 @@ func newRerun(t *testing.T) *rerun {
 	// An answer's length follows from its prompt alone, and stops at the limit.
 	provider.Script(func(call fakeprovider.Call) fakeprovider.Reply {
 		input := fakeprovider.Tokens(call.Request)
-		return fakeprovider.Reply{Text: "Done.", Usage: &budget.Usage{Input: input, Output: min(200+input%700, call.Output)}}
+		return fakeprovider.Reply{Text: "Done.", Cut: 200+input%700 >= call.Output, Usage: &budget.Usage{Input: input, Output: min(200+input%700, call.Output)}}
 	})
 	s := apptest.Start(t, func(config *web.Config) { config.Store.Clock = clock.Now })
 	s.API(http.MethodPut, "/providers/p", fmt.Sprintf(`{"protocol": "anthropic", "base_url": %q, "api_key": %q}`, provider.URL, fakeprovider.Key))

@@ -19,7 +19,7 @@ import (
 func tightestCap(outlook *reports.Outlook) (tightest budget.Limit, capped bool) {
 	for _, kind := range []*budget.Kind{budget.USDPerDay, budget.USDPerMonth} {
 		limit, set := budget.Find(outlook.Limits, kind)
-		if set && (!capped || GaugeOf(limit, &outlook.Totals).Left() < GaugeOf(tightest, &outlook.Totals).Left()) {
+		if set && (!capped || GaugeOf(limit).Left() < GaugeOf(tightest).Left()) {
 			tightest = limit
 			capped = true
 		}
@@ -54,12 +54,12 @@ func leftToday(outlook *reports.Outlook, terms *models.Terms) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if limit, capped := tightestCap(outlook); !capped || terms.Plan.ObserveOnly {
-			templ_7745c5c3_Err = Figure("Left today", "No cap", Total(outlook.Totals[budget.PerDay].Used.Charge)+" used so far").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure("Left today", "No cap", Total(budget.Money(outlook.Count(budget.USDPerDay).Used))+" used so far").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			left := roundedDown(budget.Money(GaugeOf(limit, &outlook.Totals).Left()))
+			left := roundedDown(budget.Money(GaugeOf(limit).Left()))
 			templ_7745c5c3_Err = Figure("Left today", left, "Of the "+capText(limit.Max, true)+" cap per "+limit.Scope.String()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -340,7 +340,7 @@ func runLimits(page *RunPage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				for _, limit := range page.counted() {
-					templ_7745c5c3_Err = limitGauge(limitField(limit.Kind).Label, GaugeOf(limit, &page.Totals)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = limitGauge(limitField(limit.Kind).Label, GaugeOf(limit)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -282,7 +282,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		limit, capped := budget.Find(outlook.Limits, kind)
-		used := Total(outlook.Totals[kind.Scope].Used.Charge)
+		used := Total(budget.Money(outlook.Count(kind).Used))
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<li class=\"gauge\"><div class=\"spread\"><span>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -301,7 +301,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 			return templ_7745c5c3_Err
 		}
 		if capped {
-			templ_7745c5c3_Err = State(GaugeOf(limit, &outlook.Totals)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = State(GaugeOf(limit)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -316,7 +316,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 			return templ_7745c5c3_Err
 		}
 		if capped {
-			templ_7745c5c3_Err = Meter(GaugeOf(limit, &outlook.Totals)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Meter(GaugeOf(limit)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -27,7 +27,7 @@ func (s *Service) Estimate(ctx context.Context, actor models.Actor, terms *model
 	}
 	planned := models.Run{State: models.RunState{Lowered: budget.Limits{MaxUSDPerRun: workflow.Cap}}}
 	for _, limit := range terms.Limits(s.store.Clock.Now(), &planned) {
-		left := budget.Money(max(limit.Unspent(&standing.Totals), 0))
+		left := budget.Money(max(limit.Max-standing.Count(limit.Kind).Used, 0))
 		if limit.Measure == budget.Charge && !terms.Plan.ObserveOnly && (estimate.Most == nil || left < *estimate.Most) {
 			estimate.Most, estimate.Limit = &left, limit.Name
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
 )
@@ -54,7 +55,7 @@ func TestManyTasksMakeBoundedPages(t *testing.T) {
 	const total = "12.02"
 
 	statement := s.get("/tenants/acme/statement")
-	testkit.Equal(t, "the statement's lines", statement.Get("lines.#").Int(), ledger.MaxTasksPerSlot+2)
+	testkit.Equal(t, "the statement's lines", statement.Get("lines.#").Int(), rules.MaxTasksPerSlot+2)
 	testkit.Equal(t, "the other tasks", statement.Text(`lines.#(task=="`+models.OtherTasks+`").charge_usd`), "10.01")
 	testkit.Equal(t, "the routed task", statement.Text(`lines.#(task=="routed").charge_usd`), "0.01")
 	testkit.Equal(t, "usage", s.get("/tenants/acme/usage").Text("charge_usd"), total)

@@ -125,10 +125,10 @@ func (n *Node) Spend(tenantID int64, run, model string, price budget.Price, usag
 	ctx := n.t.Context()
 	grant, err := n.Hold(ctx, ledger.Call{
 		Run: ledger.RunRef{TenantID: tenantID, Name: run}, Task: "chat", Options: []budget.Option{Option(model, price, usage)},
-	})
+	}, nil)
 	if err != nil {
 		return nil, err
 	}
-	receipt, err := n.Settle(ctx, grant, Used(price, usage))
+	receipt, err := n.Settle(ctx, grant, Used(price, usage), nil)
 	return receipt.Entry, err
 }

@@ -68,10 +68,10 @@ func (r *Run) Left(ctx context.Context) (Means, error) {
 		left.Money = unspent
 	}
 	if tokens, limited := budget.Find(standing.Limits, budget.TokensPerRun); limited {
-		left.Tokens = tokens.Unspent(&standing.Totals)
+		left.Tokens = tokens.Unspent()
 	}
 	if turns, limited := budget.Find(standing.Limits, budget.TurnsPerRun); limited {
-		left.Turns = turns.Unspent(&standing.Totals)
+		left.Turns = turns.Unspent()
 	}
 	return left, nil
 }

@@ -1,20 +1,14 @@
-package ledger
+package rules
 
 import (
 	"slices"
-	"strings"
-
-	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
-const (
-	longestNote = 500
-	// mostPerCall keeps absurd usage from a provider from overflowing the totals.
-	mostPerCall = 1_000_000 * budget.Dollar
-)
+// MaxPerCall keeps absurd usage from a provider from overflowing the totals.
+const MaxPerCall = 1_000_000 * budget.Dollar
 
 // Outcome is how a call ended.
 type Outcome struct {
@@ -34,26 +28,21 @@ type Outcome struct {
 	AtMost budget.Exact
 	// ReachedLimit says that the answer ended at its output limit.
 	ReachedLimit bool
-	// Discarded says that the caller loses the answer if Settle fails, so it must then not be charged.
-	Discarded bool
+	// Discardable says that the caller loses the answer if its entry can't be stored in time, so it must then not be charged.
+	Discardable bool
 	// RequestID is the provider's own id for the call.
 	RequestID string
-	// Note is a sentence for the bill. The tenant can read it.
-	Note string
-	// Also writes the caller's own rows in the entry's commit. It may run again if that commit fails.
-	// If it fails itself, the entry is booked all the same.
-	Also func(tx *gorm.DB) error
+	// Notes are reasons for the bill.
+	Notes []models.Note
 }
 
-// price makes the entry for an outcome, at the rates and markup that were fixed with the hold.
-func (g *Grant) price(outcome *Outcome) models.Entry {
-	entry := entryFor(&g.hold)
+// Price makes the entry for an outcome, at the rates and markup that were fixed with the hold.
+func (g *Grant) Price(outcome *Outcome) models.Entry {
+	entry := entryFor(&g.Hold)
 	entry.Detail = g.detail
-	if outcome.Note != "" {
-		entry.Detail.Note = models.Storable(strings.TrimSpace(g.detail.Note+" "+outcome.Note), longestNote)
-	}
+	entry.Detail.Notes = storableNotes(g.detail.Notes, outcome.Notes...)
 	entry.Detail.RequestID = label(outcome.RequestID)
-	entry.InputTokens, entry.OutputTokens, entry.Cost, entry.Charge = outcome.amounts(g.detail.Markup)
+	entry.Sums = SumsOf(outcome.Passes, outcome.Reported, g.detail.Markup)
 	entry.Detail.Reported = outcome.Reported
 	entry.Detail.Passes = slices.Clone(outcome.Passes)
 	for index := range entry.Detail.Passes {
@@ -82,7 +71,7 @@ func (g *Grant) price(outcome *Outcome) models.Entry {
 	if !outcome.Failed && outcome.Partial {
 		entry.Unconfirmed = max(entry.Unconfirmed, held-entry.Charge)
 	}
-	entry.PossibleLoss = max(min(outcome.AtMost.Cost(), g.hold.Charge)-entry.Cost, 0)
+	entry.PossibleLoss = max(min(outcome.AtMost.Cost(), g.Hold.Charge)-entry.Cost, 0)
 	return entry
 }
 
@@ -98,17 +87,18 @@ func waive(entry *models.Entry) {
 	entry.Sums = models.Sums{Cost: entry.Cost, PossibleLoss: entry.PossibleLoss}
 }
 
-func (o *Outcome) amounts(markup budget.Percent) (input, output int64, cost, charge budget.Money) {
-	exact, input, output := budget.Total(o.Passes)
-	if o.Reported != nil {
-		exact = budget.Exactly(*o.Reported)
+// SumsOf returns the tokens, cost and charge of a call's passes. A cost that the provider reported takes the place of theirs.
+func SumsOf(passes []budget.Pass, reported *budget.Money, markup budget.Percent) models.Sums {
+	exact, input, output := budget.Total(passes)
+	if reported != nil {
+		exact = budget.Exactly(*reported)
 	}
-	return input, output, min(exact.Cost(), mostPerCall), min(exact.Charge(markup), mostPerCall)
+	return models.Sums{InputTokens: input, OutputTokens: output, Cost: min(exact.Cost(), MaxPerCall), Charge: min(exact.Charge(markup), MaxPerCall)}
 }
 
 // missedCache reports whether a call that relied on the prompt cache did not read its prefix from it.
 func (g *Grant) missedCache(entry *models.Entry) bool {
-	if g.hold.RunDiscount == 0 || entry.Flags.Has(models.CallFailed) {
+	if g.Hold.RunDiscount == 0 || entry.Flags.Has(models.CallFailed) {
 		return false
 	}
 	const roundedAway = 32 // Providers cache whole blocks, and so may read a little less than they wrote.
@@ -121,5 +111,5 @@ func (g *Grant) missedCache(entry *models.Entry) bool {
 }
 
 func entryFor(hold *models.Hold) models.Entry {
-	return models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
+	return models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Spender: hold.Spender, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
 }

@@ -1,4 +1,4 @@
-package ledger
+package rules
 
 import (
 	"github.com/farecap/farecap/budget"
@@ -7,52 +7,52 @@ import (
 
 // post numbers an entry and adds it to every total. It is the only way that money moves. plan is the
 // one that was in force at entry.At, and run may be nil.
-func (b *book) post(run *models.Run, plan *models.Plan, entry *models.Entry) {
-	b.Seq++
-	entry.TenantID, entry.Seq, entry.Slot = b.TenantID, b.Seq, b.slot(entry.At)
-	offline := models.IsOffline(entry.Model)
-	if offline {
+func (t *Tenant) post(run *models.Run, plan *models.Plan, entry *models.Entry) {
+	account := &t.Account
+	account.Seq++
+	entry.TenantID = account.TenantID
+	entry.Seq = account.Seq
+	entry.Slot = t.slot(entry.At)
+	if models.IsOffline(entry.Model) {
 		entry.Flags |= models.Offline
 	}
-	if !b.hasOwnRollup(entry) {
+	if !t.hasOwnRollup(entry) {
 		entry.Flags |= models.AmongOtherTasks
 	}
-	b.addToPeriod(plan, entry, offline)
-	if b.Day.Contains(entry.At) {
-		b.Day.Used += entry.Charge + entry.Unconfirmed
-	}
-	addToAccount(&b.Account, entry)
+	t.splitOwed(plan, entry)
+	t.use(entry.At, budget.Amounts{Charge: entry.Charge + entry.Unconfirmed, Tokens: entry.InputTokens + entry.OutputTokens})
+	AddToAccount(account, entry)
 	if run != nil {
 		addToRun(run, entry)
 	}
-	b.LastAt, b.Backdated = max(b.LastAt, entry.At), b.Backdated+one(entry.At < utcMidnight(b.now))
-	b.active(run)
-	b.commit.entries.add(entry)
-	b.commit.rollUp(entry)
+	account.LastAt = max(account.LastAt, entry.At)
+	account.Backdated += one(entry.At < UTCMidnight(t.Now))
+	t.noteActivity(run)
+	t.Changes.Entries = append(t.Changes.Entries, entry)
 	if entry.Charge > 0 || entry.IsTurn() {
-		b.alertIfNear(run)
+		t.alertIfNear(run)
 	}
 }
 
-// addToPeriod also works out how much of the charge is owed.
-func (b *book) addToPeriod(plan *models.Plan, entry *models.Entry, offline bool) {
-	period := &b.Month
-	switch {
-	case b.Prior.Contains(entry.At):
-		period = &b.Prior
-	case !b.Month.Contains(entry.At):
-		period = &models.Period{Covered: plan.Included} // Too old to know what was left of it.
-	}
-	period.Used += entry.Charge + entry.Unconfirmed
-	live := b.terms.LiveBilling
+// splitOwed works out how much of an entry's charge its period's included usage covers, and how much is owed.
+func (t *Tenant) splitOwed(plan *models.Plan, entry *models.Entry) {
+	offline := entry.Flags.Has(models.Offline)
+	live := t.Terms.LiveBilling
 	if !plan.BillUsage || offline && live {
 		return
+	}
+	period := &t.Account.Month
+	switch {
+	case t.Account.Prior.Contains(entry.At):
+		period = &t.Account.Prior
+	case !period.Contains(entry.At):
+		period = &models.Period{Covered: plan.Included} // Too old to know what was left of it.
 	}
 	used := period.Covered
 	if !live {
 		used += period.CoveredOffline
 	}
-	included := b.terms.Calendar.Share(plan.Included, entry.At.Time())
+	included := t.Terms.Calendar.Share(plan.Included, entry.At.Time())
 	entry.Covered, entry.Owed = budget.Owed(entry.Charge, included, used)
 	if offline {
 		period.CoveredOffline += entry.Covered
@@ -61,7 +61,8 @@ func (b *book) addToPeriod(plan *models.Plan, entry *models.Entry, offline bool)
 	}
 }
 
-func addToAccount(account *models.Account, entry *models.Entry) {
+// AddToAccount adds an entry to an account's all-time totals.
+func AddToAccount(account *models.Account, entry *models.Entry) {
 	account.Calls += one(entry.IsCall())
 	account.Cost += entry.Cost
 	account.Charge += entry.Charge

@@ -1,4 +1,4 @@
-package ledger
+package rules
 
 import (
 	"fmt"
@@ -24,21 +24,21 @@ func lossAllowance(limits []budget.Limit) (allowance budget.Money, limited bool)
 
 // limitLoss leaves an entry's possible loss unconfirmed once the tenant has used its allowance for that day,
 // so that starting and stopping calls is no way to spend the admin's money without limit.
-func (b *book) limitLoss(run *models.Run, entry *models.Entry) error {
-	allowance, limited := lossAllowance(b.limits(nil))
-	if entry.PossibleLoss == 0 || !limited || b.terms.Plan.ObserveOnly {
+func (t *Tenant) limitLoss(run *models.Run, entry *models.Entry) error {
+	allowance, limited := lossAllowance(t.Terms.Limits(t.Now, nil))
+	if entry.PossibleLoss == 0 || !limited || t.Terms.Plan.ObserveOnly {
 		return nil
 	}
-	day := models.SpanOf(b.terms.Calendar.Day(entry.At.Time()))
-	lost, err := SumBetween(b.commit.db(), b.TenantID, day, "possible_loss")
-	if err != nil || lost < allowance {
+	day := t.window(budget.Day, entry.At)
+	sums, err := t.env.History.Sums(day)
+	if err != nil || sums.PossibleLoss < allowance {
 		return err
 	}
 	asCharge := budget.Exactly(entry.PossibleLoss).Charge(entry.Detail.Markup)
 	entry.Unconfirmed = max(entry.Unconfirmed, min(asCharge, entry.Detail.Held-entry.Charge))
-	b.alert(alertKey{kind: models.LossLimitReached, window: int64(day.Start)}, run, true, func() string {
+	t.alert(AlertKey{kind: models.LossLimitReached, window: int64(day.Start)}, run, true, func() string {
 		return fmt.Sprintf("Calls that were cut, dropped or timed out may have cost %s today that was not charged. "+
-			"Further such amounts count against this tenant's caps as unconfirmed, until you release them.", lost.Dollars())
+			"Further such amounts count against this tenant's caps as unconfirmed, until you release them.", sums.PossibleLoss.Dollars())
 	})
 	return nil
 }

@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"errors"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Outside is spend that doesn't pass through the gateway, asked for beforehand.
+type Outside struct {
+	// ID, if set, makes a repeat count once.
+	ID, Task string
+	Cost     budget.Money
+}
+
+// Charge holds outside spend to the caps, and books it.
+func (t *Tenant) Charge(ref RunRef, spend Outside, waiting *Waiting) (*models.Entry, error) {
+	run, err := t.enter(ref)
+	if err != nil {
+		return nil, err
+	}
+	if entry, err := t.bookedBefore(run, models.ChargeEntry, spend.ID, spend.Cost); entry != nil || err != nil {
+		return entry, err
+	}
+	plan := &t.Terms.Plan
+	charge := budget.Exactly(spend.Cost).Charge(plan.Markup)
+	r := request{Ask: budget.Ask{Amounts: budget.Amounts{Charge: charge}}, task: spend.Task, detail: models.Detail{Markup: plan.Markup}, waiting: waiting}
+	flags, err := t.admit(run, &r)
+	if err != nil {
+		return nil, err
+	}
+	entry := &models.Entry{
+		At: t.Now, Kind: models.ChargeEntry, Ref: refOf(models.ChargeEntry, spend.ID), Spender: ref.spender(run), Task: spend.Task, Flags: flags,
+		Sums: models.Sums{Cost: spend.Cost, Charge: charge}, Detail: r.detail,
+	}
+	t.post(run, plan, entry)
+	return entry, nil
+}
+
+// Hit is a call that the cache can answer.
+type Hit struct {
+	Run         RunRef
+	Task, Model string
+	Asked       models.Asked
+	// Passes and Reported are what the cached answer cost.
+	Passes   []budget.Pass
+	Reported *budget.Money
+}
+
+// CacheHit books a $0 entry with what it saved. It is a turn, so it is refused if the run has none
+// left. It uses no tokens.
+func (t *Tenant) CacheHit(hit *Hit, waiting *Waiting) (Receipt, error) {
+	run, err := t.enter(hit.Run)
+	if err != nil {
+		return Receipt{}, err
+	}
+	r := request{Ask: budget.Ask{Amounts: budget.Amounts{Turns: 1}}, task: label(hit.Task), detail: models.Detail{Asked: hit.Asked}, waiting: waiting}
+	flags, err := t.admit(run, &r)
+	if !errors.Is(err, ErrWait) {
+		t.finishSingleCall(run)
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	plan := &t.Terms.Plan
+	entry := &models.Entry{
+		At: t.Now, Kind: models.CallEntry, Spender: hit.Run.spender(run), Task: r.task, Model: label(hit.Model),
+		Flags: flags | models.Cached, Detail: r.detail,
+	}
+	entry.Detail.Passes = hit.Passes
+	entry.Detail.Markup = plan.Markup
+	saved := SumsOf(hit.Passes, hit.Reported, plan.Markup)
+	entry.Saved = saved.Charge
+	entry.SavedCost = saved.Cost
+	t.post(run, plan, entry)
+	return t.receipt(run, entry), nil
+}
+
+func refOf(kind models.EntryKind, id string) string {
+	if id == "" {
+		return ""
+	}
+	return string(kind) + " " + id
+}
+
+// bookedBefore finds the entry that an id already stands for. run may be nil.
+func (t *Tenant) bookedBefore(run *models.Run, kind models.EntryKind, id string, amount budget.Money) (*models.Entry, error) {
+	if id == "" {
+		return nil, nil
+	}
+	var runID int64
+	if run != nil {
+		runID = run.ID
+	}
+	entry, err := t.env.History.EntryWithRef(runID, refOf(kind, id))
+	if entry != nil && entry.Cost+entry.Credited != amount {
+		return nil, models.Errorf(models.Conflict, "That id was used for a %s of another amount. Give each its own id.", kind)
+	}
+	return entry, err
+}

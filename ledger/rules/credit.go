@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"strconv"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Credit is an amount to take off a bill.
+type Credit struct {
+	// ID, if set, makes a repeat count once. Run, if set, names the run that it refunds.
+	ID, Run string
+	Amount  budget.Money
+	Reason  string
+}
+
+// Credit books an amount that comes off what the tenant is billed. It never refills a cap, and a
+// run's refunds together can't exceed what the run owed.
+func (t *Tenant) Credit(actor models.Actor, credit Credit) (*models.Entry, error) {
+	run := t.Runs[credit.Run]
+	if run == nil && credit.Run != "" {
+		return nil, ErrNoRun()
+	}
+	if entry, err := t.bookedBefore(run, models.CreditEntry, credit.ID, credit.Amount); entry != nil || err != nil {
+		return entry, err
+	}
+	if run != nil {
+		if err := t.checkRefund(run, credit.Amount); err != nil {
+			return nil, err
+		}
+	}
+	return t.postCredit(actor, run, refOf(models.CreditEntry, credit.ID), credit.Amount, credit.Reason), nil
+}
+
+func (t *Tenant) checkRefund(run *models.Run, amount budget.Money) error {
+	left, err := t.env.History.Refundable(run.ID)
+	switch {
+	case err != nil:
+		return err
+	case left == 0:
+		return models.Invalid("amount_usd", "can't be refunded: the run owed nothing, or is refunded in full. Credit the tenant instead")
+	case amount > left:
+		return models.Invalid("amount_usd", "must be at most %s, which is what the run owed less its refunds", left.Dollars())
+	}
+	return nil
+}
+
+func (t *Tenant) postCredit(actor models.Actor, run *models.Run, ref string, amount budget.Money, reason string) *models.Entry {
+	entry := &models.Entry{
+		At: t.Now, Kind: models.CreditEntry, Ref: ref, Sums: models.Sums{Credited: amount},
+		Detail: models.Detail{By: label(actor.Name), Note: models.Storable(reason, maxNoteBytes)},
+	}
+	t.post(run, &t.Terms.Plan, entry)
+	return entry
+}
+
+// ReversalRef is the Ref of the entry that reverses a credit.
+func ReversalRef(seq int64) string { return "reversal " + strconv.FormatInt(seq, 10) }
+
+// ReverseCredit takes a credit back, by a credit of the opposite amount. A repeat returns the first reversal.
+// run is the credit's, or nil.
+func (t *Tenant) ReverseCredit(actor models.Actor, run *models.Run, credit *models.Entry, reason string) (*models.Entry, error) {
+	ref := ReversalRef(credit.Seq)
+	if earlier, err := t.env.History.EntryWithRef(credit.RunID, ref); earlier != nil || err != nil {
+		return earlier, err
+	}
+	return t.postCredit(actor, run, ref, -credit.Credited, reason), nil
+}

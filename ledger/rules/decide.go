@@ -1,0 +1,87 @@
+package rules
+
+import (
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// request is an Ask with what the ledger needs to decide and to explain it.
+type request struct {
+	budget.Ask
+	task   string
+	detail models.Detail
+	// waiting is the caller's own, which it passes again each time that it asks.
+	waiting *Waiting
+}
+
+// decide puts a request to the budget's rules. It records and returns a refusal, or returns ErrWait; else the
+// decision is Go or Count. The flags say what was, or would have been, done to it.
+func (t *Tenant) decide(run *models.Run, r *request) (budget.Decision, models.Flags, error) {
+	limits := t.Limits(run)
+	t.recordCap(run, limits)
+	budget.Use(limits, budget.Amounts{Charge: r.detail.Asked.Keep})
+	if t.Terms.Plan.ObserveOnly {
+		decision, would := budget.Observe(limits, r.Ask)
+		if decision.Verdict == budget.Go {
+			t.countRun(run)
+		}
+		return decision, r.observed(would), nil
+	}
+	if r.waiting.since != 0 {
+		r.detail.WaitedMS = max(t.Now.Sub(r.waiting.since).Milliseconds(), 1)
+	}
+	t.holdReservations(run, limits)
+	decision := budget.Decide(limits, r.Ask)
+	r.detail.Reason = decision.Reason
+	switch decision.Verdict {
+	case budget.Refuse:
+		return decision, 0, t.refuse(run, r)
+	case budget.Wait:
+		return decision, 0, t.wait(run, r, &decision, limits)
+	case budget.Count:
+		return decision, 0, nil
+	}
+	t.countRun(run)
+	t.takeSpare(run, decision.Needs.Charge)
+	t.alertIfSqueezed(run, &decision)
+	var flags models.Flags
+	if decision.Option > 0 {
+		flags |= models.Downgraded
+	}
+	if decision.Trimmed {
+		flags |= models.Trimmed
+	}
+	return decision, flags, nil
+}
+
+// admit decides spend that is booked at once, with no hold.
+func (t *Tenant) admit(run *models.Run, r *request) (models.Flags, error) {
+	if err := closedError(run); err != nil {
+		return 0, err
+	}
+	_, flags, err := t.decide(run, r)
+	return flags, err
+}
+
+// alertIfSqueezed warns of a cap that a call barely fits, which can happen long before 80% of it is used.
+func (t *Tenant) alertIfSqueezed(run *models.Run, decision *budget.Decision) {
+	switch {
+	case decision.Reason != nil:
+		t.alertNearNamed(run, decision.Reason.Limit)
+	case decision.RunDiscount > 0:
+		t.alertNearNamed(run, budget.USDPerRun.Name)
+	}
+}
+
+func (r *request) observed(would budget.Decision) models.Flags {
+	r.detail.Reason = would.Reason
+	switch {
+	case would.Verdict == budget.Refuse:
+		return models.WouldRefuse
+	case would.Option > 0:
+		r.detail.WouldUse = r.Options[would.Option].Model
+	case would.Reason == nil:
+		return 0
+	}
+	return models.WouldChange
+}

@@ -1,0 +1,234 @@
+package rules
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// Call is a model call that wants to go out.
+type Call struct {
+	Run  RunRef
+	Task string
+	// Options are the route's models, in order. There must be one at least.
+	Options []budget.Option
+	// Asked is kept on the entry. The rules fill in its Bound, Counted, Keep and SingleCall.
+	Asked models.Asked
+	// Keep is money that the call must leave unspent, for a later step.
+	Keep                    budget.Money
+	OffersTools, ForcesTool bool
+	// FailedModel is the route's model that failed just before, which makes this call a downgrade.
+	FailedModel string
+	// WouldRefuse, on an observe-only plan, is why the gateway itself would have refused the call.
+	WouldRefuse *models.Note
+
+	// counted lists the options whose bound a count has lowered.
+	counted []int
+}
+
+// InputCount is a closer look at a call's input.
+type InputCount struct {
+	// Tokens bounds it. One that is 0, or no lower than the option's, is ignored.
+	Tokens int64
+	// Exact, if set, is the only part of Tokens that was counted. A second look could count the rest.
+	Exact int64
+	// CachedPrefix is how many of its first tokens the provider should still have in its prompt cache.
+	CachedPrefix int64
+}
+
+// Tighten applies a count to one of the call's options.
+func (c *Call) Tighten(index int, count InputCount) {
+	c.Options = slices.Clone(c.Options)
+	option := &c.Options[index]
+	option.Countable = count.Exact > option.CountedInput
+	option.CountedInput = count.Exact
+	option.CachedPrefix = count.CachedPrefix
+	if count.Tokens > 0 && count.Tokens < option.Bound.Input {
+		option.Bound.Input = count.Tokens
+		c.counted = append(c.counted, index)
+	}
+}
+
+// asked returns what the call asked for, with the bound of one of its options.
+func (c *Call) asked(option int) models.Asked {
+	asked := c.Asked
+	asked.Keep = c.Keep
+	asked.SingleCall = c.Run.SingleCall
+	asked.Bound = c.Options[option].Bound
+	asked.Counted = slices.Contains(c.counted, option)
+	return asked
+}
+
+func (c *Call) notes() []models.Note {
+	switch {
+	case c.WouldRefuse != nil:
+		return storableNotes(nil, *c.WouldRefuse)
+	case c.FailedModel != "":
+		return storableNotes(nil, models.Note{Kind: models.NoteFailedOver, Subject: c.FailedModel})
+	}
+	return nil
+}
+
+func storableNotes(earlier []models.Note, more ...models.Note) []models.Note {
+	notes := slices.Clip(earlier)
+	for _, note := range more {
+		note.Subject = models.Storable(note.Subject, maxNoteBytes)
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// Grant is a hold, which authorizes one provider call. It must be settled exactly once.
+type Grant struct {
+	Run string
+	// Option is the index of the model to call, and Output the limit that it must get.
+	Option int
+	Output int64
+	// Unlimited says that no limit need be sent, as the provider writes no more than Output anyway.
+	Unlimited bool
+	Flags     models.Flags
+	// Bound is the one that was held, which may have been tightened, and may allow fewer searches.
+	Bound budget.Bound
+	// Line is the budget line to add, if any. ToolsOff says that the call must go with tools switched
+	// off, and that tool calls in its reply are withheld.
+	Line     string
+	ToolsOff bool
+	// Closing marks the one call that a run gets after a violation. Tools are off for any other
+	// call only on its run's last turn.
+	Closing bool
+	// JudgeTools says that a rule could refuse a tool call, so the caller must not see one unjudged.
+	JudgeTools bool
+	// Observing says that the plan is observe-only: the request must go as it is.
+	Observing bool
+	Hold      models.Hold
+
+	plan   *models.Plan
+	detail models.Detail
+	// lowered and aboveShare are as in budget.Decision.
+	lowered, aboveShare bool
+}
+
+// WaitedMS is how many milliseconds the call waited for other calls to end.
+func (g *Grant) WaitedMS() int64 { return g.detail.WaitedMS }
+
+// Hold decides a call, and holds its worst case. If it returns no grant and no error, the input of
+// the option toCount is bounded too loosely: count it, Tighten the call, and ask again.
+func (t *Tenant) Hold(call *Call, waiting *Waiting) (grant *Grant, toCount int, err error) {
+	run, err := t.enter(call.Run)
+	if err != nil {
+		return nil, 0, err
+	}
+	closing := run.State.ClosingOwed && call.OffersTools
+	if err = closedError(run); err != nil && !closing {
+		return nil, 0, err
+	}
+	r := request{
+		Ask: budget.Ask{
+			Options: call.Options, Markup: t.Terms.Plan.Markup,
+			SingleCall: run.SingleCall, TakeAll: run.State.TakeAll, Cache: t.cacheTrust(run),
+		},
+		task: label(call.Task), detail: models.Detail{Asked: call.asked(0), Notes: call.notes()}, waiting: waiting,
+	}
+	decision, flags, err := t.decide(run, &r)
+	if err != nil && !errors.Is(err, ErrWait) {
+		t.finishSingleCall(run)
+	}
+	if err != nil || decision.Verdict == budget.Count {
+		return nil, decision.Option, err
+	}
+	grant = t.grant(run, call, &r, &decision, flags)
+	grant.Closing = closing
+	t.applyToolRules(run, call, grant)
+	t.addHold(&grant.Hold)
+	return grant, 0, nil
+}
+
+func (t *Tenant) grant(run *models.Run, call *Call, r *request, decision *budget.Decision, flags models.Flags) *Grant {
+	option := &call.Options[decision.Option]
+	detail := r.detail
+	detail.Asked = call.asked(decision.Option)
+	detail.OutputLimit = decision.Output
+	detail.Held = decision.Needs.Charge - decision.RunDiscount
+	detail.Markup = r.Markup
+	if decision.RunDiscount > 0 {
+		detail.CachedPrefix = option.CachedPrefix
+	}
+	if call.FailedModel != "" {
+		flags |= models.Downgraded
+	}
+	if call.WouldRefuse != nil {
+		flags = models.WouldRefuse
+		detail.Reason = nil
+	}
+	if decision.AboveShare {
+		run.State.TakeAll = false
+		t.saveRun(run)
+	}
+	bound := option.Bound
+	bound.Searches = decision.Searches
+	return &Grant{
+		Run: run.Name, Option: decision.Option, Output: decision.Output, Unlimited: decision.Unlimited, Flags: flags, Bound: bound,
+		Observing: t.Terms.Plan.ObserveOnly, plan: &t.Terms.Plan, detail: detail, lowered: decision.Lowered, aboveShare: decision.AboveShare,
+		Hold: models.Hold{
+			ID: t.env.NextID(t.Now), TenantID: run.TenantID, RunID: run.ID, NodeID: t.env.Node, At: t.Now, Spender: call.Run.spender(run),
+			Task: r.task, Model: label(option.Model), Flags: flags,
+			Charge: decision.Needs.Charge, Tokens: decision.Needs.Tokens, OutputLimit: decision.Output, RunDiscount: decision.RunDiscount,
+		},
+	}
+}
+
+// runOf returns a grant's run, which may have been loaded again since.
+func (t *Tenant) runOf(grant *Grant) *models.Run {
+	run := t.Runs[grant.Run]
+	run.SingleCall = grant.detail.Asked.SingleCall
+	return run
+}
+
+// cacheTrust allows a run one call at a time that relies on the prompt cache, and none after a miss.
+func (t *Tenant) cacheTrust(run *models.Run) budget.CacheTrust {
+	if run.State.CacheMissed || run.State.ClosingOwed { // Switching tools off changes the cached prefix.
+		return budget.CacheNotTrusted
+	}
+	if t.relyingOnCache == 0 {
+		return budget.CacheTrusted
+	}
+	for _, hold := range t.Holds {
+		if hold.RunID == run.ID && hold.RunDiscount > 0 {
+			return budget.CacheTrustInUse
+		}
+	}
+	return budget.CacheTrusted
+}
+
+func (t *Tenant) applyToolRules(run *models.Run, call *Call, grant *Grant) {
+	if grant.Closing {
+		run.State.ClosingOwed = false
+		grant.ToolsOff = true
+		t.saveRun(run)
+	}
+	if grant.Observing {
+		return
+	}
+	grant.JudgeTools = budget.MayRefuseTools(t.Terms.Limits(t.Now, run), t.Terms.Policy.OnStuck)
+	if !call.OffersTools {
+		return
+	}
+	limits := t.Limits(run)
+	grant.ToolsOff = grant.ToolsOff || !call.ForcesTool && budget.LastTurn(limits)
+	if t.Terms.Policy.InjectsRemaining() {
+		grant.Line = budget.Line(limits)
+	}
+}
+
+// MustCut returns why a run's open calls must end now, or nil if they may go on.
+func (t *Tenant) MustCut(name string) error {
+	if err := t.Terms.Blocked(); err != nil {
+		return err
+	}
+	if run := t.Runs[name]; run != nil && run.State.StoppedOutright {
+		return closedError(run)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package rules
+
+import (
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// RunRef names a run, and who is spending in it.
+type RunRef struct {
+	TenantID int64
+	Name     string
+	// User is the end user that the spend is for. Without it, that is the run's first user.
+	User string
+	// KeyID is the key that spends, or 0 for a person or a workflow.
+	KeyID int64
+	// Cap and WorkflowID only matter when the run is made, on first use. Cap applies if it is lower than the policy's.
+	Cap        *budget.Money
+	WorkflowID int64
+	// SingleCall says that the call named no run, and so is a run of its own, which ends with it.
+	SingleCall bool
+}
+
+// Check refuses a name or a user that can't be stored.
+func (r *RunRef) Check() error {
+	if r.User != "" {
+		if err := models.CheckName("user", r.User); err != nil {
+			return err
+		}
+	}
+	return models.CheckID("run", r.Name)
+}
+
+func (r *RunRef) spender(run *models.Run) models.Spender {
+	if r.User == "" {
+		return models.Spender{KeyID: r.KeyID, UserLabel: run.UserLabel}
+	}
+	return models.Spender{KeyID: r.KeyID, UserLabel: r.User}
+}
+
+// Open returns a run, which it makes if there is none.
+func (t *Tenant) Open(ref RunRef) (*models.Run, error) {
+	run, err := t.enter(ref)
+	if err == nil {
+		t.countRun(run)
+	}
+	return run, err
+}
+
+// enter returns the run for new work: it makes a new one, and opens again one that went idle.
+// A new run doesn't count against max_runs_per_day until countRun.
+func (t *Tenant) enter(ref RunRef) (*models.Run, error) {
+	if err := t.Terms.Blocked(); err != nil {
+		return nil, err
+	}
+	run := t.Runs[ref.Name]
+	var objection *budget.Reason
+	if run == nil || run.Uncounted {
+		objection = budget.Decide(t.Limits(nil), budget.Ask{Amounts: budget.Amounts{Runs: 1}}).Reason
+	}
+	if objection != nil && !t.Terms.Plan.ObserveOnly {
+		return nil, t.refuse(nil, &request{detail: models.Detail{Reason: objection}})
+	}
+	if run == nil {
+		run = t.createRun(ref)
+	}
+	run.SingleCall = ref.SingleCall
+	if objection != nil && !run.Flags.Has(models.WouldRefuse) {
+		run.Flags |= models.WouldRefuse
+		t.record(run, &models.Event{Kind: models.StatusEvent, Name: string(models.Running), Detail: models.Detail{Reason: objection}})
+	}
+	if run.Idle {
+		run.Status = models.Running
+		run.Idle = false
+		t.noteActivity(run)
+	}
+	return run, nil
+}
+
+func (t *Tenant) createRun(ref RunRef) *models.Run {
+	run := &models.Run{
+		ID: t.env.NextID(t.Now), TenantID: t.Account.TenantID, Name: ref.Name, UserLabel: ref.User, WorkflowID: ref.WorkflowID,
+		Status: models.Running, Started: t.Now, Uncounted: true,
+	}
+	run.State.Lowered.MaxUSDPerRun = ref.Cap
+	t.Runs[run.Name] = run
+	t.recordCap(run, t.Terms.Limits(t.Now, run))
+	t.noteActivity(run)
+	return run
+}
+
+// countRun counts a run among those of the day on which it began, the first time that it does something.
+func (t *Tenant) countRun(run *models.Run) {
+	if !run.Uncounted {
+		return
+	}
+	run.Uncounted = false
+	t.use(run.Started, budget.Amounts{Runs: 1})
+	t.noteActivity(run)
+	for _, limit := range t.Terms.Limits(t.Now, nil) {
+		if limit.Measure == budget.Runs {
+			t.alertIfNearOne(run, t.Count(limit, run))
+		}
+	}
+}
+
+// recordCap keeps the cap with the run, so that an old bill doesn't change with the policy.
+func (t *Tenant) recordCap(run *models.Run, limits []budget.Limit) {
+	current := models.NoCap
+	if limit, set := budget.Find(limits, budget.USDPerRun); set {
+		current = budget.Money(limit.Max)
+	}
+	if run.Cap != current {
+		run.Cap = current
+		t.saveRun(run)
+	}
+}
+
+// FinishIfIdle finishes a run that has had no call out since an instant. It opens again on its next call.
+func (t *Tenant) FinishIfIdle(run *models.Run, quietSince models.Time) {
+	if run.LastAt < quietSince && t.held[CounterKey{budget.PerRun, run.ID}].Turns == 0 {
+		t.goIdle(run)
+	}
+}
+
+// finishSingleCall finishes a run that was one call, as nobody else will.
+func (t *Tenant) finishSingleCall(run *models.Run) {
+	if run.SingleCall {
+		t.goIdle(run)
+	}
+}
+
+func (t *Tenant) goIdle(run *models.Run) {
+	if run.Status == models.Running {
+		run.Status = models.Finished
+		run.Idle = true
+		t.saveRun(run)
+	}
+}
+
+// closedError says why a run takes no calls, or is nil if it does.
+func closedError(run *models.Run) error {
+	violation := run.State.Violation
+	switch {
+	case run.Status == models.Running:
+		return nil
+	case run.Status == models.Paused:
+		return &models.Error{Code: models.RunPaused, Reason: violation,
+			Message: "This run is paused: " + violation.String() + ". A person can raise the limit and resume it."}
+	case run.Status != models.Stopped:
+		return models.Errorf(models.RunFinished, "This run has finished. Name a new one in Farecap-Run.")
+	case !run.State.StoppedOutright:
+		return &models.Error{Code: models.RunStopped, Reason: violation,
+			Message: "This run was stopped: " + violation.String() + ". Name a new one in Farecap-Run."}
+	}
+	return models.Errorf(models.RunStopped, "This run was stopped. Name a new one in Farecap-Run.")
+}

@@ -1,0 +1,17 @@
+package ledger
+
+import "github.com/farecap/farecap/ledger/rules"
+
+// The arguments and answers of operations, which the rules define.
+type (
+	RunRef       = rules.RunRef
+	Call         = rules.Call
+	InputCount   = rules.InputCount
+	Outcome      = rules.Outcome
+	Hit          = rules.Hit
+	Outside      = rules.Outside
+	Credit       = rules.Credit
+	ToolCall     = rules.ToolCall
+	Judgement    = rules.Judgement
+	LimitsChange = rules.LimitsChange
+)
