@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -144,7 +145,7 @@ func TestACreditIsCreatedOnceWhateverGoesWrong(t *testing.T) {
 			w := newLinked(t, flatPlan, fakestripe.Subscription{Unmetered: true})
 			w.credit("a", "25")
 			w.stripe.SetFaults(func(r fakestripe.Request) fakestripe.Fault {
-				if r.Method == "POST" && strings.HasSuffix(r.Path, "invoiceitems") {
+				if r.Method == http.MethodPost && strings.HasSuffix(r.Path, "invoiceitems") {
 					return fault
 				}
 				return fakestripe.NoFault
