@@ -134,7 +134,18 @@ func (w *world) wait(length time.Duration) {
 	w.passUntil(w.clock.Now().Add(length), func() { testkit.Must(w.t, errorOf(w.billing.pass(w.t.Context()))) })
 }
 
-func (w *world) waitUntil(at string) { w.wait(testkit.Time(at).Sub(w.clock.Now())) }
+// waitUntil is wait, but to save time it leaves out the nights that are far from its ends and from any renewal.
+func (w *world) waitUntil(at string) {
+	const margin = 30 * time.Hour
+	end := testkit.Time(at)
+	for w.clock.Now().Before(end) {
+		w.wait(min(margin, end.Sub(w.clock.Now())))
+		var renewals []models.Time
+		testkit.Must(w.t, w.store.Read.Model(&customer{}).Where("watch_until > ?", w.billing.now().Add(-margin)).Pluck("watch_until", &renewals).Error)
+		next := slices.Min(append(renewals, models.At(end)))
+		w.clock.Set(max(next.Add(-margin), w.billing.now()).Time())
+	}
+}
 
 // passUntil makes a pass every five minutes, but for those in which no customer would be due, and always the last two.
 func (w *world) passUntil(end time.Time, pass func()) {
