@@ -51,6 +51,10 @@ var editors = []editor{
 			"bill_from": "2099-03-01T08:30:59Z", "suspended": true}`,
 	},
 	{
+		name: "negotiated terms", route: ofTenant + "/terms", page: "/tenants/acme/settings", action: "/tenants/acme/terms", api: "/tenants/acme",
+		stored: `{"terms": {"monthly_fee_usd": 0, "markup_percent": "0.001", "included_usd": "1.005", "max_usd_per_run": 0}}`,
+	},
+	{
 		name: "a model", route: "/models/:model", page: "/models/odd", api: "/models/odd",
 		stored: `{"provider": "local", "upstream_model": "org/x:1", "input_usd": "0.000001", "output_usd": "1.234", "cache_read_usd": 0,
 			"context_window": 128000, "max_output_tokens": 1000, "web_search_usd": "0.01", "tiers": [{"above_input_tokens": 1000, "input_usd": 2, "output_usd": 3}]}`,
@@ -158,8 +162,8 @@ func TestChangingOneFieldChangesOnlyThatField(t *testing.T) {
 	}
 }
 
-// needsAnotherField matches the fields of spare rows and others that mean nothing alone.
-var needsAnotherField = regexp.MustCompile(`new_route|new_tool|remove_token|mcp_servers\[0\]\.url|\[[2-9]\]|sources\[0\]\.url|sources\[1\]\.text`)
+// needsAnotherField matches the fields of spare rows, those that mean nothing alone, and those that are never shown again.
+var needsAnotherField = regexp.MustCompile(`^(headers|remove_headers|model)$|new_route|new_tool|remove_token|mcp_servers\[0\]\.url|\[[2-9]\]|sources\[0\]\.url|sources\[1\]\.text`)
 
 // changeField saves the form with another value in one field, and returns what it sent.
 func (s *site) changeField(who visitor, form htmlForm, at int) htmlForm {
