@@ -26,7 +26,7 @@ func TestThePublicFeedNeedsAProviderAtAVendorsAddress(t *testing.T) {
 }
 
 func TestTheFeedsAddress(t *testing.T) {
-	for typed, want := range map[string]string{"": catalog.PublicFeedURL, " Off": "", "http://127.0.0.1:1/a": "http://127.0.0.1:1/a", "none": "refused"} {
+	for typed, want := range map[string]string{"": catalog.PublicFeedURL, "Off": "", "http://127.0.0.1:1/a": "http://127.0.0.1:1/a", "none": "refused"} {
 		t.Run(typed, func(t *testing.T) {
 			got, err := catalog.ParseFeedURL(typed)
 			if err != nil {

@@ -97,6 +97,12 @@ func TestHeadersAreNeverShownOrStoredPlain(t *testing.T) {
 		t.Error(all)
 	}
 
+	testkit.Must(t, catalog.Erase(f.store.Write, tenant.ID))
+	erased, err := f.TenantHeaders(t.Context(), admin, tenant.ID)
+	testkit.Must(t, err)
+	testkit.Equal(t, "after the tenant is erased", len(erased), 0)
+
+	testkit.Must(t, f.PutTenantHeaders(t.Context(), admin, tenant, "anthropic", catalog.Headers{"X-Team": "b"}))
 	testkit.Must(t, f.DeleteProvider(t.Context(), admin, "anthropic", false))
 	left, err := f.TenantHeaders(t.Context(), admin, tenant.ID)
 	testkit.Must(t, err)

@@ -178,3 +178,12 @@ func TestAContinuedThreadKeepsItsHostedToolsHold(t *testing.T) {
 	r.PutPlan(`{"unbounded_call_usd":0}`)
 	refused(t, r.Call(with(r.unit("S"), "thread", `{"type":"continue","previous_message_id":"fake_1"}`)), models.UnboundedRequest, "web_fetch")
 }
+
+func TestAnthropicsWaitToolAndFastModeAreServed(t *testing.T) {
+	t.Parallel()
+	r := form{Dialogue: wire.Messages}.start(t, "{}")
+	r.asVendor("anthropic", "anthropic")
+	r.answer(r.Call(with(r.unit("claude-opus-5-5"), "tools", `[{"type":"wait_20261101","name":"wait"}]`)))
+	r.answer(r.Call(with(r.unit("claude-opus-5-5"), "speed", `"fast"`)))
+	r.booked("claude-opus-5-5 0.0084", "claude-opus-5-5 0.0168")
+}

@@ -22,7 +22,7 @@ func (m messages) read(r *Reply, frame value) fate {
 	case "content_block_start":
 		return fateOf(m.readBlock(r, index, frame.get("content_block")))
 	case "content_block_stop":
-		c := r.callAt(0, index)
+		c := r.callAt(index)
 		r.close(c)
 		return fateOf(c)
 	case "message_start":
@@ -80,7 +80,7 @@ func (messages) readDelta(r *Reply, index int64, delta value) *call {
 	arguments := delta.get("partial_json")
 	r.saw(arguments)
 	r.saw(cmp.Or(delta.get("thinking"), delta.get("content"))) // A compaction's summary is output too.
-	c := r.callAt(0, index)
+	c := r.callAt(index)
 	if c != nil {
 		r.extend(c, arguments.bytes())
 	}

@@ -34,7 +34,7 @@ func (s responses) read(r *Reply, frame value) fate {
 		if !frame.get("output_index").exists() && !frame.get("item_id").exists() {
 			return fate{}
 		}
-		return fateOf(r.callAt(0, s.blockOf(r, frame)))
+		return fateOf(r.callAt(s.blockOf(r, frame)))
 	}
 }
 
@@ -57,7 +57,7 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 	if !isClientCall(item) {
 		return nil
 	}
-	c := r.callAt(0, block)
+	c := r.callAt(block)
 	if c == nil || !c.open {
 		c = r.begin(call{block: block})
 	}

@@ -72,10 +72,10 @@ func (t *tools) close(c *call) {
 	}
 }
 
-// callAt finds the latest call in a place.
-func (t *tools) callAt(choice, block int64) *call {
+// callAt finds the latest call in a block.
+func (t *tools) callAt(block int64) *call {
 	for _, c := range slices.Backward(t.calls) {
-		if c.choice == choice && c.block == block {
+		if c.block == block {
 			return c
 		}
 	}
