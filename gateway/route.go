@@ -130,7 +130,7 @@ func (c *call) refuseUnlessObserving(isFallback bool, refusal *models.Error) err
 
 func speaks(model *catalog.Model, protocol wire.Protocol) bool {
 	if model.Provider.Protocol == catalog.Offline {
-		return protocol != wire.Embeddings
+		return protocol != wire.Embeddings && protocol != wire.Compaction
 	}
 	return wire.Family(model.Provider.Protocol) == protocol.Endpoint().Family
 }
