@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/farecap/farecap/internal/apptest"
+	"github.com/farecap/farecap/internal/fakestripe"
 	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/views"
 )
@@ -32,6 +34,9 @@ const digest = `{"kind": "digest", "sources": [{"name": "Prices", "text": "A sea
 
 func newTrial(t *testing.T) trial {
 	s := newSite(t).withAcme()
+	s.stripe.SetSubscription("cus_1", fakestripe.Subscription{Anchor: time.Now().Add(-time.Hour), Fee: 4900})
+	s.put("/tenants/acme", `{"stripe_customer": "cus_1"}`)
+	s.post("/billing/sync", "")
 	s.put("/tenants/rival", `{"plan": "team"}`)
 	s.call("acme", "acme-run", "demo-large", "Farecap-User", "acme-user")
 	s.post("/tenants/acme/runs/acme-run/charges", `{"cost_usd": "0.31337", "task": "acme-task"}`)
@@ -47,6 +52,7 @@ func (s trial) path(row row) (method, path string) {
 	method, path, _ = strings.Cut(row.route, " ")
 	values := map[string]func() string{
 		":key": func() string { return s.post("/keys", `{"kind": "tenant", "tenant": "acme"}`).Text("id") },
+		":seq": func() string { return s.post("/tenants/acme/credits", `{"amount_usd": 1}`).Text("seq") },
 		":person": func() string {
 			s.post("/invitations", `{"email": "a@example.com", "tenant": "acme"}`)
 			return s.get("/people?tenant=acme").Text("items.0.id")
@@ -73,7 +79,7 @@ func (s trial) path(row row) (method, path string) {
 			parts[at] = "it"
 		}
 	}
-	return method, strings.Join(parts, "/") + "?" + row.query
+	return method, strings.Join(parts, "/") + "?" + strings.Replace(row.query, ":invoice", s.stripe.AllInvoices("cus_1", false)[0].ID, 1)
 }
 
 // try reads no body from a stream, which has no end.

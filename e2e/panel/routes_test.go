@@ -144,7 +144,7 @@ var rows = []row{
 	{route: "GET /statements/statements.csv", needs: reader, query: ofAcme},
 	{route: "GET /statements/entries.csv", needs: reader, query: ofAcme},
 	{route: "GET /statements/runs.csv", needs: reader, query: ofAcme},
-	{route: "GET /statements/invoice", needs: reader, query: ofAcme + "&id=in_1"},
+	{route: "GET /statements/invoice", needs: reader, query: ofAcme + "&id=:invoice"},
 	{route: "POST " + ofTenant + "/credits/:seq/reverse", needs: admin},
 	{route: "POST " + ofTenant + "/terms", needs: admin, form: "markup_percent=5"},
 	{route: "POST /billing/rates/:currency", needs: admin, form: "usd_per_unit=1.1"},

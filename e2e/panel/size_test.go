@@ -10,7 +10,6 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/testkit"
-	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
