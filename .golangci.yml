@@ -6,7 +6,7 @@ linters:
   settings:
     errcheck:
       # These return the error that a test expected, only for those who want a closer look.
-      exclude-functions: [github.com/farecap/farecap/internal/testkit.Refused]
+      exclude-functions: [github.com/farecap/farecap/test/testkit.Refused]
     staticcheck:
       # ST1005 wants errors in lower case; ours are sentences that users read.
       checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]

@@ -25,14 +25,14 @@ test: ## Run the tests on SQLite; those that need a missing program are skipped
 	go test -count=1 ./...
 
 # The other packages have no queries of their own, and the browser tests take minutes.
-DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|e2e/.*|gateway/(wire|offline)|workflows/source|internal/.*)$$')
+DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|test/e2e/.*|test/(apptest|browser|fakeprovider|gatewaytest|ledgertest|testkit)|ledger/rules|gateway/(wire|offline)|workflows/source|internal/.*)$$')
 
-test-tools: bin/stripe-mock node_modules compat/node_modules ## Install what some tests need, and are skipped without
+test-tools: bin/stripe-mock node_modules test/compat/node_modules ## Install what some tests need, and are skipped without
 
 test-more: export FARECAP_TEST_ALL = 1
 test-more: build test-tools ## Run the tests on a throwaway PostgreSQL, and with real clients and servers
 	FARECAP_TEST_BINARY=$(BIN)/farecap scripts/with-postgres go test -count=1 $(DATABASE_TESTS)
-	cd compat && go test -count=1 ./...
+	cd test/compat && go test -count=1 ./...
 
 test-all: test-tools ## Run test, with no program allowed to be missing, and then test-more
 	FARECAP_TEST_ALL=1 $(MAKE) test
@@ -41,23 +41,23 @@ test-all: test-tools ## Run test, with no program allowed to be missing, and the
 lint: bin/golangci-lint node_modules generate ## Run the linters, and check that the generated code is current
 	git diff --exit-code --stat -- '*_templ.go'
 	golangci-lint run ./...
-	cd compat && golangci-lint run ./...
+	cd test/compat && golangci-lint run ./...
 	npm run --silent lint
 
 bench: ## Measure the gateway beside a bare reverse proxy (BENCH=Gateway/stream picks rows)
-	scripts/with-postgres go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
+	scripts/with-postgres go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 
 bench-scale: ## Measure pages, lists and commands on a small ledger and a large one
-	go test ./bench -run '^$$' -bench Scale -benchtime 1x -timeout 60m
+	go test ./test/bench -run '^$$' -bench Scale -benchtime 1x -timeout 60m
 
 bench-portkey: ## Measure Portkey's gateway too, where only loopback exists (needs npm, and root for unshare)
 	npm install --prefix bin/portkey --ignore-scripts @portkey-ai/gateway@1.15.2
 	PORTKEY=$(BIN)/portkey/node_modules/@portkey-ai/gateway/build/start-server.js \
-		unshare --net sh -c "ip link set lo up && go test ./bench -run '^\$$' -bench Portkey -benchtime 1x"
+		unshare --net sh -c "ip link set lo up && go test ./test/bench -run '^\$$' -bench Portkey -benchtime 1x"
 
 include operations.mk
 
-node_modules compat/node_modules compat/agents/node_modules: %node_modules: %package-lock.json
+node_modules test/compat/node_modules test/compat/agents/node_modules: %node_modules: %package-lock.json
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 

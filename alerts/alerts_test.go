@@ -15,10 +15,10 @@ import (
 
 	"github.com/farecap/farecap/alerts"
 	"github.com/farecap/farecap/internal/publicnet"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var (
@@ -68,7 +68,8 @@ type receiver struct {
 }
 
 func (f *fixture) receiver(owner *models.Terms, name string, change alerts.Change) *receiver {
-	r, server := &receiver{status: http.StatusNoContent}, httptest.NewServer(nil)
+	r := &receiver{status: http.StatusNoContent}
+	server := httptest.NewServer(nil)
 	f.t.Cleanup(server.Close)
 	change.URL = models.Set(server.URL)
 	hook, err := f.SaveWebhook(f.t.Context(), admin, owner, name, change)
@@ -82,7 +83,8 @@ func (f *fixture) receiver(owner *models.Terms, name string, change alerts.Chang
 		if err := verifier.Verify(body, request.Header); err != nil {
 			f.t.Error(err)
 		}
-		r.bodies, r.ids = append(r.bodies, string(body)), append(r.ids, request.Header.Get("webhook-id"))
+		r.bodies = append(r.bodies, string(body))
+		r.ids = append(r.ids, request.Header.Get("webhook-id"))
 		w.WriteHeader(r.status)
 	})
 	return r
@@ -100,7 +102,8 @@ func TestEachWebhookHearsOnlyWhatItMay(t *testing.T) {
 	f := setUp(t, loopback)
 	acme, _ := f.tenant("acme")
 	globex, _ := f.tenant("globex")
-	all, own := f.receiver(nil, "all", alerts.Change{}), f.receiver(acme, "own", alerts.Change{})
+	all := f.receiver(nil, "all", alerts.Change{})
+	own := f.receiver(acme, "own", alerts.Change{})
 	slack := f.receiver(nil, "slack", alerts.Change{Format: models.Set(alerts.Slack), Events: models.Set([]models.AlertType{models.RunStuck})})
 	f.raise(acme, models.LimitNear, "r1")
 	f.raise(acme, models.LimitNear, "r1")
@@ -114,8 +117,11 @@ func TestEachWebhookHearsOnlyWhatItMay(t *testing.T) {
 func TestAFailedDeliveryIsRetriedUnderOneIDAndThenGivenUp(t *testing.T) {
 	f := setUp(t, nil)
 	acme, _ := f.tenant("acme")
-	flaky, dead, sound := f.receiver(nil, "flaky", alerts.Change{}), f.receiver(nil, "dead", alerts.Change{}), f.receiver(nil, "sound", alerts.Change{})
-	flaky.status, dead.status = http.StatusBadGateway, http.StatusInternalServerError
+	flaky := f.receiver(nil, "flaky", alerts.Change{})
+	dead := f.receiver(nil, "dead", alerts.Change{})
+	sound := f.receiver(nil, "sound", alerts.Change{})
+	flaky.status = http.StatusBadGateway
+	dead.status = http.StatusInternalServerError
 	f.raise(acme, models.LimitReached, "r")
 	testkit.Equal(t, "sent to the sound one", len(sound.bodies), 1)
 	flaky.status = http.StatusOK

@@ -56,7 +56,7 @@ func (s *Service) attempt(ctx context.Context, hook *Webhook, delivery *Delivery
 	code, err := s.post(ctx, hook, delivery)
 	delivery.Outcome = fmt.Sprintf("it answered %d %s", code, http.StatusText(code))
 	if err != nil {
-		delivery.Outcome = models.Storable(publicnet.Explain(err), models.LongestName)
+		delivery.Outcome = models.Storable(publicnet.Explain(err), models.MaxNameLength)
 	}
 	switch {
 	case code/100 == 2:
@@ -109,7 +109,8 @@ func (s *Service) SendTest(ctx context.Context, actor models.Actor, owner *model
 	now := s.store.Clock.Now()
 	notice := Notice{Alert: models.Alert{Type: TestType, At: now, Message: "This is a test. Farecap's alerts will arrive here."}}
 	if owner != nil {
-		notice.TenantSlug, notice.TenantName = owner.Tenant.Slug, owner.Tenant.Name
+		notice.TenantSlug = owner.Tenant.Slug
+		notice.TenantName = owner.Tenant.Name
 	}
 	delivery := s.newDelivery(&hook, &notice, now)
 	s.attempt(ctx, &hook, &delivery)
@@ -117,7 +118,7 @@ func (s *Service) SendTest(ctx context.Context, actor models.Actor, owner *model
 	return delivery, err
 }
 
-// Deliveries gives a page of a webhook's log, newest first.
+// Deliveries returns a page of a webhook's log, newest first.
 func (s *Service) Deliveries(ctx context.Context, actor models.Actor, owner *models.Terms, name string, paging store.Paging) (store.Page[Delivery], error) {
 	hook, err := s.Webhook(ctx, actor, owner, name)
 	if err != nil {

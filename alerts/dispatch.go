@@ -34,9 +34,12 @@ func (s *Service) Dispatch(ctx context.Context) error {
 
 func (s *Service) fanOut(tx *gorm.DB, notices []Notice) error {
 	var ids, claimed []int64
-	byID, owners := map[int64]*Notice{}, []int64{0}
+	byID := map[int64]*Notice{}
+	owners := []int64{0}
 	for at, notice := range notices {
-		ids, owners, byID[notice.ID] = append(ids, notice.ID), append(owners, notice.TenantID), &notices[at]
+		ids = append(ids, notice.ID)
+		owners = append(owners, notice.TenantID)
+		byID[notice.ID] = &notices[at]
 	}
 	// Another node may have read the same alerts. Each goes to whoever marks it.
 	if err := tx.Raw("UPDATE alerts SET dispatched = TRUE WHERE id IN ? AND NOT dispatched RETURNING id", ids).Scan(&claimed).Error; err != nil {

@@ -54,7 +54,7 @@ func withTenants(db *gorm.DB) *gorm.DB {
 		Joins("LEFT JOIN tenants ON tenants.id = alerts.tenant_id")
 }
 
-// List gives a page of alerts.
+// List returns a page of alerts.
 func (s *Service) List(ctx context.Context, actor models.Actor, query Query) (page store.Page[Notice], err error) {
 	db, err := visible(s.store.Read.WithContext(ctx), actor, query.TenantID)
 	if err != nil {

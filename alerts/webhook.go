@@ -1,7 +1,6 @@
 package alerts
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -16,7 +15,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-const mostWebhooks = 20
+const maxWebhooks = 20
 
 // Format is the shape of a webhook's body. Both are signed.
 type Format string
@@ -53,7 +52,8 @@ func (w *Webhook) wants(alert *models.Alert) bool {
 }
 
 func (w *Webhook) unseal(vault *store.Vault) (err error) {
-	if w.URL, err = vault.Open(w.SealedURL); err == nil {
+	w.URL, err = vault.Open(w.SealedURL)
+	if err == nil {
 		w.Secret, err = vault.Open(w.SealedSecret)
 	}
 	return err
@@ -61,7 +61,8 @@ func (w *Webhook) unseal(vault *store.Vault) (err error) {
 
 func (w *Webhook) check() (err error) {
 	var errs []error
-	if w.URL, err = publicnet.CleanURL(w.URL); err != nil {
+	w.URL, err = publicnet.CleanURL(w.URL)
+	if err != nil {
 		errs = append(errs, models.Invalid("url", "%s", err))
 	}
 	switch {
@@ -92,7 +93,7 @@ func MayManage(actor models.Actor, owner *models.Terms) error {
 	return actor.May(models.MayCaps, owner)
 }
 
-// IDOf gives an owner's tenant id, which is 0 for the installation.
+// IDOf returns an owner's tenant id, which is 0 for the installation.
 func IDOf(owner *models.Terms) int64 {
 	if owner == nil {
 		return 0
@@ -100,7 +101,7 @@ func IDOf(owner *models.Terms) int64 {
 	return owner.Tenant.ID
 }
 
-// Webhooks gives a page of an owner's webhooks, by name.
+// Webhooks returns a page of an owner's webhooks, by name.
 func (s *Service) Webhooks(ctx context.Context, actor models.Actor, owner *models.Terms, paging store.Paging) (page store.Page[Webhook], err error) {
 	if err = MayManage(actor, owner); err != nil {
 		return page, err
@@ -147,12 +148,16 @@ func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *mo
 	change.URL.Apply(&hook.URL, "")
 	change.Events.Apply(&hook.Events, nil)
 	change.Format.Apply(&hook.Format, "")
-	if err = cmp.Or(store.Expect(&hook.Versioned, change.Version), hook.check()); err != nil {
+	if err = store.Expect(&hook.Versioned, change.Version); err != nil {
 		return hook, err
 	}
-	hook.SealedURL, hook.SealedSecret = s.store.Vault.Seal(hook.URL), s.store.Vault.Seal(hook.Secret)
+	if err = hook.check(); err != nil {
+		return hook, err
+	}
+	hook.SealedURL = s.store.Vault.Seal(hook.URL)
+	hook.SealedSecret = s.store.Vault.Seal(hook.Secret)
 	err = s.store.Change(ctx, actor, store.Edit{Action: "webhook.save", Subject: name, TenantID: hook.TenantID}, func(tx *gorm.DB) error {
-		if err := store.Room(tx.Model(&Webhook{}).Where("tenant_id = ? AND id <> ?", hook.TenantID, hook.ID), mostWebhooks, "webhooks"); err != nil {
+		if err := store.CheckCount(tx.Model(&Webhook{}).Where("tenant_id = ? AND id <> ?", hook.TenantID, hook.ID), maxWebhooks, "webhooks"); err != nil {
 			return err
 		}
 		return store.Put(tx, &hook)

@@ -32,7 +32,7 @@ type attempt struct {
 
 func (attempt) TableName() string { return "sign_in_attempts" }
 
-// attemptLimits gives the most tries for each subject that an attempt counts against.
+// attemptLimits returns the most tries for each subject that an attempt counts against.
 func attemptLimits(email, address string) map[string]int64 {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Unmap().Is6() {
 		address = netip.PrefixFrom(ip.WithZone(""), ipv6HouseholdBits).Masked().String()

@@ -18,8 +18,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// ShortestAdminKey is the fewest characters that FARECAP_ADMIN_KEY may have.
-const ShortestAdminKey = 32
+// MinAdminKeyLength is the fewest characters that FARECAP_ADMIN_KEY may have.
+const MinAdminKeyLength = 32
 
 // Service is the installation's keys and people.
 type Service struct {
@@ -39,7 +39,7 @@ func New(st *store.Store, adminKey string) (*Service, error) {
 	s := &Service{store: st, hasher: newHasher(), used: map[int64]models.Time{}}
 	s.keys = store.NewTenantCache(st, s.loadKey, func(key *knownKey) int64 { return key.actor.TenantID })
 	if adminKey = strings.TrimSpace(adminKey); adminKey != "" {
-		if utf8.RuneCountInString(adminKey) < ShortestAdminKey {
+		if utf8.RuneCountInString(adminKey) < MinAdminKeyLength {
 			return nil, errors.New("FARECAP_ADMIN_KEY must have 32 characters or more: make one with `openssl rand -hex 32`")
 		}
 		s.adminKey = new(digestOf(adminKey))
@@ -54,7 +54,7 @@ func digestOf(secret string) digest { return sha256.Sum256([]byte(secret)) }
 
 func (d digest) String() string { return hex.EncodeToString(d[:]) }
 
-// newToken gives a secret of 130 random bits, and the hash to store.
+// newToken returns a secret of 130 random bits, and the hash to store.
 func newToken(prefix string) (token, hash string) {
 	token = prefix + strings.ToLower(rand.Text())
 	return token, digestOf(token).String()
@@ -67,7 +67,8 @@ const RunKeyLife = 30 * 24 * time.Hour
 
 // CleanUp deletes what has expired: sessions, links, counts of sign-in attempts, and idle run keys.
 func (s *Service) CleanUp(ctx context.Context) error {
-	db, now := s.store.Write.WithContext(ctx), s.store.Clock.Now()
+	db := s.store.Write.WithContext(ctx)
+	now := s.store.Clock.Now()
 	errs := []error{s.SaveUse(ctx)}
 	for _, table := range []string{"sessions", "links", "sign_in_attempts"} {
 		errs = append(errs, db.Exec("DELETE FROM "+table+" WHERE expires <= ?", now).Error)

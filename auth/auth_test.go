@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/auth"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var (
@@ -72,7 +72,8 @@ func TestTheAdminKeyFromTheEnvironment(t *testing.T) {
 
 func TestRevokingReachesEveryNodeAndTheKeysRunKeys(t *testing.T) {
 	config := testkit.Database(t)
-	here, there := openOn(t, config), openOn(t, config)
+	here := openOn(t, config)
+	there := openOn(t, config)
 	parent, parentSecret := here.newKey(admin, auth.KeyRequest{Kind: auth.TenantKey, Tenant: acme})
 	refreshes := 0
 	cancel := here.store.Subscribe(store.Refreshed, func(int64) { refreshes++ })
@@ -133,9 +134,11 @@ func TestLastUseAndCleanUp(t *testing.T) {
 	f.clock.Advance(time.Hour)
 	testkit.Must(t, f.CleanUp(t.Context()))
 	for table, want := range map[string]int64{"api_keys": 2, "sessions": 0, "links": 0, "sign_in_attempts": 0} {
-		var left int64
-		testkit.Must(t, f.store.Read.Table(table).Count(&left).Error)
-		testkit.Equal(t, table, left, want)
+		t.Run(table, func(t *testing.T) {
+			var left int64
+			testkit.Must(t, f.store.Read.Table(table).Count(&left).Error)
+			testkit.Equal(t, table, left, want)
+		})
 	}
 }
 

@@ -36,7 +36,7 @@ func KeyIn(header http.Header) string {
 	return header.Get("X-Api-Key")
 }
 
-// Authenticate gives the actor behind a key, or Unauthorized.
+// Authenticate returns the actor behind a key, or Unauthorized.
 func (s *Service) Authenticate(ctx context.Context, key string) (models.Actor, error) {
 	key = strings.TrimSpace(key)
 	hash := digestOf(key)
@@ -67,7 +67,8 @@ func (s *Service) loadKey(ctx context.Context, hash digest) (*knownKey, error) {
 }
 
 func (s *Service) noteUse(key *knownKey) {
-	now, last := s.store.Clock.Now(), key.lastUsed.Load()
+	now := s.store.Clock.Now()
+	last := key.lastUsed.Load()
 	if now.Sub(models.Time(last)) < useGrain || !key.lastUsed.CompareAndSwap(last, int64(now)) {
 		return
 	}

@@ -129,7 +129,10 @@ func (r KeyRequest) allow(actor models.Actor) error {
 // CreateKey makes a key. The secret is known only now.
 func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request KeyRequest) (key Key, secret string, err error) {
 	request.Name = strings.TrimSpace(request.Name)
-	if err = cmp.Or(request.allow(actor), request.check()); err != nil {
+	if err = request.allow(actor); err != nil {
+		return Key{}, "", err
+	}
+	if err = request.check(); err != nil {
 		return Key{}, "", err
 	}
 	prefix := keyPrefix + string(request.Kind) + "_"
@@ -140,7 +143,8 @@ func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request Key
 		Run: request.Run, CreateTenants: request.CreateTenants, Created: s.store.Clock.Now(), CreatedBy: actor.Name,
 	}
 	if request.Tenant != nil {
-		key.TenantID, key.Tenant = request.Tenant.Tenant.ID, request.Tenant.Tenant.Slug
+		key.TenantID = request.Tenant.Tenant.ID
+		key.Tenant = request.Tenant.Tenant.Slug
 	}
 	if err = s.insertKey(ctx, actor, &key); err != nil {
 		return Key{}, "", err
@@ -157,14 +161,15 @@ func (s *Service) insertKey(ctx context.Context, actor models.Actor, key *Key) e
 	}
 	edit := store.Edit{Action: "key.create", Subject: key.label(), TenantID: key.TenantID}
 	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) (err error) {
-		if key.CreatorID, err = personBehind(tx, actor); err != nil {
+		key.CreatorID, err = personBehind(tx, actor)
+		if err != nil {
 			return err
 		}
 		return createFor(tx, key)
 	})
 }
 
-// keyOf gives the id of the stored key that an actor is, or nil.
+// keyOf returns the id of the stored key that an actor is, or nil.
 func keyOf(actor models.Actor) *int64 {
 	if actor.ID == 0 || isPerson(actor) {
 		return nil

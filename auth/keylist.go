@@ -30,20 +30,20 @@ func (s *Service) visibleKeys(ctx context.Context, actor models.Actor) (*gorm.DB
 	return query, s.SaveUse(ctx)
 }
 
-// Keys gives a page of keys, newest first.
+// Keys returns a page of keys, newest first.
 func (s *Service) Keys(ctx context.Context, actor models.Actor, filter KeyFilter, paging store.Paging) (store.Page[Key], error) {
 	query, err := s.visibleKeys(ctx, actor)
 	if err != nil {
 		return store.Page[Key]{}, err
 	}
-	query = query.Where(&Key{TenantID: filter.TenantID, Kind: KeyKind(models.Storable(string(filter.Kind), models.LongestName))})
+	query = query.Where(&Key{TenantID: filter.TenantID, Kind: KeyKind(models.Storable(string(filter.Kind), models.MaxNameLength))})
 	if filter.WithoutRunKeys || filter.Kind != "" && filter.Kind != RunKey {
 		query = query.Where("kind <> 'run'")
 	}
 	return store.ListNewest(query, "id", paging, func(key Key) int64 { return key.ID })
 }
 
-// Key gives one key.
+// Key returns one key.
 func (s *Service) Key(ctx context.Context, actor models.Actor, id int64) (Key, error) {
 	query, err := s.visibleKeys(ctx, actor)
 	if err != nil {
@@ -79,10 +79,14 @@ func (s *Service) RevokeTenantKeys(ctx context.Context, actor models.Actor, tena
 func Erase(tx *gorm.DB, tenantID int64) error {
 	const ofTenant = "tenant_id = ? AND tenant_id <> 0"
 	audits := tx.Model(&store.Audit{}).Where(ofTenant, tenantID).Session(&gorm.Session{})
-	return cmp.Or(
-		tx.Where(ofTenant, tenantID).Delete(&Key{}).Error,
-		tx.Where(ofTenant, tenantID).Delete(&Person{}).Error,
-		audits.Where("actor_kind = ?", models.Member).Update("actor", models.ErasedMember).Error,
-		audits.Where("action LIKE 'link.%' OR action LIKE 'person.%'").Update("subject", models.ErasedMember).Error,
-	)
+	if err := tx.Where(ofTenant, tenantID).Delete(&Key{}).Error; err != nil {
+		return err
+	}
+	if err := tx.Where(ofTenant, tenantID).Delete(&Person{}).Error; err != nil {
+		return err
+	}
+	if err := audits.Where("actor_kind = ?", models.Member).Update("actor", models.ErasedMember).Error; err != nil {
+		return err
+	}
+	return audits.Where("action LIKE 'link.%' OR action LIKE 'person.%'").Update("subject", models.ErasedMember).Error
 }

@@ -57,13 +57,15 @@ func (linkRow) TableName() string { return "links" }
 
 func (s *Service) addLink(tx *gorm.DB, row linkRow, life time.Duration) (Link, error) {
 	token, hash := newToken("")
-	row.Hash, row.Expires = hash, s.store.Clock.Now().Add(life)
+	row.Hash = hash
+	row.Expires = s.store.Clock.Now().Add(life)
 	return Link{Token: token, Purpose: row.Purpose, Expires: row.Expires.Time()}, createFor(tx, &row)
 }
 
 // linkFor enrols a person and makes them a link. A new invitation ends the one before.
 func (s *Service) linkFor(ctx context.Context, actor models.Actor, person Person, purpose Purpose, life time.Duration) (link Link, err error) {
-	if person.Email, err = parseEmail(person.Email); err != nil {
+	person.Email, err = parseEmail(person.Email)
+	if err != nil {
 		return link, err
 	}
 	row := linkRow{Purpose: purpose, KeyID: keyOf(actor), ReadOnly: person.ReadOnly && purpose == SignInOnce}
@@ -76,7 +78,8 @@ func (s *Service) linkFor(ctx context.Context, actor models.Actor, person Person
 		if err == nil && purpose == Invitation {
 			err = tx.Where("person_id = ? AND purpose = ?", enrolled.ID, Invitation).Delete(&linkRow{}).Error
 		}
-		if row.PersonID = &enrolled.ID; err == nil {
+		row.PersonID = &enrolled.ID
+		if err == nil {
 			link, err = s.addLink(tx, row, life)
 		}
 		return err
@@ -118,7 +121,8 @@ func (s *Service) Invite(ctx context.Context, actor models.Actor, tenant *models
 		return link, tenant.Blocked()
 	case tenant != nil:
 		person.TenantID = tenant.Tenant.ID
-		if person.ReadOnly, err = s.ReadOnlyOr(ctx, tenant, email, readOnly); err != nil {
+		person.ReadOnly, err = s.ReadOnlyOr(ctx, tenant, email, readOnly)
+		if err != nil {
 			return link, err
 		}
 	}

@@ -17,8 +17,8 @@ import (
 
 // The lengths that a password may have, in characters.
 const (
-	ShortestPassword = 10
-	LongestPassword  = 256
+	MinPasswordLength = 10
+	MaxPasswordLength = 256
 )
 
 // Each hash takes 19 MiB, so few run at once, and a flood of sign-ins is turned away.
@@ -59,8 +59,8 @@ func (h *hasher) do(ctx context.Context, work func() error) error {
 
 // hashNew checks a new password and hashes it.
 func (h *hasher) hashNew(ctx context.Context, password string) (hash string, err error) {
-	if length := utf8.RuneCountInString(password); length < ShortestPassword || length > LongestPassword {
-		return "", models.Invalid("password", "must have %d to %d characters", ShortestPassword, LongestPassword)
+	if length := utf8.RuneCountInString(password); length < MinPasswordLength || length > MaxPasswordLength {
+		return "", models.Invalid("password", "must have %d to %d characters", MinPasswordLength, MaxPasswordLength)
 	}
 	err = h.do(ctx, func() error {
 		hash = hashPassword(password, []byte(rand.Text()), currentCost)
@@ -69,7 +69,7 @@ func (h *hasher) hashNew(ctx context.Context, password string) (hash string, err
 	return hash, err
 }
 
-// hashPassword gives the PHC string. It normalises first, as keyboards compose accents differently.
+// hashPassword returns the PHC string. It normalises first, as keyboards compose accents differently.
 func hashPassword(password string, salt []byte, cost hashCost) string {
 	const size = 32
 	sum := argon2.IDKey([]byte(norm.NFKC.String(password)), salt, cost.passes, cost.memoryKiB, 1, size)
@@ -79,7 +79,8 @@ func hashPassword(password string, salt []byte, cost hashCost) string {
 
 // passwordMatches takes as long when there is no hash, so that timing doesn't tell who has an account.
 func passwordMatches(password, hash string) bool {
-	cost, salt := currentCost, []byte(nil)
+	cost := currentCost
+	salt := []byte(nil)
 	if parts := strings.Split(hash, "$"); len(parts) == 6 {
 		// A damaged hash fails the comparison below.
 		_, _ = fmt.Sscanf(parts[3], costFormat, &cost.memoryKiB, &cost.passes)

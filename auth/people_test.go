@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/auth"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var owner = auth.Credentials{Email: "owner@example.com", Password: "caf\u00e9 au lait"}
@@ -39,7 +39,7 @@ func (f fixture) dead(link auth.Link) {
 	testkit.Refused(f.t, err, models.NotFound)
 }
 
-// actorOf gives nobody for a session that has ended.
+// actorOf returns nobody for a session that has ended.
 func (f fixture) actorOf(session auth.Session) models.Actor {
 	actor, err := f.SessionActor(f.t.Context(), session.Token)
 	if err != nil {
@@ -102,9 +102,11 @@ func TestOnePasswordReachesEachOfItsAccounts(t *testing.T) {
 		return f.SignIn(t.Context(), auth.Credentials{Email: owner.Email, Password: owner.Password, Tenant: tenant}, "")
 	}
 	for typed, want := range map[string]int64{"": 0, "first": tenants[0].ID, "ørsted ltd": tenants[1].ID} {
-		session, err := signIn(typed)
-		testkit.Must(t, err)
-		testkit.Equal(t, typed, session.Actor.TenantID, want)
+		t.Run(typed, func(t *testing.T) {
+			session, err := signIn(typed)
+			testkit.Must(t, err)
+			testkit.Equal(t, typed, session.Actor.TenantID, want)
+		})
 	}
 	for _, typed := range []string{"third", "fir", "none\x00"} {
 		_, err := signIn(typed)
@@ -129,7 +131,8 @@ func TestASignInLinkReachesOnlyItsTenant(t *testing.T) {
 	_, err := f.SignIn(t.Context(), auth.Credentials{Email: owner.Email, Password: "a password of my own"}, "")
 	testkit.Refused(t, err, models.Unauthorized)
 
-	late, unused := f.signInLink(portal, acme, owner.Email, false), f.signInLink(portal, acme, owner.Email, false)
+	late := f.signInLink(portal, acme, owner.Email, false)
+	unused := f.signInLink(portal, acme, owner.Email, false)
 	f.clock.Advance(15 * time.Minute)
 	f.dead(late)
 	f.clock.Advance(-time.Minute)
@@ -145,7 +148,9 @@ func TestReadOnlyIsNeverLiftedByALink(t *testing.T) {
 	invited := f.redeem(f.must(f.Invite(t.Context(), admin, acme, owner.Email, new(true))), owner)
 	linked := f.redeem(f.signInLink(admin, acme, owner.Email, false), auth.Credentials{})
 	for what, session := range map[string]auth.Session{"viewer": viewer, "editor": editor, "invited": invited, "linked": linked} {
-		testkit.Equal(t, what, f.actorOf(session).ReadOnly, what != "editor")
+		t.Run(what, func(t *testing.T) {
+			testkit.Equal(t, what, f.actorOf(session).ReadOnly, what != "editor")
+		})
 	}
 }
 
@@ -184,7 +189,8 @@ func TestRecoveringAnAdmin(t *testing.T) {
 
 func TestGuessingIsLimitedOnAllNodes(t *testing.T) {
 	config := testkit.Database(t)
-	here, there := openOn(t, config), openOn(t, config)
+	here := openOn(t, config)
+	there := openOn(t, config)
 	here.redeem(here.setupLink(), owner)
 	for range 10 {
 		_, err := here.SignIn(t.Context(), auth.Credentials{Email: owner.Email, Password: "a guess"}, "2001:db8::1")

@@ -71,7 +71,7 @@ func (s *Service) enrol(tx *gorm.DB, person Person) (Person, error) {
 	return store.First[Person](tx.Where("tenant_id = ? AND email = ?", person.TenantID, person.Email), "person")
 }
 
-// People gives a page of a tenant's members, or of the admins if tenantID is 0, by email.
+// People returns a page of a tenant's members, or of the admins if tenantID is 0, by email.
 func (s *Service) People(ctx context.Context, actor models.Actor, tenantID int64, search string, paging store.Paging) (store.Page[Person], error) {
 	if actor.Kind != models.Member || actor.TenantID != tenantID {
 		if err := actor.RequireAdmin(); err != nil {
@@ -82,7 +82,7 @@ func (s *Service) People(ctx context.Context, actor models.Actor, tenantID int64
 	return store.ListByName(query, "email", paging, func(p Person) string { return p.Email })
 }
 
-// Person gives an admin anyone, and a member themselves.
+// Person returns an admin anyone, and a member themselves.
 func (s *Service) Person(ctx context.Context, actor models.Actor, id int64) (Person, error) {
 	if actor.Kind != models.Member || actor.ID != id {
 		if err := actor.RequireAdmin(); err != nil {
@@ -121,13 +121,16 @@ func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, curren
 }
 
 func setPassword(tx *gorm.DB, personID int64, hash string) error {
-	return cmp.Or(tx.Model(&Person{ID: personID}).Update("password_hash", hash).Error, endAccess(tx, personID))
+	if err := tx.Model(&Person{ID: personID}).Update("password_hash", hash).Error; err != nil {
+		return err
+	}
+	return endAccess(tx, personID)
 }
 
 // endAccess ends a person's sessions, and the links that could start another.
 func endAccess(tx *gorm.DB, personID int64) error {
-	return cmp.Or(
-		tx.Where("person_id = ?", personID).Delete(&sessionRow{}).Error,
-		tx.Where("person_id = ?", personID).Delete(&linkRow{}).Error,
-	)
+	if err := tx.Where("person_id = ?", personID).Delete(&sessionRow{}).Error; err != nil {
+		return err
+	}
+	return tx.Where("person_id = ?", personID).Delete(&linkRow{}).Error
 }

@@ -15,7 +15,7 @@ func deadLink() error {
 	return models.Errorf(models.NotFound, "This link has been used or has expired. Ask for a new one.")
 }
 
-// findLink gives a live link, and the person that it is for, who is nobody yet in Setup.
+// findLink returns a live link, and the person that it is for, who is nobody yet in Setup.
 func (s *Service) findLink(ctx context.Context, token string) (row linkRow, person Person, err error) {
 	row, err = store.First[linkRow](s.read(ctx).Where("hash = ? AND expires > ?", digestOf(token).String(), s.store.Clock.Now()), "link")
 	if err == nil && row.PersonID != nil {

@@ -18,8 +18,8 @@ const (
 	passwordSessionLife = 30 * 24 * time.Hour
 	// An app that signs its customer in can do so again, and may have withdrawn their access by then.
 	linkSessionLife = 12 * time.Hour
-	// mostAccountsTried bounds the hashing for one sign-in.
-	mostAccountsTried = 10
+	// maxAccountsTried bounds the hashing for one sign-in.
+	maxAccountsTried = 10
 )
 
 // Session is a person's stay in the panel. Its Token goes in a cookie.
@@ -44,9 +44,14 @@ func (sessionRow) TableName() string { return "sessions" }
 func (s *Service) startSession(tx *gorm.DB, person Person, row sessionRow, life time.Duration) (Session, error) {
 	now := s.store.Clock.Now()
 	token, hash := newToken("")
-	row.Hash, row.PersonID, row.Expires = hash, person.ID, now.Add(life)
+	row.Hash = hash
+	row.PersonID = person.ID
+	row.Expires = now.Add(life)
 	person.ReadOnly = person.ReadOnly || row.ReadOnly
-	err := cmp.Or(createFor(tx, &row), tx.Model(&Person{ID: person.ID}).Update("last_sign_in", now).Error)
+	err := createFor(tx, &row)
+	if err == nil {
+		err = tx.Model(&Person{ID: person.ID}).Update("last_sign_in", now).Error
+	}
 	return Session{token, row.Expires.Time(), person.actor()}, err
 }
 
@@ -62,7 +67,7 @@ type Credentials struct {
 func (s *Service) SignIn(ctx context.Context, typed Credentials, address string) (session Session, err error) {
 	wrong := models.Errorf(models.Unauthorized, "That email and password don't match an account.")
 	email, err := parseEmail(typed.Email)
-	if err != nil || len(typed.Password) > LongestPassword*utf8.UTFMax {
+	if err != nil || len(typed.Password) > MaxPasswordLength*utf8.UTFMax {
 		return session, wrong
 	}
 	accounts, err := s.accountsOf(ctx, email, typed.Tenant)
@@ -97,11 +102,11 @@ func (s *Service) accountsOf(ctx context.Context, email, tenant string) (account
 	if strings.TrimSpace(tenant) != "" {
 		query = query.Where("tenant_id IN (?)", store.MatchingWhole(s.read(ctx).Table("tenants").Select("id"), tenant, "slug", "name"))
 	}
-	err = query.Order("tenant_id <> 0, id").Limit(mostAccountsTried).Find(&accounts).Error
+	err = query.Order("tenant_id <> 0, id").Limit(maxAccountsTried).Find(&accounts).Error
 	return accounts, err
 }
 
-// SessionActor gives the person behind a session's token, or Unauthorized. It is not cached, so
+// SessionActor returns the person behind a session's token, or Unauthorized. It is not cached, so
 // signing out and removal take effect at once.
 func (s *Service) SessionActor(ctx context.Context, token string) (models.Actor, error) {
 	query := s.read(ctx).Select("people.id, email, tenant_id, people.read_only OR sessions.read_only AS read_only").

@@ -9,11 +9,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // put changes a tenant, or creates it, as PUT /tenants/{t} does.
@@ -130,7 +130,7 @@ func TestWhatWasWaitingAtAnUnlinkCanBeWrittenOff(t *testing.T) {
 	w.spend("a", "4")
 	w.clock.Advance(time.Minute)
 	w.put("a", unlinkA)
-	w.decide(MisfitMatter, false)
+	w.decide(SubscriptionIssue, false)
 	w.wantStatus(NotLinked)
 	w.waitUntil("2027-02-16T00:00:00Z")
 	w.wantStatement("2027-01-20", "closed: fee 49, owed 7, credited 0, written_off -4 = 52")
@@ -160,7 +160,7 @@ func TestUsageLostWithABackupDoesNotComeOffLaterUsage(t *testing.T) {
 					w.spend("a", "6")
 				}
 				w.sync()
-				w.decide(SummaryMatter, true)
+				w.decide(SummaryIssue, true)
 				if decideFirst {
 					w.spend("a", "6")
 				}
@@ -375,15 +375,15 @@ func TestAnAnnualCustomerGetsAMonthlyUsageSubscription(t *testing.T) {
 
 	w.stripe.CancelNow("cus_a")
 	w.sync()
-	testkit.Equal(t, "once the contract is cancelled", w.standing("a").Matters[0].ID, mainEnded)
+	testkit.Equal(t, "once the contract is cancelled", w.standing("a").Issues[0].ID, mainEnded)
 }
 
 func TestAMonthlyCustomerCanKeepItsPortalWithASeparateSubscription(t *testing.T) {
 	w := newLinked(t, `{}`, fakestripe.Subscription{Unmetered: true})
 	w.spend("a", "2")
 	w.sync()
-	matter := w.standing("a").Matters[0]
-	testkit.Must(t, w.billing.Resolve(t.Context(), models.Farecap, "a", Decision{Kind: matter.Kind, ID: matter.ID, Separate: true}))
+	issue := w.standing("a").Issues[0]
+	testkit.Must(t, w.billing.Resolve(t.Context(), models.Farecap, "a", Resolution{Kind: issue.Kind, ID: issue.ID, Separate: true}))
 	testkit.Equal(t, "the main subscription is unmetered", w.stripe.Subscriptions("cus_a")[0].Unmetered, true)
 	w.waitUntil("2027-02-16T00:00:00Z")
 	w.wantStatement("2027-01-20", "closed: fee 149, owed 2, credited 0 = 151")

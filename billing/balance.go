@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 
 	"gorm.io/gorm"
@@ -62,11 +61,15 @@ func (b *book) balance(db *gorm.DB, now models.Time) (Balance, error) {
 	)
 	own := func() *gorm.DB { return db.Where("tenant_id = ? AND live = ?", b.tenant.ID, b.cursor.Live) }
 	balance.Excluded, err = pending.after.excludedBefore(db, models.Forever)
-	err = cmp.Or(err,
-		own().Select("customer, state, stamp, value").Find(&batches).Error,
-		own().Select("state, "+store.SumsOf("value")).Group("state").Find(&credits).Error,
-		db.Find(&lines, "customer IN ? AND live = ? AND billed <> batched", customerIDs(&b.tenant), b.cursor.Live).Error,
-	)
+	if err == nil {
+		err = own().Select("customer, state, stamp, value").Find(&batches).Error
+	}
+	if err == nil {
+		err = own().Select("state, " + store.SumsOf("value")).Group("state").Find(&credits).Error
+	}
+	if err == nil {
+		err = db.Find(&lines, "customer IN ? AND live = ? AND billed <> batched", customerIDs(&b.tenant), b.cursor.Live).Error
+	}
 	for _, batch := range batches {
 		switch {
 		case batch.in(Ready, Uncertain, Held):

@@ -210,7 +210,10 @@ func (c *claim) save(tx *gorm.DB, now models.Time) error {
 		err := tx.Raw(span, batch.TenantID, min(batch.FirstSeq, batch.LastSeq), batch.LastSeq).Scan(&times).Error
 		batch.FirstAt = times.FirstAt
 		batch.LastAt = times.LastAt
-		if err = cmp.Or(err, tx.Create(batch).Error); err != nil {
+		if err == nil {
+			err = tx.Create(batch).Error
+		}
+		if err != nil {
 			return err
 		}
 	}

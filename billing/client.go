@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	// patience is how long one customer, or one request from a person, is tried for.
-	patience       = 10 * time.Second
-	requestTimeout = 6 * time.Second
-	mostTries      = 6
-	firstBackoff   = 200 * time.Millisecond
-	largestAnswer  = 16 << 20
-	pageSize       = 100
-	longestMessage = 300
+	// timeouts is how long one customer, or one request from a person, is tried for.
+	timeouts         = 10 * time.Second
+	requestTimeout   = 6 * time.Second
+	maxTries         = 6
+	firstBackoff     = 200 * time.Millisecond
+	largestAnswer    = 16 << 20
+	pageSize         = 100
+	maxMessageLength = 300
 )
 
 // client makes the requests, under one key. Its methods fail with errors that are fit for users.
@@ -99,7 +99,8 @@ func measure(request *http.Request) error {
 		return nil
 	}
 	body, err := io.ReadAll(request.Body)
-	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	request.Body = io.NopCloser(bytes.NewReader(body))
+	request.ContentLength = int64(len(body))
 	if len(body) == 0 {
 		request.Body = http.NoBody
 	}
@@ -108,18 +109,19 @@ func measure(request *http.Request) error {
 
 // retry calls try until it works, Stripe refuses it for good, or tries or time run out.
 func (c *client) retry(ctx context.Context, try func() error) error {
-	for tries, backoff := 1, firstBackoff; ; tries, backoff = tries+1, 2*backoff {
+	for tries := 1; ; tries++ {
+		backoff := firstBackoff << (tries - 1)
 		err := try()
 		if err == nil {
 			return nil
 		}
-		if tries == mostTries || !mayPass(err) || c.sleep(ctx, backoff/2+rand.N(backoff/2)) != nil {
+		if tries == maxTries || !isRetryable(err) || c.sleep(ctx, backoff/2+rand.N(backoff/2)) != nil {
 			return explain(err)
 		}
 	}
 }
 
-// statusOf gives the HTTP status of an error that Stripe itself sent, and 0 for any other.
+// statusOf returns the HTTP status of an error that Stripe itself sent, and 0 for any other.
 func statusOf(err error) int {
 	if answer, ok := errors.AsType[*stripe.Error](err); ok {
 		return answer.HTTPStatusCode
@@ -127,8 +129,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-// mayPass reports whether the same request could work later.
-func mayPass(err error) bool {
+// isRetryable reports whether the same request could work later.
+func isRetryable(err error) bool {
 	if _, explained := errors.AsType[*models.Error](err); explained {
 		return false
 	}
@@ -154,9 +156,9 @@ func explain(err error) error {
 		answer.Msg = ""
 		failed.Message = "Stripe refused the key. Check that it is current, and may use meters, products, prices, customers, subscriptions, invoices and credit notes."
 	case fromStripe:
-		failed.Message = "Stripe answered “" + models.Storable(answer.Msg, longestMessage) + "” (" + http.StatusText(answer.HTTPStatusCode) + ")."
+		failed.Message = "Stripe answered “" + models.Storable(answer.Msg, maxMessageLength) + "” (" + http.StatusText(answer.HTTPStatusCode) + ")."
 	case fromNetwork:
-		failed.Message = "Stripe could not be reached: " + models.Storable(network.Err.Error(), longestMessage) + "."
+		failed.Message = "Stripe could not be reached: " + models.Storable(network.Err.Error(), maxMessageLength) + "."
 	default:
 		failed.Message = "The answer was not one of Stripe's. Check --stripe-url and any proxy."
 	}

@@ -135,11 +135,11 @@ func (c *client) creditNotesFor(ctx context.Context, customer string, amount Amo
 	}
 	for _, invoice := range invoices {
 		paid := invoice.Status == stripe.InvoiceStatusPaid
-		room := invoice.AmountRemaining
+		creditable := invoice.AmountRemaining
 		if paid {
-			room = invoice.Total - invoice.PrePaymentCreditNotesAmount - invoice.PostPaymentCreditNotesAmount
+			creditable = invoice.Total - invoice.PrePaymentCreditNotesAmount - invoice.PostPaymentCreditNotesAmount
 		}
-		minor := min(room, amount.Minor)
+		minor := min(creditable, amount.Minor)
 		if minor > 0 && string(invoice.Currency) == amount.Currency && (paid || invoice.Status == stripe.InvoiceStatusOpen) {
 			notes = append(notes, &stripeCredit{Invoice: invoice.ID, InvoicePaid: paid, Amount: Amount{amount.Currency, minor}})
 			amount.Minor -= minor

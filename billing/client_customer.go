@@ -15,10 +15,10 @@ import (
 
 // subscription is what Farecap needs to know of a customer's subscription.
 type subscription struct {
-	ID     string
-	Misfit Misfit
-	Period models.Span
-	Anchor models.Time
+	ID                  string
+	SubscriptionProblem SubscriptionProblem
+	Period              models.Span
+	Anchor              models.Time
 	// Metered is when the metered price was added. Usage stamped earlier may go unbilled.
 	Metered models.Time
 	Trial   models.Span
@@ -31,7 +31,9 @@ type subscription struct {
 }
 
 // isMetered reports whether the subscription bills usage, now or after its trial.
-func (s subscription) isMetered() bool { return s.Misfit == Fits || s.Misfit == InTrial }
+func (s subscription) isMetered() bool {
+	return s.SubscriptionProblem == Fits || s.SubscriptionProblem == InTrial
+}
 
 func (s subscription) has(id string) bool {
 	return slices.ContainsFunc(s.all, func(sub *stripe.Subscription) bool { return sub.ID == id })
@@ -39,7 +41,7 @@ func (s subscription) has(id string) bool {
 
 // monthAnchor is the anchor for the tenant's months, or 0 if the subscription has none to follow.
 func (s subscription) monthAnchor() models.Time {
-	if !s.Misfit.nearerThan(NotMonthly) {
+	if !s.SubscriptionProblem.nearerThan(NotMonthly) {
 		return 0
 	}
 	return s.Anchor
@@ -48,22 +50,23 @@ func (s subscription) monthAnchor() models.Time {
 // subscription finds the customer's subscription that bills the meter, or the one that comes nearest.
 func (c *client) subscription(ctx context.Context, meter, customer string) (subscription, error) {
 	if exists, err := c.customerExists(ctx, customer); err != nil || !exists {
-		return subscription{Misfit: NoCustomer}, err
+		return subscription{SubscriptionProblem: NoCustomer}, err
 	}
 	found, err := c.subscriptions(ctx, customer)
 	if err != nil {
 		return subscription{}, err
 	}
 	found = slices.DeleteFunc(found, hasEnded)
-	best, billed := subscription{Misfit: NoSubscription}, 0
+	best := subscription{SubscriptionProblem: NoSubscription}
+	billed := 0
 	for _, one := range found {
 		billed += timesBilled(one, meter)
-		if candidate := describe(one, meter); candidate.Misfit.nearerThan(best.Misfit) {
+		if candidate := describe(one, meter); candidate.SubscriptionProblem.nearerThan(best.SubscriptionProblem) {
 			best = candidate
 		}
 	}
-	if billed > 1 && best.Misfit.nearerThan(MeteredTwice) {
-		best.Misfit = MeteredTwice
+	if billed > 1 && best.SubscriptionProblem.nearerThan(MeteredTwice) {
+		best.SubscriptionProblem = MeteredTwice
 	}
 	best.all = found
 	best.Pricing, err = c.pricing(ctx, found, meter)
@@ -141,7 +144,7 @@ func describe(sub *stripe.Subscription, meter string) subscription {
 			break
 		}
 	}
-	described.Misfit = misfitOf(sub, shown, meter)
+	described.SubscriptionProblem = subscriptionProblemOf(sub, shown, meter)
 	// After a change of date, the anchor may not give a period that ends with this one.
 	calendar := budget.Calendar{Zone: time.UTC, Anchor: described.Anchor.Time()}
 	if end := described.Period.End.Time(); described.Anchor == 0 || !calendar.Month(end).Start.Equal(end) {
@@ -150,8 +153,8 @@ func describe(sub *stripe.Subscription, meter string) subscription {
 	return described
 }
 
-// misfitOf judges a subscription by its price on the meter, or by any other if it has none.
-func misfitOf(sub *stripe.Subscription, price *stripe.Price, meter string) Misfit {
+// subscriptionProblemOf judges a subscription by its price on the meter, or by any other if it has none.
+func subscriptionProblemOf(sub *stripe.Subscription, price *stripe.Price, meter string) SubscriptionProblem {
 	switch {
 	case price != nil && !monthly(price):
 		return NotMonthly

@@ -32,7 +32,7 @@ func (c *client) meters(ctx context.Context) ([]*stripe.BillingMeter, error) {
 	})
 }
 
-// findMeter gives the id of Farecap's meter, if it would count events as Farecap sends them.
+// findMeter returns the id of Farecap's meter, if it would count events as Farecap sends them.
 func (c *client) findMeter(ctx context.Context) (string, error) {
 	meters, err := c.meters(ctx)
 	if err != nil {
@@ -87,11 +87,11 @@ func (c *client) sendEvent(ctx context.Context, batch *Batch) error {
 // sending an identifier again with another payload; reconciliation then finds any difference.
 func isDuplicate(err error, identifier string) bool {
 	answer, ok := errors.AsType[*stripe.Error](err)
-	return ok && !mayPass(err) && (answer.Code == "duplicate_meter_event" || answer.Type == stripe.ErrorTypeIdempotency ||
+	return ok && !isRetryable(err) && (answer.Code == "duplicate_meter_event" || answer.Type == stripe.ErrorTypeIdempotency ||
 		strings.TrimSuffix(answer.Msg, ".") == "An event already exists with identifier "+identifier)
 }
 
-// counted gives what Stripe has counted for a customer in a span of whole minutes.
+// counted returns what Stripe has counted for a customer in a span of whole minutes.
 func (c *client) counted(ctx context.Context, meter, customer string, span models.Span) (total budget.Money, err error) {
 	summaries, err := all[stripe.BillingMeterEventSummary](ctx, c, func() *stripe.Iter {
 		return c.api.BillingMeterEventSummaries.List(&stripe.BillingMeterEventSummaryListParams{

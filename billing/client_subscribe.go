@@ -38,9 +38,9 @@ func (u UsageSetup) Effect() string {
 // usageSetups returns the ways that are open to a subscription. An annual one can't take a monthly item.
 func (s subscription) usageSetups() []UsageSetup {
 	switch {
-	case s.Misfit == Unmetered:
+	case s.SubscriptionProblem == Unmetered:
 		return []UsageSetup{AddItem, UsageSubscription}
-	case s.Misfit == NotMonthly && s.Pricing.Usage.Tiers == nil:
+	case s.SubscriptionProblem == NotMonthly && s.Pricing.Usage.Tiers == nil:
 		return []UsageSetup{UsageSubscription}
 	}
 	return nil

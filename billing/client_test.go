@@ -7,8 +7,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestARequestToStripeSaysItsLength(t *testing.T) {
@@ -31,11 +31,12 @@ func TestASubscriptionIsJudgedByAllItsItems(t *testing.T) {
 		return fmt.Sprintf(`{"id":"sub","status":%q,"currency":%q,"current_period_start":1,"current_period_end":2,"items":{"has_more":%t,"data":[%s]}}`,
 			status, currency, more, items)
 	}
-	fee, metered := `{"id":"fee","price":{"currency":"usd"}}`, item("metered", "0.0001", "month")
+	metered := item("metered", "0.0001", "month")
+	fee := `{"id":"fee","price":{"currency":"usd"}}`
 	fitting := sub("active", "usd", false, metered)
 	for name, c := range map[string]struct {
 		subscriptions string
-		want          Misfit
+		want          SubscriptionProblem
 	}{
 		"on the last page of items":   {sub("active", "usd", true, fee), Fits},
 		"in a trial":                  {sub("trialing", "usd", false, metered), InTrial},
@@ -45,19 +46,21 @@ func TestASubscriptionIsJudgedByAllItsItems(t *testing.T) {
 		"a second that is annual":     {fitting + "," + sub("active", "usd", false, item("old", "0.0001", "year")), MeteredTwice},
 		"a second that bills nothing": {fitting + "," + sub("incomplete_expired", "usd", false, metered), Fits},
 	} {
-		answers := map[string]string{
-			"/v1/customers/cus?":                                                   `{"id":"cus"}`,
-			"/v1/subscriptions?limit=100&customer=cus":                             `{"data":[` + c.subscriptions + `]}`,
-			"/v1/subscription_items?limit=100&subscription=sub":                    `{"has_more":true,"data":[` + fee + `]}`,
-			"/v1/subscription_items?limit=100&subscription=sub&starting_after=fee": `{"data":[` + metered + `]}`,
-		}
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			_, _ = io.WriteString(w, answers[r.URL.Path+"?"+r.URL.RawQuery])
-		}))
-		t.Cleanup(server.Close)
-		client := New(testkit.Store(t, nil), Config{URL: server.URL, Unpaced: true}).newClient("sk_test_123")
-		found, err := client.subscription(t.Context(), "mtr", "cus")
-		testkit.Must(t, err)
-		testkit.Equal(t, name, found.Misfit, c.want)
+		t.Run(name, func(t *testing.T) {
+			answers := map[string]string{
+				"/v1/customers/cus?":                                                   `{"id":"cus"}`,
+				"/v1/subscriptions?limit=100&customer=cus":                             `{"data":[` + c.subscriptions + `]}`,
+				"/v1/subscription_items?limit=100&subscription=sub":                    `{"has_more":true,"data":[` + fee + `]}`,
+				"/v1/subscription_items?limit=100&subscription=sub&starting_after=fee": `{"data":[` + metered + `]}`,
+			}
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.WriteString(w, answers[r.URL.Path+"?"+r.URL.RawQuery])
+			}))
+			t.Cleanup(server.Close)
+			client := New(testkit.Store(t, nil), Config{URL: server.URL, Unpaced: true}).newClient("sk_test_123")
+			found, err := client.subscription(t.Context(), "mtr", "cus")
+			testkit.Must(t, err)
+			testkit.Equal(t, name, found.SubscriptionProblem, c.want)
+		})
 	}
 }

@@ -14,7 +14,10 @@ import (
 
 // Credit gives a tenant a credit. It refuses to refund a run that was never billed.
 func (s *Service) Credit(ctx context.Context, actor models.Actor, tenantID int64, credit ledger.Credit) (*models.Entry, error) {
-	if err := cmp.Or(actor.Reach(tenantID), actor.RequireAdmin()); err != nil {
+	if err := actor.Reach(tenantID); err != nil {
+		return nil, err
+	}
+	if err := actor.RequireAdmin(); err != nil {
 		return nil, err
 	}
 	if credit.Run != "" {
@@ -80,7 +83,10 @@ func (s *Service) unbilledRanges(db *gorm.DB, tenantID int64) ([]*exclusion, err
 
 // ReverseCredit takes back the credit with an entry number. A repeat does nothing more.
 func (s *Service) ReverseCredit(ctx context.Context, actor models.Actor, tenantID, seq int64, reason string) (*models.Entry, error) {
-	if err := cmp.Or(actor.Reach(tenantID), actor.RequireAdmin()); err != nil {
+	if err := actor.Reach(tenantID); err != nil {
+		return nil, err
+	}
+	if err := actor.RequireAdmin(); err != nil {
 		return nil, err
 	}
 	err := s.store.Snapshot(ctx, func(db *gorm.DB) error {

@@ -60,7 +60,7 @@ func (c *stripeCredit) isNote() bool { return c.Invoice != "" }
 // followCredits compares Stripe's invoice items and credit notes with ours. It comes before any claim, since a
 // restored database would otherwise take a credit off usage that Stripe has as an item already.
 func (v *visit) followCredits(ctx context.Context) error {
-	if v.customer.Misfit == NoCustomer {
+	if v.customer.SubscriptionProblem == NoCustomer {
 		return nil
 	}
 	var ours []*stripeCredit
@@ -68,7 +68,7 @@ func (v *visit) followCredits(ctx context.Context) error {
 		return err
 	}
 	sendingNote := slices.ContainsFunc(ours, func(c *stripeCredit) bool { return c.isNote() && c.State == creditSending })
-	theirs, err := v.stripe.credits(ctx, v.customer.ID, v.customer.Misfit == NoSubscription || sendingNote)
+	theirs, err := v.stripe.credits(ctx, v.customer.ID, v.customer.SubscriptionProblem == NoSubscription || sendingNote)
 	if refusesKey(err) && !slices.ContainsFunc(v.books, func(b *book) bool { return b.account.Credited != 0 }) {
 		return nil // A key that may not read them holds up no tenant that has no credit.
 	}
@@ -88,7 +88,10 @@ func (v *visit) followCredits(ctx context.Context) error {
 		}
 		delete(byIdentifier, credit.Identifier)
 		err = v.changeBook(ctx, credit.TenantID, func(tx *gorm.DB, b *book) error {
-			return cmp.Or(b.adoptCredit(tx, credit, v.now()), recordNote(tx, credit))
+			if err := b.adoptCredit(tx, credit, v.now()); err != nil {
+				return err
+			}
+			return recordNote(tx, credit)
 		})
 		if err != nil {
 			return err
@@ -109,11 +112,14 @@ func (v *visit) changeBook(ctx context.Context, tenantID int64, change func(*gor
 		}
 		return change(tx, b)
 	})
-	return cmp.Or(err, v.readBooks(ctx))
+	if err != nil {
+		return err
+	}
+	return v.readBooks(ctx)
 }
 
 func (v *visit) followCredit(ctx context.Context, credit *stripeCredit, found []*stripeCredit) error {
-	ended := v.customer.Misfit == NoSubscription || !v.subscription.has(credit.Subscription)
+	ended := v.customer.SubscriptionProblem == NoSubscription || !v.subscription.has(credit.Subscription)
 	switch {
 	case len(found) > 1 && credit.State != creditReturned:
 		return v.holdCredit(ctx, credit, "Stripe has it more than once. Delete or void all but one.")
@@ -166,7 +172,7 @@ func (v *visit) sendCredit(ctx context.Context, credit *stripeCredit) error {
 	case refusesKey(err):
 		v.lateFailure = needsCreditPermission(err)
 		return v.returnCredit(ctx, credit)
-	case statusOf(err) != 0 && !mayPass(models.AsError(err).Cause):
+	case statusOf(err) != 0 && !isRetryable(models.AsError(err).Cause):
 		return v.holdCredit(ctx, credit, models.AsError(err).Message)
 	}
 	v.lateFailure = err
@@ -196,7 +202,12 @@ func (v *visit) bookCredit(ctx context.Context, credit, inStripe *stripeCredit) 
 	credit.State = inStripe.State
 	credit.StripeID = inStripe.StripeID
 	credit.Note = ""
-	return v.commit(ctx, func(tx *gorm.DB) error { return cmp.Or(tx.Save(credit).Error, recordNote(tx, credit)) })
+	return v.commit(ctx, func(tx *gorm.DB) error {
+		if err := tx.Save(credit).Error; err != nil {
+			return err
+		}
+		return recordNote(tx, credit)
+	})
 }
 
 func (v *visit) returnCredit(ctx context.Context, credit *stripeCredit) error {
@@ -207,7 +218,10 @@ func (v *visit) returnCredit(ctx context.Context, credit *stripeCredit) error {
 func (b *book) returnCredit(tx *gorm.DB, credit *stripeCredit) error {
 	credit.State = creditReturned
 	b.cursor.Credited -= credit.Value
-	return cmp.Or(tx.Save(credit).Error, store.Put(tx, &b.cursor))
+	if err := tx.Save(credit).Error; err != nil {
+		return err
+	}
+	return store.Put(tx, &b.cursor)
 }
 
 // sendCredits sends the credit that a claim has left over, once it can no longer come off usage.
@@ -239,7 +253,7 @@ func (v *visit) sendUnapplied(ctx context.Context, b *book) error {
 		return nil
 	}
 	targets := []*stripeCredit{{Subscription: v.subscription.ID, TaxBehavior: v.subscription.TaxBehavior, Amount: Amount{currency, left}}}
-	if v.customer.Misfit == NoSubscription {
+	if v.customer.SubscriptionProblem == NoSubscription {
 		if targets, err = v.stripe.creditNotesFor(ctx, v.customer.ID, Amount{currency, left}); err != nil {
 			return err
 		}
@@ -255,7 +269,12 @@ func (v *visit) sendUnapplied(ctx context.Context, b *book) error {
 		credit.KeySince = v.now()
 		credit.Created = v.now()
 		b.takeCredit(credit.Value)
-		err = v.commit(ctx, func(tx *gorm.DB) error { return cmp.Or(store.Put(tx, &b.cursor), tx.Create(credit).Error) })
+		err = v.commit(ctx, func(tx *gorm.DB) error {
+			if err := store.Put(tx, &b.cursor); err != nil {
+				return err
+			}
+			return tx.Create(credit).Error
+		})
 		if err == nil {
 			err = v.sendCredit(ctx, credit)
 		}

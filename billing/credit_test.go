@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const flatPlan = `{"bill_usage": false}`
@@ -99,7 +99,7 @@ func TestCreditThatNoInvoiceHasRoomForWaitsForAPerson(t *testing.T) {
 	w.sync()
 	w.wantCredits(nil, []int64{1000})
 	testkit.Equal(t, "unapplied", w.standing("a").Credit, 5*budget.Dollar)
-	w.decide(MisfitMatter, false)
+	w.decide(SubscriptionIssue, false)
 	w.wantStatement("2027-01-20", "open: fee 10, owed 0, credited 15, written_off 5 = 0")
 }
 
@@ -180,7 +180,7 @@ func TestACreditThatSomeoneDeletedInStripeWaitsForAPerson(t *testing.T) {
 		w.sync()
 		w.stripe.DeletePendingItems("cus_a")
 		w.sync()
-		w.decide(CreditMatter, correct)
+		w.decide(CreditIssue, correct)
 		w.sync()
 		w.wantCredits(want, nil)
 		w.wantStatus(Matched)

@@ -63,18 +63,26 @@ func loadBooks(db *gorm.DB, live bool, which func(*gorm.DB) *gorm.DB) ([]*book, 
 	)
 	column := func(name string) *gorm.DB { return which(db.Model(&models.Tenant{})).Select(name) }
 	// Cursors come before accounts, so that no cursor can be ahead of its account.
-	err := cmp.Or(
-		which(db).Omit("policy", "top_up").Order("slug").Find(&tenants).Error,
-		db.Select("id, name, bill_usage").Where("id IN (?)", column("plan_id")).Find(&plans).Error,
-		db.Where("live = ? AND tenant_id IN (?)", live, column("id")).Find(&cursors).Error,
-		db.Where("live = ? AND tenant_id IN (?)", live, column("id")).Order("first_seq").Find(&exclusions).Error,
-		db.Where("tenant_id IN (?)", column("id")).Find(&accounts).Error,
-	)
+	err := which(db).Omit("policy", "top_up").Order("slug").Find(&tenants).Error
+	if err == nil {
+		err = db.Select("id, name, bill_usage").Where("id IN (?)", column("plan_id")).Find(&plans).Error
+	}
+	if err == nil {
+		err = db.Where("live = ? AND tenant_id IN (?)", live, column("id")).Find(&cursors).Error
+	}
+	if err == nil {
+		err = db.Where("live = ? AND tenant_id IN (?)", live, column("id")).Order("first_seq").Find(&exclusions).Error
+	}
+	if err == nil {
+		err = db.Where("tenant_id IN (?)", column("id")).Find(&accounts).Error
+	}
 	ofTenants := db.Where("live = ?", live)
 	if len(tenants) == 1 {
 		ofTenants = ofTenants.Where("id IN ?", customerIDs(&tenants[0]))
 	}
-	err = cmp.Or(err, ofTenants.Find(&customers).Error)
+	if err == nil {
+		err = ofTenants.Find(&customers).Error
+	}
 
 	planOf := indexBy(plans, func(p models.Plan) int64 { return p.ID })
 	accountOf := indexBy(accounts, func(a models.Account) int64 { return a.TenantID })

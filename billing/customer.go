@@ -8,10 +8,10 @@ import (
 // customer is what Farecap knows of a Stripe customer, in one mode. Tenants that share a customer
 // share this row, and so its lease, its minutes and its summaries.
 type customer struct {
-	ID     string      `gorm:"primaryKey"`
-	Live   bool        `gorm:"primaryKey"`
-	Period models.Span `gorm:"embedded;embeddedPrefix:period_"`
-	Misfit Misfit
+	ID                  string              `gorm:"primaryKey"`
+	Live                bool                `gorm:"primaryKey"`
+	Period              models.Span         `gorm:"embedded;embeddedPrefix:period_"`
+	SubscriptionProblem SubscriptionProblem `gorm:"column:misfit"`
 	// TenantID is the tenant that was last linked to it, and WatchUntil the end of the last Stripe period of that link.
 	TenantID   int64
 	WatchUntil models.Time

@@ -25,7 +25,7 @@ type Earnings struct {
 // ReadEarnings returns every tenant's earnings in a span, by id. Each calendar month has one fee, and part of a month
 // its share. With wholeFees, a span that starts with a month has that month's whole fee, as the month so far always has.
 func ReadEarnings(db *gorm.DB, span models.Span, now models.Time, wholeFees bool) (map[int64]Earnings, error) {
-	around := models.Span{Start: span.Start.Add(-2 * longestMonth), End: models.Forever}
+	around := models.Span{Start: span.Start.Add(-2 * maxMonthLength), End: models.Forever}
 	histories, err := loadHistories(db, everyTenant, around, now)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,8 @@ func ReadEarnings(db *gorm.DB, span models.Span, now models.Time, wholeFees bool
 	earnings := make(map[int64]Earnings, len(histories))
 	for _, h := range histories {
 		earned := h.feesIn(span, wholeFees)
-		if earned.Adjustment, err = h.adjustmentIn(db, span); err != nil {
+		earned.Adjustment, err = h.adjustmentIn(db, span)
+		if err != nil {
 			return nil, err
 		}
 		earnings[h.tenant.ID] = earned

@@ -1,8 +1,6 @@
 package billing
 
 import (
-	"cmp"
-
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
@@ -16,7 +14,7 @@ func Live(db *gorm.DB) (bool, error) {
 	return last.Live, err
 }
 
-// Exported gives what Stripe has accepted for a tenant, stamped in a span. An End of zero is no end.
+// Exported returns what Stripe has accepted for a tenant, stamped in a span. An End of zero is no end.
 func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money, err error) {
 	live, err := Live(db)
 	if err != nil {
@@ -30,7 +28,7 @@ func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money
 	return total, err
 }
 
-// Billed gives a tenant's standing batches that were stamped in a span, and the invoice lines that overlap it.
+// Billed returns a tenant's standing batches that were stamped in a span, and the invoice lines that overlap it.
 func Billed(db *gorm.DB, tenantID int64, live bool, span models.Span) (batches []Batch, lines []InvoiceLine, err error) {
 	err = db.Where("tenant_id = ? AND live = ? AND stamp >= ? AND stamp < ?", tenantID, live, max(span.Start, 1), span.End).
 		Where("state NOT IN ?", []BatchState{Void, Waived}).Order("id").Find(&batches).Error
@@ -38,7 +36,9 @@ func Billed(db *gorm.DB, tenantID int64, live bool, span models.Span) (batches [
 	for customer := range groupBy(batches, func(b Batch) string { return b.Customer }) {
 		customers = append(customers, customer)
 	}
-	err = cmp.Or(err, db.Where("customer IN ? AND live = ? AND invoice <> '' AND period_start < ? AND period_end > ?", customers, live, span.End, span.Start).
-		Order("id").Find(&lines).Error)
+	if err == nil {
+		err = db.Where("customer IN ? AND live = ? AND invoice <> '' AND period_start < ? AND period_end > ?", customers, live, span.End, span.Start).
+			Order("id").Find(&lines).Error
+	}
 	return batches, lines, err
 }

@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"slices"
 
 	"gorm.io/gorm"
@@ -40,11 +39,19 @@ func loadHistories(db *gorm.DB, which func(*gorm.DB) *gorm.DB, span models.Span,
 		items  []InvoiceItem
 	)
 	own := func() *gorm.DB { return db.Where("tenant_id IN (?)", which(db.Model(&models.Tenant{})).Select("id")) }
-	err = cmp.Or(booksErr, ratesErr,
-		own().Order("id").Find(&fees).Error,
-		own().Omit("document").Order("period_end").Find(&closed, "period_end > ? AND period_start < ?", span.Start, span.End).Error,
-		own().Order("at, id").Find(&items, "statement_id = 0 AND live = ?", live).Error,
-	)
+	err = booksErr
+	if err == nil {
+		err = ratesErr
+	}
+	if err == nil {
+		err = own().Order("id").Find(&fees).Error
+	}
+	if err == nil {
+		err = own().Omit("document").Order("period_end").Find(&closed, "period_end > ? AND period_start < ?", span.Start, span.End).Error
+	}
+	if err == nil {
+		err = own().Order("at, id").Find(&items, "statement_id = 0 AND live = ?", live).Error
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -43,15 +43,15 @@ type InvoiceItem struct {
 	Value  budget.Money `json:"value"`
 }
 
-// longestMonth is how long before a link a fee may have been invoiced and still be on the first statement.
-const longestMonth = 31 * 24 * time.Hour
+// maxMonthLength is how long before a link a fee may have been invoiced and still be on the first statement.
+const maxMonthLength = 31 * 24 * time.Hour
 
 // itemOf describes a line for the tenant's statements. It reports false for one from a time when the tenant was not linked.
 func (v *visit) itemOf(invoice *stripe.Invoice, line *stripe.InvoiceLineItem, billed budget.Money) (InvoiceItem, bool) {
 	period := periodOf(line)
 	item := InvoiceItem{
 		TenantID: v.owner.ID, Live: v.customer.Live, Invoice: invoice.ID, Number: invoice.Number, Line: line.ID, Kind: OtherItem,
-		Description: models.Storable(line.Description, longestMessage), At: period.Start, Amount: Amount{string(invoice.Currency), netAmount(line)},
+		Description: models.Storable(line.Description, maxMessageLength), At: period.Start, Amount: Amount{string(invoice.Currency), netAmount(line)},
 	}
 	if credit := creditFrom(line.Metadata); credit != nil {
 		item.Kind = CreditItem
@@ -72,7 +72,7 @@ func (v *visit) itemOf(invoice *stripe.Invoice, line *stripe.InvoiceLineItem, bi
 		if item.Value != 0 {
 			standing.End = models.Forever // A batch can land after its link has ended.
 		}
-		return link.Customer == v.customer.ID && standing.Overlaps(period) && item.At >= link.Since.Add(-longestMonth)
+		return link.Customer == v.customer.ID && standing.Overlaps(period) && item.At >= link.Since.Add(-maxMonthLength)
 	})
 	return item, linked && invoice.Subscription != nil
 }
@@ -116,12 +116,12 @@ func (s *Service) Payment(ctx context.Context, actor models.Actor, tenantID int6
 		return Payment{}, models.Errorf(models.Conflict, "The invoice can't be read, since this server has no Stripe key.")
 	}
 	var lines int64
-	invoiceID = models.Storable(invoiceID, models.LongestName)
+	invoiceID = models.Storable(invoiceID, models.MaxNameLength)
 	own := s.store.Read.WithContext(ctx).Model(&InvoiceItem{}).Where("live = ? AND invoice = ? AND tenant_id = ?", stripe.live, invoiceID, tenantID)
 	if err = own.Count(&lines).Error; err != nil || lines == 0 {
 		return Payment{}, cmp.Or(err, error(models.Errorf(models.NotFound, "There is no such invoice.")))
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeouts)
 	defer cancel()
 	invoice, err := stripe.invoice(ctx, invoiceID)
 	switch {

@@ -15,8 +15,8 @@ import (
 
 // A renewal's invoice stays a draft for an hour by default, and for 72 at most.
 const (
-	shortestDraft = time.Hour
-	longestDraft  = 96 * time.Hour
+	minDraftLength = time.Hour
+	maxDraftLength = 96 * time.Hour
 )
 
 // Verdict is how an invoice line compares with the batches stamped in its period.
@@ -62,9 +62,10 @@ func (v *visit) checkInvoices(ctx context.Context) error {
 
 // readInvoices stores the lines of the invoices that have become final since the last visit.
 func (v *visit) readInvoices(ctx context.Context) error {
-	c, now := &v.customer, v.now()
-	finalTo := now.Add(-shortestDraft)
-	if c.Misfit == NoCustomer {
+	c := &v.customer
+	now := v.now()
+	finalTo := now.Add(-minDraftLength)
+	if c.SubscriptionProblem == NoCustomer {
 		c.FinalTo = finalTo
 		return nil
 	}
@@ -72,10 +73,10 @@ func (v *visit) readInvoices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if renewal := v.subscription.Period.End; renewal > now.Add(-longestDraft) {
+	if renewal := v.subscription.Period.End; renewal > now.Add(-maxDraftLength) {
 		finalTo = min(finalTo, renewal-1) // Stripe may be late in making the renewal's invoice.
 	}
-	readFrom := finalTo.Add(-shortestDraft)
+	readFrom := finalTo.Add(-minDraftLength)
 	var lines []InvoiceLine
 	var items []InvoiceItem
 	for _, invoice := range invoices {
@@ -89,9 +90,9 @@ func (v *visit) readInvoices(ctx context.Context) error {
 			}
 			lines = append(lines, usage...)
 			items = append(items, others...)
-		case invoice.Subscription != nil && created > now.Add(-longestMonth):
+		case invoice.Subscription != nil && created > now.Add(-maxMonthLength):
 			readFrom = min(readFrom, created)
-			if created > now.Add(-longestDraft) {
+			if created > now.Add(-maxDraftLength) {
 				finalTo = min(finalTo, created-1)
 			}
 		}
@@ -101,12 +102,17 @@ func (v *visit) readInvoices(ctx context.Context) error {
 		invoicedTo = max(invoicedTo, line.Period.End)
 	}
 	unbilled := models.Span{Start: invoicedTo, End: c.lastRenewal(now)}
-	if unbilled.Start < unbilled.End && now > unbilled.End.Add(longestDraft) && finalTo >= unbilled.End {
+	if unbilled.Start < unbilled.End && now > unbilled.End.Add(maxDraftLength) && finalTo >= unbilled.End {
 		lines = append(lines, InvoiceLine{Customer: c.ID, Live: c.Live, Period: unbilled, Verdict: Unsettled})
 		invoicedTo = unbilled.End
 	}
 	if len(lines)+len(items) > 0 {
-		err = v.commit(ctx, func(tx *gorm.DB) error { return cmp.Or(createNew(tx, lines), createNew(tx, items)) })
+		err = v.commit(ctx, func(tx *gorm.DB) error {
+			if err := createNew(tx, lines); err != nil {
+				return err
+			}
+			return createNew(tx, items)
+		})
 	}
 	if err == nil {
 		c.InvoicedTo = invoicedTo
@@ -121,11 +127,11 @@ func (v *visit) readFrom() models.Time {
 	c := &v.customer
 	from := c.ReadFrom
 	if from == 0 || from > v.now() {
-		from = min(cmp.Or(c.InvoicedTo, v.now()), v.now().Add(-longestMonth))
+		from = min(cmp.Or(c.InvoicedTo, v.now()), v.now().Add(-maxMonthLength))
 	}
 	for _, link := range v.owner.Links() {
 		if link.Customer == c.ID && link.Since > c.FinalTo {
-			from = min(from, link.Since.Add(-longestMonth))
+			from = min(from, link.Since.Add(-maxMonthLength))
 		}
 	}
 	return from

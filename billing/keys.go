@@ -87,13 +87,16 @@ func (s *Service) SaveKey(ctx context.Context, actor models.Actor, key string) e
 	case !keyShape.MatchString(key):
 		return models.Invalid("key", "must be a secret or restricted key, which starts with sk_ or rk_")
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeouts)
 	defer cancel()
 	if _, err := s.newClient(key).meters(ctx); err != nil {
 		return models.Invalid("key", "could not be checked. %s", strings.TrimSuffix(models.AsError(err).Message, "."))
 	}
 	return s.store.Change(ctx, actor, store.Edit{Action: "stripe.key", Subject: modeName(isLive(key)), Refresh: true}, func(tx *gorm.DB) error {
-		return cmp.Or(savedKey.Set(tx, s.store.Vault.Seal(key)), lastContact.Set(tx, contact{Live: isLive(key)}))
+		if err := savedKey.Set(tx, s.store.Vault.Seal(key)); err != nil {
+			return err
+		}
+		return lastContact.Set(tx, contact{Live: isLive(key)})
 	})
 }
 

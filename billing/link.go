@@ -26,7 +26,7 @@ type LinkOptions struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// AddPrice puts the metered price on each monthly subscription that lacks it, and gives each annual one a usage subscription.
 	AddPrice bool `json:"add_price,omitempty"`
-	// Separate gives a usage subscription to every customer that lacks the price.
+	// Separate returns a usage subscription to every customer that lacks the price.
 	Separate bool `json:"usage_subscription,omitempty" doc:"Add the price as a separate monthly subscription, which leaves Stripe's customer portal working"`
 }
 
@@ -45,13 +45,13 @@ func (o LinkOptions) setupFor(open []UsageSetup) UsageSetup {
 // Linked is what came of one Link, or in a dry run would.
 type Linked struct {
 	Link
-	// Done is true even with a Misfit: the usage then waits until that is put right.
-	Done       bool       `json:"linked"`
-	AddedPrice bool       `json:"added_price"`
-	Setup      UsageSetup `json:"added_as,omitempty" enum:"add_price,usage_subscription"`
-	Replaces   string     `json:"replaces_customer,omitempty" doc:"The other customer that the tenant was linked to"`
-	Misfit     Misfit     `json:"misfit,omitempty"`
-	Message    string     `json:"message,omitempty"`
+	// Done is true even with a SubscriptionProblem: the usage then waits until that is put right.
+	Done                bool                `json:"linked"`
+	AddedPrice          bool                `json:"added_price"`
+	Setup               UsageSetup          `json:"added_as,omitempty" enum:"add_price,usage_subscription"`
+	Replaces            string              `json:"replaces_customer,omitempty" doc:"The other customer that the tenant was linked to"`
+	SubscriptionProblem SubscriptionProblem `json:"misfit,omitempty"`
+	Message             string              `json:"message,omitempty"`
 	// Waiting is owed and not sent. Earlier is owed from before billing starts, and needs an earlier bill_from.
 	Waiting budget.Money `json:"waiting_usd"`
 	Earlier budget.Money `json:"earlier_usd"`
@@ -71,11 +71,12 @@ func (s *Service) Link(ctx context.Context, actor models.Actor, links []Link, op
 	if err != nil {
 		return nil, err
 	}
-	if len(links) > MostLinks {
-		return nil, models.Errorf(models.TooLarge, "Link at most %d tenants at a time.", MostLinks)
+	if len(links) > MaxLinks {
+		return nil, models.Errorf(models.TooLarge, "Link at most %d tenants at a time.", MaxLinks)
 	}
 	l := linker{Service: s, LinkOptions: options, actor: actor, live: connection.Live}
-	if l.stripe, err = s.client(ctx); err == nil {
+	l.stripe, err = s.client(ctx)
+	if err == nil {
 		l.meter, err = l.stripe.findMeterInTime(ctx)
 	}
 	unchecked := errors.Is(err, errNoKey) || errors.Is(err, errNoMeter)
@@ -105,7 +106,8 @@ func refuseRepeats(links []Link) (results []*Linked) {
 	seen := map[Link]bool{}
 	for _, link := range links {
 		if key := (Link{Tenant: link.Tenant, Customer: link.Customer, BillFrom: link.BillFrom}); !seen[key] {
-			seen[key], results = true, append(results, &Linked{Link: link})
+			seen[key] = true
+			results = append(results, &Linked{Link: link})
 		}
 	}
 	byTenant := groupBy(results, func(l *Linked) string { return l.Tenant })
@@ -136,7 +138,7 @@ type linker struct {
 }
 
 func (l *linker) link(ctx context.Context, result *Linked) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeouts)
 	defer cancel()
 	link := tenants.Link{Customer: result.Customer, BillFrom: result.BillFrom}
 	tenant, err := l.config.Tenants.TryLink(ctx, l.actor, result.Tenant, link)
@@ -189,27 +191,27 @@ func (l *linker) check(ctx context.Context, result *Linked) (models.Time, error)
 	if err != nil {
 		return 0, err
 	}
-	result.Misfit = sub.Misfit
-	result.Message = sub.Misfit.advice()
-	if sub.Misfit == NoCustomer {
+	result.SubscriptionProblem = sub.SubscriptionProblem
+	result.Message = sub.SubscriptionProblem.advice()
+	if sub.SubscriptionProblem == NoCustomer {
 		return 0, models.Errorf(models.NotFound, "%s", NoCustomer.advice())
 	}
 	setup := l.setupFor(sub.usageSetups())
 	if setup == "" {
-		if sub.Misfit == Unmetered {
+		if sub.SubscriptionProblem == Unmetered {
 			result.Message += " " + bothUsageSetups
 		}
 		return sub.monthAnchor(), nil
 	}
 	price, err := l.stripe.priceFor(ctx, l.meter, sub.Pricing.Currency)
 	if models.Is(err, models.Conflict) { // The tenant is linked all the same, and its usage waits.
-		result.Message = sub.Misfit.Problem() + " " + models.AsError(err).Message
+		result.Message = sub.SubscriptionProblem.Problem() + " " + models.AsError(err).Message
 		return sub.monthAnchor(), nil
 	}
 	if err == nil && !l.DryRun {
 		err = l.stripe.setUpUsage(ctx, setup, result.Customer, sub, price)
 	}
-	result.Misfit = Fits
+	result.SubscriptionProblem = Fits
 	result.Message = ""
 	result.Setup = setup
 	result.AddedPrice = err == nil

@@ -9,9 +9,9 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestReadLinksAsSpreadsheetsSaveThem(t *testing.T) {
@@ -25,20 +25,24 @@ func TestReadLinksAsSpreadsheetsSaveThem(t *testing.T) {
 		"title":        "Customers, January\n\nnotes,stripe_customer_id,tenant\n\"a,\nb\",cus_1,müller\n,cus_2,007,\n",
 		"loose spaces": "tenant, \"stripe_customer\"\n müller\u00a0, \"cus_1\"\n007,cus_2\u200b\n",
 	} {
-		links, err := ReadLinks(strings.NewReader(file))
-		testkit.Must(t, err)
-		var got []string
-		for _, link := range links {
-			got = append(got, link.Tenant+"="+link.Customer)
-		}
-		testkit.Equal(t, name, got, []string{"müller=cus_1", "007=cus_2"})
+		t.Run(name, func(t *testing.T) {
+			links, err := ReadLinks(strings.NewReader(file))
+			testkit.Must(t, err)
+			var got []string
+			for _, link := range links {
+				got = append(got, link.Tenant+"="+link.Customer)
+			}
+			testkit.Equal(t, name, got, []string{"müller=cus_1", "007=cus_2"})
+		})
 	}
 	for file, code := range map[string]models.Code{
 		"": models.InvalidValue, "a,cus_1\n": models.InvalidValue, "tenant,stripe_customer\n": models.InvalidValue,
-		"tenant,stripe_customer,tenant\na,cus_1,b\n":   models.InvalidValue,
-		clean + strings.Repeat("a,cus_1\n", MostLinks): models.TooLarge, strings.Repeat(" ", LargestLinkFile+1): models.TooLarge,
+		"tenant,stripe_customer,tenant\na,cus_1,b\n":  models.InvalidValue,
+		clean + strings.Repeat("a,cus_1\n", MaxLinks): models.TooLarge, strings.Repeat(" ", LargestLinkFile+1): models.TooLarge,
 	} {
-		testkit.Refused(t, errorOf(ReadLinks(strings.NewReader(file))), code)
+		t.Run(file, func(t *testing.T) {
+			testkit.Refused(t, errorOf(ReadLinks(strings.NewReader(file))), code)
+		})
 	}
 }
 
@@ -47,9 +51,11 @@ func TestADateIsReadOnlyIfItHasOneMeaning(t *testing.T) {
 		"2027/02/03": "2027-02-03", "03.02.2027": "2027-02-03", "3 Feb 2027": "2027-02-03", "February 3, 2027": "2027-02-03",
 		"2027-02-03 00:00:00": "2027-02-03", "2027-02-03 09:30:00": "2027-02-03 09:30:00", "2/3/2027": "2/3/2027", "46421": "46421",
 	} {
-		links, err := ReadLinks(strings.NewReader("tenant;stripe_customer;bill_from\nacme;cus_1;" + typed))
-		testkit.Must(t, err)
-		testkit.Equal(t, typed, links[0].BillFrom, want)
+		t.Run(typed, func(t *testing.T) {
+			links, err := ReadLinks(strings.NewReader("tenant;stripe_customer;bill_from\nacme;cus_1;" + typed))
+			testkit.Must(t, err)
+			testkit.Equal(t, typed, links[0].BillFrom, want)
+		})
 	}
 }
 
@@ -85,7 +91,7 @@ func (w *world) link(file string, options LinkOptions) (results []string) {
 	linked, err := w.billing.Link(w.t.Context(), models.Farecap, links, options)
 	testkit.Must(w.t, err)
 	for _, l := range linked.Rows {
-		results = append(results, fmt.Sprintf("%s %t %s %s+%s", l.Tenant, l.Done, l.Misfit, l.Waiting, l.Earlier))
+		results = append(results, fmt.Sprintf("%s %t %s %s+%s", l.Tenant, l.Done, l.SubscriptionProblem, l.Waiting, l.Earlier))
 	}
 	return results
 }
@@ -96,10 +102,12 @@ func TestLinkingSaysWhichDoNotFit(t *testing.T) {
 		"fits": {}, "flat": {Unmetered: true}, "annual": {Interval: "year", Unmetered: true},
 		"euro": {Currency: "eur", Unmetered: true}, "ended": {Status: "canceled"}, "typo": {}, "twice": {},
 	} {
-		sub.Anchor = anchor
-		w.stripe.SetSubscription("cus_"+slug, sub)
-		w.addTenant(slug, "")
-		w.spend(slug, "2")
+		t.Run(slug, func(t *testing.T) {
+			sub.Anchor = anchor
+			w.stripe.SetSubscription("cus_"+slug, sub)
+			w.addTenant(slug, "")
+			w.spend(slug, "2")
+		})
 	}
 	w.clock.Advance(passEvery)
 	const file = "fits,cus_fits\nfits,cus_fits\nflat,cus_flat,2027-01-01\nannual,cus_annual,2027-01-01\neuro,cus_euro\nended,cus_ended\n" +
@@ -172,11 +180,13 @@ func TestSetUpIsSafeToRepeat(t *testing.T) {
 		dryRun, made bool
 		count        int
 	}{{true, true, 0}, {false, true, 1}, {false, false, 1}} {
-		setup, err := w.billing.SetUp(t.Context(), models.Farecap, step.dryRun)
-		testkit.Must(t, err)
-		meters, prices := w.stripe.Catalogue()
-		testkit.Equal(t, "made", []bool{setup.MadeMeter, setup.MadePrice}, []bool{step.made, step.made})
-		testkit.Equal(t, "meters and prices", []int{meters, prices}, []int{step.count, step.count})
+		t.Run("", func(t *testing.T) {
+			setup, err := w.billing.SetUp(t.Context(), models.Farecap, step.dryRun)
+			testkit.Must(t, err)
+			meters, prices := w.stripe.Catalogue()
+			testkit.Equal(t, "made", []bool{setup.MadeMeter, setup.MadePrice}, []bool{step.made, step.made})
+			testkit.Equal(t, "meters and prices", []int{meters, prices}, []int{step.count, step.count})
+		})
 	}
 	w.subscribe("a")
 	w.spend("a", "1")

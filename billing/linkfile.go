@@ -19,7 +19,7 @@ import (
 // The limits of a file of links.
 const (
 	LargestLinkFile = 1 << 20
-	MostLinks       = 2000
+	MaxLinks        = 2000
 )
 
 // ReadLinks reads a CSV as a spreadsheet saves it. The header is the first row that has the columns
@@ -39,7 +39,9 @@ func ReadLinks(file io.Reader) ([]Link, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(norm.NFC.String(string(decoded)))
 	for _, separator := range ",;\t|" {
 		rows := csv.NewReader(strings.NewReader(text))
-		rows.Comma, rows.FieldsPerRecord, rows.LazyQuotes = separator, -1, true
+		rows.Comma = separator
+		rows.FieldsPerRecord = -1
+		rows.LazyQuotes = true
 		if header := findHeader(rows); header != nil {
 			return readRows(rows, header)
 		}
@@ -88,8 +90,8 @@ func readRows(rows *csv.Reader, header []string) (links []Link, err error) {
 		if link.Tenant+link.Customer == "" || slices.Equal(columnNames(row), header) {
 			continue
 		}
-		if len(links) == MostLinks {
-			return nil, models.Errorf(models.TooLarge, "The file has more than %d rows. Split it.", MostLinks)
+		if len(links) == MaxLinks {
+			return nil, models.Errorf(models.TooLarge, "The file has more than %d rows. Split it.", MaxLinks)
 		}
 		link.Line, _ = rows.FieldPos(0)
 		links = append(links, link)

@@ -27,7 +27,7 @@ func newPace() *pace {
 	return &pace{live: rate.NewLimiter(liveRate, burst), sandbox: rate.NewLimiter(narrowRate, burst), endpoints: map[string]*rate.Limiter{}}
 }
 
-// reserve gives how long a request must wait for its turn.
+// reserve returns how long a request must wait for its turn.
 func (p *pace) reserve(now time.Time, path string, sandbox bool) time.Duration {
 	if sandbox {
 		return p.sandbox.ReserveN(now, 1).DelayFrom(now)

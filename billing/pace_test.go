@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestRequestsStayUnderStripesRateLimits(t *testing.T) {
@@ -17,11 +17,14 @@ func TestRequestsStayUnderStripesRateLimits(t *testing.T) {
 	}{
 		"a sandbox": {several, true, 20}, "one live endpoint": {several[:1], false, 20}, "a live account": {several, false, 80},
 	} {
-		pace, now := newPace(), time.Now()
-		var last time.Duration
-		for n := range 10*c.perSecond + burst {
-			last = pace.reserve(now, fmt.Sprintf(c.paths[n%len(c.paths)], n), c.sandbox)
-		}
-		testkit.Equal(t, name, last.Round(time.Millisecond), 10*time.Second)
+		t.Run(name, func(t *testing.T) {
+			pace := newPace()
+			now := time.Now()
+			var last time.Duration
+			for n := range 10*c.perSecond + burst {
+				last = pace.reserve(now, fmt.Sprintf(c.paths[n%len(c.paths)], n), c.sandbox)
+			}
+			testkit.Equal(t, name, last.Round(time.Millisecond), 10*time.Second)
+		})
 	}
 }

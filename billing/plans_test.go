@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func (w *world) editPlan(slug string, edit func(*models.Plan)) {
@@ -15,14 +15,18 @@ func (w *world) editPlan(slug string, edit func(*models.Plan)) {
 
 func (w *world) billFrom(slug string, from time.Time) {
 	w.ledger.Edit(w.ids[slug], func(tenant *models.Tenant, _ *models.Plan) {
-		tenant.StripeCustomer, tenant.BillFrom = "cus_"+slug, models.At(from)
+		tenant.StripeCustomer = "cus_" + slug
+		tenant.BillFrom = models.At(from)
 	})
 }
 
 func TestIncludedUsageAndAnUpgrade(t *testing.T) {
 	w := newWorld(t)
 	w.subscribe("a")
-	w.editPlan("a", func(plan *models.Plan) { plan.Included, plan.Markup = 10*budget.Dollar, 20*budget.OnePercent })
+	w.editPlan("a", func(plan *models.Plan) {
+		plan.Included = 10 * budget.Dollar
+		plan.Markup = 20 * budget.OnePercent
+	})
 	w.spend("a", "30")
 	w.sync()
 	w.wantInStripe("a", "26")
@@ -38,7 +42,8 @@ func TestMonthsFollowTheSubscription(t *testing.T) {
 	w.addTenant("a", "cus_a") // Stripe can't tell its period yet, so the first pass must.
 	w.stripe.Subscribe("cus_a", anchor)
 	w.editPlan("a", func(plan *models.Plan) {
-		plan.Included, plan.Policy.MaxUSDPerMonth = 4*budget.Dollar, new(10*budget.Dollar)
+		plan.Included = 4 * budget.Dollar
+		plan.Policy.MaxUSDPerMonth = new(10 * budget.Dollar)
 	})
 	w.spend("a", "10")
 	w.waitUntil("2027-02-15T08:59:59Z")

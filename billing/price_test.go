@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func tiers(bound, flat int64) []fakestripe.Tier {

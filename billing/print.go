@@ -23,7 +23,8 @@ func (r *Report) Summary() string {
 	summary := fmt.Sprintf("Stripe accepted %s in %s.", r.Sent.Dollars(), modeName(r.Live))
 	failed := "failed"
 	if r.DryRun {
-		summary, failed = fmt.Sprintf("Stripe would get %s in %s. Nothing was sent.", r.Sent.Dollars(), modeName(r.Live)), "would fail"
+		summary = fmt.Sprintf("Stripe would get %s in %s. Nothing was sent.", r.Sent.Dollars(), modeName(r.Live))
+		failed = "would fail"
 	}
 	switch {
 	case r.Failure != "":
@@ -68,14 +69,15 @@ func (s Setup) Summary() string {
 
 // Summary counts the rows, and says how much is waiting on those that don't fit.
 func (r *LinkReport) Summary() string {
-	var misfits, replaced int
+	var subscriptionProblems, replaced int
 	var waiting budget.Money
 	for _, row := range r.Rows {
 		if row.Done && row.Replaces != "" {
 			replaced++
 		}
-		if row.Done && row.Misfit.needsPerson() {
-			misfits, waiting = misfits+1, waiting+row.Waiting
+		if row.Done && row.SubscriptionProblem.needsPerson() {
+			subscriptionProblems = subscriptionProblems + 1
+			waiting = waiting + row.Waiting
 		}
 	}
 	summary := fmt.Sprintf("Linked %d of %d.", len(r.Rows)-r.Failed, len(r.Rows))
@@ -85,8 +87,8 @@ func (r *LinkReport) Summary() string {
 	if replaced > 0 {
 		summary += fmt.Sprintf(" Tenants whose customer is replaced: %d.", replaced)
 	}
-	if misfits > 0 {
-		summary += fmt.Sprintf(" Subscriptions that don't fit: %d, with %s waiting.", misfits, waiting.Dollars())
+	if subscriptionProblems > 0 {
+		summary += fmt.Sprintf(" Subscriptions that don't fit: %d, with %s waiting.", subscriptionProblems, waiting.Dollars())
 	}
 	return summary
 }

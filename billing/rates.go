@@ -64,7 +64,10 @@ func (s *Service) ExchangeRates(ctx context.Context, actor models.Actor) (list [
 	db := s.store.Read.WithContext(ctx)
 	rates, err := savedRates.Get(db)
 	var customers []customer
-	if err = cmp.Or(err, db.Select("pricing").Find(&customers, "live = ?", connection.Live).Error); err != nil {
+	if err == nil {
+		err = db.Select("pricing").Find(&customers, "live = ?", connection.Live).Error
+	}
+	if err != nil {
 		return nil, err
 	}
 	currencies := slices.Collect(maps.Keys(rates))

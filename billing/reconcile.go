@@ -13,12 +13,12 @@ import (
 )
 
 // Stripe states no bound on how far its summaries lag. A batch counts as missing only if it is absent
-// from two reads, readsApart apart, that both come at least longestLag after its last attempt.
+// from two reads, readsApart apart, that both come at least maxLag after its last attempt.
 const (
-	longestLag = 6 * time.Hour
+	maxLag     = 6 * time.Hour
 	readsApart = time.Hour
-	// afterlife is how long an ended period is still compared, in case a voided batch turns up.
-	afterlife = 72 * time.Hour
+	// recheckClosedPeriodFor is how long an ended period is still compared, in case a voided batch turns up.
+	recheckClosedPeriodFor = 72 * time.Hour
 	// latestStamp is as far ahead as Stripe takes an event.
 	latestStamp = 6 * time.Minute
 )
@@ -27,7 +27,7 @@ const (
 // is not settled yet. It never sends a difference, since lag would turn that into double billing.
 func (v *visit) reconcile(ctx context.Context) error {
 	c := &v.customer
-	if err := cmp.Or(v.replaceFutureBatches(ctx), v.holdUnreadable(ctx)); err != nil || c.Period.Start == 0 || c.Misfit == NoCustomer {
+	if err := cmp.Or(v.replaceFutureBatches(ctx), v.holdUnreadable(ctx)); err != nil || c.Period.Start == 0 || c.SubscriptionProblem == NoCustomer {
 		return err
 	}
 	start := minuteOf(c.Period.Start)
@@ -46,7 +46,7 @@ func (v *visit) reconcile(ctx context.Context) error {
 			found = difference
 			foundIn = span
 		}
-		if settled && span.End == start && v.now() > start.Add(afterlife) {
+		if settled && span.End == start && v.now() > start.Add(recheckClosedPeriodFor) {
 			c.CheckedFrom = start
 		}
 	}
@@ -82,8 +82,9 @@ func (v *visit) holdUnreadable(ctx context.Context) error {
 	var held []*Batch
 	for _, batch := range open {
 		unreadable := batch.in(Uncertain, Accepted) && batch.Meter != v.meter
-		if unreadable || batch.State != Held && v.customer.Misfit == NoCustomer {
-			batch.State, batch.Note = Held, "The customer or the meter that it was meant for is gone, so it can't be checked."
+		if unreadable || batch.State != Held && v.customer.SubscriptionProblem == NoCustomer {
+			batch.State = Held
+			batch.Note = "The customer or the meter that it was meant for is gone, so it can't be checked."
 			held = append(held, batch)
 		}
 	}
@@ -93,7 +94,7 @@ func (v *visit) holdUnreadable(ctx context.Context) error {
 	return v.saveBatches(ctx, held...)
 }
 
-// compare gives what Stripe has in a span beyond all that could have landed, or short of all that
+// compare returns what Stripe has in a span beyond all that could have landed, or short of all that
 // was seen to land. It reads single minutes only on a mismatch, to spare Stripe's read allowance.
 func (v *visit) compare(ctx context.Context, span models.Span) (difference budget.Money, settled bool, err error) {
 	counted, err := v.stripe.counted(ctx, v.meter, v.customer.ID, span)
@@ -105,16 +106,16 @@ func (v *visit) compare(ctx context.Context, span models.Span) (difference budge
 		return 0, false, err
 	}
 	batches = slices.DeleteFunc(batches, func(b *Batch) bool { return b.Meter != v.meter })
-	least := sum(batches, (*Batch).inStripe)
-	if counted == least+sum(batches, (*Batch).inDoubt) {
+	minimum := sum(batches, (*Batch).inStripe)
+	if counted == minimum+sum(batches, (*Batch).inDoubt) {
 		err = v.confirm(ctx, batches)
 		return 0, !slices.ContainsFunc(batches, (*Batch).inDoubt), err
 	}
 	if err = v.readBack(ctx, batches); err != nil {
 		return 0, false, err
 	}
-	most := sum(batches, func(b *Batch) bool { return b.inStripe() || b.in(Uncertain, Accepted) })
-	return counted - min(max(counted, least), most), false, nil
+	maximum := sum(batches, func(b *Batch) bool { return b.inStripe() || b.in(Uncertain, Accepted) })
+	return counted - min(max(counted, minimum), maximum), false, nil
 }
 
 // confirm leaves alone a batch that can still be resent: Stripe's answer to that is the better proof.
@@ -122,7 +123,8 @@ func (v *visit) confirm(ctx context.Context, batches []*Batch) error {
 	var confirmed []*Batch
 	for _, batch := range batches {
 		if batch.inDoubt() && !batch.sendable(v.now()) {
-			batch.State, batch.Note = Confirmed, ""
+			batch.State = Confirmed
+			batch.Note = ""
 			confirmed = append(confirmed, batch)
 		}
 	}
@@ -151,7 +153,7 @@ func (v *visit) needsReadBack(b *Batch) bool {
 	return b.inDoubt() && !b.sendable(v.now()) && (b.State != Accepted || v.pastLag(b))
 }
 
-func (v *visit) pastLag(b *Batch) bool { return v.now() >= b.LastAttempt.Add(longestLag) }
+func (v *visit) pastLag(b *Batch) bool { return v.now() >= b.LastAttempt.Add(maxLag) }
 
 func (v *visit) readMinute(ctx context.Context, minute models.Time, batches []*Batch) error {
 	counted, err := v.stripe.counted(ctx, v.meter, v.customer.ID, models.Span{Start: minute, End: minute.Add(time.Minute)})
@@ -181,11 +183,14 @@ func (v *visit) notFound(ctx context.Context, batch *Batch, found budget.Money) 
 	case now < batch.Missed.Add(readsApart):
 		return nil
 	case found != 0:
-		batch.State, batch.Note = Held, "Stripe has "+found.Dollars()+" in the minute that it was sent for."
+		batch.State = Held
+		batch.Note = "Stripe has " + found.Dollars() + " in the minute that it was sent for."
 	case batch.State == Accepted:
-		batch.State, batch.Note = Held, "Stripe accepted it, but never counted it."
+		batch.State = Held
+		batch.Note = "Stripe accepted it, but never counted it."
 	case batch.Replaces != 0:
-		batch.State, batch.Note = Held, "It never reached Stripe, and nor did the batch that it replaced."
+		batch.State = Held
+		batch.Note = "It never reached Stripe, and nor did the batch that it replaced."
 	default:
 		return v.commit(ctx, func(tx *gorm.DB) error {
 			return batch.replace(tx, batch.Customer, nextIdentifier("replaces "+batch.Identifier), now)

@@ -8,14 +8,14 @@ import (
 	"github.com/stripe/stripe-go/v76/webhook"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // always is enough of a fault to outlast one sync.
 func always(fault fakestripe.Fault) []fakestripe.Fault {
-	return slices.Repeat([]fakestripe.Fault{fault}, mostTries)
+	return slices.Repeat([]fakestripe.Fault{fault}, maxTries)
 }
 
 // failToSend leaves a batch of $1 with the faults' outcome.
@@ -79,7 +79,7 @@ func TestAVoidedBatchThatTurnsUpIsTakenOffLaterUsage(t *testing.T) {
 	w.stripe.SetLag(0)
 	w.clock.Advance(25 * time.Hour)
 	w.wait(48 * time.Hour)
-	w.decide(SummaryMatter, true)
+	w.decide(SummaryIssue, true)
 	w.spend("a", "3")
 	w.sync()
 	w.wantInStripe("a", "4")
@@ -91,7 +91,7 @@ func TestADroppedEventWaitsForAPerson(t *testing.T) {
 		w.wait(72 * time.Hour)
 		w.wantStates(Held)
 		testkit.Equal(t, "alerts", w.alerts(), []models.AlertType{models.BillingNeeded})
-		decision := w.decide(BatchMatter, correct)
+		decision := w.decide(BatchIssue, correct)
 		testkit.Refused(t, w.billing.Resolve(t.Context(), models.Farecap, "a", decision), models.Conflict)
 		w.sync()
 		w.wantInStripe("a", want)
@@ -129,7 +129,7 @@ func TestARestoredBackupIsNotBilledTwice(t *testing.T) {
 			testkit.Equal(t, "failed", w.sync().Failed, 1)
 			testkit.Equal(t, "in Stripe", w.stripe.Total("cus_a"), 10_000_000)
 
-			w.decide(SummaryMatter, true)
+			w.decide(SummaryIssue, true)
 			w.sync()
 			w.wantInStripe("a", "11")
 			w.wait(40 * 24 * time.Hour)
@@ -161,7 +161,7 @@ func TestAnInvoiceThatMissesUsageWaitsForAPerson(t *testing.T) {
 	w.clock.Advance(48 * time.Hour)
 	w.stripe.Subscribe("cus_a", w.clock.Now())
 	w.wait(6 * 24 * time.Hour)
-	w.decide(InvoiceMatter, true)
+	w.decide(InvoiceIssue, true)
 	w.wait(30 * 24 * time.Hour)
 	testkit.Equal(t, "invoiced", w.invoiced("a"), []int64{5_000_000})
 	testkit.Equal(t, "status", w.standing("a").Status, Matched)
@@ -171,7 +171,7 @@ func TestUsageWaitsForASubscriptionThatFits(t *testing.T) {
 	w := newWorld(t)
 	w.addTenant("a", "cus_a")
 	w.spend("a", "2")
-	check := func(want Misfit) {
+	check := func(want SubscriptionProblem) {
 		t.Helper()
 		outcome := w.sync().Tenants[0]
 		outcome.Message = outcome.Message[:len(want.advice())]
@@ -180,7 +180,7 @@ func TestUsageWaitsForASubscriptionThatFits(t *testing.T) {
 	check(NoCustomer)
 	w.stripe.DeleteCustomer("cus_a")
 	check(NoCustomer)
-	for want, sub := range map[Misfit]fakestripe.Subscription{
+	for want, sub := range map[SubscriptionProblem]fakestripe.Subscription{
 		NoSubscription: {Status: "canceled"}, NotCollecting: {Status: "paused"},
 		NotMonthly: {Interval: "year", Unmetered: true},
 	} {
@@ -190,7 +190,7 @@ func TestUsageWaitsForASubscriptionThatFits(t *testing.T) {
 	}
 	w.stripe.SetSubscription("cus_a", fakestripe.Subscription{Anchor: anchor, Unmetered: true})
 	check(Unmetered)
-	w.decide(MisfitMatter, true)
+	w.decide(SubscriptionIssue, true)
 	w.wait(passEvery)
 	w.wantInStripe("a", "2")
 }
@@ -202,7 +202,7 @@ func TestASignedWebhookBringsTheCheckForward(t *testing.T) {
 	w.stripe.SetSubscription("cus_a", fakestripe.Subscription{Anchor: anchor, Status: "canceled"})
 	hear := func(payload, secret string, age time.Duration) error {
 		signed := webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: []byte(payload), Secret: secret, Timestamp: time.Now().Add(-age)})
-		return w.billing.Hear(t.Context(), signed.Payload, signed.Header)
+		return w.billing.HandleWebhook(t.Context(), signed.Payload, signed.Header)
 	}
 	const ended = `{"type":"customer.subscription.deleted","api_version":"2026-09-30.endive","data":{"object":{"customer":"cus_a"}}}`
 	testkit.Refused(t, hear(ended, "", 0), models.InvalidRequest)

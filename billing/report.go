@@ -39,16 +39,18 @@ func (r *Report) add(standing *Standing, sent, waiting budget.Money, failure err
 	outcome := Outcome{Tenant: standing.Tenant, Customer: standing.Customer, Sent: sent, Units: int64(sent / Unit), Waiting: waiting}
 	switch {
 	case failure != nil:
-		outcome.Failed, outcome.Message = true, models.AsError(failure).Message
-	case len(standing.Matters) > 0:
-		matter := standing.Matters[0]
+		outcome.Failed = true
+		outcome.Message = models.AsError(failure).Message
+	case len(standing.Issues) > 0:
+		issue := standing.Issues[0]
 		// A customer that doesn't fit fails nothing while it owes nothing.
-		outcome.Failed = waiting > 0 || matter.Kind != MisfitMatter
-		outcome.Message = matter.Problem + " " + matter.NextStep
+		outcome.Failed = waiting > 0 || issue.Kind != SubscriptionIssue
+		outcome.Message = issue.Problem + " " + issue.NextStep
 	case waiting > 0 && sent == 0, standing.Customer == "", standing.Credit != 0:
 		outcome.Message = standing.Detail
 	}
-	if r.Sent += sent; outcome.Failed {
+	r.Sent += sent
+	if outcome.Failed {
 		r.Failed++
 	}
 	r.Tenants = append(r.Tenants, outcome)
@@ -90,16 +92,19 @@ func (s *Service) Preview(ctx context.Context, actor models.Actor) (Report, erro
 	}
 	standings = slices.DeleteFunc(standings, func(s *Standing) bool { return s.Customer == "" && s.Unsent == 0 })
 	r := &round{failures: map[string]error{}}
-	switch r.stripe, err = s.client(ctx); {
+	r.stripe, err = s.client(ctx)
+	switch {
 	case err == nil:
 		r.checkFits(ctx, standings, s.now())
 	case !errors.Is(err, errNoKey):
 		return Report{}, err
 	}
 	report := r.newReport()
-	report.DryRun, report.Live = true, connection.Live
+	report.DryRun = true
+	report.Live = connection.Live
 	for _, standing := range standings {
-		failure, sendable := cmp.Or(r.stopped, r.failures[standing.Customer]), standing.sendable(s.now())
+		failure := cmp.Or(r.stopped, r.failures[standing.Customer])
+		sendable := standing.sendable(s.now())
 		if standing.Customer == "" {
 			failure = nil
 		}
@@ -113,18 +118,19 @@ func (s *Service) Preview(ctx context.Context, actor models.Actor) (Report, erro
 
 // checkFits asks Stripe about each linked customer, and judges the standings by the answers.
 func (r *round) checkFits(ctx context.Context, standings []*Standing, now models.Time) {
-	if r.meter, r.stopped = r.stripe.findMeterInTime(ctx); r.stopped != nil {
+	r.meter, r.stopped = r.stripe.findMeterInTime(ctx)
+	if r.stopped != nil {
 		return
 	}
 	eachAtOnce(standings, func(standing *Standing) {
 		if standing.Customer == "" {
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeouts)
 		defer cancel()
 		sub, err := r.stripe.subscription(ctx, r.meter, standing.Customer)
 		if err == nil {
-			standing.customer.Misfit = sub.Misfit
+			standing.customer.SubscriptionProblem = sub.SubscriptionProblem
 			standing.judge(now)
 		}
 		r.mu.Lock()

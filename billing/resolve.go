@@ -13,10 +13,10 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// Decision is a person's answer to a Matter.
-type Decision struct {
-	Kind MatterKind `json:"kind" enum:"customer,batch,summary,invoice,credit"`
-	ID   int64      `json:"id"`
+// Resolution is a person's answer to a Issue.
+type Resolution struct {
+	Kind IssueKind `json:"kind" enum:"customer,batch,summary,invoice,credit"`
+	ID   int64     `json:"id"`
 	// Correct picks the matter's Correct, and otherwise its Leave.
 	Correct bool `json:"correct"`
 	// Separate picks the matter's Separate.
@@ -26,67 +26,67 @@ type Decision struct {
 var errDecided = models.Errorf(models.Conflict, "That has changed, or someone has already decided it. Look again.")
 
 // Resolve applies a decision about one of a tenant's matters. Any money that it frees goes with the next sync.
-func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, decision Decision) error {
+func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, decision Resolution) error {
 	connection, err := s.Connection(ctx, actor)
 	if err != nil {
 		return err
 	}
-	standing, matter, err := s.findMatter(ctx, connection.Live, slug, decision)
+	standing, issue, err := s.findIssue(ctx, connection.Live, slug, decision)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeouts)
 	defer cancel()
-	chosen := matter.Leave
+	chosen := issue.Leave
 	if decision.Correct {
-		chosen = matter.Correct
+		chosen = issue.Correct
 	}
 	if decision.Separate {
-		chosen = matter.Separate
+		chosen = issue.Separate
 	}
 	if chosen == "" {
-		return models.Errorf(models.InvalidRequest, "That can't be decided here. %s", matter.NextStep)
+		return models.Errorf(models.InvalidRequest, "That can't be decided here. %s", issue.NextStep)
 	}
-	if matter.Kind == MisfitMatter && chosen != matter.Leave {
+	if issue.Kind == SubscriptionIssue && chosen != issue.Leave {
 		setup := UsageSubscription
-		if matter.Separate != "" && !decision.Separate {
+		if issue.Separate != "" && !decision.Separate {
 			setup = AddItem
 		}
 		if err = s.addMeteredPrice(ctx, standing.Customer, setup); err != nil {
 			return err
 		}
 	}
-	edit := store.Edit{Action: "billing.resolve", Subject: slug + ": " + chosen + ". " + matter.Problem, TenantID: standing.TenantID, Signal: store.Progressed}
+	edit := store.Edit{Action: "billing.resolve", Subject: slug + ": " + chosen + ". " + issue.Problem, TenantID: standing.TenantID, Signal: store.Progressed}
 	defer s.store.Publish(store.Alerted, 0)
-	return s.withLease(ctx, matter.customer, connection.Live, func(l *lease) error {
+	return s.withLease(ctx, issue.customer, connection.Live, func(l *lease) error {
 		return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
-			r := resolution{lease: l, Decision: decision, tx: tx, tenant: standing.tenant, meter: connection.Meter}
-			raised := tx.Where("tenant_id = ? AND once LIKE ?", standing.TenantID, matter.alertPrefix()+"%")
+			r := resolution{lease: l, Resolution: decision, tx: tx, tenant: standing.tenant, meter: connection.Meter}
+			raised := tx.Where("tenant_id = ? AND once LIKE ?", standing.TenantID, issue.alertPrefix()+"%")
 			return cmp.Or(r.apply(), store.Resolve(raised, models.BillingNeeded))
 		})
 	})
 }
 
-func (s *Service) findMatter(ctx context.Context, live bool, slug string, decision Decision) (*Standing, Matter, error) {
-	standings, err := s.standings(ctx, live, where("slug = ?", models.Storable(slug, models.LongestName)))
+func (s *Service) findIssue(ctx context.Context, live bool, slug string, decision Resolution) (*Standing, Issue, error) {
+	standings, err := s.standings(ctx, live, where("slug = ?", models.Storable(slug, models.MaxNameLength)))
 	if err != nil {
-		return nil, Matter{}, err
+		return nil, Issue{}, err
 	}
 	if len(standings) == 0 {
-		return nil, Matter{}, models.Errorf(models.NotFound, "There is no such tenant.")
+		return nil, Issue{}, models.Errorf(models.NotFound, "There is no such tenant.")
 	}
-	matters := standings[0].Matters
-	at := slices.IndexFunc(matters, func(m Matter) bool { return m.Kind == decision.Kind && m.ID == decision.ID })
+	issues := standings[0].Issues
+	at := slices.IndexFunc(issues, func(m Issue) bool { return m.Kind == decision.Kind && m.ID == decision.ID })
 	if at < 0 {
-		return nil, Matter{}, errDecided
+		return nil, Issue{}, errDecided
 	}
-	return standings[0], matters[at], nil
+	return standings[0], issues[at], nil
 }
 
 // resolution applies a decision in one transaction, checking again under the lease that it still holds.
 type resolution struct {
 	*lease
-	Decision
+	Resolution
 	tx     *gorm.DB
 	tenant models.Tenant
 	meter  string
@@ -98,25 +98,27 @@ func (r *resolution) apply() error {
 	if err != nil {
 		return err
 	}
-	if r.book, err = loadBook(r.tx, r.customer.Live, r.tenant.ID); err != nil {
+	r.book, err = loadBook(r.tx, r.customer.Live, r.tenant.ID)
+	if err != nil {
 		return err
 	}
 	switch r.Kind {
-	case MisfitMatter:
+	case SubscriptionIssue:
 		err = r.subscription()
-	case CreditMatter:
+	case CreditIssue:
 		err = r.credit()
-	case BatchMatter:
+	case BatchIssue:
 		err = r.batch()
-	case SummaryMatter:
+	case SummaryIssue:
 		err = r.summary()
-	case InvoiceMatter:
+	case InvoiceIssue:
 		err = r.invoice()
 	}
 	if err != nil {
 		return err
 	}
-	r.customer.Due, r.customer.ClaimAt = r.now(), r.now()
+	r.customer.Due = r.now()
+	r.customer.ClaimAt = r.now()
 	return r.saveCustomer(r.tx)
 }
 
@@ -127,7 +129,7 @@ func (r *resolution) exclude(reason Reason, amount budget.Money, at models.Time)
 // subscription notes that the metered price was added, or writes off all that is waiting, credit included.
 func (r *resolution) subscription() error {
 	if r.Correct || r.Separate {
-		r.customer.Misfit = Fits
+		r.customer.SubscriptionProblem = Fits
 		return nil
 	}
 	pending, err := r.book.claim(r.tx, r.now())
@@ -158,7 +160,10 @@ func (r *resolution) credit() error {
 	case r.Correct:
 		return r.book.returnCredit(r.tx, &credit)
 	}
-	return cmp.Or(r.tx.Model(&credit).Update("state", creditReturned).Error, r.exclude(WrittenOff, -credit.Value, r.now()))
+	if err := r.tx.Model(&credit).Update("state", creditReturned).Error; err != nil {
+		return err
+	}
+	return r.exclude(WrittenOff, -credit.Value, r.now())
 }
 
 func (r *resolution) batch() error {
@@ -172,7 +177,10 @@ func (r *resolution) batch() error {
 	case r.Correct:
 		return batch.replace(r.tx, cmp.Or(r.tenant.StripeCustomer, batch.Customer), randomIdentifier(), r.now())
 	}
-	return cmp.Or(r.tx.Model(&batch).Update("state", Waived).Error, r.exclude(WrittenOff, batch.Value, r.now()))
+	if err := r.tx.Model(&batch).Update("state", Waived).Error; err != nil {
+		return err
+	}
+	return r.exclude(WrittenOff, batch.Value, r.now())
 }
 
 // summary records the difference as a row among the batches, so that the next comparison adds up.
@@ -191,7 +199,10 @@ func (r *resolution) summary() error {
 	var err error
 	switch {
 	case !r.Correct && c.Difference > 0:
-		err = cmp.Or(r.exclude(FoundInStripe, -c.Difference, row.Stamp), r.carry(0))
+		err = r.exclude(FoundInStripe, -c.Difference, row.Stamp)
+		if err == nil {
+			err = r.carry(0)
+		}
 	case !r.Correct:
 		err = r.exclude(WrittenOff, -c.Difference, r.now())
 	case c.Difference < 0:
@@ -202,10 +213,15 @@ func (r *resolution) summary() error {
 		if lost := c.Difference - c.CountedTwice; lost > 0 {
 			err = r.book.adoptUsage(r.tx, lost, cmp.Or(c.DifferenceUntil, r.now()), r.now())
 		}
-		err = cmp.Or(err, r.carry(-c.CountedTwice))
+		if err == nil {
+			err = r.carry(-c.CountedTwice)
+		}
 	}
 	c.Difference = 0
-	return cmp.Or(err, r.tx.Create(&row).Error)
+	if err != nil {
+		return err
+	}
+	return r.tx.Create(&row).Error
 }
 
 func (r *resolution) invoice() error {

@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -87,7 +86,10 @@ func (b *book) adoptUsage(tx *gorm.DB, excess budget.Money, sentBefore, now mode
 	if pending, err = earlier.claim(tx, now); err != nil {
 		return err
 	}
-	return cmp.Or(pending.save(tx, now), excludeAmount(tx, b.cursor, FoundInStripe, covered-excess, min(sentBefore-1, now)))
+	if err := pending.save(tx, now); err != nil {
+		return err
+	}
+	return excludeAmount(tx, b.cursor, FoundInStripe, covered-excess, min(sentBefore-1, now))
 }
 
 // reclaimedSince returns what was waiting before an instant and is in batches that were first sent after it, or not
@@ -123,5 +125,11 @@ func (b *book) adoptCredit(tx *gorm.DB, credit *stripeCredit, now models.Time) e
 		pending.after.takeCredit(covered)
 		err = pending.save(tx, now)
 	}
-	return cmp.Or(err, tx.Create(credit).Error, excludeAmount(tx, b.cursor, FoundInStripe, credit.Value-covered, min(credit.Created, now)))
+	if err != nil {
+		return err
+	}
+	if err := tx.Create(credit).Error; err != nil {
+		return err
+	}
+	return excludeAmount(tx, b.cursor, FoundInStripe, credit.Value-covered, min(credit.Created, now))
 }

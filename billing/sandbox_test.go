@@ -12,9 +12,9 @@ import (
 	"github.com/stripe/stripe-go/v76"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // sandboxKeyVariable has a test key for a real Stripe sandbox. Only `make test-stripe` sets it.
@@ -200,7 +200,7 @@ func (s *sandbox) checkDeletedCustomer() {
 	s.must(errorOf(s.client.api.Customers.Del(deleted, nil)))
 	sub, err := s.client.subscription(s.t.Context(), s.meter, deleted)
 	s.must(err)
-	testkit.Equal(s.t, "the deleted customer", sub.Misfit, NoCustomer)
+	testkit.Equal(s.t, "the deleted customer", sub.SubscriptionProblem, NoCustomer)
 	err = s.client.sendEvent(s.t.Context(), &Batch{Identifier: randomIdentifier(), Customer: deleted, Value: Unit, Stamp: s.billing.now()})
 	s.t.Logf("an event for it got the error: %v", explainIfFailed(err))
 }

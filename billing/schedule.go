@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -20,12 +19,12 @@ const (
 	// retryAfter is far inside the resend window: the next night would be too late.
 	retryAfter = 15 * time.Minute
 	passEvery  = 5 * time.Minute
-	// No visit is ever planned more than longestWait ahead. One that seems to be was planned by a clock
+	// No visit is ever planned more than maxWait ahead. One that seems to be was planned by a clock
 	// that had jumped, and is due. A clock that goes back by clockJump has jumped.
-	longestWait = 25 * time.Hour
-	clockJump   = time.Hour
+	maxWait   = 25 * time.Hour
+	clockJump = time.Hour
 	// watchAfter is how long a customer is still visited after the last period of its link.
-	watchAfter = longestDraft + 48*time.Hour
+	watchAfter = maxDraftLength + 48*time.Hour
 
 	passJob jobs.Kind = "billing.pass"
 )
@@ -42,7 +41,7 @@ func (c *customer) nextVisit(open []*Batch, period models.Span, now models.Time)
 	}
 	due := c.ClaimAt
 	for _, renewal := range []models.Time{period.Start, period.End} {
-		if final := renewal.Add(shortestDraft); final > now {
+		if final := renewal.Add(minDraftLength); final > now {
 			due = min(due, final)
 		}
 	}
@@ -53,7 +52,7 @@ func (c *customer) nextVisit(open []*Batch, period models.Span, now models.Time)
 		case batch.Missed != 0:
 			next = batch.Missed.Add(readsApart)
 		case batch.State == Uncertain:
-			next = max(batch.Deadline, batch.LastAttempt.Add(longestLag))
+			next = max(batch.Deadline, batch.LastAttempt.Add(maxLag))
 		}
 		due = min(due, max(next, now.Add(retryAfter)))
 	}
@@ -62,7 +61,10 @@ func (c *customer) nextVisit(open []*Batch, period models.Span, now models.Time)
 
 // Schedule has a queue run the nightly sync, the sync before each period's end, and the retries.
 func (s *Service) Schedule(ctx context.Context, queue *jobs.Queue) error {
-	if err := cmp.Or(s.noteMode(ctx), s.closePeriods(ctx, 0)); err != nil {
+	if err := s.noteMode(ctx); err != nil {
+		return err
+	}
+	if err := s.closePeriods(ctx, 0); err != nil {
 		return err
 	}
 	queue.HandleRecurring(passJob, retryAfter, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
@@ -90,7 +92,10 @@ func (s *Service) pass(ctx context.Context) (Report, error) {
 		}
 	}
 	report, err := s.syncDue(ctx)
-	return report, cmp.Or(err, s.closePeriods(ctx, min(previous, now)))
+	if err != nil {
+		return report, err
+	}
+	return report, s.closePeriods(ctx, min(previous, now))
 }
 
 // syncDue visits the customers that are due. One that was due while nothing ran is simply still due.
@@ -126,7 +131,7 @@ func (s *Service) customersDue(ctx context.Context, live bool, by models.Time) (
 			OR EXISTS (SELECT 1 FROM tenants WHERE stripe_customer = wanted.id AND linked > known.visited AND linked <= @by)
 		ORDER BY wanted.id`
 	err = s.store.Read.WithContext(ctx).Raw(query, sql.Named("live", live), sql.Named("by", by), sql.Named("watch", watchAfter.Microseconds()),
-		sql.Named("recently", s.now().Add(-closedGrace)), sql.Named("latest", s.now().Add(longestWait))).Scan(&ids).Error
+		sql.Named("recently", s.now().Add(-closedGrace)), sql.Named("latest", s.now().Add(maxWait))).Scan(&ids).Error
 	return ids, err
 }
 

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestTheJobCatchesUpAMissedNight(t *testing.T) {

@@ -32,16 +32,19 @@ func (v *visit) send(ctx context.Context, batch *Batch) error {
 		if err != nil {
 			return err
 		}
-		batch.Meter, batch.Stamp, batch.Deadline = v.meter, stamp, min(v.now().Add(resendWindow), v.customer.Period.End)
+		batch.Meter = v.meter
+		batch.Stamp = stamp
+		batch.Deadline = min(v.now().Add(resendWindow), v.customer.Period.End)
 	}
 	err := v.stripe.retry(ctx, func() error { return v.attempt(ctx, batch) })
 	switch {
 	case err == nil:
 		batch.State = Accepted
 		v.sent[batch.TenantID] += batch.Value
-	case statusOf(err) != 0 && !mayPass(models.AsError(err).Cause) && !refusesKey(err):
+	case statusOf(err) != 0 && !isRetryable(models.AsError(err).Cause) && !refusesKey(err):
 		// Its entries stay claimed: an earlier request may have landed.
-		batch.State, batch.Note = Held, models.AsError(err).Message
+		batch.State = Held
+		batch.Note = models.AsError(err).Message
 	default:
 		return err
 	}
@@ -54,7 +57,8 @@ func (v *visit) attempt(ctx context.Context, batch *Batch) error {
 	if now >= batch.Deadline {
 		return models.Errorf(models.Conflict, "It is too late to send this batch safely. It will be read back from Stripe.")
 	}
-	batch.State, batch.LastAttempt = Uncertain, now
+	batch.State = Uncertain
+	batch.LastAttempt = now
 	batch.Attempts++
 	if err := v.saveBatches(ctx, batch); err != nil {
 		return models.AsError(err)
@@ -64,12 +68,13 @@ func (v *visit) attempt(ctx context.Context, batch *Batch) error {
 	return v.stripe.sendEvent(ctx, batch)
 }
 
-// pickStamp gives a batch the latest unused minute that lies wholly in the open period, so that a
+// pickStamp returns a batch the latest unused minute that lies wholly in the open period, so that a
 // one-minute summary can later say whether it landed. Second 30 is in that minute whether or not
 // Stripe counts a summary's end. A period too young to have a free minute shares the current one.
 func (v *visit) pickStamp(ctx context.Context) (models.Time, error) {
 	const halfMinute = 30 * time.Second
-	now, period := v.now(), v.customer.Period
+	now := v.now()
+	period := v.customer.Period
 	from := max(period.Start, min(v.subscription.Metered, now))
 	others, err := v.stampedIn(ctx, models.Span{Start: from, End: period.End})
 	used := map[models.Time]bool{}

@@ -31,7 +31,7 @@ func (s *Service) SetUp(ctx context.Context, actor models.Actor, dryRun bool) (S
 	if err != nil {
 		return Setup{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*patience)
+	ctx, cancel := context.WithTimeout(ctx, 3*timeouts)
 	defer cancel()
 	setup, err := stripe.setUp(ctx, dryRun)
 	if err != nil || dryRun {
@@ -46,7 +46,8 @@ func (s *Service) SetUp(ctx context.Context, actor models.Actor, dryRun bool) (S
 func (c *client) setUp(ctx context.Context, dryRun bool) (setup Setup, err error) {
 	setup = Setup{DryRun: dryRun, Live: c.live}
 	setup.Meter, err = c.findMeter(ctx)
-	if setup.MadeMeter = errors.Is(err, errNoMeter); setup.MadeMeter {
+	setup.MadeMeter = errors.Is(err, errNoMeter)
+	if setup.MadeMeter {
 		if dryRun {
 			setup.MadePrice = true
 			return setup, nil
@@ -56,7 +57,8 @@ func (c *client) setUp(ctx context.Context, dryRun bool) (setup Setup, err error
 	if err == nil {
 		setup.Price, err = c.findPrice(ctx, setup.Meter)
 	}
-	if setup.MadePrice = err == nil && setup.Price == ""; setup.MadePrice && !dryRun {
+	setup.MadePrice = err == nil && setup.Price == ""
+	if setup.MadePrice && !dryRun {
 		setup.Price, err = c.createPrice(ctx, setup.Meter)
 	}
 	return setup, err
@@ -65,11 +67,13 @@ func (c *client) setUp(ctx context.Context, dryRun bool) (setup Setup, err error
 // lookUp finds the meter, then a customer's subscription.
 func (s *Service) lookUp(ctx context.Context, customer string) (r *round, sub subscription, err error) {
 	r = &round{}
-	if r.stripe, err = s.client(ctx); err != nil {
+	r.stripe, err = s.client(ctx)
+	if err != nil {
 		return nil, sub, err
 	}
 	// A subscription has a period before there is any meter.
-	if r.meter, err = r.stripe.findMeter(ctx); err == nil || errors.Is(err, errNoMeter) {
+	r.meter, err = r.stripe.findMeter(ctx)
+	if err == nil || errors.Is(err, errNoMeter) {
 		r.stopped = err
 		sub, err = r.stripe.subscription(ctx, r.meter, customer)
 	}
@@ -96,7 +100,7 @@ func (s *Service) addMeteredPrice(ctx context.Context, customer string, setup Us
 // Anchor reads when a customer's periods start, for a tenant that is being linked. It gives 0 if it
 // can't tell quickly: linking works without Stripe, and the next pass reads the period.
 func (s *Service) Anchor(ctx context.Context, customer string) models.Time {
-	ctx, cancel := context.WithTimeout(ctx, patience/3)
+	ctx, cancel := context.WithTimeout(ctx, timeouts/3)
 	defer cancel()
 	_, sub, err := s.lookUp(ctx, customer)
 	if err != nil {

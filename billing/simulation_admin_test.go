@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // TestRandomAdmin has an admin do everything, in any order, while Stripe fails, the sync crashes and the server
@@ -87,7 +87,8 @@ func (a *randomAdmin) run() {
 	names := []string{"link or unlink", "link or unlink", "credit", "credit", "reverse", "bill from", "trial", "restore", "close", "plan", "fee", "zone", "date"}
 	for range 30 {
 		a.letTimePass(a.upTo(6 * simulatedDay))
-		tenant, name := pick(a.random, a.tenants...), pick(a.random, names...)
+		tenant := pick(a.random, a.tenants...)
+		name := pick(a.random, names...)
 		if tenant.closed {
 			continue
 		}
@@ -127,12 +128,12 @@ func (a *randomAdmin) decideMatters(writeOff bool) {
 	standings, err := a.billing.Standings(a.t.Context(), models.Farecap)
 	testkit.Must(a.t, err)
 	for _, standing := range standings {
-		for _, matter := range standing.Matters {
-			if matter.Kind == MisfitMatter && (!writeOff || matter.Leave == "") {
+		for _, issue := range standing.Issues {
+			if issue.Kind == SubscriptionIssue && (!writeOff || issue.Leave == "") {
 				continue
 			}
-			a.t.Log(a.clock.Now().Format(time.DateTime), standing.Tenant, matter.Problem)
-			decision := Decision{Kind: matter.Kind, ID: matter.ID, Correct: matter.Kind != MisfitMatter}
+			a.t.Log(a.clock.Now().Format(time.DateTime), standing.Tenant, issue.Problem)
+			decision := Resolution{Kind: issue.Kind, ID: issue.ID, Correct: issue.Kind != SubscriptionIssue}
 			a.quietly(func() { testkit.Must(a.t, a.billing.Resolve(a.t.Context(), models.Farecap, standing.Tenant, decision)) })
 		}
 	}

@@ -17,9 +17,9 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const simulatedDay = 24 * time.Hour
@@ -102,8 +102,8 @@ func newSimulation(t *testing.T, seed uint64, tenants int) *simulation {
 	return s
 }
 
-func (s *simulation) upTo(most time.Duration) time.Duration {
-	return time.Duration(s.random.Int64N(int64(most))).Truncate(time.Second)
+func (s *simulation) upTo(maximum time.Duration) time.Duration {
+	return time.Duration(s.random.Int64N(int64(maximum))).Truncate(time.Second)
 }
 
 func (s *simulation) after(wait time.Duration, do func()) {
@@ -168,7 +168,7 @@ func (s *simulation) fault(r fakestripe.Request) fakestripe.Fault {
 
 var errCrashed = errors.New("the process has died")
 
-// mortalService gives billing a connection of its own. Once the fuse has burnt, nothing that it does takes effect.
+// mortalService returns billing a connection of its own. Once the fuse has burnt, nothing that it does takes effect.
 func (s *simulation) mortalService() {
 	own := testkit.Open(s.t, s.database)
 	step := func(db *gorm.DB) {
@@ -211,12 +211,12 @@ func (s *simulation) lookAtBillingPage() {
 	standings, err := s.billing.Standings(s.t.Context(), models.Farecap)
 	testkit.Must(s.t, err)
 	for _, standing := range standings {
-		for _, matter := range standing.Matters {
-			if !slices.ContainsFunc(strings.Fields(matter.NextStep), func(word string) bool { return s.dropped[word] }) {
-				s.t.Fatalf("%s needs a person at %s: %+v", standing.Tenant, s.clock.Now(), matter)
+		for _, issue := range standing.Issues {
+			if !slices.ContainsFunc(strings.Fields(issue.NextStep), func(word string) bool { return s.dropped[word] }) {
+				s.t.Fatalf("%s needs a person at %s: %+v", standing.Tenant, s.clock.Now(), issue)
 			}
 			s.clock.Advance(leaseLength)
-			testkit.Must(s.t, s.billing.Resolve(s.t.Context(), models.Farecap, standing.Tenant, Decision{Kind: matter.Kind, ID: matter.ID, Correct: true}))
+			testkit.Must(s.t, s.billing.Resolve(s.t.Context(), models.Farecap, standing.Tenant, Resolution{Kind: issue.Kind, ID: issue.ID, Correct: true}))
 			s.helped++
 		}
 	}

@@ -31,9 +31,9 @@ type Standing struct {
 	Name     string `json:"name"`
 	Customer string `json:"stripe_customer"`
 	Status   Status `json:"status" enum:"needs_person,waiting,matched,not_linked"`
-	// Detail explains the status, and Matters are what a person must decide.
-	Detail  string   `json:"detail"`
-	Matters []Matter `json:"matters"`
+	// Detail explains the status, and Issues are what a person must decide.
+	Detail string  `json:"detail"`
+	Issues []Issue `json:"matters"`
 	// Unsent is owed, less credits, and not accepted by Stripe. Unchecked is accepted and not yet in its summaries.
 	Unsent    budget.Money `json:"waiting_usd"`
 	Unchecked budget.Money `json:"unchecked_usd"`
@@ -106,11 +106,15 @@ func standingsOf(db *gorm.DB, books []*book, live bool, now models.Time) ([]*Sta
 		credits []*stripeCredit
 	)
 	rates, err := savedRates.Get(db)
-	err = cmp.Or(err,
-		db.Where(isOpen).Order("id").Find(&open, "live = ?", live).Error,
-		db.Where(isUndecided).Order("id").Find(&lines, "live = ?", live).Error,
-		db.Where(isOpenCredit).Order("id").Find(&credits, "live = ?", live).Error,
-	)
+	if err == nil {
+		err = db.Where(isOpen).Order("id").Find(&open, "live = ?", live).Error
+	}
+	if err == nil {
+		err = db.Where(isUndecided).Order("id").Find(&lines, "live = ?", live).Error
+	}
+	if err == nil {
+		err = db.Where(isOpenCredit).Order("id").Find(&credits, "live = ?", live).Error
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +171,10 @@ func groupBy[K comparable, T any](items []T, keyOf func(T) K) map[K][]T {
 
 // judge fills in all that follows from the rows.
 func (s *Standing) judge(now models.Time) {
-	s.TenantID, s.Tenant, s.Name, s.Customer = s.tenant.ID, s.tenant.Slug, s.tenant.Name, s.tenant.StripeCustomer
+	s.TenantID = s.tenant.ID
+	s.Tenant = s.tenant.Slug
+	s.Name = s.tenant.Name
+	s.Customer = s.tenant.StripeCustomer
 	s.Unchecked = sum(s.open, func(b *Batch) bool { return b.State == Accepted })
 	s.Unsent = s.unclaimed + sum(s.open, func(b *Batch) bool { return b.State != Accepted })
 	s.Credit = s.unapplied
@@ -176,19 +183,19 @@ func (s *Standing) judge(now models.Time) {
 			s.Credit += credit.Value
 		}
 	}
-	s.Matters = s.matters()
+	s.Issues = s.issues()
 	s.Status, s.Detail = s.status(now)
 }
 
 func (s *Standing) status(now models.Time) (Status, string) {
 	switch {
-	case len(s.Matters) > 0:
-		return NeedsPerson, s.Matters[0].Problem
+	case len(s.Issues) > 0:
+		return NeedsPerson, s.Issues[0].Problem
 	case s.Customer == "":
 		return NotLinked, "Not linked to a Stripe customer, so nothing is billed."
 	case s.customer.Failure != "":
 		return Waiting, s.customer.Failure + " It is tried again every 15 minutes."
-	case s.customer.Misfit == InTrial && s.Unsent > 0:
+	case s.customer.SubscriptionProblem == InTrial && s.Unsent > 0:
 		return Waiting, InTrial.advice()
 	case s.tenant.BillFrom > now:
 		return Waiting, "Billing starts on " + day(s.tenant.BillFrom) + "."
@@ -207,18 +214,18 @@ func (s *Standing) status(now models.Time) (Status, string) {
 	case s.customer.Visited == 0:
 		return Waiting, "Not checked with Stripe yet."
 	}
-	if s.customer.Misfit == InTrial {
+	if s.customer.SubscriptionProblem == InTrial {
 		return Matched, InTrial.Problem()
 	}
 	return Matched, "Stripe has all that is owed."
 }
 
 // InTrial reports whether the tenant's subscription is in its trial.
-func (s *Standing) InTrial() bool { return s.customer.Misfit == InTrial }
+func (s *Standing) InTrial() bool { return s.customer.SubscriptionProblem == InTrial }
 
 // sendable is what a sync would send now.
 func (s *Standing) sendable(now models.Time) budget.Money {
-	if s.Customer == "" || s.customer.Misfit != Fits || s.customer.Difference > 0 {
+	if s.Customer == "" || s.customer.SubscriptionProblem != Fits || s.customer.Difference > 0 {
 		return 0
 	}
 	return s.unclaimed + sum(s.open, func(b *Batch) bool { return b.sendable(now) })

@@ -123,10 +123,10 @@ func (h *history) unsentAt(db *gorm.DB, before position, at models.Time) (budget
 	own := func(model any) *gorm.DB {
 		return db.Model(model).Where("tenant_id = ? AND live = ?", h.tenant.ID, h.cursor.Live).Select(store.Sum("value"))
 	}
-	err := cmp.Or(
-		own(&Batch{}).Where("state IN ? AND stamp < ?", exportedStates, at).Scan(&sent).Error,
-		own(&stripeCredit{}).Where("state = ? AND created < ?", creditApplied, at).Scan(&credited).Error,
-	)
+	err := own(&Batch{}).Where("state IN ? AND stamp < ?", exportedStates, at).Scan(&sent).Error
+	if err == nil {
+		err = own(&stripeCredit{}).Where("state = ? AND created < ?", creditApplied, at).Scan(&credited).Error
+	}
 	return before.billable() - sent + credited, err
 }
 

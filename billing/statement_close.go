@@ -79,7 +79,7 @@ func (h *history) awaitsInvoice(period models.Span) bool {
 			needed = min(needed, customer.WatchUntil)
 		}
 		unwatched := customer.Visited == 0 || h.tenant.Closed != 0 && h.now > h.tenant.Closed.Add(closedGrace)
-		isRecent := h.now < period.End.Add(longestDraft)
+		isRecent := h.now < period.End.Add(maxDraftLength)
 		if customer.FinalTo < needed && (!unwatched || isRecent) || customer.Difference > 0 && isRecent {
 			return true
 		}
@@ -129,10 +129,12 @@ func (h *history) freeze(tx *gorm.DB, period models.Span) error {
 		return err
 	}
 	document := &statement.Document
-	if document.Position, err = h.positionAt(tx, period.End); err != nil {
+	document.Position, err = h.positionAt(tx, period.End)
+	if err != nil {
 		return err
 	}
-	if document.Carried, err = h.unsentAt(tx, document.Position, period.End); err != nil {
+	document.Carried, err = h.unsentAt(tx, document.Position, period.End)
+	if err != nil {
 		return err
 	}
 	return statement.save(tx, h.now)

@@ -11,11 +11,11 @@ import (
 
 	"github.com/stripe/stripe-go/v76"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
-// startStripeMock gives both addresses: with one alone, it opens the other port on every interface.
+// startStripeMock returns both addresses: with one alone, it opens the other port on every interface.
 func startStripeMock(t *testing.T) string {
 	program, err := exec.LookPath("stripe-mock")
 	if err != nil {
@@ -56,7 +56,9 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		return response, err
 	})
 	service := New(nil, Config{URL: startStripeMock(t), Transport: watch})
-	c, ctx, now := service.newClient("sk_test_123"), t.Context(), minuteOf(models.At(time.Now()))
+	c := service.newClient("sk_test_123")
+	ctx := t.Context()
+	now := minuteOf(models.At(time.Now()))
 
 	for _, err := range []error{
 		errorOf(c.meters(ctx)), errorOf(c.createMeter(ctx)), errorOf(c.findPrice(ctx, "mtr_1")), errorOf(c.createPrice(ctx, "mtr_1")),

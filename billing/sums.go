@@ -12,8 +12,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// longestSlot is the most time that one rollup covers.
-const longestSlot = 24 * time.Hour
+// maxSlotLength is the most time that one rollup covers.
+const maxSlotLength = 24 * time.Hour
 
 var allTime = models.Span{End: models.Forever}
 
@@ -53,7 +53,7 @@ func (b *book) sumEntries(db *gorm.DB, entries entryRange, span models.Span) (su
 				AND e.seq + 0 > @after AND e.seq + 0 <= @last AND e.at >= @start AND e.at < @end
 		) parts`,
 		sql.Named("tenant", b.tenant.ID), sql.Named("after", entries.after), sql.Named("last", entries.last),
-		sql.Named("earliest", span.Start.Add(-longestSlot)), sql.Named("start", span.Start), sql.Named("end", span.End),
+		sql.Named("earliest", span.Start.Add(-maxSlotLength)), sql.Named("start", span.Start), sql.Named("end", span.End),
 	).Scan(&sums).Error
 	return sums, err
 }
@@ -69,7 +69,7 @@ func (b *book) lastSeqBefore(db *gorm.DB, at models.Time) (seq int64, err error)
 	const query = `SELECT COALESCE((SELECT seq - 1 FROM entries WHERE tenant_id = @tenant AND at >= @at AND seq >= (
 		SELECT MIN(first_seq) FROM rollups WHERE tenant_id = @tenant AND slot > @earliest AND last_at >= @at
 	) ORDER BY seq LIMIT 1), @last)`
-	err = db.Raw(query, sql.Named("tenant", b.tenant.ID), sql.Named("at", at), sql.Named("earliest", at.Add(-longestSlot)),
+	err = db.Raw(query, sql.Named("tenant", b.tenant.ID), sql.Named("at", at), sql.Named("earliest", at.Add(-maxSlotLength)),
 		sql.Named("last", b.account.Seq)).Scan(&seq).Error
 	return min(seq, b.account.Seq), err
 }

@@ -60,7 +60,8 @@ func (s *Service) Sync(ctx context.Context, actor models.Actor) (Report, error) 
 }
 
 func (s *Service) sync(ctx context.Context, r *round, customers []string) (Report, error) {
-	r.accepted, r.failures = map[int64]budget.Money{}, map[string]error{}
+	r.accepted = map[int64]budget.Money{}
+	r.failures = map[string]error{}
 	r.meter, r.stopped = r.stripe.findMeterInTime(ctx)
 	eachAtOnce(customers, func(id string) { s.visit(ctx, r, id) })
 	if ctx.Err() != nil {
@@ -85,7 +86,7 @@ func (s *Service) sync(ctx context.Context, r *round, customers []string) (Repor
 }
 
 func (c *client) findMeterInTime(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeouts)
 	defer cancel()
 	return c.findMeter(ctx)
 }
@@ -106,7 +107,7 @@ func (s *Service) visit(ctx context.Context, r *round, id string) {
 	if stopped != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeouts)
 	defer cancel()
 	v := &visit{round: r, sent: map[int64]budget.Money{}}
 	err := s.withLease(ctx, id, r.stripe.live, func(held *lease) error {
@@ -121,10 +122,11 @@ func (s *Service) visit(ctx context.Context, r *round, id string) {
 	for tenantID, sent := range v.sent {
 		r.accepted[tenantID] += sent
 	}
-	if v.hasMatters {
+	if v.hasIssues {
 		r.troubled = append(r.troubled, id)
 	}
-	if r.failures[id] = err; refusesKey(err) && len(v.sent) == 0 {
+	r.failures[id] = err
+	if refusesKey(err) && len(v.sent) == 0 {
 		r.stopped = err
 	}
 }

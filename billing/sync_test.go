@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestFractionsOfAUnitAreCarried(t *testing.T) {
@@ -52,7 +52,8 @@ func TestALostAnswerIsResentUnchanged(t *testing.T) {
 
 	w.spend("a", "2")
 	w.clock.Advance(time.Hour)
-	fault, sent = fakestripe.NoFault, sent[:1]
+	fault = fakestripe.NoFault
+	sent = sent[:1]
 	testkit.Equal(t, "failed", w.sync().Failed, 0)
 	testkit.Equal(t, "requests", len(sent), 3)
 	testkit.Equal(t, "the retry", sent[1], sent[0])
@@ -229,9 +230,11 @@ func TestAPreviewChangesNothing(t *testing.T) {
 	w.spend("a", "1.0000009")
 	w.spend("b", "2")
 	for key, want := range map[string]string{"": "3", fakestripe.TestKey: "1"} {
-		report, err := w.newService(w.store, key).Preview(t.Context(), models.Farecap)
-		testkit.Must(t, err)
-		testkit.Equal(t, "would send with key "+key, report.Sent, testkit.USD(want))
+		t.Run(key, func(t *testing.T) {
+			report, err := w.newService(w.store, key).Preview(t.Context(), models.Farecap)
+			testkit.Must(t, err)
+			testkit.Equal(t, "would send with key "+key, report.Sent, testkit.USD(want))
+		})
 	}
 	w.wantInStripe("a", "0")
 	testkit.Equal(t, "sent", w.sync().Sent, budget.Dollar)
@@ -246,7 +249,7 @@ func TestOnlyAdminsMayUseBilling(t *testing.T) {
 			errorOf(w.billing.Sync(ctx, actor)), errorOf(w.billing.Preview(ctx, actor)), errorOf(w.billing.Standings(ctx, actor)),
 			errorOf(w.billing.SetUp(ctx, actor, false)), errorOf(w.billing.Link(ctx, actor, nil, LinkOptions{})),
 			errorOf(w.billing.Close(ctx, actor, "a")),
-			w.billing.Resolve(ctx, actor, "a", Decision{}),
+			w.billing.Resolve(ctx, actor, "a", Resolution{}),
 			w.billing.SaveKey(ctx, actor, fakestripe.TestKey), w.billing.SaveWebhookSecrets(ctx, actor, "whsec_a"),
 		} {
 			testkit.Refused(t, err, models.Forbidden)

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAnUpgradeFreezesWhatThePagesShowed(t *testing.T) {

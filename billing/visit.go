@@ -21,9 +21,9 @@ type visit struct {
 	owner        models.Tenant
 	subscription subscription
 	// sent is what Stripe accepted during the visit, by tenant.
-	sent                   map[int64]budget.Money
-	undecided              []InvoiceLine
-	hasMatters, heldCredit bool
+	sent                  map[int64]budget.Money
+	undecided             []InvoiceLine
+	hasIssues, heldCredit bool
 	// lateFailure is one that stops no other step.
 	lateFailure error
 }
@@ -31,13 +31,14 @@ type visit struct {
 // run does the visit, then stores how it went and when the next is due.
 func (v *visit) run(ctx context.Context) error {
 	c := &v.customer
-	if v.asked || c.ClaimAt > v.now().Add(longestWait) {
+	if v.asked || c.ClaimAt > v.now().Add(maxWait) {
 		c.ClaimAt = v.now()
 	}
 	c.ClaimAt = cmp.Or(c.ClaimAt, nextNight(v.now()))
 	failure := v.work(ctx)
 	failure = cmp.Or(failure, v.lateFailure)
-	c.Visited, c.Failure = v.now(), ""
+	c.Visited = v.now()
+	c.Failure = ""
 	if failure != nil {
 		c.Failure = models.AsError(failure).Message
 	}
@@ -47,7 +48,7 @@ func (v *visit) run(ctx context.Context) error {
 		return err
 	}
 	c.Due = c.nextVisit(open, v.subscription.Period, v.now())
-	v.hasMatters = v.heldCredit || c.Pricing.MainEnded || len((&Standing{customer: *c, open: open, lines: v.undecided}).matters()) > 0
+	v.hasIssues = v.heldCredit || c.Pricing.MainEnded || len((&Standing{customer: *c, open: open, lines: v.undecided}).issues()) > 0
 	return cmp.Or(v.saveAndRelease(ctx), failure)
 }
 
@@ -80,23 +81,27 @@ func (v *visit) readBooks(ctx context.Context) (err error) {
 }
 
 func (v *visit) checkCustomer(ctx context.Context) error {
-	c, now := &v.customer, v.now()
+	c := &v.customer
+	now := v.now()
 	sub, err := v.stripe.subscription(ctx, v.meter, c.ID)
 	if err != nil {
 		return err
 	}
-	if sub.Misfit == Fits && (now >= sub.Period.End || sub.Period.Start > now.Add(mostAhead)) {
+	if sub.SubscriptionProblem == Fits && (now >= sub.Period.End || sub.Period.Start > now.Add(maxClockLead)) {
 		return models.Errorf(models.Conflict, "The subscription's period in Stripe, %s to %s, is not the current one. Usage waits until it is.",
 			day(sub.Period.Start), day(sub.Period.End))
 	}
 	v.subscription = sub
-	c.Misfit = sub.Misfit
+	c.SubscriptionProblem = sub.SubscriptionProblem
 	c.Trial = cmp.Or(sub.Trial, c.Trial)
 	if len(sub.all) == 0 { // The last price still converts what credit is left.
 		sub.Pricing = pricing{Currency: c.Pricing.Currency, Usage: c.Pricing.Usage}
 	}
 	c.Pricing = sub.Pricing
-	if err = cmp.Or(v.readBooks(ctx), v.findOwner(ctx)); err != nil {
+	if err = v.readBooks(ctx); err != nil {
+		return err
+	}
+	if err = v.findOwner(ctx); err != nil {
 		return err
 	}
 	if sub.isMetered() {
@@ -133,8 +138,9 @@ func (v *visit) findOwner(ctx context.Context) (err error) {
 
 // alertIfEnded raises an alert, at most once a day, for a tenant that goes on spending after its subscription has ended.
 func (v *visit) alertIfEnded(ctx context.Context) error {
-	c, now := &v.customer, v.now()
-	if c.Misfit != NoSubscription && !c.Pricing.MainEnded {
+	c := &v.customer
+	now := v.now()
+	if c.SubscriptionProblem != NoSubscription && !c.Pricing.MainEnded {
 		return nil
 	}
 	for _, b := range v.books {
@@ -160,7 +166,8 @@ func (v *visit) startChecking() {
 	if c.CheckedFrom != 0 {
 		return
 	}
-	c.CheckedFrom, c.InvoicedTo = c.Period.Start, c.Period.Start
+	c.CheckedFrom = c.Period.Start
+	c.InvoicedTo = c.Period.Start
 	calendar := budget.Calendar{Zone: time.UTC, Anchor: v.subscription.Anchor.Time()}
 	for _, b := range v.books {
 		if began := max(b.tenant.BillFrom, b.tenant.Created); began != 0 {
@@ -185,8 +192,9 @@ func (s *Service) followPeriod(ctx context.Context, tenant models.Tenant, sub su
 
 // export claims what is due, and sends whatever is safe to send.
 func (v *visit) export(ctx context.Context) error {
-	c, now := &v.customer, v.now()
-	if c.Difference > 0 || c.Misfit == NoCustomer {
+	c := &v.customer
+	now := v.now()
+	if c.Difference > 0 || c.SubscriptionProblem == NoCustomer {
 		c.ClaimAt = nextNight(now)
 		return nil
 	}
@@ -201,7 +209,7 @@ func (v *visit) export(ctx context.Context) error {
 	if last := v.subscription.Period.End.Add(-lastCall); now < last {
 		c.ClaimAt = min(c.ClaimAt, last)
 	}
-	if c.Misfit != Fits {
+	if c.SubscriptionProblem != Fits {
 		return nil
 	}
 	return v.sendOpen(ctx)
@@ -214,7 +222,7 @@ func (v *visit) claim(ctx context.Context, b *book) error {
 	switch {
 	case err != nil:
 		return err
-	case v.customer.Misfit != Fits && pending.value() > 0:
+	case v.customer.SubscriptionProblem != Fits && pending.value() > 0:
 		if b.creditsGoWhole() && len(pending.excluded) == 0 {
 			v.claimed = append(v.claimed, b)
 		}
@@ -228,5 +236,5 @@ func (v *visit) claim(ctx context.Context, b *book) error {
 	return err
 }
 
-// mostAhead is how far ahead of our clock a period may begin. Stripe takes stamps up to 5 minutes ahead.
-const mostAhead = 3 * time.Minute
+// maxClockLead is how far ahead of our clock a period may begin. Stripe takes stamps up to 5 minutes ahead.
+const maxClockLead = 3 * time.Minute

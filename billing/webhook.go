@@ -26,9 +26,9 @@ type event struct {
 	} `json:"data"`
 }
 
-// Hear takes a webhook from Stripe. An event only brings a visit forward, which then asks Stripe
+// HandleWebhook takes a webhook from Stripe. An event only brings a visit forward, which then asks Stripe
 // itself, so events that come twice, late or out of order do no harm.
-func (s *Service) Hear(ctx context.Context, payload []byte, signature string) error {
+func (s *Service) HandleWebhook(ctx context.Context, payload []byte, signature string) error {
 	secrets, err := s.secret(ctx, s.config.WebhookSecrets, savedWebhookSecrets)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (s *Service) Hear(ctx context.Context, payload []byte, signature string) er
 	db := s.store.Write.WithContext(ctx)
 	switch heard.Type {
 	case "invoice.finalized", "customer.subscription.created", "customer.subscription.updated", "customer.subscription.deleted":
-		return s.visitSoon(db, where("id = ?", models.Storable(heard.Data.Object.Customer, models.LongestName)))
+		return s.visitSoon(db, where("id = ?", models.Storable(heard.Data.Object.Customer, models.MaxNameLength)))
 	case "v1.billing.meter.error_report_triggered", "v1.billing.meter.no_meter_found":
 		err = s.raise(db, models.Alert{
 			Type: models.BillingNeeded, At: s.now(), Once: "meter error " + day(s.now()),

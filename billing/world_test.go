@@ -9,13 +9,13 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // anchor is when the tests' subscriptions began. They renew on the 15th, at 09:00.
@@ -86,7 +86,8 @@ func (w *world) addTenant(slug, customer string) {
 	w.ids[slug] = w.ledger.Tenant(slug, budget.Limits{})
 	w.ledger.Edit(w.ids[slug], func(tenant *models.Tenant, _ *models.Plan) {
 		if customer != "" {
-			tenant.StripeCustomer, tenant.BillFrom = customer, models.At(w.clock.Now())
+			tenant.StripeCustomer = customer
+			tenant.BillFrom = models.At(w.clock.Now())
 			tenant.StripeAnchor = w.billing.Anchor(w.t.Context(), customer)
 		}
 	})
@@ -177,13 +178,13 @@ func (w *world) standing(slug string) *Standing {
 }
 
 // decide resolves tenant a's one matter, which must be of that kind.
-func (w *world) decide(kind MatterKind, correct bool) Decision {
+func (w *world) decide(kind IssueKind, correct bool) Resolution {
 	w.t.Helper()
-	matters := w.standing("a").Matters
-	if len(matters) != 1 || matters[0].Kind != kind {
-		w.t.Fatalf("got matters %+v, want one about a %s", matters, kind)
+	issues := w.standing("a").Issues
+	if len(issues) != 1 || issues[0].Kind != kind {
+		w.t.Fatalf("got matters %+v, want one about a %s", issues, kind)
 	}
-	decision := Decision{Kind: kind, ID: matters[0].ID, Correct: correct}
+	decision := Resolution{Kind: kind, ID: issues[0].ID, Correct: correct}
 	testkit.Must(w.t, w.billing.Resolve(w.t.Context(), models.Farecap, "a", decision))
 	return decision
 }

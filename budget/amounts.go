@@ -32,7 +32,7 @@ type Amounts struct {
 	Seconds      int64 `json:"seconds,omitzero"`
 }
 
-// Of gives one measure's number, in that measure's own fixed-point unit.
+// Of returns one measure's number, in that measure's own fixed-point unit.
 func (a *Amounts) Of(measure Measure) int64 {
 	switch measure {
 	case Charge:

@@ -23,7 +23,7 @@ func (i *Item) Add(other Item) {
 	i.Saved += other.Saved
 }
 
-// Bill sums items up: in all, by task and by model, each dearest first.
+// Bill sums items up: in all, by task and by model, each most expensive first.
 type Bill struct {
 	Total           Item
 	ByTask, ByModel []Item
@@ -48,7 +48,9 @@ func groupItems(items []Item, keyOf func(Item) Item) []Item {
 		key := keyOf(item)
 		index, seen := indexes[key]
 		if !seen {
-			index, indexes[key], groups = len(groups), len(groups), append(groups, key)
+			index = len(groups)
+			indexes[key] = len(groups)
+			groups = append(groups, key)
 		}
 		groups[index].Add(item)
 	}

@@ -10,7 +10,7 @@ type Bound struct {
 	Choices int64 `json:"choices,omitzero"`
 	// ExtraOutput is billed as output outside the limit, as a rejected prediction is.
 	ExtraOutput int64 `json:"extra_output,omitzero"`
-	// CacheWrite, CacheWrite1h and Audio say which dearer rates the request can meet.
+	// CacheWrite, CacheWrite1h and Audio say which more expensive rates the request can meet.
 	CacheWrite   bool `json:"cache_write,omitzero"`
 	CacheWrite1h bool `json:"cache_write_1h,omitzero"`
 	Audio        bool `json:"audio,omitzero"`

@@ -45,7 +45,7 @@ func (c Calendar) Share(monthly Money, at time.Time) Money {
 	return Prorate(monthly, c.First.End.Sub(c.First.Start), whole.End.Sub(whole.Start)).ToCent()
 }
 
-// Day gives the local day around an instant.
+// Day returns the local day around an instant.
 func (c Calendar) Day(at time.Time) Window {
 	c = c.At(at)
 	year, month, day := at.In(c.Zone).Date()
@@ -74,7 +74,7 @@ func (c Calendar) PeriodZone() *time.Location {
 	return c.Anchor.Location()
 }
 
-// Month gives the billing period around an instant.
+// Month returns the billing period around an instant.
 func (c Calendar) Month(at time.Time) Window {
 	c = c.At(at)
 	if c.Earlier != nil && c.First.Contains(at) {

@@ -10,12 +10,12 @@ import (
 
 // The sizes that a policy may have.
 const (
-	MostIterations   = 20
-	MostRoutes       = 200
-	MostRouteModels  = 10
-	MostToolCosts    = 1000
-	mostNameBytes    = 200
-	mostCacheSeconds = 366 * 24 * 60 * 60
+	MaxIterations   = 20
+	MaxRoutes       = 200
+	MaxRouteModels  = 10
+	MaxToolCosts    = 1000
+	maxNameBytes    = 200
+	maxCacheSeconds = 366 * 24 * 60 * 60
 )
 
 // FieldError is a fault in one field of a policy, such as "max_usd_per_run" or "routes.condense".
@@ -41,10 +41,10 @@ func (l *Limits) Validate() error {
 // Validate checks that the policy makes sense by itself.
 func (p *Policy) Validate() error {
 	switch {
-	case len(p.Routes) > MostRoutes:
-		return fault("routes", "may have at most %d routes", MostRoutes)
-	case len(p.ToolCosts) > MostToolCosts:
-		return fault("tool_costs", "may list at most %d tools", MostToolCosts)
+	case len(p.Routes) > MaxRoutes:
+		return fault("routes", "may have at most %d routes", MaxRoutes)
+	case len(p.ToolCosts) > MaxToolCosts:
+		return fault("tool_costs", "may list at most %d tools", MaxToolCosts)
 	case p.OnExceeded != "" && !slices.Contains(exceededOrder, p.OnExceeded):
 		return fault("on_exceeded", "must be pause, escalate or stop")
 	case p.OnStuck != "" && !slices.Contains(stuckOrder, p.OnStuck):
@@ -52,7 +52,7 @@ func (p *Policy) Validate() error {
 	}
 	errs := []error{
 		p.Limits.Validate(),
-		inRange("max_iterations", p.MaxIterations, 1, MostIterations),
+		inRange("max_iterations", p.MaxIterations, 1, MaxIterations),
 		inRange("max_output_tokens", p.MaxOutputTokens, 1, MaxCount),
 		inRange("min_output_tokens", p.MinOutputTokens, 0, MaxCount),
 	}
@@ -60,7 +60,7 @@ func (p *Policy) Validate() error {
 		errs = append(errs, p.Routes[task].validate(task))
 	}
 	for _, tool := range slices.Sorted(maps.Keys(p.ToolCosts)) {
-		if tool == "" || len(tool) > mostNameBytes || strings.Contains(strings.TrimSuffix(tool, "*"), "*") {
+		if tool == "" || len(tool) > maxNameBytes || strings.Contains(strings.TrimSuffix(tool, "*"), "*") {
 			errs = append(errs, fault("tool_costs."+tool, "must be a tool's name, or a prefix that ends in *"))
 		}
 	}
@@ -70,21 +70,21 @@ func (p *Policy) Validate() error {
 func (r Route) validate(task string) error {
 	field := "routes." + task
 	switch {
-	case task == "" || len(task) > mostNameBytes:
-		return fault("routes", "need task names of 1 to %d bytes", mostNameBytes)
-	case len(r.Models) == 0 || len(r.Models) > MostRouteModels || slices.Contains(r.Models, ""):
-		return fault(field+".models", "must name 1 to %d models", MostRouteModels)
+	case task == "" || len(task) > maxNameBytes:
+		return fault("routes", "need task names of 1 to %d bytes", maxNameBytes)
+	case len(r.Models) == 0 || len(r.Models) > MaxRouteModels || slices.Contains(r.Models, ""):
+		return fault(field+".models", "must name 1 to %d models", MaxRouteModels)
 	}
 	return errors.Join(
 		inRange(field+".max_output_tokens", r.MaxOutputTokens, 1, MaxCount),
 		inRange(field+".min_output_tokens", r.MinOutputTokens, 0, MaxCount),
-		inRange(field+".cache_ttl_seconds", &r.CacheTTLSeconds, 0, mostCacheSeconds),
+		inRange(field+".cache_ttl_seconds", &r.CacheTTLSeconds, 0, maxCacheSeconds),
 	)
 }
 
-func inRange(field string, value *int64, least, most int64) error {
-	if value != nil && (*value < least || *value > most) {
-		return fault(field, "must be from %d to %s", least, Grouped(most))
+func inRange(field string, value *int64, minimum, maximum int64) error {
+	if value != nil && (*value < minimum || *value > maximum) {
+		return fault(field, "must be from %d to %s", minimum, Grouped(maximum))
 	}
 	return nil
 }
@@ -93,8 +93,8 @@ func inRange(field string, value *int64, least, most int64) error {
 func (l *Limits) Within(ceiling Limits) error {
 	var errs []error
 	for _, limit := range l.List() {
-		if most, set := ceiling.Get(limit.Kind); set && limit.Max > most {
-			errs = append(errs, overCeiling(limit.Name, limit.Measure.Words(most)))
+		if maximum, set := ceiling.Get(limit.Kind); set && limit.Max > maximum {
+			errs = append(errs, overCeiling(limit.Name, limit.Measure.Words(maximum)))
 		}
 	}
 	return errors.Join(errs...)

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func option(price budget.Price, input, output int64) budget.Option {
@@ -17,7 +17,8 @@ func with(o budget.Option, change func(*budget.Option)) budget.Option {
 }
 
 func TestDecide(t *testing.T) {
-	unit, cheapUnit := option(testkit.Strong, 100, 400), option(testkit.Cheap, 100, 400)
+	unit := option(testkit.Strong, 100, 400)
+	cheapUnit := option(testkit.Cheap, 100, 400)
 	unnamed := with(unit, func(o *budget.Option) { o.NoLimit = true })
 	loose := with(option(testkit.Strong, 20_000, 400), func(o *budget.Option) { o.Countable = true })
 	type want struct {
@@ -90,11 +91,13 @@ func TestStuck(t *testing.T) {
 		"aa": false, "aaa": true, "baaa": true, "aab": false, "aba": false, "abab": true, "xabcabc": true, "abcabd": false,
 		"abcdefghijabcdefghij": true, "abcdefghijkabcdefghijk": false,
 	} {
-		var recent budget.Recent
-		for _, call := range calls {
-			recent = recent.With(budget.Fingerprint(string(call), []byte(`{}`)))
-		}
-		testkit.Equal(t, calls, recent.Stuck(), want)
+		t.Run(calls, func(t *testing.T) {
+			var recent budget.Recent
+			for _, call := range calls {
+				recent = recent.With(budget.Fingerprint(string(call), []byte(`{}`)))
+			}
+			testkit.Equal(t, calls, recent.Stuck(), want)
+		})
 	}
 	testkit.Equal(t, "key order", budget.Fingerprint("t", []byte(`{"a":1,"b":2}`)), budget.Fingerprint("t", []byte(`{"b":2, "a":1}`)))
 }

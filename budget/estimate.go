@@ -7,7 +7,7 @@ type Planned struct {
 	Count int64
 }
 
-// Estimate is what planned calls come to on their own models, and with all on the dearest of those.
+// Estimate is what planned calls come to on their own models, and with all on the most expensive of those.
 type Estimate struct{ Routed, Unrouted Money }
 
 // EstimateOf prices planned calls, rounding each as its entry would be.
@@ -31,14 +31,15 @@ func (p Planned) chargeAt(price Price, markup Percent) Money {
 // PercentSaved is how much less routing costs, to the nearest whole percent.
 func (e Estimate) PercentSaved() int64 { return Share(e.Unrouted-e.Routed, e.Unrouted) }
 
-// Share gives part as a whole percentage of total, rounded half up. It is 0 unless both are positive.
+// Share returns part as a whole percentage of total, rounded half up. It is 0 unless both are positive.
 func Share(part, total Money) int64 {
 	if part <= 0 || total <= 0 {
 		return 0
 	}
 	const largest = MaxMoney / 200 // Keeps the product inside an int64.
 	for part > largest {
-		part, total = part/2, max(total/2, 1)
+		part = part / 2
+		total = max(total/2, 1)
 	}
 	return int64((200*part + total) / (2 * total))
 }

@@ -15,12 +15,12 @@ import (
 // scale describes a fixed-point type: its decimal places, and the largest value that may be typed.
 type scale struct {
 	places  int32
-	most    int64
+	maximum int64
 	example string
 	roundUp bool
 }
 
-const longestNumber = 64
+const maxNumberLength = 64
 
 var (
 	plainNumber   = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
@@ -38,7 +38,7 @@ func (s scale) parse(text, signs string) (int64, error) {
 	if value, exact := s.parseExact(text); exact {
 		return value, nil
 	}
-	if len(text) > longestNumber {
+	if len(text) > maxNumberLength {
 		return 0, fmt.Errorf("is too long for a number such as %s", s.example)
 	}
 	plain, err := s.normalize(strings.Trim(norm.NFKC.String(text), signs+" \t\r\n"))
@@ -49,8 +49,8 @@ func (s scale) parse(text, signs string) (int64, error) {
 	if err != nil {
 		return 0, fmt.Errorf("must be a number such as %s", s.example)
 	}
-	if value.GreaterThan(decimal.NewFromInt(s.most)) {
-		return 0, fmt.Errorf("must be at most %s", Grouped(s.most))
+	if value.GreaterThan(decimal.NewFromInt(s.maximum)) {
+		return 0, fmt.Errorf("must be at most %s", Grouped(s.maximum))
 	}
 	shifted := value.Shift(s.places)
 	whole := shifted.Round(0)
@@ -69,8 +69,8 @@ func (s scale) parse(text, signs string) (int64, error) {
 // parseExact reads what format writes, as every stored entry has it, at a small part of parse's cost.
 func (s scale) parseExact(text string) (value int64, exact bool) {
 	whole, fraction, _ := strings.Cut(text, ".")
-	const mostWholeDigits = 5 // Below every scale's largest value.
-	if whole == "" || len(whole) > mostWholeDigits || len(fraction) > int(s.places) {
+	const maxWholeDigits = 5 // Below every scale's largest value.
+	if whole == "" || len(whole) > maxWholeDigits || len(fraction) > int(s.places) {
 		return 0, false
 	}
 	digits, err := strconv.ParseUint(whole+fraction+"000000000"[:int(s.places)-len(fraction)], 10, 63)
@@ -103,9 +103,11 @@ func (s scale) normalize(text string) (string, error) {
 func (s scale) format(value int64) string { return string(s.append(make([]byte, 0, 24), value)) }
 
 func (s scale) append(text []byte, value int64) []byte {
-	size, one := uint64(value), uint64(1)
+	size := uint64(value)
+	one := uint64(1)
 	if value < 0 {
-		text, size = append(text, '-'), -size
+		text = append(text, '-')
+		size = -size
 	}
 	for range s.places {
 		one *= 10

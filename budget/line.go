@@ -2,8 +2,8 @@ package budget
 
 import "strings"
 
-// LongestLine bounds the bytes of any budget line.
-const LongestLine = 256
+// MaxLineLength bounds the bytes of any budget line.
+const MaxLineLength = 256
 
 var lineLabels = []struct {
 	kind  *Kind

@@ -28,11 +28,11 @@ type Percent int64
 const OnePercent Percent = 1_000_000
 
 var (
-	moneyScale   = scale{places: 9, most: 1_000_000_000, example: "0.05"}
-	rateScale    = scale{places: 6, most: 1_000_000, example: "0.80", roundUp: true}
-	unitsScale   = scale{places: 6, most: 1_000_000_000, example: "0.5"}
-	percentScale = scale{places: 6, most: 100_000, example: "20"}
-	countScale   = scale{most: MaxCount, example: "25"}
+	moneyScale   = scale{places: 9, maximum: 1_000_000_000, example: "0.05"}
+	rateScale    = scale{places: 6, maximum: 1_000_000, example: "0.80", roundUp: true}
+	unitsScale   = scale{places: 6, maximum: 1_000_000_000, example: "0.5"}
+	percentScale = scale{places: 6, maximum: 100_000, example: "20"}
+	countScale   = scale{maximum: MaxCount, example: "25"}
 )
 
 // MaxCount is the largest count of tokens, calls or seconds that the rules work with.
@@ -68,10 +68,10 @@ func ParseCount(text string) (int64, error) {
 	return countScale.parse(text, "")
 }
 
-// String gives the exact amount in dollars, such as "0.0063".
+// String returns the exact amount in dollars, such as "0.0063".
 func (m Money) String() string { return moneyScale.format(int64(m)) }
 
-// Dollars gives the exact amount for a sentence, such as "$0.0063", "$1,000.50" or "−$41".
+// Dollars returns the exact amount for a sentence, such as "$0.0063", "$1,000.50" or "−$41".
 func (m Money) Dollars() string {
 	text, negative := strings.CutPrefix(m.String(), "-")
 	whole, fraction, _ := strings.Cut(text, ".")
@@ -89,13 +89,13 @@ func (m Money) Dollars() string {
 	return text
 }
 
-// String gives the rate in dollars per million tokens.
+// String returns the rate in dollars per million tokens.
 func (r Rate) String() string { return rateScale.format(int64(r)) }
 
-// String gives the exact number of risk units.
+// String returns the exact number of risk units.
 func (u Units) String() string { return unitsScale.format(int64(u)) }
 
-// String gives the markup in percent, without the sign.
+// String returns the markup in percent, without the sign.
 func (p Percent) String() string { return percentScale.format(int64(p)) }
 
 // MarshalText makes the amount a decimal string in JSON.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var usd = testkit.USD
@@ -19,10 +19,12 @@ func TestDollarsAsPeopleTypeThem(t *testing.T) {
 		"1,000,000": 1_000_000_000_000_000, "0": 0, "5.": 5_000_000_000,
 		"0.30000000000000004": 300_000_000, "0.0000000015": 2,
 	} {
-		got, err := budget.ParseMoney(typed)
-		if err != nil || got != want {
-			t.Errorf("%q: got %d, %v; want %d", typed, got, err, want)
-		}
+		t.Run(typed, func(t *testing.T) {
+			got, err := budget.ParseMoney(typed)
+			if err != nil || got != want {
+				t.Errorf("%q: got %d, %v; want %d", typed, got, err, want)
+			}
+		})
 	}
 }
 
@@ -33,9 +35,11 @@ func TestDollarsThatGetAMessage(t *testing.T) {
 		"0x10": "such as", "1,2,3": "such as", "1 2": "such as", "5€": "such as", "1e99999999999": "such as",
 		"1e30": "at most 1,000,000,000", "1e-30": "at least 0.000000001", strings.Repeat("9", 100): "too long",
 	} {
-		if _, err := budget.ParseMoney(typed); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want a message with %q", typed, err, want)
-		}
+		t.Run(typed, func(t *testing.T) {
+			if _, err := budget.ParseMoney(typed); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%q: got %v, want a message with %q", typed, err, want)
+			}
+		})
 	}
 }
 

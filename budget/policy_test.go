@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func policy(t *testing.T, text string) (parsed budget.Policy) {
@@ -33,15 +33,18 @@ func TestATenantCanOnlyTighten(t *testing.T) {
 		`{"routes": {"chat": {"models": []}}}`:             "routes.chat.models must name 1 to 10 models",
 		`{"tool_costs": {"a*b": {}}}`:                      "tool_costs.a*b must be a tool's name, or a prefix that ends in *",
 	} {
-		parsed, got := policy(t, own), ""
-		err := parsed.Validate()
-		if err == nil {
-			err = parsed.Within(policy(t, planPolicy))
-		}
-		if err != nil {
-			got = err.Error()
-		}
-		testkit.Equal(t, own, got, want)
+		t.Run(own, func(t *testing.T) {
+			parsed := policy(t, own)
+			got := ""
+			err := parsed.Validate()
+			if err == nil {
+				err = parsed.Within(policy(t, planPolicy))
+			}
+			if err != nil {
+				got = err.Error()
+			}
+			testkit.Equal(t, own, got, want)
+		})
 	}
 }
 
@@ -62,7 +65,9 @@ func TestThePlanWinsWhereATenantsPolicyIsLooser(t *testing.T) {
 		"pay_status": {ToolCalls: 1, Risk: 3 * budget.Unit},
 		"search":     {ToolCalls: 1, Risk: 3 * budget.Unit},
 	} {
-		testkit.Equal(t, tool, inForce.ToolCosts.Needs(tool), want)
+		t.Run(tool, func(t *testing.T) {
+			testkit.Equal(t, tool, inForce.ToolCosts.Needs(tool), want)
+		})
 	}
 }
 
@@ -82,17 +87,19 @@ func TestWindows(t *testing.T) {
 		"a later anchor":      {"UTC", "2030-01-15T00:00:00Z", "2027-03-20T00:00:00Z", false, "2027-03-15T00:00:00Z", "2027-04-15T00:00:00Z"},
 		"on the very instant": {"UTC", "2026-06-15T09:30:00Z", "2027-01-15T09:30:00Z", false, "2027-01-15T09:30:00Z", "2027-02-15T09:30:00Z"},
 	} {
-		zone, err := time.LoadLocation(c.zone)
-		testkit.Must(t, err)
-		calendar := budget.Calendar{Zone: zone}
-		if c.anchor != "" {
-			calendar.Anchor = testkit.Time(c.anchor)
-		}
-		window := calendar.Month(testkit.Time(c.at))
-		if c.day {
-			window = calendar.Day(testkit.Time(c.at))
-		}
-		testkit.Equal(t, name, window, budget.Window{Start: testkit.Time(c.start), End: testkit.Time(c.end)})
+		t.Run(name, func(t *testing.T) {
+			zone, err := time.LoadLocation(c.zone)
+			testkit.Must(t, err)
+			calendar := budget.Calendar{Zone: zone}
+			if c.anchor != "" {
+				calendar.Anchor = testkit.Time(c.anchor)
+			}
+			window := calendar.Month(testkit.Time(c.at))
+			if c.day {
+				window = calendar.Day(testkit.Time(c.at))
+			}
+			testkit.Equal(t, name, window, budget.Window{Start: testkit.Time(c.start), End: testkit.Time(c.end)})
+		})
 	}
 }
 

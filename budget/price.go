@@ -45,12 +45,14 @@ type Usage struct {
 	FileSearches int64 `json:"file_searches,omitzero"`
 }
 
-// At gives the rates for a call with that many input tokens.
+// At returns the rates for a call with that many input tokens.
 func (p Price) At(inputTokens int64) Rates {
-	rates, reached := p.Rates, int64(-1)
+	rates := p.Rates
+	reached := int64(-1)
 	for _, tier := range p.Tiers {
 		if inputTokens > tier.AboveInputTokens && tier.AboveInputTokens > reached {
-			rates, reached = tier.Rates, tier.AboveInputTokens
+			rates = tier.Rates
+			reached = tier.AboveInputTokens
 		}
 	}
 	return rates
@@ -69,7 +71,8 @@ func (p Price) Scaled(numerator, denominator int64) Price {
 		return rates
 	}
 	tiers := p.Tiers
-	p.Rates, p.Tiers = scale(p.Rates), nil
+	p.Rates = scale(p.Rates)
+	p.Tiers = nil
 	for _, tier := range tiers {
 		p.Tiers = append(p.Tiers, Tier{tier.AboveInputTokens, scale(tier.Rates)})
 	}
@@ -92,7 +95,8 @@ type Pass struct {
 func (p Price) Pass(u Usage) Pass {
 	applied := Price{Rates: p.At(u.Input)}
 	if u.WebSearches > 0 || u.FileSearches > 0 {
-		applied.WebSearch, applied.FileSearch = p.WebSearch, p.FileSearch
+		applied.WebSearch = p.WebSearch
+		applied.FileSearch = p.FileSearch
 	}
 	return Pass{Usage: u, Price: applied}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var tiered = budget.Price{Rates: testkit.Strong.Rates, Tiers: []budget.Tier{
@@ -32,16 +32,20 @@ func TestPrices(t *testing.T) {
 		"searches":       {searching, budget.Usage{WebSearches: 3}, "0.03"},
 		"a surcharge":    {tiered.Scaled(11, 10), budget.Usage{Input: 250_000, Output: 1000}, "1.67475"},
 	} {
-		testkit.Equal(t, name, c.price.Of(c.usage).Cost(), usd(c.want))
-		again, _, _ := budget.Total([]budget.Pass{c.price.Pass(c.usage)})
-		testkit.Equal(t, name+", from the rates that an entry keeps", again.Cost(), usd(c.want))
+		t.Run(name, func(t *testing.T) {
+			testkit.Equal(t, name, c.price.Of(c.usage).Cost(), usd(c.want))
+			again, _, _ := budget.Total([]budget.Pass{c.price.Pass(c.usage)})
+			testkit.Equal(t, name+", from the rates that an entry keeps", again.Cost(), usd(c.want))
+		})
 	}
 }
 
 func TestCostAndChargeAreEachRoundedOnce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		rate, tokens, markup := random.Int64N(1<<random.IntN(30)+1), random.Int64N(1<<random.IntN(36)+1), random.Int64N(500_000_000)
+		rate := random.Int64N(1<<random.IntN(30) + 1)
+		tokens := random.Int64N(1<<random.IntN(36) + 1)
+		markup := random.Int64N(500_000_000)
 		exact := budget.Price{Rates: budget.PlainRates(budget.Rate(rate), 0)}.Of(budget.Usage{Input: tokens})
 
 		nanos := new(big.Rat).Mul(big.NewRat(rate, 1000), big.NewRat(tokens, 1))
@@ -86,7 +90,9 @@ func TestTheWorstCaseCoversEveryUsageWithinTheBound(t *testing.T) {
 		if bound.Audio {
 			usage.AudioOutput = random.Int64N(usage.Output + 1)
 		}
-		if charge, hold := price.Of(usage).Charge(7), price.Worst(bound, limit).Hold(7); charge > hold {
+		charge := price.Of(usage).Charge(7)
+		hold := price.Worst(bound, limit).Hold(7)
+		if charge > hold {
 			t.Fatalf("%+v on %+v costs %s, but %+v holds %s", usage, price, charge, bound, hold)
 		}
 	}
@@ -107,8 +113,10 @@ func TestCacheKeys(t *testing.T) {
 		"seed":     key("a", "m", `{"seed":9007199254740992,"messages":["x","y"]}`),
 		"order":    key("a", "m", `{"seed":9007199254740993,"messages":["y","x"]}`),
 	} {
-		if other == base {
-			t.Errorf("another %s has the same key", name)
-		}
+		t.Run(name, func(t *testing.T) {
+			if other == base {
+				t.Errorf("another %s has the same key", name)
+			}
+		})
 	}
 }

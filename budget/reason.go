@@ -18,7 +18,7 @@ type Reason struct {
 	Unconfirmed Money `json:"unconfirmed,omitzero"`
 }
 
-// Measure gives the measure of the reason's numbers.
+// Measure returns the measure of the reason's numbers.
 func (r *Reason) Measure() Measure {
 	if kind := KindNamed(r.Limit); kind != nil {
 		return kind.Measure
@@ -38,7 +38,8 @@ func (r *Reason) IsViolation() bool {
 
 // String names the limit, its value, what is used and what was needed.
 func (r *Reason) String() string {
-	words, figure := r.Measure().Words, r.Measure().figure
+	words := r.Measure().Words
+	figure := r.Measure().figure
 	switch {
 	case r.Limit == StuckLimit:
 		return fmt.Sprintf("the run is stuck repeating %s, and %s is enforce", r.Tool, r.Limit)

@@ -12,7 +12,7 @@ type Route struct {
 	Locked bool `json:"locked,omitzero"`
 }
 
-// Route gives the route named by the task, else the one named by the model, else that model alone.
+// Route returns the route named by the task, else the one named by the model, else that model alone.
 // The name is empty in the last case.
 func (p *Policy) Route(task, model string) (name string, route Route) {
 	for _, name := range [...]string{task, model} {
@@ -23,12 +23,12 @@ func (p *Policy) Route(task, model string) (name string, route Route) {
 	return "", Route{Models: []string{model}}
 }
 
-// OutputRange gives an Option's MinOutput and MaxOutput for a model on a route.
-// modelMost is the model's own maximum, or 0 if that is not known.
-func (p *Policy) OutputRange(route Route, modelMost int64) (least, most int64) {
-	most = valueOr(lower(route.MaxOutputTokens, p.MaxOutputTokens), modelMost)
-	if modelMost > 0 {
-		most = min(most, modelMost)
+// OutputRange returns an Option's MinOutput and MaxOutput for a model on a route.
+// modelMax is the model's own maximum, or 0 if that is not known.
+func (p *Policy) OutputRange(route Route, modelMax int64) (minimum, maximum int64) {
+	maximum = valueOr(lower(route.MaxOutputTokens, p.MaxOutputTokens), modelMax)
+	if modelMax > 0 {
+		maximum = min(maximum, modelMax)
 	}
-	return valueOr(cmp.Or(route.MinOutputTokens, p.MinOutputTokens), DefaultMinOutputTokens), most
+	return valueOr(cmp.Or(route.MinOutputTokens, p.MinOutputTokens), DefaultMinOutputTokens), maximum
 }

@@ -10,7 +10,7 @@ const (
 // Recent holds the fingerprints of a run's latest tool calls, oldest first.
 type Recent []uint64
 
-// With gives the history after one more call. It leaves r as it is.
+// With returns the history after one more call. It leaves r as it is.
 func (r Recent) With(fingerprint uint64) Recent {
 	return append(slices.Clone(r[max(len(r)-recentCalls+1, 0):]), fingerprint)
 }

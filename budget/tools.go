@@ -25,13 +25,14 @@ func (t ToolCosts) Of(tool string) (cost ToolCost, listed bool) {
 	if cost, listed = t[tool]; listed {
 		return cost, true
 	}
-	longest := -1
+	maxLength := -1
 	for pattern, candidate := range t {
-		if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix && len(prefix) > longest && strings.HasPrefix(tool, prefix) {
-			cost, longest = candidate, len(prefix)
+		if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix && len(prefix) > maxLength && strings.HasPrefix(tool, prefix) {
+			cost = candidate
+			maxLength = len(prefix)
 		}
 	}
-	return cost, longest >= 0
+	return cost, maxLength >= 0
 }
 
 // Needs is what one call of a tool asks for.

@@ -14,8 +14,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// mostRemembered bounds the names whose answer is kept, as callers can invent any number of them.
-const mostRemembered = 1024
+// maxRemembered bounds the names whose answer is kept, as callers can invent any number of them.
+const maxRemembered = 1024
 
 // Catalog is the installation's providers and models.
 type Catalog struct {
@@ -35,7 +35,7 @@ func New(st *store.Store, env Env) *Catalog {
 	return c
 }
 
-// Model gives a model that a provider serves and that has a price. Any other name is UnknownModel.
+// Model returns a model that a provider serves and that has a price. Any other name is UnknownModel.
 // The result is shared: never change it.
 func (c *Catalog) Model(ctx context.Context, name string) (*Model, error) {
 	view, err := c.view(ctx)
@@ -74,16 +74,18 @@ func (c *Catalog) load(ctx context.Context, _ struct{}) (v *view, err error) {
 
 // viewIn reads the catalog as a transaction has it.
 func (c *Catalog) viewIn(tx *gorm.DB) (*view, error) {
-	answers, err := lru.New[string, answer](mostRemembered)
+	answers, err := lru.New[string, answer](maxRemembered)
 	if err != nil {
 		return nil, err
 	}
 	v := &view{clock: c.store.Clock, answers: answers}
 	v.callable = sync.OnceValue(v.listCallable)
-	if v.prices, err = c.loadPrices(tx); err != nil {
+	v.prices, err = c.loadPrices(tx)
+	if err != nil {
 		return nil, err
 	}
-	if v.overrides, err = loadOverrides(tx); err != nil {
+	v.overrides, err = loadOverrides(tx)
+	if err != nil {
 		return nil, err
 	}
 	v.providers, err = c.loadProviders(tx, v.prices)

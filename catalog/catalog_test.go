@@ -11,9 +11,9 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var (
@@ -60,7 +60,7 @@ func (f fixture) model(name string) *catalog.Model {
 	return model
 }
 
-// unknown gives the message that refuses a name.
+// unknown returns the message that refuses a name.
 func (f fixture) unknown(name string) string {
 	f.t.Helper()
 	_, err := f.Model(f.t.Context(), name)

@@ -88,8 +88,8 @@ func (c *Catalog) refresh(ctx context.Context, age time.Duration) error {
 		status.Fetched = status.Tried
 		status.Problem = ""
 	} else {
-		const longestProblem = 300
-		status.Problem = models.Storable(err.Error(), longestProblem)
+		const maxProblemLength = 300
+		status.Problem = models.Storable(err.Error(), maxProblemLength)
 		slog.Warn("the price feed could not be read", "cause", err)
 	}
 	return feedStatus.Set(c.store.Write.WithContext(ctx), status)

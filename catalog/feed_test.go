@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestThePublicFeedNeedsAProviderAtAVendorsAddress(t *testing.T) {

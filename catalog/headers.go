@@ -44,14 +44,14 @@ func (h Headers) seal(vault *store.Vault) (string, error) {
 		name := http.CanonicalHeaderKey(strings.TrimSpace(typedName))
 		value := strings.TrimSpace(h[typedName])
 		switch {
-		case !httpguts.ValidHeaderFieldName(name) || len(name) > models.LongestName:
+		case !httpguts.ValidHeaderFieldName(name) || len(name) > models.MaxNameLength:
 			return "", models.Invalid("headers", "must have names such as anthropic-workspace-id, with no spaces or colons")
 		case slices.Contains(reservedHeaders, name):
 			return "", models.Invalid("headers", "can't include %s, which Farecap sets", name)
 		case canonical[name] != "":
 			return "", models.Invalid("headers", "must name %s only once", name)
-		case value == "" || len(value) > longestKey || !httpguts.ValidHeaderFieldValue(value):
-			return "", models.Invalid("headers", "must give %s a value on one line, of at most %d characters", name, longestKey)
+		case value == "" || len(value) > maxKeyLength || !httpguts.ValidHeaderFieldValue(value):
+			return "", models.Invalid("headers", "must give %s a value on one line, of at most %d characters", name, maxKeyLength)
 		}
 		canonical[name] = value
 	}
@@ -149,8 +149,8 @@ func (c *Catalog) PutTenantHeaders(ctx context.Context, actor models.Actor, tena
 
 // Erase deletes a closed tenant's provider headers, and the unpriced names that it asked for.
 func Erase(tx *gorm.DB, tenantID int64) error {
-	return cmp.Or(
-		tx.Where("tenant_id = ?", tenantID).Delete(&tenantHeaderRow{}).Error,
-		tx.Where("tenant_id = ?", tenantID).Delete(&unpricedModel{}).Error,
-	)
+	if err := tx.Where("tenant_id = ?", tenantID).Delete(&tenantHeaderRow{}).Error; err != nil {
+		return err
+	}
+	return tx.Where("tenant_id = ?", tenantID).Delete(&unpricedModel{}).Error
 }

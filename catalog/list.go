@@ -67,7 +67,7 @@ type Description struct {
 	Version   int64     `json:"version"`
 }
 
-// Describe gives an admin one model, under any of its names.
+// Describe returns an admin one model, under any of its names.
 func (c *Catalog) Describe(ctx context.Context, actor models.Actor, name string) (Description, error) {
 	view, err := c.adminView(ctx, actor)
 	if err != nil {
@@ -83,8 +83,10 @@ func (c *Catalog) Describe(ctx context.Context, actor models.Actor, name string)
 func (v *view) describe(name string) Description {
 	described := Description{Name: name, Source: Custom}
 	if override, found := v.overrides[name]; found {
-		described.Own, described.Version = &override.Settings, override.Version
-		described.Provider, described.Upstream = override.Settings.Provider, cmp.Or(override.Settings.Upstream, name)
+		described.Own = &override.Settings
+		described.Version = override.Version
+		described.Provider = override.Settings.Provider
+		described.Upstream = cmp.Or(override.Settings.Upstream, name)
 	}
 	model, err := v.model(name)
 	if err != nil {
@@ -92,13 +94,18 @@ func (v *view) describe(name string) Description {
 		return described
 	}
 	price, _ := model.PriceAt(v.clock(), standardTier)
-	described.Provider, described.Protocol, described.Upstream = model.Provider.Name, model.Provider.Protocol, model.Upstream
-	described.ContextWindow, described.MaxOutput = model.ContextWindow, model.MaxOutput
-	described.Source, described.Price, described.InputOnly = model.Source, &price, model.InputOnly
+	described.Provider = model.Provider.Name
+	described.Protocol = model.Provider.Protocol
+	described.Upstream = model.Upstream
+	described.ContextWindow = model.ContextWindow
+	described.MaxOutput = model.MaxOutput
+	described.Source = model.Source
+	described.Price = &price
+	described.InputOnly = model.InputOnly
 	return described
 }
 
-// Search gives an admin a page of the models whose name contains some text. Their own are
+// Search returns an admin a page of the models whose name contains some text. Their own are
 // included even when they can't be called.
 func (c *Catalog) Search(ctx context.Context, actor models.Actor, text string, paging store.Paging) (store.Page[Description], error) {
 	view, err := c.adminView(ctx, actor)

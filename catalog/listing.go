@@ -81,7 +81,8 @@ func (l *listing) priceAt(now time.Time, serviceTier string) (budget.Price, bool
 	varied := false
 	for _, variant := range slices.Backward(l.Variants) {
 		if len(variant.When) == 1 && variant.When["service_tier"] == serviceTier && variant.Constraint.holds(now) {
-			rates, varied = rates.with(variant.Sheet), true
+			rates = rates.with(variant.Sheet)
+			varied = true
 		}
 	}
 	price, known := rates.price()

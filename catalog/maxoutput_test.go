@@ -3,7 +3,7 @@ package catalog
 import (
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestALongestAnswerIsKnownOnlyForAListedGeneration(t *testing.T) {
@@ -13,6 +13,8 @@ func TestALongestAnswerIsKnownOnlyForAListedGeneration(t *testing.T) {
 		"gpt-4-1106-preview": 4096, "gpt-4.1-mini": 32_768, "ft:gpt-3.5-turbo-": 4096, "ft:gpt-4o-mini": 16_384,
 		"claude-opus-6": 0, "gpt-7": 0, "gemini-2.5-flash-image": 0, "gpt-4o-realtime-preview": 0,
 	} {
-		testkit.Equal(t, id, maxOutputOf(id, id), want)
+		t.Run(id, func(t *testing.T) {
+			testkit.Equal(t, id, maxOutputOf(id, id), want)
+		})
 	}
 }

@@ -40,24 +40,24 @@ type Model struct {
 // modestOutput is an output limit that nearly every current model accepts.
 const modestOutput = 8192
 
-// MostOutput is the highest output limit to send, or 0 for any. A provider refuses a limit that is too
+// MaxOutputToSend is the highest output limit to send, or 0 for any. A provider refuses a limit that is too
 // high, or that leaves the input no room in the context window. So a caller's own is trusted as far as
 // the model's known maximum, but one of our making stays modest.
-func (m *Model) MostOutput(limitNamed bool) int64 {
-	most := m.MaxOutput
+func (m *Model) MaxOutputToSend(limitNamed bool) int64 {
+	maximum := m.MaxOutput
 	if limitNamed {
-		return most
+		return maximum
 	}
 	if m.listing != nil {
-		most = cmp.Or(most, modestOutput)
+		maximum = cmp.Or(maximum, modestOutput)
 	}
 	if half := m.ContextWindow / 2; half > 0 {
-		most = min(cmp.Or(most, half), half)
+		maximum = min(cmp.Or(maximum, half), half)
 	}
-	return most
+	return maximum
 }
 
-// PriceAt gives the price at an instant on a service tier: OpenAI's service_tier, or "fast" for
+// PriceAt returns the price at an instant on a service tier: OpenAI's service_tier, or "fast" for
 // Anthropic's speed. It reports false if there is no known price for that tier.
 func (m *Model) PriceAt(now time.Time, serviceTier string) (budget.Price, bool) {
 	listed, isListed := m.listedPriceAt(now, standardTier)

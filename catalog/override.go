@@ -12,7 +12,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-const mostOverrides = 2000
+const maxOverrides = 2000
 
 // Override is what an admin has said of a model: all of a custom one, or part of a catalogue model.
 type Override struct {
@@ -77,14 +77,18 @@ func loadOverrides(tx *gorm.DB) (map[string]Override, error) {
 // PutModel adds a model, or changes the fields that are named. The others stay as they are, which
 // for a catalogue model is as the catalogue has them.
 func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string, change ModelChange) (Description, error) {
-	if err := cmp.Or(actor.RequireAdmin(), checkModelName(name)); err != nil {
+	if err := actor.RequireAdmin(); err != nil {
+		return Description{}, err
+	}
+	if err := checkModelName(name); err != nil {
 		return Description{}, err
 	}
 	edit := store.Edit{Action: "model.save", Subject: name, Refresh: true}
 	err := c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
 		row, err := store.Named[Override](tx, "name", name, "model")
 		if models.Is(err, models.NotFound) {
-			row.Name, err = name, store.Room(tx.Model(&row), mostOverrides, "models of your own")
+			err = store.CheckCount(tx.Model(&row), maxOverrides, "models of your own")
+			row.Name = name
 		}
 		if err != nil {
 			return err
@@ -96,10 +100,23 @@ func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string,
 			}
 		}
 		change.apply(&row.Settings)
-		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), row.Settings.check(), c.checkServed(tx, row)); err != nil {
+		err = store.Expect(&row.Versioned, change.Version)
+		if err == nil {
+			err = row.Settings.check()
+		}
+		if err == nil {
+			err = c.checkServed(tx, row)
+		}
+		if err != nil {
 			return err
 		}
-		return cmp.Or(store.Put(tx, &row), store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced), store.Compare(changes, before, row.Settings))
+		if err := store.Put(tx, &row); err != nil {
+			return err
+		}
+		if err := store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced); err != nil {
+			return err
+		}
+		return store.Compare(changes, before, row.Settings)
 	})
 	if err != nil {
 		return Description{}, err
@@ -129,10 +146,12 @@ func (s Settings) check() error {
 // checkServed needs a provider that exists, or else a model that the catalogue can find one for.
 func (c *Catalog) checkServed(tx *gorm.DB, row Override) (err error) {
 	var now view
-	if now.prices, err = c.loadPrices(tx); err != nil {
+	now.prices, err = c.loadPrices(tx)
+	if err != nil {
 		return err
 	}
-	if now.providers, err = c.loadProviders(tx, now.prices); err != nil {
+	now.providers, err = c.loadProviders(tx, now.prices)
+	if err != nil {
 		return err
 	}
 	provider, listed := now.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
@@ -158,6 +177,9 @@ func (c *Catalog) DeleteModel(ctx context.Context, actor models.Actor, name stri
 			return err
 		}
 		remove := func() error { return tx.Delete(&row).Error }
-		return cmp.Or(c.removeUnlessRouted(tx, force, remove), store.Compare(changes, row.Settings, Settings{}))
+		if err := c.removeUnlessRouted(tx, force, remove); err != nil {
+			return err
+		}
+		return store.Compare(changes, row.Settings, Settings{})
 	})
 }

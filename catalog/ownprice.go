@@ -8,7 +8,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-const mostTiers = 10
+const maxTiers = 10
 
 // OwnRates are the rates that an admin has named, per million tokens. Nil is not named; 0 is a price.
 type OwnRates struct {
@@ -61,7 +61,8 @@ func (p OwnPrice) over(listed budget.Price, isListed bool) (budget.Price, bool) 
 		price.Tiers = append(price.Tiers, budget.Tier{AboveInputTokens: tier.AboveInputTokens, Rates: tier.over(price.Rates)})
 	}
 	for _, tier := range listed.Tiers {
-		if tier.Rates = p.OwnRates.over(tier.Rates); p.Tiers == nil && tier.Rates != price.Rates {
+		tier.Rates = p.OwnRates.over(tier.Rates)
+		if p.Tiers == nil && tier.Rates != price.Rates {
 			price.Tiers = append(price.Tiers, tier)
 		}
 	}
@@ -69,8 +70,8 @@ func (p OwnPrice) over(listed budget.Price, isListed bool) (budget.Price, bool) 
 }
 
 func (p OwnPrice) check() error {
-	if len(p.Tiers) > mostTiers {
-		return models.Invalid("tiers", "may have at most %d tiers", mostTiers)
+	if len(p.Tiers) > maxTiers {
+		return models.Invalid("tiers", "may have at most %d tiers", maxTiers)
 	}
 	seen := map[int64]bool{}
 	for i, tier := range p.Tiers {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestCataloguePrices(t *testing.T) {
@@ -33,11 +33,13 @@ func TestCataloguePrices(t *testing.T) {
 		{"deepseek-chat", "2026-01-01T00:29:59Z", "", "0.135/0.55/0.035/0.135/0.135"},
 		{"deepseek-chat", "2026-01-01T09:30:00+09:00", "", "0.27/1.1/0.07/0.27/0.27"},
 	} {
-		at := today
-		if c.at != "" {
-			at = testkit.Time(c.at)
-		}
-		testkit.Equal(t, c.model+" "+c.at+" "+c.tier, f.price(c.model, at, c.tier), c.want)
+		t.Run(c.model, func(t *testing.T) {
+			at := today
+			if c.at != "" {
+				at = testkit.Time(c.at)
+			}
+			testkit.Equal(t, c.model+" "+c.at+" "+c.tier, f.price(c.model, at, c.tier), c.want)
+		})
 	}
 	price, _ := f.model("gpt-6-luna").PriceAt(today, "")
 	testkit.Equal(t, "search fees", []budget.Money{price.WebSearch, price.FileSearch}, []budget.Money{testkit.USD("0.01"), testkit.USD("0.0025")})
@@ -73,7 +75,9 @@ func TestOutputLimits(t *testing.T) {
 		"short": {0, 2048}, "gpt-4": {8192, 4096}, "gpt-5-chat-latest": {16_384, 16_384}, "gpt-5-pro": {272_000, 200_000},
 		"gpt-4o-2024-08-06": {16_384, 16_384}, "claude-opus-5-5": {128_000, 128_000}, "llama-3.1-8b-instant": {0, 8192},
 	} {
-		testkit.Equal(t, name, [2]int64{f.model(name).MostOutput(true), f.model(name).MostOutput(false)}, want)
+		t.Run(name, func(t *testing.T) {
+			testkit.Equal(t, name, [2]int64{f.model(name).MaxOutputToSend(true), f.model(name).MaxOutputToSend(false)}, want)
+		})
 	}
 }
 
@@ -89,10 +93,12 @@ func TestAnOverrideChangesOnlyWhatItNames(t *testing.T) {
 		{`{"input_usd": null, "output_usd": null, "cache_read_usd": null, "tiers": []}`, "0.1/0.5/0.01/0.125/0.2"},
 		{`{"tiers": null}`, listed},
 	} {
-		f.putModel(haiku, step.change)
-		testkit.Equal(t, step.change, f.price(haiku, today, ""), step.want)
-		testkit.Equal(t, "under a dated name", f.price(haiku+"-20261001", today, ""), step.want)
-		testkit.Equal(t, "max output", f.model(haiku).MaxOutput, 500)
+		t.Run(step.change, func(t *testing.T) {
+			f.putModel(haiku, step.change)
+			testkit.Equal(t, step.change, f.price(haiku, today, ""), step.want)
+			testkit.Equal(t, "under a dated name", f.price(haiku+"-20261001", today, ""), step.want)
+			testkit.Equal(t, "max output", f.model(haiku).MaxOutput, 500)
+		})
 	}
 	testkit.Must(t, f.DeleteModel(t.Context(), admin, haiku, false))
 	testkit.Equal(t, "source", f.model(haiku).Source, catalog.FromCatalogue)
@@ -164,6 +170,8 @@ func TestAnUnlistedModelIsNotPricedAsItsSibling(t *testing.T) {
 		"claude-opus-4-1-20250805": "claude-opus-4-1", "claude-haiku-5-5@20261001": "claude-haiku-5-5", "gpt-5-nano-2025-08-07": "gpt-5-nano",
 		"claude-haiku-4-5-latest": "claude-haiku-4-5", "ft:gpt-4o-2024-08-06:acme:support:9x": "ft:gpt-4o-2024-08-06",
 	} {
-		testkit.Equal(t, release, f.price(release, today, ""), f.price(model, today, ""))
+		t.Run(release, func(t *testing.T) {
+			testkit.Equal(t, release, f.price(release, today, ""), f.price(model, today, ""))
+		})
 	}
 }

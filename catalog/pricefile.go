@@ -133,7 +133,8 @@ func parsePrices(data []byte, undated string) (*priceList, error) {
 	if err != nil {
 		return nil, err
 	}
-	list.Date, list.Source = cmp.Or(list.Date, undated), cmp.Or(list.Source, "a loaded file")
+	list.Date = cmp.Or(list.Date, undated)
+	list.Source = cmp.Or(list.Source, "a loaded file")
 	if _, err = time.Parse(time.DateOnly, list.Date); err != nil {
 		return nil, errors.New("its date is not like 2027-01-15")
 	}

@@ -91,7 +91,7 @@ func (v *vendor) protocol() Protocol { return traitsOf(v.ID).protocol() }
 
 var compactDate = regexp.MustCompile(`-(20\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(-|:|$)`)
 
-// find gives the first line that a name matches, or nil. A nil vendor lists nothing.
+// find returns the first line that a name matches, or nil. A nil vendor lists nothing.
 func (v *vendor) find(name string) *listing {
 	if v == nil {
 		return nil

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	mostProviders = 100
-	longestURL    = 2000
-	longestKey    = 8000
+	maxProviders = 100
+	maxURLLength = 2000
+	maxKeyLength = 8000
 )
 
 // ProviderChange names the fields of a provider to change.
@@ -33,7 +33,10 @@ type ProviderChange struct {
 
 // PutProvider creates a provider, or changes the fields that are named.
 func (c *Catalog) PutProvider(ctx context.Context, actor models.Actor, name string, change ProviderChange) (Provider, error) {
-	if err := cmp.Or(actor.RequireAdmin(), checkProviderName(name)); err != nil {
+	if err := actor.RequireAdmin(); err != nil {
+		return Provider{}, err
+	}
+	if err := checkProviderName(name); err != nil {
 		return Provider{}, err
 	}
 	edit := store.Edit{Action: "provider.save", Subject: name, Refresh: true}
@@ -43,7 +46,10 @@ func (c *Catalog) PutProvider(ctx context.Context, actor models.Actor, name stri
 			return err
 		}
 		before := row
-		if err = cmp.Or(store.Expect(&row.Versioned, change.Version), c.applyChecked(change, &row)); err != nil {
+		if err = store.Expect(&row.Versioned, change.Version); err != nil {
+			return err
+		}
+		if err = c.applyChecked(change, &row); err != nil {
 			return err
 		}
 		return cmp.Or(store.Put(tx, &row), row.noteChanges(changes, before))
@@ -61,11 +67,14 @@ func (c *Catalog) providerToEdit(tx *gorm.DB, name string) (providerRow, error) 
 		return row, err
 	}
 	row = providerRow{Name: name, BaseURL: c.env.providers()[name].BaseURL}
-	return row, store.Room(tx.Model(&row), mostProviders, "providers")
+	return row, store.CheckCount(tx.Model(&row), maxProviders, "providers")
 }
 
 func (c *Catalog) applyChecked(change ProviderChange, row *providerRow) error {
-	if err := cmp.Or(checkKey(change.APIKey.Value), c.apply(change, row)); err != nil {
+	if err := checkKey(change.APIKey.Value); err != nil {
+		return err
+	}
+	if err := c.apply(change, row); err != nil {
 		return err
 	}
 	return row.check()
@@ -85,7 +94,8 @@ func (c *Catalog) apply(change ProviderChange, row *providerRow) (err error) {
 	if change.Headers.Named {
 		var headers Headers
 		change.Headers.Apply(&headers, nil)
-		if row.SealedHeaders, err = headers.seal(c.store.Vault); err != nil {
+		row.SealedHeaders, err = headers.seal(c.store.Vault)
+		if err != nil {
 			return err
 		}
 	}
@@ -125,8 +135,8 @@ func checkProviderName(name string) error {
 
 func checkKey(key *string) error {
 	unfit := func(char rune) bool { return char <= ' ' || char > '~' }
-	if key != nil && (len(*key) > longestKey || strings.ContainsFunc(strings.TrimSpace(*key), unfit)) {
-		return models.Invalid("api_key", "must be at most %d ASCII characters, with no spaces or line breaks inside", longestKey)
+	if key != nil && (len(*key) > maxKeyLength || strings.ContainsFunc(strings.TrimSpace(*key), unfit)) {
+		return models.Invalid("api_key", "must be at most %d ASCII characters, with no spaces or line breaks inside", maxKeyLength)
 	}
 	return nil
 }
@@ -150,7 +160,7 @@ func (r providerRow) check() error {
 func checkBaseURL(text string) error {
 	address, err := url.Parse(text)
 	switch {
-	case err != nil || len(text) > longestURL || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
+	case err != nil || len(text) > maxURLLength || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
 		return models.Invalid("base_url", "must be an http or https address, such as https://api.openai.com/v1")
 	case address.User != nil || strings.ContainsAny(text, "?#"):
 		return models.Invalid("base_url", "must have no user name, query or fragment. A key goes in api_key")

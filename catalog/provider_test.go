@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestTheEnvironmentMakesProviders(t *testing.T) {
@@ -51,8 +51,10 @@ func TestTheLimitFieldFollowsTheHost(t *testing.T) {
 		"https://api.openai.com/v1": catalog.MaxCompletionTokens, "https://mine.openai.azure.com/openai/v1": catalog.MaxCompletionTokens,
 		"https://api.deepseek.com": catalog.MaxTokens, "https://api.mistral.ai/v1": catalog.MaxTokens, "http://127.0.0.1:11434/v1": catalog.MaxTokens,
 	} {
-		f.putProvider("p", `{"base_url": "`+address+`"}`)
-		testkit.Equal(t, address, f.model("m").Provider.LimitField, want)
+		t.Run(address, func(t *testing.T) {
+			f.putProvider("p", `{"base_url": "`+address+`"}`)
+			testkit.Equal(t, address, f.model("m").Provider.LimitField, want)
+		})
 	}
 	f.putProvider("p", localhost)
 	testkit.Equal(t, "OpenAI's model behind a proxy", f.model("gpt-6-luna").Provider.LimitField, catalog.MaxCompletionTokens)
@@ -71,7 +73,9 @@ func TestBadProvidersAreRefused(t *testing.T) {
 		`{"protocol": "openai", "api_key": "sk\nX-Header: 1"}`:                       "api_key",
 		`{"protocol": "openai", "limit_field": "n_predict"}`:                         "limit_field",
 	} {
-		_, err := f.PutProvider(t.Context(), admin, "p", parse[catalog.ProviderChange](t, change))
-		testkit.Equal(t, change, testkit.Refused(t, err, models.InvalidValue).Field, field)
+		t.Run(change, func(t *testing.T) {
+			_, err := f.PutProvider(t.Context(), admin, "p", parse[catalog.ProviderChange](t, change))
+			testkit.Equal(t, change, testkit.Refused(t, err, models.InvalidValue).Field, field)
+		})
 	}
 }

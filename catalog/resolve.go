@@ -19,7 +19,8 @@ func (v *view) resolve(name string) (*Model, error) {
 	provider, listing := v.serve(model.Upstream, settings.Provider)
 	// What an admin says of a catalogue model holds under its other names too, or a caller could pick the price.
 	if shared := v.overrideOf(listing); !overridden && shared.ID != 0 {
-		override, model.own = shared, shared.Settings.OwnPrice
+		override = shared
+		model.own = shared.Settings.OwnPrice
 		provider, listing = v.serve(name, shared.Settings.Provider)
 	}
 	model.describe(listing, override)
@@ -45,7 +46,7 @@ func (m *Model) setProvider(provider *Provider, listed *listing) {
 	}
 }
 
-// overrideOf gives the override under a catalogue model's own id, unless that stands for another model.
+// overrideOf returns the override under a catalogue model's own id, unless that stands for another model.
 func (v *view) overrideOf(listed *listing) Override {
 	if listed == nil || cmp.Or(v.overrides[listed.ID].Settings.Upstream, listed.ID) != listed.ID {
 		return Override{}
@@ -55,10 +56,13 @@ func (v *view) overrideOf(listed *listing) Override {
 
 // describe fills in what the catalogue and the admin say of a model. Either may say nothing.
 func (m *Model) describe(listed *listing, override Override) {
-	m.Source, m.InputOnly = Custom, override.Settings.Output == nil
+	m.Source = Custom
+	m.InputOnly = override.Settings.Output == nil
 	if listed != nil {
-		m.listing, m.Source = listed, FromCatalogue
-		m.ContextWindow, m.MaxOutput = listed.ContextWindow, maxOutputOf(listed.ID, m.Upstream)
+		m.listing = listed
+		m.Source = FromCatalogue
+		m.ContextWindow = listed.ContextWindow
+		m.MaxOutput = maxOutputOf(listed.ID, m.Upstream)
 		m.InputOnly = m.InputOnly && !listed.pricesOutput()
 		if override.ID != 0 {
 			m.Source = Overridden
@@ -72,7 +76,8 @@ func (m *Model) describe(listed *listing, override Override) {
 func (v *view) serve(upstream, providerName string) (*Provider, *listing) {
 	original := v.prices().original(upstream)
 	var best *Provider
-	bestListing, bestClaim := original, noClaim
+	bestListing := original
+	bestClaim := noClaim
 	for i := range v.providers {
 		provider := &v.providers[i]
 		listed, claim := provider.claim(upstream, original)
@@ -80,7 +85,9 @@ func (v *view) serve(upstream, providerName string) (*Provider, *listing) {
 			return provider, cmp.Or(listed, original)
 		}
 		if providerName == "" && claim > bestClaim {
-			best, bestListing, bestClaim = provider, listed, claim
+			best = provider
+			bestListing = listed
+			bestClaim = claim
 		}
 	}
 	return best, bestListing
@@ -103,7 +110,7 @@ const (
 	makerByAddress
 )
 
-// claim gives the line that prices a model at this provider. original is its maker's, or nil.
+// claim returns the line that prices a model at this provider. original is its maker's, or nil.
 func (p *Provider) claim(upstream string, original *listing) (*listing, claim) {
 	listed := p.vendor.find(upstream)
 	native := original == nil || original.vendor.protocol() == p.Protocol

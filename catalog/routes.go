@@ -10,7 +10,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// DefaultRoutesFor gives the routes of the digest's four tasks and of agents, among the models that a
+// DefaultRoutesFor returns the routes of the digest's four tasks and of agents, among the models that a
 // plan allows. They use the offline models until there is a real one to choose, and never both.
 func (c *Catalog) DefaultRoutesFor(ctx context.Context, plan *models.Plan) (map[string]budget.Route, error) {
 	view, err := c.view(ctx)
@@ -18,8 +18,10 @@ func (c *Catalog) DefaultRoutesFor(ctx context.Context, plan *models.Plan) (map[
 		return nil, err
 	}
 	choices := view.choices(plan)
-	cheap, strong := choices[0], choices[len(choices)-1]
-	cheapOnly, strongFirst := []string{cheap.name}, slices.Compact([]string{strong.name, cheap.name})
+	cheap := choices[0]
+	strong := choices[len(choices)-1]
+	cheapOnly := []string{cheap.name}
+	strongFirst := slices.Compact([]string{strong.name, cheap.name})
 	const mill, thirtyDays = budget.Cent / 10, 30 * 24 * 60 * 60
 	// The limits are shares of a digest's default cap of five cents. A cheaper model gets more
 	// tokens for its share, which leaves room for one that thinks before it answers.
@@ -37,13 +39,13 @@ type choice struct {
 	rates budget.Rates
 }
 
-// buys gives the output tokens that an amount pays for, kept within a range.
-func (c choice) buys(amount budget.Money, least, most int64) *int64 {
+// buys returns the output tokens that an amount pays for, kept within a range.
+func (c choice) buys(amount budget.Money, minimum, maximum int64) *int64 {
 	const picoPerNano = 1000
-	return new(min(max(int64(amount)*picoPerNano/int64(max(c.rates.Output, 1)), least), most))
+	return new(min(max(int64(amount)*picoPerNano/int64(max(c.rates.Output, 1)), minimum), maximum))
 }
 
-// choices gives the first group of candidates that has a usable model, cheapest first.
+// choices returns the first group of candidates that has a usable model, cheapest first.
 func (v *view) choices(plan *models.Plan) []choice {
 	for _, names := range v.candidates(plan) {
 		unusable := func(name string) bool { return !plan.Allows(name) || models.IsOffline(name) }

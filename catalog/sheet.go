@@ -36,7 +36,7 @@ func (s *sheet) all() [9]**steppedRate {
 	}
 }
 
-// with gives the sheet with every rate that other names taken from other.
+// with returns the sheet with every rate that other names taken from other.
 func (s sheet) with(other sheet) sheet {
 	for i, rate := range s.all() {
 		*rate = cmp.Or(*other.all()[i], *rate)
@@ -105,15 +105,17 @@ func (r *steppedRate) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// above gives the rate for an input of more than that many tokens.
+// above returns the rate for an input of more than that many tokens.
 func (r *steppedRate) above(tokens int64) budget.Rate {
 	if r == nil {
 		return 0
 	}
-	rate, reached := r.Base, int64(-1)
+	rate := r.Base
+	reached := int64(-1)
 	for _, step := range r.Steps {
 		if reached < step.Start && step.Start <= tokens {
-			rate, reached = step.Price, step.Start
+			rate = step.Price
+			reached = step.Start
 		}
 	}
 	return rate

@@ -117,11 +117,17 @@ func (c *Catalog) Unpriced(ctx context.Context, actor models.Actor) ([]Unpriced,
 
 // DismissUnpriced takes a model off that list until a call asks for it again.
 func (c *Catalog) DismissUnpriced(ctx context.Context, actor models.Actor, name string) error {
-	if err := cmp.Or(actor.RequireAdmin(), models.CheckName("name", name)); err != nil {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	if err := models.CheckName("name", name); err != nil {
 		return err
 	}
 	return c.store.Change(ctx, actor, store.Edit{Action: "model.dismiss", Subject: name}, func(tx *gorm.DB) error {
-		return cmp.Or(tx.Where("name = ?", name).Delete(&unpricedModel{}).Error, store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced))
+		if err := tx.Where("name = ?", name).Delete(&unpricedModel{}).Error; err != nil {
+			return err
+		}
+		return store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced)
 	})
 }
 

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func (f fixture) provider(name string) catalog.Provider {

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/demo"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -20,7 +20,8 @@ func TestTheStoryHoldsOnAnyDate(t *testing.T) {
 	for _, date := range []string{"2027-03-01T00:10:00Z", "2027-08-31T23:00:00Z"} {
 		t.Run(date, func(t *testing.T) {
 			t.Parallel()
-			ctx, now := t.Context(), models.At(testkit.Time(date))
+			ctx := t.Context()
+			now := models.At(testkit.Time(date))
 			app := filledAt(t, date)
 			losses, err := app.Reports.Losses(ctx, models.Farecap)
 			testkit.Must(t, err)
@@ -31,7 +32,8 @@ func TestTheStoryHoldsOnAnyDate(t *testing.T) {
 			latest := models.Span{Start: now.Add(-thirtyDays), End: now}
 			overview, err := app.Reports.Overview(ctx, models.Farecap, latest, models.Span{Start: latest.Start.Add(-thirtyDays), End: latest.Start})
 			testkit.Must(t, err)
-			cost, before := overview.Now.Total.Cost, overview.Before.Total.Cost
+			cost := overview.Now.Total.Cost
+			before := overview.Before.Total.Cost
 			if cost < before || cost > before*3/2 {
 				t.Errorf("30 days cost %s, and those before %s", cost, before)
 			}

@@ -1,5 +1,5 @@
 // Package demo fills a new installation with sample tenants and two months of their history, through
-// the same doors as users'. It calls no provider, and its Stripe is a simulation inside the process.
+// the same services as users' data. It calls no provider, and its Stripe is a simulation inside the process.
 package demo
 
 import (
@@ -12,7 +12,7 @@ import (
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/fakestripe"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/web"
 	"github.com/farecap/farecap/workflows/agent/sample"
@@ -51,7 +51,8 @@ func New(config *web.Config) (*Demo, error) {
 	d.clock.rewind(d.clock.present().Add(-history - day))
 	d.stripe = fakestripe.New(d.clock.now)
 	config.Store.Clock = d.clock.now
-	config.Providers, config.Stripe = catalog.Env{}, billing.Config{Key: fakestripe.TestKey, Transport: d.stripe, Unpaced: true}
+	config.Providers = catalog.Env{}
+	config.Stripe = billing.Config{Key: fakestripe.TestKey, Transport: d.stripe, Unpaced: true}
 	config.Guard = config.Guard.With(listener.Addr().(*net.TCPAddr).AddrPort())
 	return d, nil
 }

@@ -21,7 +21,8 @@ const (
 )
 
 func (d *Demo) liveHistory(ctx context.Context) error {
-	random, present := rand.New(rand.NewPCG(149, 190)), d.clock.present()
+	random := rand.New(rand.NewPCG(149, 190))
+	present := d.clock.present()
 	for at := present.UTC().Add(-history).Truncate(day); at.Before(present.Add(-time.Hour)); at = at.Add(shift) {
 		d.clock.skipTo(at.Add(time.Duration(random.Int64N(int64(time.Hour / 2)))))
 		runs := d.losingRuns(random, at)

@@ -18,12 +18,14 @@ const (
 
 // losingRuns draws one shift's runs of the tenant on the flat plan. Those of a calendar month cost exactly losingCost.
 func (d *Demo) losingRuns(random *rand.Rand, at time.Time) (runs []sampleRun) {
-	month, terms := budget.Calendar{Zone: time.UTC}.Month(at), d.terms[losingTenant]
+	month := budget.Calendar{Zone: time.UTC}.Month(at)
+	terms := d.terms[losingTenant]
 	for left := costUntil(month, at.Add(shift)) - costUntil(month, at); left > 0; {
 		run := sampleRun{terms: terms, ref: ledger.RunRef{TenantID: terms.Tenant.ID, Name: fmt.Sprintf("clip-captions-%06x", random.IntN(1<<24))}}
 		for calls := 2 + random.IntN(4); calls > 0 && left > 0; calls-- {
 			next, cost := callCostingUpTo(left, 12+random.Int64N(25))
-			run.steps, left = append(run.steps, next), left-cost
+			run.steps = append(run.steps, next)
+			left = left - cost
 		}
 		runs = append(runs, run)
 	}
@@ -41,9 +43,9 @@ func costUntil(month budget.Window, until time.Time) budget.Money {
 	return losingCost / cent * done / all * cent
 }
 
-func callCostingUpTo(most budget.Money, blocks int64) (step, budget.Money) {
-	if blocks = min(blocks, int64(most/largeBlock)); blocks > 0 {
+func callCostingUpTo(maximum budget.Money, blocks int64) (step, budget.Money) {
+	if blocks = min(blocks, int64(maximum/largeBlock)); blocks > 0 {
 		return step{task: "summarize", input: 3000 * blocks, output: 200 * blocks}, budget.Money(blocks) * largeBlock
 	}
-	return step{task: "extract", output: int64(most / smallOutput)}, most
+	return step{task: "extract", output: int64(maximum / smallOutput)}, maximum
 }

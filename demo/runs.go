@@ -47,7 +47,8 @@ func (d *Demo) drawRun(random *rand.Rand, tenant sampleTenant) sampleRun {
 	// Most runs are near the typical size, and a few are several times it.
 	size := int64(tenant.size * (30 + random.IntN(50) + random.IntN(50) + 700/(2+random.IntN(60))) / 100)
 	for _, typical := range tenant.job.steps {
-		typical.input, typical.output = typical.input*size/100, typical.output*(50+random.Int64N(100))/100
+		typical.input = typical.input * size / 100
+		typical.output = typical.output * (50 + random.Int64N(100)) / 100
 		run.steps = append(run.steps, typical)
 	}
 	return run

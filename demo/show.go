@@ -83,7 +83,8 @@ func (d *Demo) showAgent(ctx context.Context, out io.Writer) error {
 }
 
 func (d *Demo) runWorkflow(ctx context.Context, slug, name string, change workflows.Change) (result workflows.Result, bill reports.Bill, err error) {
-	terms, service := d.terms[slug], d.app.Workflows
+	terms := d.terms[slug]
+	service := d.app.Workflows
 	if _, err = service.Save(ctx, admin, terms, name, change); err != nil {
 		return result, bill, err
 	}

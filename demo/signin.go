@@ -12,7 +12,8 @@ import (
 
 // showSignIns also gives the admin a password: in one browser the member's link ends the admin's visit, and a link works once.
 func (d *Demo) showSignIns(ctx context.Context, out io.Writer) error {
-	people, password := d.app.Auth, rand.Text()
+	people := d.app.Auth
+	password := rand.Text()
 	recovery, err := people.RecoverAdmin(ctx, adminEmail)
 	if err == nil {
 		_, err = people.Redeem(ctx, recovery.Token, auth.Credentials{Password: password})

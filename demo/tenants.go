@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/tenants"
 	"github.com/farecap/farecap/workflows/agent/sample"
@@ -24,10 +24,10 @@ const (
 )
 
 type samplePlan struct {
-	name           string
-	fee, included  budget.Money
-	markupPercent  budget.Percent
-	run, day, most budget.Money
+	name              string
+	fee, included     budget.Money
+	markupPercent     budget.Percent
+	run, day, maximum budget.Money
 }
 
 var samplePlans = []samplePlan{
@@ -60,7 +60,8 @@ var sampleTenants = []sampleTenant{
 }
 
 func sampleRoutes() map[string]budget.Route {
-	cheap, strong := []string{models.DemoSmall}, []string{models.DemoLarge, models.DemoSmall}
+	cheap := []string{models.DemoSmall}
+	strong := []string{models.DemoLarge, models.DemoSmall}
 	return map[string]budget.Route{
 		"triage":    {Models: cheap, MaxOutputTokens: new(int64(500)), CacheTTLSeconds: 24 * 60 * 60},
 		"extract":   {Models: cheap, MaxOutputTokens: new(int64(4000))},
@@ -72,12 +73,13 @@ func sampleRoutes() map[string]budget.Route {
 func (d *Demo) addPlans(ctx context.Context) error {
 	for _, plan := range samplePlans {
 		policy := budget.Policy{Limits: budget.Limits{MaxUSDPerRun: &plan.run}, Routes: sampleRoutes()}
-		if plan.most > 0 {
-			policy.MaxUSDPerDay, policy.MaxUSDPerMonth = &plan.day, &plan.most
+		if plan.maximum > 0 {
+			policy.MaxUSDPerDay = &plan.day
+			policy.MaxUSDPerMonth = &plan.maximum
 		}
 		_, err := d.app.Tenants.PutPlan(ctx, admin, plan.name, tenants.PlanChange{
 			MonthlyFee: models.Set(plan.fee), Included: models.Set(plan.included), Markup: models.Set(plan.markupPercent * budget.OnePercent),
-			BillUsage: models.Set(plan.most > 0), Policy: models.Set(policy),
+			BillUsage: models.Set(plan.maximum > 0), Policy: models.Set(policy),
 			MembersMay: models.Set([]models.Power{models.MayCaps, models.MayRoutes, models.MayWorkflows, models.MayKeys}),
 		})
 		if err != nil {
@@ -102,14 +104,15 @@ func (d *Demo) addTenants(ctx context.Context) (err error) {
 		if _, err = d.app.Tenants.Put(ctx, admin, tenant.slug, change); err != nil {
 			return err
 		}
-		if d.terms[tenant.slug], err = d.app.Tenants.PutPolicy(ctx, admin, tenant.slug, ownPolicies[tenant.slug], nil); err != nil {
+		d.terms[tenant.slug], err = d.app.Tenants.PutPolicy(ctx, admin, tenant.slug, ownPolicies[tenant.slug], nil)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// anchor gives the start of a subscription from before the history.
+// anchor returns the start of a subscription from before the history.
 func (d *Demo) anchor(renewed int) time.Time {
 	const inEveryMonth = 28
 	date := 1

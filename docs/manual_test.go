@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // prelude makes a failed request fail the example. A server is running already, and the demo and
@@ -61,7 +61,8 @@ func TestEveryShellExampleRuns(t *testing.T) {
 }
 
 func runExamples(t *testing.T, text string) {
-	fake, folder := fakestripe.NewEmpty(time.Now), t.TempDir()
+	fake := fakestripe.NewEmpty(time.Now)
+	folder := t.TempDir()
 	stripe := httptest.NewServer(fake)
 	defer stripe.Close()
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "Pro costs $12 a month.") }))
@@ -86,7 +87,8 @@ func runExamples(t *testing.T, text string) {
 		"scripts/export-prices prices.json", `gzip -dc "$ROOT/catalog/prices.json.gz" >prices.json`, // The script needs the network.
 	).Replace(blocks(text, "sh"))
 	shell := exec.Command("bash", "-xc", prelude+script+"wait")
-	shell.Dir, shell.Env = folder, []string{
+	shell.Dir = folder
+	shell.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "ROOT=" + root, "BINARY=" + server.Command.Path, "FARECAP_STRIPE_URL=" + stripe.URL,
 		"FARECAP_ADMIN_KEY=" + apptest.AdminKey, "FARECAP_KEY=" + server.NewKey(`{"kind": "tenant", "tenant": "acme"}`).Key,
 	}

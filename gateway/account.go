@@ -11,8 +11,8 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// longestQuote bounds the part of a provider's error that goes into a message of ours.
-const longestQuote = 300
+// maxQuoteLength bounds the part of a provider's error that goes into a message of ours.
+const maxQuoteLength = 300
 
 // accountFailure returns nil unless a provider's error is about the admin's key, balance or quota. Then it alerts
 // the admin, who alone may read the provider's words, and returns the error for the caller.
@@ -32,5 +32,5 @@ func (c *call) accountFailure(ctx context.Context, model *catalog.Model, status 
 // quoteError returns a provider's error message, shortened and without its secrets.
 func quoteError(status int, body []byte, provider *catalog.Provider) string {
 	said := cmp.Or(wire.ErrorMessage(body), http.StatusText(status))
-	return models.Storable(string(scrub([]byte(said), *provider)), longestQuote)
+	return models.Storable(string(scrub([]byte(said), *provider)), maxQuoteLength)
 }

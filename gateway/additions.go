@@ -92,7 +92,8 @@ func (a *attempt) refusedField(edit wire.Edit) string {
 
 // fitVendor adapts an edit to the provider's vendor.
 func (a *attempt) fitVendor(edit *wire.Edit) {
-	in, provider := a.candidate.input, &a.candidate.model.Provider
+	in := a.candidate.input
+	provider := &a.candidate.model.Provider
 	traits := provider.Traits()
 	edit.DeveloperLines = traits.DeveloperRole || provider.Protocol == catalog.Offline
 	edit.NoStreamOptions = traits.RefusesStreamOptions

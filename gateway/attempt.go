@@ -34,9 +34,9 @@ type attempt struct {
 	// whole says that the reply has been read to its end, with no error.
 	whole bool
 
-	// err is what the caller gets in place of the result. goesOn says that the next model should be tried.
-	err    error
-	goesOn bool
+	// err is what the caller gets in place of the result. tryNext says that the next model should be tried.
+	err     error
+	tryNext bool
 }
 
 var (
@@ -47,14 +47,17 @@ var (
 
 // make forwards the call, and settles its hold however it ends.
 func (a *attempt) make(ctx context.Context) {
-	a.model, a.provider = a.candidate.model.Name, a.candidate.model.Provider.Name
-	a.flags, a.output = a.grant.Flags, a.grant.Output
+	a.model = a.candidate.model.Name
+	a.provider = a.candidate.model.Provider.Name
+	a.flags = a.grant.Flags
+	a.output = a.grant.Output
 	a.waitedMS = a.grant.WaitedMS()
 	a.sent = a.config.Store.Clock()
 	// The provider bills a call whose caller has left, so it is read on for its usage.
-	upstream, cut := a.grant.Out, a.grant.Cut
+	upstream := a.grant.Out
+	cut := a.grant.Cut
 	defer cut(nil)
-	a.silence = time.AfterFunc(a.patience.silence, func() { cut(errSilent) })
+	a.silence = time.AfterFunc(a.timeouts.silence, func() { cut(errSilent) })
 	defer a.silence.Stop()
 	if !a.billedWhole() {
 		defer context.AfterFunc(ctx, a.cutAfterGrace)()
@@ -78,13 +81,14 @@ func (a *attempt) make(ctx context.Context) {
 func (a *attempt) cutAfterGrace() {
 	select {
 	case <-a.grant.Out.Done():
-	case <-time.After(a.patience.grace):
+	case <-time.After(a.timeouts.grace):
 		a.grant.Cut(errCallerLeft)
 	}
 }
 
 func (a *attempt) forward(upstream context.Context, edit wire.Edit) (*http.Response, error) {
-	in, body := a.candidate.input, newBuffer()
+	in := a.candidate.input
+	body := newBuffer()
 	body.bytes = in.Apply(body.bytes, edit)
 	upstream = httptrace.WithClientTrace(upstream, &httptrace.ClientTrace{
 		GotConn:      func(httptrace.GotConnInfo) { a.connected.Store(true) },
@@ -102,7 +106,8 @@ func (a *attempt) forward(upstream context.Context, edit wire.Edit) (*http.Respo
 }
 
 func (a *attempt) edit() wire.Edit {
-	in, model := a.candidate.input, a.candidate.model
+	in := a.candidate.input
+	model := a.candidate.model
 	edit := wire.Edit{
 		Model: model.Upstream, Observing: a.grant.Observing && a.job == nil, Output: a.grant.Output, LimitField: model.Provider.LimitField,
 		Unlimited: a.grant.Unlimited, Searches: a.grant.Bound.Searches,
@@ -112,7 +117,7 @@ func (a *attempt) edit() wire.Edit {
 	if a.grant.Line != "" && in.TakesLine() {
 		a.line = a.grant.Line
 		turns := in.turns()
-		edit.Lines = append(slices.Clip(in.lines), wire.Line{After: turns[len(turns)-1].Messages, Text: a.line})
+		edit.Lines = append(slices.Clip(in.lines), wire.BudgetLine{After: turns[len(turns)-1].Messages, Text: a.line})
 	}
 	return edit
 }
@@ -127,7 +132,7 @@ func (a *attempt) drain(response *http.Response) {
 	response.Body.Close()
 }
 
-// explain gives the caller's error for a call that broke, and the sentence for its bill.
+// explain returns the caller's error for a call that broke, and the sentence for its bill.
 func (a *attempt) explain() *models.Error {
 	if known, ok := errors.AsType[*models.Error](a.err); ok {
 		return known
@@ -135,10 +140,10 @@ func (a *attempt) explain() *models.Error {
 	note := models.Note{Kind: models.NoteUnreachable, Subject: a.model}
 	switch {
 	case errors.Is(a.err, errCallerLeft):
-		return models.Note{Kind: models.NoteCallerLeft, Number: int64(a.patience.grace)}.AsError(models.CallerLeft, "")
+		return models.Note{Kind: models.NoteCallerLeft, Number: int64(a.timeouts.grace)}.AsError(models.CallerLeft, "")
 	case errors.Is(a.err, errSilent):
 		note.Kind = models.NoteTimedOut
-		note.Number = int64(a.patience.silence)
+		note.Number = int64(a.timeouts.silence)
 	case isRedirect(a.status):
 		note.Kind = models.NoteRedirected
 	case errors.Is(a.err, wire.ErrMalformed):

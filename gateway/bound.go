@@ -25,27 +25,29 @@ const (
 // longContext is the window that Anthropic's context-1m beta opens.
 const longContext = 1_000_000
 
-// bound works out a candidate's option: its dearest price, and the most that it can use.
+// bound works out a candidate's option: its most expensive price, and the most that it can use.
 func (c *call) bound(next *candidate) error {
-	model, in := next.model, next.input
+	model := next.model
+	in := next.input
 	price, priceUnknown := c.priceFor(next)
 	tokens, sizeUnknown := c.inputBound(next)
-	least, most := c.terms.Policy.OutputRange(c.route, model.MostOutput(!in.NoLimit))
+	minimum, maximum := c.terms.Policy.OutputRange(c.route, model.MaxOutputToSend(!in.NoLimit))
 	next.tokens = tokens
 	next.option = budget.Option{
 		Model: model.Name, Price: price, Bound: in.Bound(tokens),
-		Output: in.Output, NoLimit: in.NoLimit, MinOutput: max(least, in.LeastOutput), MaxOutput: most,
+		Output: in.Output, NoLimit: in.NoLimit, MinOutput: max(minimum, in.MinOutput), MaxOutput: maximum,
 		Countable: in.Countable(), UnlimitedOutput: c.unlimitedOutput(next),
 	}
-	if most > 0 && most < in.LeastOutput && (in.NoLimit || most < in.Output) && !c.terms.Plan.ObserveOnly {
+	if maximum > 0 && maximum < in.MinOutput && (in.NoLimit || maximum < in.Output) && !c.terms.Plan.ObserveOnly {
 		return models.Errorf(models.InvalidRequest, "This request needs an output limit of %d tokens at least, and max_output_tokens allows %d. "+
-			"Raise that, or switch thinking off.", in.LeastOutput, most)
+			"Raise that, or switch thinking off.", in.MinOutput, maximum)
 	}
 	why := cmp.Or(in.Unbounded, unboundedModel(model, in), priceUnknown, sizeUnknown)
 	if why == "" {
 		return nil
 	}
-	if next.option.Bound.Floor = c.terms.Plan.UnboundedCall; next.option.Bound.Floor > 0 {
+	next.option.Bound.Floor = c.terms.Plan.UnboundedCall
+	if next.option.Bound.Floor > 0 {
 		return nil
 	}
 	unbounded := models.Note{Kind: models.NoteUnbounded, Subject: why}
@@ -63,52 +65,55 @@ func (c *call) unlimitedOutput(next *candidate) int64 {
 // standardSearchFee is what both vendors list for a web search. It applies to a model whose price names none.
 const standardSearchFee = budget.Cent
 
-// dearerTiers cost more than the standard one, so a request for one needs its price.
-var dearerTiers = []string{"priority", "scale", "fast", "ultrafast"}
+// premiumTiers cost more than the standard one, so a request for one needs its price.
+var premiumTiers = []string{"priority", "scale", "fast", "ultrafast"}
 
-// priceFor sets the candidate's price, and gives the dearest that the call can meet.
-func (c *call) priceFor(next *candidate) (dearest budget.Price, unknown string) {
-	model, in := next.model, next.input
-	dearest, priced := model.PriceAt(c.now, "")
-	if next.price = dearest; !priced {
-		return dearest, model.Name + " has no price at present"
+// priceFor sets the candidate's price, and gives the most expensive that the call can meet.
+func (c *call) priceFor(next *candidate) (costliest budget.Price, unknown string) {
+	model := next.model
+	in := next.input
+	costliest, priced := model.PriceAt(c.now, "")
+	next.price = costliest
+	if !priced {
+		return costliest, model.Name + " has no price at present"
 	}
 	if in.Tier != "" {
 		if price, known := model.PriceAt(c.now, in.Tier); known {
 			next.price = price
-		} else if slices.Contains(dearerTiers, strings.ToLower(in.Tier)) {
+		} else if slices.Contains(premiumTiers, strings.ToLower(in.Tier)) {
 			unknown = fmt.Sprintf("%s has no listed price for %q service", model.Name, in.Tier)
 		}
 	}
 	// A cheaper tier can fall back to the standard one.
-	if next.price.Input > dearest.Input || next.price.Output > dearest.Output {
-		dearest = next.price
+	if next.price.Input > costliest.Input || next.price.Output > costliest.Output {
+		costliest = next.price
 	}
 	if in.Searches() {
 		next.price.WebSearch = cmp.Or(next.price.WebSearch, standardSearchFee)
-		dearest.WebSearch = cmp.Or(dearest.WebSearch, standardSearchFee)
+		costliest.WebSearch = cmp.Or(costliest.WebSearch, standardSearchFee)
 	}
 	if in.Regional && model.Provider.Protocol != catalog.Offline {
-		dearest = regional(dearest)
+		costliest = regional(costliest)
 	}
-	return dearest, unknown
+	return costliest, unknown
 }
 
 // regional adds what Anthropic charges to keep a call in the US.
 func regional(price budget.Price) budget.Price { return price.Scaled(11, 10) }
 
-// pinsTier reports whether a request must name the standard tier, as the account's own may be dearer.
+// pinsTier reports whether a request must name the standard tier, as the account's own may be more expensive.
 func (c *call) pinsTier(next *candidate) bool {
 	model := next.model
 	if next.input.Tier != "" || model.Provider.Protocol != catalog.OpenAI || model.Source == catalog.Custom {
 		return false
 	}
-	_, hasDearer := model.PriceAt(c.now, "priority")
-	return hasDearer && model.Provider.Traits().AccountTier
+	_, hasPremiumTier := model.PriceAt(c.now, "priority")
+	return hasPremiumTier && model.Provider.Traits().AccountTier
 }
 
 func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
-	model, in := next.model, next.input
+	model := next.model
+	in := next.input
 	hidden := int64(longHiddenPrompt)
 	if model.Provider.Traits().ShortHiddenPrompt || model.Provider.Protocol == catalog.Offline || in.Protocol == wire.Embeddings {
 		hidden = shortHiddenPrompt
@@ -139,7 +144,7 @@ func (c *call) additions(in *input, beyond int) int64 {
 
 func (c *call) freshLine(in *input) int64 {
 	if in.OffersTools && c.terms.Policy.InjectsRemaining() {
-		return budget.LongestLine + wrapping
+		return budget.MaxLineLength + wrapping
 	}
 	return 0
 }

@@ -39,7 +39,8 @@ func (b *buffer) readAll(body io.Reader, stated, limit int64) error {
 			b.bytes = slices.Grow(b.bytes, int(min(int64(len(b.bytes)), limit-int64(len(b.bytes))))+1)
 		}
 		n, err := body.Read(b.bytes[len(b.bytes):cap(b.bytes)])
-		switch b.bytes = b.bytes[:len(b.bytes)+n]; {
+		b.bytes = b.bytes[:len(b.bytes)+n]
+		switch {
 		case int64(len(b.bytes)) > limit:
 			return errTooLong
 		case err == io.EOF:

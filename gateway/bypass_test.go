@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // events is a raw stream with these data.

@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	longestCached = 1 << 20
+	maxCachedBytes = 1 << 20
 	// rowSize stands for all of a cached answer but its body.
 	rowSize = 512
-	// mostFlightsAwaited keeps calls whose answer is never kept from going out one at a time.
-	mostFlightsAwaited = 2
+	// maxFlightsAwaited keeps calls whose answer is never kept from going out one at a time.
+	maxFlightsAwaited = 2
 )
 
 type cachedAnswer struct {
@@ -54,9 +54,10 @@ type cache struct {
 	flights map[string]chan struct{}
 }
 
-// keyForCache gives the key of the route's first model, or nothing if the call is not for the cache.
+// keyForCache returns the key of the route's first model, or nothing if the call is not for the cache.
 func (c *call) keyForCache() string {
-	model, in := c.candidates[0].model, c.candidates[0].input
+	model := c.candidates[0].model
+	in := c.candidates[0].input
 	if c.route.CacheTTLSeconds <= 0 || in.OffersTools || in.Conversation || in.Unbounded != "" || c.terms.Plan.ObserveOnly && c.job == nil {
 		return ""
 	}
@@ -73,34 +74,34 @@ func (c *call) keyForCache() string {
 	return key
 }
 
-// fromCache gives a hit, or else a function to call when this call's own answer has been stored.
-func (c *call) fromCache(ctx context.Context) (hit *result, land func(), err error) {
+// fromCache returns a hit, or else a function to call when this call's own answer has been stored.
+func (c *call) fromCache(ctx context.Context) (hit *result, release func(), err error) {
 	if hit, err = c.lookUp(ctx); hit != nil || err != nil {
 		return hit, nil, err
 	}
-	for range mostFlightsAwaited {
-		ahead, land := c.cache.join(c.cacheKey)
-		if ahead != nil {
+	for range maxFlightsAwaited {
+		inFlight, release := c.cache.join(c.cacheKey)
+		if inFlight != nil {
 			select {
-			case <-ahead:
+			case <-inFlight:
 			case <-ctx.Done():
 				return nil, nil, ctx.Err()
 			}
 		}
 		// Even the first looks again, as another may have landed since its miss.
 		if hit, err = c.lookUp(ctx); hit != nil || err != nil {
-			land()
+			release()
 			return hit, nil, err
 		}
-		if ahead == nil {
-			return nil, land, nil
+		if inFlight == nil {
+			return nil, release, nil
 		}
 	}
 	return nil, func() {}, nil
 }
 
-// join gives the flight that is out for a key, or else starts one.
-func (c *cache) join(key string) (ahead <-chan struct{}, land func()) {
+// join returns the flight that is out for a key, or else starts one.
+func (c *cache) join(key string) (inFlight <-chan struct{}, release func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if flight, out := c.flights[key]; out {
@@ -148,7 +149,8 @@ func (c *call) bookHit(ctx context.Context, answer *cachedAnswer) (*result, erro
 		save = func(tx *gorm.DB) error { return c.save(tx, hit) }
 	}
 	var err error
-	if hit.receipt, err = c.config.Ledger.CacheHit(ctx, booking, save); err != nil {
+	hit.receipt, err = c.config.Ledger.CacheHit(ctx, booking, save)
+	if err != nil {
 		return nil, err
 	}
 	return hit, hit.receipt.InTxErr
@@ -156,12 +158,13 @@ func (c *call) bookHit(ctx context.Context, answer *cachedAnswer) (*result, erro
 
 // answerToCache keeps only a whole, successful answer from the route's first model, which we did not cut short.
 func (a *attempt) answerToCache(outcome *ledger.Outcome) *cachedAnswer {
-	reply, in := a.reply, a.candidate.input
+	reply := a.reply
+	in := a.candidate.input
 	if a.cacheKey == "" || a.candidate != &a.candidates[0] || a.err != nil || a.failed || outcome.Estimated || !reply.Finished || reply.Halted || reply.CallsTools() {
 		return nil
 	}
 	size := len(a.kept) + len(a.body)
-	if size > longestCached || a.streamed != in.Stream || reply.Cut && (in.NoLimit || a.output < in.Output) {
+	if size > maxCachedBytes || a.streamed != in.Stream || reply.Cut && (in.NoLimit || a.output < in.Output) {
 		return nil
 	}
 	now := a.config.Store.Clock.Now()

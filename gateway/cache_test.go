@@ -9,10 +9,10 @@ import (
 
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -68,9 +68,11 @@ func TestWhatIsNotCached(t *testing.T) {
 		"filtered":        {r.unit("faq"), fakeprovider.Reply{Raw: `{"choices":[{"finish_reason":"content_filter"}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`}},
 		"too large":       {r.unit("faq"), fakeprovider.Reply{Text: strings.Repeat("x", 1<<20), Usage: &testkit.UnitCall}},
 	} {
-		r.Provider.Always(test.reply)
-		r.Call(test.body, "Farecap-Run", name)
-		testkit.Equal(t, name, r.rows("cached_answers"), 0)
+		t.Run(name, func(t *testing.T) {
+			r.Provider.Always(test.reply)
+			r.Call(test.body, "Farecap-Run", name)
+			testkit.Equal(t, name, r.rows("cached_answers"), 0)
+		})
 	}
 	r.wentOut(7)
 }
@@ -106,7 +108,8 @@ func TestClearingTheCache(t *testing.T) {
 	r.Call(r.unit("faq"))
 	r.AddTenant("other", "{}").Do(http.MethodPost, r.Path(), r.unit("faq"))
 	terms := r.Terms()
-	member, key := models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}, models.Actor{Kind: models.TenantKey, TenantID: terms.Tenant.ID}
+	member := models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}
+	key := models.Actor{Kind: models.TenantKey, TenantID: terms.Tenant.ID}
 	testkit.Refused(t, r.Gateway.ClearCache(t.Context(), key, terms), models.Forbidden)
 	testkit.Refused(t, r.Gateway.ClearCache(t.Context(), member, nil), models.Forbidden)
 	testkit.Must(t, r.Gateway.ClearCache(t.Context(), member, terms))

@@ -64,7 +64,7 @@ type result struct {
 	violation *budget.Reason
 }
 
-func (r *result) decision() Decision {
+func (r *result) decision() Disposition {
 	switch {
 	case r.flags.Has(models.Cached):
 		return Cached
@@ -87,13 +87,14 @@ func (c *call) do(ctx context.Context) (*result, error) {
 	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
-	if c.cacheKey = c.keyForCache(); c.cacheKey != "" {
-		hit, land, err := c.fromCache(ctx)
+	c.cacheKey = c.keyForCache()
+	if c.cacheKey != "" {
+		hit, release, err := c.fromCache(ctx)
 		if hit != nil || err != nil {
 			return hit, err
 		}
 		defer c.cache.trimIfDue(ctx)
-		defer land()
+		defer release()
 	}
 	return c.tryInTurn(ctx)
 }
@@ -116,7 +117,7 @@ func (c *call) tryInTurn(ctx context.Context) (*result, error) {
 		if entry := last.receipt.Entry; entry != nil && entry.Charge+entry.PossibleLoss > 0 {
 			c.spent = true
 		}
-		if !last.goesOn {
+		if !last.tryNext {
 			return &last.result, last.err
 		}
 	}
@@ -148,7 +149,7 @@ func (c *call) save(tx *gorm.DB, answered *result) error {
 	return c.job.Save(tx, answered.answer())
 }
 
-// buffer gives memory that lasts as long as the call.
+// buffer returns memory that lasts as long as the call.
 func (c *call) buffer() *buffer {
 	b := newBuffer()
 	c.buffers = append(c.buffers, b)

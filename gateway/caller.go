@@ -23,7 +23,7 @@ type caller struct {
 	w        http.ResponseWriter
 	request  *http.Request
 	protocol wire.Protocol
-	patience time.Duration
+	timeouts time.Duration
 	// begun says that a stream has started, so that an error must go into it.
 	begun   bool
 	flushed time.Time
@@ -70,13 +70,14 @@ func (c *caller) begin(r *result) {
 	c.begun = true
 	c.describe(r)
 	header := c.w.Header()
-	header["Content-Type"], header["Cache-Control"] = []string{streamType + "; charset=utf-8"}, []string{"no-cache"}
+	header["Content-Type"] = []string{streamType + "; charset=utf-8"}
+	header["Cache-Control"] = []string{"no-cache"}
 	header["X-Accel-Buffering"] = []string{"no"}
 }
 
 func (c *caller) write(part []byte) {
 	c.flushed = time.Now()
-	_ = http.NewResponseController(c.w).SetWriteDeadline(c.flushed.Add(c.patience))
+	_ = http.NewResponseController(c.w).SetWriteDeadline(c.flushed.Add(c.timeouts))
 	_, _ = c.w.Write(part) // A caller that has left ends its request's context.
 }
 
@@ -100,7 +101,8 @@ func (c *caller) finish(r *result, err error) {
 
 func (c *caller) respond(status int, contentType string, body []byte) {
 	header := c.w.Header()
-	header["Content-Type"], header["Content-Length"] = []string{contentType}, []string{strconv.Itoa(len(body))}
+	header["Content-Type"] = []string{contentType}
+	header["Content-Length"] = []string{strconv.Itoa(len(body))}
 	c.w.WriteHeader(status)
 	c.write(body)
 }
@@ -112,7 +114,8 @@ func (c *caller) failIf(err error) {
 }
 
 func (c *caller) fail(err error) {
-	fault, header := c.logged(err), c.w.Header()
+	fault := c.logged(err)
+	header := c.w.Header()
 	header.Set("Farecap-Error", string(fault.Code))
 	status := fault.Code.Status()
 	if status == http.StatusTooManyRequests {
@@ -133,7 +136,7 @@ func (c *caller) family() wire.Family {
 	return wire.OpenAI
 }
 
-// forCaller gives an error one of the gateway's own codes. Apart from the provider, all that the
+// forCaller returns an error one of the gateway's own codes. Apart from the provider, all that the
 // gateway depends on is the database.
 func forCaller(err error) *models.Error {
 	fault := models.AsError(err)

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestBuiltInRoutesNeverApplyToAnAppsCall(t *testing.T) {

@@ -74,7 +74,7 @@ var (
 // failure quotes a provider's own error. The vendors' SDKs retry the same statuses.
 func (r *result) failure() error {
 	said := cmp.Or(wire.ErrorMessage(r.body), http.StatusText(r.status))
-	failure := models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s", r.model, r.status, models.Storable(said, longestQuote))
+	failure := models.Errorf(models.ProviderUnreachable, "The provider of %s answered with status %d: %s", r.model, r.status, models.Storable(said, maxQuoteLength))
 	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}
 	if r.status >= http.StatusBadRequest && r.status < http.StatusInternalServerError && !slices.Contains(passing, r.status) {
 		failure.Cause = errRefused
@@ -82,8 +82,8 @@ func (r *result) failure() error {
 	return failure
 }
 
-// MayPass reports whether Complete failed at no cost, in a way that is worth another try in a moment.
-func MayPass(err error) bool {
+// Retryable reports whether Complete failed at no cost, in a way that is worth another try in a moment.
+func Retryable(err error) bool {
 	lasting := []error{errRefused, errSpent, errSilent, wire.ErrMalformed}
 	return models.Is(err, models.ProviderUnreachable) && !slices.ContainsFunc(lasting, func(cause error) bool { return errors.Is(err, cause) })
 }
@@ -99,7 +99,7 @@ func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, p
 	if !option.NoLimit && option.MaxOutput > 0 {
 		option.Output = min(option.Output, option.MaxOutput)
 	}
-	// Observing gives what is asked for, whether or not it would fit.
+	// Observing returns what is asked for, whether or not it would fit.
 	ask := budget.Ask{Options: []budget.Option{option}, Markup: terms.Plan.Markup}
 	decision, _ := budget.Observe(terms.Limits(models.At(c.now), nil), ask)
 	return decision.Needs, nil

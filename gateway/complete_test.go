@@ -9,10 +9,10 @@ import (
 
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // job is a workflow's call whose saved answers go to a channel.
@@ -85,7 +85,8 @@ func TestAJobThatCantBeSavedIsStillBooked(t *testing.T) {
 	r := startChat(t, policy(fiveCents+","+sThenH))
 	job, _ := r.job("draft", says("Hello", 400))
 	full := errors.New("no room")
-	job.Keep, job.Save = testkit.USD("0.045"), func(*gorm.DB, gateway.Answer) error { return full }
+	job.Keep = testkit.USD("0.045")
+	job.Save = func(*gorm.DB, gateway.Answer) error { return full }
 	if _, err := r.Gateway.Complete(t.Context(), job); !errors.Is(err, full) {
 		t.Errorf("got %v, want Save's error", err)
 	}

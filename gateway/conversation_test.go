@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/test/fakeprovider"
 )
 
 // conversation is a client that does at random what real agents do: parallel tool calls, thinking, compaction.

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	countWithin  = 10 * time.Second
-	longestCount = 1 << 20
+	countWithin        = 10 * time.Second
+	maxCountReplyBytes = 1 << 20
 	// noCounterFor is how long a provider that has no counting endpoint is not asked again.
 	noCounterFor = time.Hour
 )
@@ -37,7 +37,8 @@ func (c *call) tighten(ctx context.Context, next *candidate) ledger.InputCount {
 
 // askProvider returns the provider's own count, and a bound on the tokens that this leaves out.
 func (c *call) askProvider(ctx context.Context, next *candidate) (counted, uncounted int64, ok bool) {
-	in, model := next.input, next.model
+	in := next.input
+	model := next.model
 	protocol := in.Protocol
 	var body []byte
 	pastLines := c.additions(in, 0) - c.freshLine(in)
@@ -82,7 +83,7 @@ func (c *call) count(ctx context.Context, model *catalog.Model, protocol wire.Pr
 	}
 	defer response.Body.Close()
 	var reply buffer
-	err = reply.readAll(response.Body, response.ContentLength, longestCount)
+	err = reply.readAll(response.Body, response.ContentLength, maxCountReplyBytes)
 	return response.StatusCode, reply.bytes, err
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // english is about that many of the fake provider's tokens.
@@ -20,7 +20,7 @@ func english(tokens int) string {
 }
 
 // spendAll calls until the first refusal or downgrade, and checks how much of a $1 cap that has used.
-func (r rig) spendAll(least int64, next func(n int) wire.Prompt) {
+func (r rig) spendAll(minimum int64, next func(n int) wire.Prompt) {
 	r.t.Helper()
 	r.Provider.Always(fakeprovider.Reply{Text: "Noted, and thank you."})
 	var spent budget.Money
@@ -32,8 +32,8 @@ func (r rig) spendAll(least int64, next func(n int) wire.Prompt) {
 		spent += testkit.USD(response.Header.Get("Farecap-Charge-Usd"))
 	}
 	r.t.Logf("spent %s", spent.Dollars())
-	if spent < budget.Money(least)*budget.Cent || r.Run("r").Charge > budget.Dollar {
-		r.t.Errorf("spent %s of $1 on S, want %d%% at least", spent.Dollars(), least)
+	if spent < budget.Money(minimum)*budget.Cent || r.Run("r").Charge > budget.Dollar {
+		r.t.Errorf("spent %s of $1 on S, want %d%% at least", spent.Dollars(), minimum)
 	}
 	lacks(r.t, strings.Join(r.Booked(), "\n"), "overrun")
 }
@@ -41,11 +41,11 @@ func (r rig) spendAll(least int64, next func(n int) wire.Prompt) {
 func TestCountingLetsARunUseItsCap(t *testing.T) {
 	t.Parallel()
 	for _, dialogue := range []wire.Dialogue{wire.Messages, wire.Responses} {
-		for percent, least := range map[int]int64{5: 90, 2: 95} {
+		for percent, minimum := range map[int]int64{5: 90, 2: 95} {
 			t.Run(fmt.Sprint(dialogue.Endpoint().Name, " ", percent), func(t *testing.T) {
 				t.Parallel()
 				r := form{dialogue, false}.start(t, policy(`"max_usd_per_run":1,`+sThenH))
-				r.spendAll(least, func(n int) wire.Prompt { return says(fmt.Sprint(n, " ", english(percent*10_000/3)), 400) })
+				r.spendAll(minimum, func(n int) wire.Prompt { return says(fmt.Sprint(n, " ", english(percent*10_000/3)), 400) })
 			})
 		}
 	}

@@ -13,11 +13,11 @@ import (
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/gatewaytest"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/gatewaytest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const turnsPerConversation = 7

@@ -79,7 +79,8 @@ func wasStopped(fault *models.Error) bool {
 
 // estimateUsage is the input, taking the prefix to be cached as on the previous turn, and the output that was seen.
 func (a *attempt) estimateUsage(reply *wire.Reply) budget.Usage {
-	usage, next := reply.Usage, a.candidate
+	usage := reply.Usage
+	next := a.candidate
 	if usage.Input == 0 {
 		previous := a.previousTurn(next)
 		text := next.input.TextBytes()/bytesPerToken + next.input.recalled

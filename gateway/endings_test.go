@@ -12,9 +12,9 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // estimated checks an entry that has no usage: what was seen is charged, and the rest of the hold is free again.
@@ -183,7 +183,8 @@ func TestAReplyThatCantBeReadLeavesNoHold(t *testing.T) {
 func TestAStreamThatBreaksOffEndsWithAnError(t *testing.T) {
 	everyStream(t, policy(sThenH), func(t *testing.T, r rig) {
 		reply := unitReply
-		reply.PauseAfter, reply.Drop = 5, true
+		reply.PauseAfter = 5
+		reply.Drop = true
 		r.Provider.Always(reply)
 		has(t, r.Call(r.unit("draft")).Body, "two", `"error":`, "broke off")
 		r.wentOut(1)
@@ -211,7 +212,8 @@ func TestASilentProviderTimesOut(t *testing.T) {
 func TestRepeatedIDsAreSeparateEntries(t *testing.T) {
 	everyProtocol(t, "{}", func(t *testing.T, r rig) {
 		reply := unitReply
-		reply.ID, reply.Header = "same", http.Header{"X-Request-Id": {"same"}}
+		reply.ID = "same"
+		reply.Header = http.Header{"X-Request-Id": {"same"}}
 		r.Provider.Always(reply)
 		for range 3 {
 			r.answer(r.Call(r.unit("S"), "X-Request-Id", "same", "Idempotency-Key", "same"))
@@ -253,7 +255,7 @@ func TestStoppingCutsAnOpenStream(t *testing.T) {
 func TestAnEndlessLineIsCutOff(t *testing.T) {
 	t.Parallel()
 	r := form{wire.Chat, true}.start(t, "{}")
-	r.Provider.Always(fakeprovider.Reply{Raw: "data: " + strings.Repeat("x", wire.LongestEvent+1)})
+	r.Provider.Always(fakeprovider.Reply{Raw: "data: " + strings.Repeat("x", wire.MaxEventBytes+1)})
 	refused(t, r.Call(r.unit("S")), models.ProviderUnreachable, "could not be read")
 	r.lost()
 }

@@ -5,7 +5,7 @@ import "time"
 // Hurry shortens the gateway's waits. One that is 0 stays as it is. Call it before the first request.
 func (g *Gateway) Hurry(silence, grace, caller, keepAlive time.Duration) {
 	for wait, short := range map[*time.Duration]time.Duration{
-		&g.patience.silence: silence, &g.patience.grace: grace, &g.patience.caller: caller, &g.patience.keepAlive: keepAlive,
+		&g.timeouts.silence: silence, &g.timeouts.grace: grace, &g.timeouts.caller: caller, &g.timeouts.keepAlive: keepAlive,
 	} {
 		if short > 0 {
 			*wait = short

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAWorkflowUsesResponsesWhereItIsSureToBeServed(t *testing.T) {
@@ -18,6 +18,8 @@ func TestAWorkflowUsesResponsesWhereItIsSureToBeServed(t *testing.T) {
 		{catalog.Provider{Protocol: catalog.OpenAI, Name: "openai"}, "chat"},
 		{catalog.Provider{Protocol: catalog.Anthropic}, "messages"},
 	} {
-		testkit.Equal(t, test.provider.Vendor+test.provider.BaseURL, dialogueFor(&catalog.Model{Provider: test.provider}).Endpoint().Name, test.want)
+		t.Run(test.want, func(t *testing.T) {
+			testkit.Equal(t, test.provider.Vendor+test.provider.BaseURL, dialogueFor(&catalog.Model{Provider: test.provider}).Endpoint().Name, test.want)
+		})
 	}
 }

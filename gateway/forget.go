@@ -12,10 +12,13 @@ import (
 // ClearCache forgets a tenant's cached answers, for whoever may change its routes. With no terms,
 // it forgets everyone's, for an admin.
 func (g *Gateway) ClearCache(ctx context.Context, actor models.Actor, terms *models.Terms) error {
-	edit, refusal := store.Edit{Action: "cache.clear", Subject: "all tenants"}, actor.RequireAdmin()
+	edit := store.Edit{Action: "cache.clear", Subject: "all tenants"}
+	refusal := actor.RequireAdmin()
 	condition := "tenant_id <> ?"
 	if terms != nil {
-		edit.TenantID, edit.Subject, refusal = terms.Tenant.ID, terms.Tenant.Slug, actor.May(models.MayRoutes, terms)
+		edit.TenantID = terms.Tenant.ID
+		edit.Subject = terms.Tenant.Slug
+		refusal = actor.May(models.MayRoutes, terms)
 		condition = "tenant_id = ?"
 	}
 	if refusal != nil {

@@ -9,11 +9,11 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -40,7 +40,8 @@ func TestACallIsBookedAtWhatItUsed(t *testing.T) {
 		testkit.Equal(t, "unknown field", r.sent("a_new_field").Raw, `{"kept":[1,2.50]}`)
 		want := []string{"r", "S", "proceed", "400", "0.00156", "0.04844"}
 		if r.form.stream {
-			want[4], want[5] = "", ""
+			want[4] = ""
+			want[5] = ""
 		}
 		for at, name := range []string{"Run", "Model", "Decision", "Output-Limit", "Charge-Usd", "Remaining-Usd"} {
 			testkit.Equal(t, name, response.Header.Get("Farecap-"+name), want[at])
@@ -132,13 +133,17 @@ func TestTheProviderAlwaysGetsOneLimit(t *testing.T) {
 		``:                                              16_666,
 		`,"max_tokens":500,"n":3`:                       500,
 	} {
-		r.answer(r.Call(hello+fields+"}", "Farecap-Run", "run"+fields))
-		testkit.Equal(t, fields, r.sent("max_tokens").Int(), want)
-		lacks(t, string(r.Provider.Last().Body()), "max_completion_tokens", "n_predict")
-		entries := r.Entries()
-		if held, output := entries[len(entries)-1].Detail.Held, want*max(r.sent("n").Int(), 1); held < budget.Money(output)*15_000 {
-			t.Errorf("%s: a hold of %s doesn't cover %d tokens", fields, held, output)
-		}
+		t.Run(fields, func(t *testing.T) {
+			r.answer(r.Call(hello+fields+"}", "Farecap-Run", "run"+fields))
+			testkit.Equal(t, fields, r.sent("max_tokens").Int(), want)
+			lacks(t, string(r.Provider.Last().Body()), "max_completion_tokens", "n_predict")
+			entries := r.Entries()
+			held := entries[len(entries)-1].Detail.Held
+			output := want * max(r.sent("n").Int(), 1)
+			if held < budget.Money(output)*15_000 {
+				t.Errorf("%s: a hold of %s doesn't cover %d tokens", fields, held, output)
+			}
+		})
 	}
 }
 
@@ -147,7 +152,9 @@ func TestALoweredLimitLowersThinking(t *testing.T) {
 	r := form{wire.Messages, false}.start(t, policy(`"max_usd_per_run":0.1`))
 	body := with(r.encode("S", says("Hello", 32_000)), "thinking", `{"type":"enabled","budget_tokens":30000}`)
 	r.answer(r.Call(body))
-	if limit, thinking := r.sent("max_tokens").Int(), r.sent("thinking.budget_tokens").Int(); limit > 6666 || thinking >= limit || thinking < 1024 {
+	limit := r.sent("max_tokens").Int()
+	thinking := r.sent("thinking.budget_tokens").Int()
+	if limit > 6666 || thinking >= limit || thinking < 1024 {
 		t.Errorf("got max_tokens %d and budget_tokens %d", limit, thinking)
 	}
 	r.PutPlan(policy(`"max_usd_per_run":0.02,"min_output_tokens":10`))

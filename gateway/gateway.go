@@ -38,15 +38,15 @@ type Config struct {
 }
 
 // Decision is how a call was served.
-type Decision string
+type Disposition string
 
 // The decisions.
 const (
-	Proceed   Decision = "proceed"
-	Downgrade Decision = "downgrade"
-	Cached    Decision = "cached"
+	Proceed   Disposition = "proceed"
+	Downgrade Disposition = "downgrade"
+	Cached    Disposition = "cached"
 	// Refused is a call that never went out.
-	Refused Decision = "refused"
+	Refused Disposition = "refused"
 )
 
 // ProviderError is an Observation's code for a provider's own error, which was passed on.
@@ -55,8 +55,8 @@ const ProviderError models.Code = "provider_error"
 // Observation is one call that has ended. Each field has few values, so all can be labels of a metric.
 type Observation struct {
 	// Protocol is chat, responses, embeddings, messages or workflow.
-	Protocol string
-	Decision Decision
+	Protocol    string
+	Disposition Disposition
 	// Code is empty for a call that was answered.
 	Code models.Code
 }
@@ -65,7 +65,7 @@ type Observation struct {
 type Gateway struct {
 	config    Config
 	transport *http.Transport
-	patience  patience
+	timeouts  timeouts
 	cache     *cache
 	lines     *lines
 	// turnUsages has recent requests' usage by digest, and noCounter when a counting endpoint was found missing.
@@ -78,8 +78,8 @@ type Gateway struct {
 	keepObjects *store.Statement[*providerObject]
 }
 
-// patience is how long the gateway waits for others.
-type patience struct {
+// timeouts is how long the gateway waits for others.
+type timeouts struct {
 	// silence is for a provider's next byte, and grace for the end of a stream whose caller has left.
 	silence, grace time.Duration
 	// caller is for a request's body to arrive, and for each write to be taken.
@@ -88,13 +88,13 @@ type patience struct {
 	keepAlive time.Duration
 }
 
-var usualPatience = patience{silence: 15 * time.Minute, grace: 30 * time.Second, caller: 2 * time.Minute, keepAlive: 10 * time.Second}
+var defaultTimeouts = timeouts{silence: 15 * time.Minute, grace: 30 * time.Second, caller: 2 * time.Minute, keepAlive: 10 * time.Second}
 
 // New makes a gateway.
 func New(config Config) *Gateway {
 	return &Gateway{
 		config: config, transport: newTransport(),
-		patience:   usualPatience,
+		timeouts:   defaultTimeouts,
 		cache:      &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
 		lines:      &lines{store: config.Store},
 		turnUsages: newLRU[wire.Digest, turnUsage](maxRememberedTurns),
@@ -132,9 +132,9 @@ func (g *Gateway) observe(protocol string, answered *result, err error) {
 	if g.config.Observe == nil {
 		return
 	}
-	seen := Observation{Protocol: protocol, Decision: Refused}
+	seen := Observation{Protocol: protocol, Disposition: Refused}
 	if answered != nil {
-		seen.Decision = answered.decision()
+		seen.Disposition = answered.decision()
 	}
 	if err != nil {
 		seen.Code = forCaller(err).Code

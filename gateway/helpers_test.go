@@ -14,11 +14,11 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/gatewaytest"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/gatewaytest"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -240,7 +240,8 @@ func (r rig) awaitEntry() models.Entry {
 // gated is a reply that waits, after that many events, until release is called.
 func gated(reply fakeprovider.Reply, after int) (held fakeprovider.Reply, release func()) {
 	gate := make(chan struct{})
-	reply.PauseAfter, reply.Until = after, gate
+	reply.PauseAfter = after
+	reply.Until = gate
 	return reply, sync.OnceFunc(func() { close(gate) })
 }
 

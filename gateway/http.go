@@ -12,14 +12,14 @@ import (
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/room"
+	"github.com/farecap/farecap/internal/admission"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	protocol, counting := wire.Route(r.URL.Path)
-	to := &caller{w: w, request: r, protocol: protocol, patience: g.patience.caller}
+	to := &caller{w: w, request: r, protocol: protocol, timeouts: g.timeouts.caller}
 	switch {
 	case r.URL.Path == "/v1/models" && r.Method == http.MethodGet:
 		to.failIf(g.listModels(to))
@@ -59,7 +59,7 @@ func IsAPIClient(r *http.Request) bool {
 // Refuse answers a request that is kept from the gateway, as the gateway itself would.
 func Refuse(w http.ResponseWriter, r *http.Request, refusal error) {
 	protocol, _ := wire.Route(r.URL.Path)
-	(&caller{w: w, request: r, protocol: protocol, patience: usualPatience.caller}).fail(refusal)
+	(&caller{w: w, request: r, protocol: protocol, timeouts: defaultTimeouts.caller}).fail(refusal)
 }
 
 func (g *Gateway) serveCall(to *caller, counting bool) {
@@ -91,7 +91,8 @@ func (g *Gateway) callFrom(to *caller, body *buffer) (*call, error) {
 		return nil, err
 	}
 	c := &call{Gateway: g, caller: to, task: r.Header.Get("Farecap-Task"), trusted: actor.Kind == models.ServiceKey}
-	if c.run, err = runFrom(r.Header, actor); err != nil {
+	c.run, err = runFrom(r.Header, actor)
+	if err != nil {
 		return nil, err
 	}
 	if c.task != "" {
@@ -99,19 +100,21 @@ func (g *Gateway) callFrom(to *caller, body *buffer) (*call, error) {
 			return nil, err
 		}
 	}
-	if c.terms, err = g.termsFor(r, actor); err != nil {
+	c.terms, err = g.termsFor(r, actor)
+	if err != nil {
 		return nil, err
 	}
 	if err = g.readBody(to, body); err != nil {
 		return nil, err
 	}
-	request, err := scanWithin(room.SeatOf(r.Body), to.protocol, body.bytes)
+	request, err := scanWithin(admission.TicketOf(r.Body), to.protocol, body.bytes)
 	if err != nil {
 		return nil, err
 	}
-	c.run.TenantID, c.inputs = c.terms.Tenant.ID, []*input{{Request: request}}
+	c.run.TenantID = c.terms.Tenant.ID
+	c.inputs = []*input{{Request: request}}
 	c.asked = models.Asked{
-		Protocol: to.protocol.Endpoint().Name, Model: models.Storable(request.Model, models.LongestName),
+		Protocol: to.protocol.Endpoint().Name, Model: models.Storable(request.Model, models.MaxNameLength),
 		Output: request.Output, NoLimit: request.NoLimit,
 	}
 	return c, nil
@@ -141,7 +144,8 @@ func (g *Gateway) termsFor(r *http.Request, actor models.Actor) (*models.Terms, 
 var sessionHeaders = [...]string{"X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id"}
 
 func runFrom(header http.Header, actor models.Actor) (run ledger.RunRef, err error) {
-	run.Name, run.User = header.Get("Farecap-Run"), header.Get("Farecap-User")
+	run.Name = header.Get("Farecap-Run")
+	run.User = header.Get("Farecap-User")
 	if actor.Kind == models.RunKey && cmp.Or(run.Name, actor.Run) != actor.Run {
 		return run, models.Errorf(models.Forbidden, "A run key may only spend in its own run. Leave out Farecap-Run.")
 	}
@@ -167,14 +171,14 @@ func runFrom(header http.Header, actor models.Actor) (run ledger.RunRef, err err
 func (g *Gateway) readBody(to *caller, body *buffer) (err error) {
 	r := to.request
 	// The server lifts this deadline once the body has been read.
-	_ = http.NewResponseController(to.w).SetReadDeadline(time.Now().Add(g.patience.caller))
+	_ = http.NewResponseController(to.w).SetReadDeadline(time.Now().Add(g.timeouts.caller))
 	var source io.Reader = r.Body
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
 		var unpacked *gzip.Reader
 		unpacked, err = gzip.NewReader(io.LimitReader(r.Body, g.config.MaxBody))
-		source = room.Unpacked(r.Body, unpacked)
+		source = admission.Unpacked(r.Body, unpacked)
 	default:
 		return models.Errorf(models.InvalidRequest, "Send the request uncompressed, or as gzip.")
 	}

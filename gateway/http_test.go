@@ -10,9 +10,9 @@ import (
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -54,7 +54,9 @@ func TestBadRequestsAreRefusedAndLeaveNothing(t *testing.T) {
 		{good, []string{"Authorization", "Bearer fc_wrong"}, models.Unauthorized, ""},
 		{good, []string{"Authorization", "Bearer " + r.Key}, models.Forbidden, "can't call models"},
 	} {
-		refused(t, r.Call(test.body, test.headers...), test.code, test.says)
+		t.Run(test.body, func(t *testing.T) {
+			refused(t, r.Call(test.body, test.headers...), test.code, test.says)
+		})
 	}
 	refused(t, r.Caller.Do(http.MethodPost, "/v1/images/generations", good), models.UnsupportedEndpoint)
 	refused(t, r.Caller.Do(http.MethodGet, "/v1/responses/resp_1", ""), models.UnsupportedEndpoint)
@@ -69,9 +71,12 @@ func TestBadRequestsAreRefusedAndLeaveNothing(t *testing.T) {
 func TestEachKeySpendsOnlyWhereItMay(t *testing.T) {
 	r := startChat(t, "{}")
 	r.AddTenant("other", "{}")
-	service, creator := r.WithKey(auth.KeyRequest{Kind: auth.ServiceKey}), r.WithKey(auth.KeyRequest{Kind: auth.ServiceKey, CreateTenants: true})
-	runKey, portal := r.WithKey(auth.KeyRequest{Kind: auth.RunKey, Tenant: r.Terms(), Run: "mine"}), r.WithKey(auth.KeyRequest{Kind: auth.PortalKey})
-	path, body := r.Path(), r.unit("S")
+	service := r.WithKey(auth.KeyRequest{Kind: auth.ServiceKey})
+	creator := r.WithKey(auth.KeyRequest{Kind: auth.ServiceKey, CreateTenants: true})
+	runKey := r.WithKey(auth.KeyRequest{Kind: auth.RunKey, Tenant: r.Terms(), Run: "mine"})
+	portal := r.WithKey(auth.KeyRequest{Kind: auth.PortalKey})
+	path := r.Path()
+	body := r.unit("S")
 	refused(t, r.Call(body, "Farecap-Tenant", "other"), models.Forbidden)
 	refused(t, portal.Do(http.MethodPost, path, body, "Farecap-Tenant", "acme"), models.Forbidden)
 	refused(t, service.Do(http.MethodPost, path, body), models.InvalidRequest, "Farecap-Tenant")
@@ -95,7 +100,8 @@ func TestARunIsNamedByItsHeaderItsSessionOrItself(t *testing.T) {
 	testkit.Equal(t, "cap", r.Run("näme/1").Cap.String(), "0.5")
 	testkit.Equal(t, "Claude Code", run("X-Claude-Code-Session-Id", "c"), "c")
 	testkit.Equal(t, "Codex", run("session_id", "x"), "x")
-	if first, second := run(), run(); first == second || r.Run(first).Status != models.Finished {
+	first, second := run(), run()
+	if first == second || r.Run(first).Status != models.Finished {
 		t.Errorf("calls with no run must each be a finished run, got %s and %s", first, second)
 	}
 }
@@ -114,8 +120,10 @@ func TestCountingIsFree(t *testing.T) {
 	t.Parallel()
 	r := form{wire.Messages, false}.start(t, policy(`"max_usd_per_run":0`))
 	for model, want := range map[string]int64{"S": 6, models.DemoSmall: 2} {
-		response := r.Caller.Do(http.MethodPost, "/v1/messages/count_tokens?beta=true", r.encode(model, says("one two", 0)))
-		testkit.Equal(t, model, response.Get("input_tokens").Int(), want)
+		t.Run(model, func(t *testing.T) {
+			response := r.Caller.Do(http.MethodPost, "/v1/messages/count_tokens?beta=true", r.encode(model, says("one two", 0)))
+			testkit.Equal(t, model, response.Get("input_tokens").Int(), want)
+		})
 	}
 	r.booked()
 }
@@ -141,8 +149,10 @@ func TestRequestsAreCountedInTheMetrics(t *testing.T) {
 func TestATaskThatIsOnlyALabelKeepsItsModel(t *testing.T) {
 	r := startChat(t, policy(sThenH))
 	for model, want := range map[string]string{"H": "H", "draft": "S"} {
-		testkit.Equal(t, model, r.Call(r.unit(model), "Farecap-Task", "agent").Header.Get("Farecap-Model"), want)
-		testkit.Equal(t, "task", r.lastEntry().Task, "agent")
+		t.Run(model, func(t *testing.T) {
+			testkit.Equal(t, model, r.Call(r.unit(model), "Farecap-Task", "agent").Header.Get("Farecap-Model"), want)
+			testkit.Equal(t, "task", r.lastEntry().Task, "agent")
+		})
 	}
 	r.PutPlan(`{"allowed_models":["demo-small"]}`)
 	refused(t, r.Call(r.unit("S"), "Farecap-Task", "classify"), models.Forbidden)

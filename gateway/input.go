@@ -16,7 +16,7 @@ type input struct {
 	loaded    bool
 	turnList  []wire.Turn
 	// lines are the budget lines to put back, and withheld the tool calls to answer.
-	lines    []wire.Line
+	lines    []wire.BudgetLine
 	withheld []wire.Withheld
 	// recalled bounds the tokens that the provider adds from its own store, unless unrecorded.
 	recalled   int64
@@ -31,7 +31,7 @@ func (in *input) turns() []wire.Turn {
 	return in.turnList
 }
 
-// inputFor gives the request that a model would get.
+// inputFor returns the request that a model would get.
 func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, err error) {
 	if c.job == nil {
 		in = c.inputs[0]
@@ -52,7 +52,8 @@ func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, e
 const smallOutput = 4096
 
 func (c *call) encodeFor(model *catalog.Model) (*input, error) {
-	protocol, provider := dialogueFor(model), model.Provider.Name
+	protocol := dialogueFor(model)
+	provider := model.Provider.Name
 	lowEffort := 0 < c.job.Prompt.MaxOutput && c.job.Prompt.MaxOutput <= smallOutput && model.TakesLowEffort()
 	for _, in := range c.inputs {
 		if in.provider == provider && in.lowEffort == lowEffort {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func blankImage(t *testing.T, format string, width, height int) string {
@@ -34,7 +34,8 @@ func imagePart(url, detail string) string {
 
 func TestAnImageIsHeldByItsSizeAndDetail(t *testing.T) {
 	r := startChat(t, policy(""))
-	square, wide := blankImage(t, "png", 1024, 1024), blankImage(t, "jpeg", 4000, 3000)
+	square := blankImage(t, "png", 1024, 1024)
+	wide := blankImage(t, "jpeg", 4000, 3000)
 	for _, test := range []struct {
 		model, url, detail string
 		want               int64
@@ -118,7 +119,8 @@ func TestCompactionIsHeldOnlyOnceTheInputCanReachItsTrigger(t *testing.T) {
 			t.Errorf("%s is held for a greeting", short.Dollars())
 		}
 		long := english(60_000)
-		if once, twice := held("A "+long), held("B "+long, "context_management", setting); twice < 2*once || twice > 2*once+budget.Cent {
+		once, twice := held("A "+long), held("B "+long, "context_management", setting)
+		if twice < 2*once || twice > 2*once+budget.Cent {
 			t.Errorf("%s is held with compaction, and %s without", twice.Dollars(), once.Dollars())
 		}
 	}

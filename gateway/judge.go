@@ -44,7 +44,8 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		judgement.Allowed = judgement.Allowed[count:]
 	}
 	ruling.Notice = "[Budget] No tool was run: this run has reached a limit."
-	if a.violation = cmp.Or(a.violation, judgement.Violation); a.violation != nil {
+	a.violation = cmp.Or(a.violation, judgement.Violation)
+	if a.violation != nil {
 		ruling.Notice = "[Budget] No tool was run: " + a.violation.String() + "."
 	}
 	return ruling, nil

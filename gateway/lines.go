@@ -56,7 +56,7 @@ func isUniqueMark(mark string) bool {
 	return len(mark) >= minUniqueText || uniqueCallID.MatchString(mark) && strings.ContainsAny(mark, "0123456789_")
 }
 
-func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wire.Line, err error) {
+func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wire.BudgetLine, err error) {
 	if !in.HasPast() {
 		return nil, nil
 	}
@@ -74,7 +74,7 @@ func (l *lines) find(ctx context.Context, tenantID int64, in *input) (found []wi
 	for at, turn := range past {
 		for _, id := range ids[at] {
 			if text, known := stored[string(id)]; known {
-				found = append(found, wire.Line{After: turn.Messages, Text: text})
+				found = append(found, wire.BudgetLine{After: turn.Messages, Text: text})
 				break
 			}
 		}

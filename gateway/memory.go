@@ -2,7 +2,7 @@ package gateway
 
 import (
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/room"
+	"github.com/farecap/farecap/internal/admission"
 )
 
 // BodyMemory is what a request's body adds to the resident set: the body and the edited copy that is
@@ -14,13 +14,13 @@ func RequestMemory(size int64) int64 { return BodyMemory(size) + wire.LargestSca
 
 // scanWithin scans a body once its tenant's share of memory has space for the worst case, and then keeps
 // only what the scan took. A small body of many values takes far more than its bytes.
-func scanWithin(seat *room.Seat, protocol wire.Protocol, body []byte) (*wire.Request, error) {
-	if err := seat.SetExtra(wire.MaxScanMemory(body)); err != nil {
+func scanWithin(ticket *admission.Ticket, protocol wire.Protocol, body []byte) (*wire.Request, error) {
+	if err := ticket.SetExtra(wire.MaxScanMemory(body)); err != nil {
 		return nil, err
 	}
 	request, err := wire.Scan(protocol, body)
 	if err != nil {
 		return nil, err
 	}
-	return request, seat.SetExtra(request.ScanMemory())
+	return request, ticket.SetExtra(request.ScanMemory())
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	longestObjectID = 256
-	mostReferences  = 10_000
+	maxObjectIDLength = 256
+	maxReferences     = 10_000
 )
 
 // providerObject is something that a tenant's call made at a provider: a stored response or one of
@@ -40,8 +40,8 @@ func (c *call) recall(ctx context.Context, in *input) error {
 	if len(in.Refers) == 0 {
 		return nil
 	}
-	if len(in.Refers) > mostReferences {
-		return models.Errorf(models.TooLarge, "A request may refer to at most %d stored objects.", mostReferences)
+	if len(in.Refers) > maxReferences {
+		return models.Errorf(models.TooLarge, "A request may refer to at most %d stored objects.", maxReferences)
 	}
 	owned, err := c.owned(ctx, in.Refers)
 	if err != nil {
@@ -52,9 +52,10 @@ func (c *call) recall(ctx context.Context, in *input) error {
 		switch {
 		case !found && !c.trusted:
 			return models.Errorf(models.Forbidden, "This tenant's calls did not make %q, so its keys may not refer to it. "+
-				"Send the content in the request, or use a service key.", models.Storable(reference.ID, longestObjectID))
+				"Send the content in the request, or use a service key.", models.Storable(reference.ID, maxObjectIDLength))
 		case reference.Recalled:
-			in.recalled, in.unrecorded = min(in.recalled+object.Tokens, budget.MaxCount), in.unrecorded || !found
+			in.recalled = min(in.recalled+object.Tokens, budget.MaxCount)
+			in.unrecorded = in.unrecorded || !found
 		}
 	}
 	if err = inheritTools(in, owned[in.Continues].Tools); err != nil {
@@ -83,7 +84,7 @@ func (c *call) owned(ctx context.Context, references []wire.Reference) (map[stri
 	for some := range slices.Chunk(references, perQuery) {
 		ids := make([]string, len(some))
 		for at, reference := range some {
-			ids[at] = models.Storable(reference.ID, longestObjectID)
+			ids[at] = models.Storable(reference.ID, maxObjectIDLength)
 		}
 		var rows []providerObject
 		if err := c.config.Store.Read.WithContext(ctx).Where("tenant_id = ? AND id IN ?", c.run.TenantID, ids).Find(&rows).Error; err != nil {
@@ -97,13 +98,15 @@ func (c *call) owned(ctx context.Context, references []wire.Reference) (map[stri
 }
 
 func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
-	reply, in := a.reply, a.candidate.input
-	if len(reply.Made) == 0 && !in.Stored {
+	reply := a.reply
+	in := a.candidate.input
+	if len(reply.ObjectIDs) == 0 && !in.Stored {
 		return nil
 	}
 	_, input, output := budget.Total(outcome.Passes)
 	if outcome.Estimated {
-		input, output = a.grant.Bound.Input, a.grant.Output
+		input = a.grant.Bound.Input
+		output = a.grant.Output
 	}
 	made := map[string]*providerObject{}
 	add := func(id string, tokens int64, withheld []wire.Withheld) {
@@ -111,11 +114,11 @@ func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
 		if len(withheld) > 0 {
 			encoded, _ = json.Marshal(withheld, jsontext.AllowInvalidUTF8(true)) // Nothing else can fail for strings.
 		}
-		if id = models.Storable(id, longestObjectID); id != "" {
+		if id = models.Storable(id, maxObjectIDLength); id != "" {
 			made[id] = &providerObject{TenantID: a.run.TenantID, ID: id, Tokens: tokens, Withheld: string(encoded), At: models.At(a.now)}
 		}
 	}
-	for _, id := range reply.Made {
+	for _, id := range reply.ObjectIDs {
 		add(id, output, nil)
 	}
 	if in.Stored {

@@ -72,7 +72,8 @@ func (c *call) settingOf(next *candidate) (setting wire.Digest, countHolds bool)
 
 // rememberUsage keeps what the provider reported of this request's input, if one that extends it may need it.
 func (a *attempt) rememberUsage() {
-	next, reply := a.candidate, a.reply
+	next := a.candidate
+	reply := a.reply
 	if reply == nil || !reply.Exact || reply.Usage.Input == 0 || a.grant.ToolsOff || !readOnce(reply) {
 		return
 	}

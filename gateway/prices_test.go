@@ -7,9 +7,9 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // reporting is a whole reply, in any protocol, with these fields.
@@ -122,18 +122,20 @@ func TestAFeeThatCannotBePricedLeavesTheRestOfTheHoldUnconfirmed(t *testing.T) {
 		{wire.Responses, "image_generation", `"output":[{"type":"image_generation_call"}]`},
 		{wire.Messages, "code_execution_20250825", `"content":[{"type":"server_tool_use","name":"bash_code_execution"}]`},
 	} {
-		r := form{c.protocol, false}.start(t, `{"unbounded_call_usd":0.25}`)
-		call := func(fields string, input int) models.Entry {
-			r.Provider.Always(fakeprovider.Reply{Raw: fmt.Sprintf(`{%s,"usage":{"input_tokens":%d,"output_tokens":400}}`, fields, input)})
-			r.Call(with(r.unit("S"), "tools", `[{"type":"`+c.tool+`"}]`))
-			return r.lastEntry()
-		}
-		used := call(c.used, 100)
-		testkit.Equal(t, "flags", used.Flags.Names(), []string{"estimated"})
-		testkit.Equal(t, "charged and unconfirmed", []string{used.Charge.String(), used.Unconfirmed.String()}, []string{"0.0063", "0.2437"})
-		unused, over := call(`"output":[],"content":[]`, 100), call(c.used, 100_000)
-		testkit.Equal(t, "flags with the tool unused", unused.Flags.Has(models.Estimated), false)
-		testkit.Equal(t, "an overrun keeps its cost", []any{over.Flags.Has(models.Overrun), over.Cost.String()}, []any{true, "0.306"})
-		testkit.Equal(t, "charges", []string{unused.Charge.String(), over.Charge.String()}, []string{"0.0063", "0.25"})
+		t.Run(c.tool, func(t *testing.T) {
+			r := form{c.protocol, false}.start(t, `{"unbounded_call_usd":0.25}`)
+			call := func(fields string, input int) models.Entry {
+				r.Provider.Always(fakeprovider.Reply{Raw: fmt.Sprintf(`{%s,"usage":{"input_tokens":%d,"output_tokens":400}}`, fields, input)})
+				r.Call(with(r.unit("S"), "tools", `[{"type":"`+c.tool+`"}]`))
+				return r.lastEntry()
+			}
+			used := call(c.used, 100)
+			testkit.Equal(t, "flags", used.Flags.Names(), []string{"estimated"})
+			testkit.Equal(t, "charged and unconfirmed", []string{used.Charge.String(), used.Unconfirmed.String()}, []string{"0.0063", "0.2437"})
+			unused, over := call(`"output":[],"content":[]`, 100), call(c.used, 100_000)
+			testkit.Equal(t, "flags with the tool unused", unused.Flags.Has(models.Estimated), false)
+			testkit.Equal(t, "an overrun keeps its cost", []any{over.Flags.Has(models.Overrun), over.Cost.String()}, []any{true, "0.306"})
+			testkit.Equal(t, "charges", []string{unused.Charge.String(), over.Charge.String()}, []string{"0.0063", "0.25"})
+		})
 	}
 }

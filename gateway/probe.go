@@ -50,7 +50,7 @@ func (g *Gateway) TestProvider(ctx context.Context, actor models.Actor, name str
 	response, err := (&call{Gateway: g}).send(ctx, model, protocol, protocol.Endpoint().Path, body)
 	if err == nil {
 		defer response.Body.Close()
-		body, err = io.ReadAll(io.LimitReader(response.Body, longestError))
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
 	}
 	switch {
 	case err != nil:

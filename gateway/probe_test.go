@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAProvidersTestExplainsWhatIsWrong(t *testing.T) {

@@ -17,26 +17,29 @@ import (
 )
 
 const (
-	// longestReply leaves room for the largest batch of embeddings.
-	longestReply = 256 << 20
-	longestError = 1 << 20
-	// longestOpening leaves room for the frames in which Responses repeats the instructions and tools.
-	longestOpening = 8 << 20
+	// maxReplyBytes leaves room for the largest batch of embeddings.
+	maxReplyBytes = 256 << 20
+	maxErrorBytes = 1 << 20
+	// maxOpeningLength leaves room for the frames in which Responses repeats the instructions and tools.
+	maxOpeningLength = 8 << 20
 )
 
 // receive reads the provider's response. All but the end of a stream goes to the caller as it comes.
 func (a *attempt) receive(ctx context.Context, response *http.Response) error {
-	a.status, a.header = response.StatusCode, response.Header
+	a.status = response.StatusCode
+	a.header = response.Header
 	source := &source{attempt: a, body: response.Body}
 	if isRedirect(a.status) {
 		return errors.New(response.Status)
 	}
-	if a.failed = a.status >= http.StatusBadRequest; a.failed {
-		text, _ := io.ReadAll(io.LimitReader(source, longestError)) // Its status says enough if it breaks off.
+	a.failed = a.status >= http.StatusBadRequest
+	if a.failed {
+		text, _ := io.ReadAll(io.LimitReader(source, maxErrorBytes)) // Its status says enough if it breaks off.
 		a.body = scrub(bytes.TrimSpace(text), a.candidate.model.Provider)
 		return a.accountFailure(ctx, a.candidate.model, a.status, a.body)
 	}
-	kind, in := response.Header.Get("Content-Type"), a.candidate.input
+	kind := response.Header.Get("Content-Type")
+	in := a.candidate.input
 	a.streamed = strings.HasPrefix(kind, streamType) || in.Stream && !strings.Contains(kind, "json")
 	a.reply = in.NewReply(a.streamed, wire.Reading{
 		Judge:    func(calls []wire.ToolCall) (wire.Ruling, error) { return a.judge(ctx, calls) },
@@ -56,8 +59,8 @@ func (a *attempt) receive(ctx context.Context, response *http.Response) error {
 
 func (a *attempt) readWhole(source io.Reader, length int64) error {
 	whole := a.buffer()
-	if err := whole.readAll(source, length, longestReply); errors.Is(err, errTooLong) {
-		return fmt.Errorf("%w: it has over %d MiB", wire.ErrMalformed, longestReply>>20)
+	if err := whole.readAll(source, length, maxReplyBytes); errors.Is(err, errTooLong) {
+		return fmt.Errorf("%w: it has over %d MiB", wire.ErrMalformed, maxReplyBytes>>20)
 	} else if err != nil {
 		return err
 	}
@@ -76,7 +79,7 @@ func (a *attempt) readStream(source io.Reader) error {
 	case a.reply.Done, a.reply.Finished && (err == nil || a.reply.Exact):
 		return nil
 	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("%w: an event has over %d MiB", wire.ErrMalformed, wire.LongestEvent>>20)
+		return fmt.Errorf("%w: an event has over %d MiB", wire.ErrMalformed, wire.MaxEventBytes>>20)
 	default:
 		return cmp.Or(err, errBrokeOff)
 	}
@@ -100,24 +103,27 @@ func (a *attempt) conclude(ctx context.Context, broke error) error {
 	a.failed = reply.Failed
 	a.body = slices.Concat(reply.Out[:relayed], scrub(reply.Out[relayed:], a.candidate.model.Provider))
 	if reply.Failed {
-		err = cmp.Or(err, a.accountFailure(ctx, a.candidate.model, http.StatusOK, reply.Out[relayed:]))
+		if err == nil {
+			err = a.accountFailure(ctx, a.candidate.model, http.StatusOK, reply.Out[relayed:])
+		}
 	}
 	return cmp.Or(broke, err)
 }
 
 // flush sends the caller all of a stream that is ready.
 func (a *attempt) flush() {
-	reply, to := a.reply, a.caller
+	reply := a.reply
+	to := a.caller
 	if to == nil || !a.streamed || a.holdsOpening() {
 		return
 	}
-	if len(reply.Out) == 0 && to.begun && reply.Withholding() && time.Since(to.flushed) >= a.patience.keepAlive {
+	if len(reply.Out) == 0 && to.begun && reply.Withholding() && time.Since(to.flushed) >= a.timeouts.keepAlive {
 		reply.Out = append(reply.Out, wire.KeepAlive(to.protocol)...)
 	}
 	if len(reply.Out) == 0 {
 		return
 	}
-	if a.cacheKey != "" && len(a.kept) <= longestCached {
+	if a.cacheKey != "" && len(a.kept) <= maxCachedBytes {
 		a.kept = append(a.kept, reply.Out...)
 	}
 	a.relayed = true
@@ -128,20 +134,21 @@ func (a *attempt) flush() {
 // holdsOpening reports whether a stream's first frames are kept back, so that the route's next model
 // can still take over if this one fails before any output.
 func (a *attempt) holdsOpening() bool {
-	return a.hasNext && a.caller != nil && a.streamed && !a.relayed && !a.reply.HasOutput && len(a.reply.Out) <= longestOpening
+	return a.hasNext && a.caller != nil && a.streamed && !a.relayed && !a.reply.HasOutput && len(a.reply.Out) <= maxOpeningLength
 }
 
 // keepCallerAlive sends keep-alives in place of an opening that is kept back, until stop is called.
 func (a *attempt) keepCallerAlive() (stop func()) {
 	to := a.caller
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+	stopping := make(chan struct{})
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		for {
 			select {
 			case <-stopping:
 				return
-			case <-time.After(time.Until(to.flushed.Add(a.patience.keepAlive))):
+			case <-time.After(time.Until(to.flushed.Add(a.timeouts.keepAlive))):
 				to.stream(&a.result, wire.KeepAlive(to.protocol))
 			}
 		}
@@ -162,7 +169,7 @@ type source struct {
 func (s *source) Read(into []byte) (int, error) {
 	if s.started {
 		s.attempt.flush()
-		s.attempt.silence.Reset(s.attempt.patience.silence)
+		s.attempt.silence.Reset(s.attempt.timeouts.silence)
 		if s.attempt.holdsOpening() {
 			defer s.attempt.keepCallerAlive()()
 		}

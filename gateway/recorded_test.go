@@ -12,9 +12,9 @@ import (
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/gatewaytest"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/gatewaytest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // recordedVariable names a file of usage that real providers reported, with its right prices.

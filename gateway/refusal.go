@@ -62,5 +62,5 @@ func describeLargestPart(next *candidate) string {
 	case images[largest.Message] > largest.Tokens/2:
 		return fmt.Sprintf("The input is held at %s tokens, and its largest part is the images in %s.", total, largest.Path)
 	}
-	return fmt.Sprintf("The input is held at %s tokens, and its largest part is %s.", total, models.Storable(largest.Path, models.LongestName))
+	return fmt.Sprintf("The input is held at %s tokens, and its largest part is %s.", total, models.Storable(largest.Path, models.MaxNameLength))
 }

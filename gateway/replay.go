@@ -36,7 +36,7 @@ func HeldPrice(model *catalog.Model, protocolName string, standard budget.Price)
 	return standard
 }
 
-// RouteOf gives the route that a past call would take, were the plan enforcing.
+// RouteOf returns the route that a past call would take, were the plan enforcing.
 func RouteOf(terms *models.Terms, task string, asked models.Asked) budget.Route {
 	return routingOf(terms, task, asked).Route
 }

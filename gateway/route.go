@@ -46,7 +46,9 @@ func (c *call) rank() {
 		option := &c.candidates[at].option
 		option.Rank = slices.Index(c.route.Models, option.Model)
 	}
-	switch first, alone := &c.candidates[0].option, len(c.candidates) == 1; {
+	first := &c.candidates[0].option
+	alone := len(c.candidates) == 1
+	switch {
 	case c.wouldRefuse != nil && !alone:
 		first.Rank = -1
 		c.wouldRefuse = nil
@@ -68,7 +70,8 @@ func (c *call) eachModel(ctx context.Context, use func(*catalog.Model) error) er
 		if err != nil && models.Is(err, models.Internal) {
 			return err
 		}
-		used, objection = used || err == nil, cmp.Or(objection, err)
+		used = used || err == nil
+		objection = cmp.Or(objection, err)
 	}
 	switch {
 	case used:

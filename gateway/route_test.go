@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAnObservedCallIsFlaggedIfItsRouteWouldSendItElsewhere(t *testing.T) {

@@ -24,7 +24,8 @@ var (
 
 // send posts a body to a model's provider, once, with any Anthropic betas that our edits need.
 func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Protocol, path string, body []byte, betas ...string) (*http.Response, error) {
-	provider, family := model.Provider, protocol.Endpoint().Family
+	provider := model.Provider
+	family := protocol.Endpoint().Family
 	base, query, _ := strings.Cut(provider.BaseURL, "?")
 	if provider.Protocol == catalog.Offline && family == wire.OpenAI {
 		base = "/v1"
@@ -48,7 +49,8 @@ func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Pro
 
 func (c *call) address(request *http.Request, provider catalog.Provider, family wire.Family) {
 	header := request.Header
-	header["Content-Type"], header["User-Agent"] = jsonHeader, agentHeader
+	header["Content-Type"] = jsonHeader
+	header["User-Agent"] = agentHeader
 	switch {
 	case provider.APIKey == "":
 	case family == wire.Anthropic:
@@ -98,8 +100,8 @@ var secrets = regexp.MustCompile(`\b(?:sk|xai|gsk)[-_][\w*.-]{6,}[\w*]|\b(?:org|
 
 // scrub takes the provider's secrets out of its error, and leaves the wording, which clients match on.
 func scrub(text []byte, provider catalog.Provider) []byte {
-	const hidden, shortestKey = "[hidden]", 4
-	if len(provider.APIKey) >= shortestKey {
+	const hidden, minKeyLength = "[hidden]", 4
+	if len(provider.APIKey) >= minKeyLength {
 		text = bytes.ReplaceAll(text, []byte(provider.APIKey), []byte(hidden))
 	}
 	return secrets.ReplaceAll(text, []byte(hidden))

@@ -23,7 +23,7 @@ func (a *attempt) settle(ctx context.Context) {
 		a.err = fault
 	}
 	providerFailed := a.providerFailed(fault)
-	a.goesOn = a.hasNext && ctx.Err() == nil && providerFailed && !a.relayed
+	a.tryNext = a.hasNext && ctx.Err() == nil && providerFailed && !a.relayed
 	var err error
 	if a.receipt.Entry == nil { // Else it was booked as its tool calls were judged.
 		ctx = context.WithoutCancel(ctx)
@@ -32,9 +32,11 @@ func (a *attempt) settle(ctx context.Context) {
 	}
 	switch {
 	case err != nil:
-		a.err, a.goesOn = err, false
+		a.err = err
+		a.tryNext = false
 	case a.receipt.InTxErr != nil && a.job != nil:
-		a.err, a.goesOn = a.receipt.InTxErr, false
+		a.err = a.receipt.InTxErr
+		a.tryNext = false
 	case a.receipt.InTxErr != nil:
 		slog.Warn("a call was booked without its history or its cached answer", "cause", a.receipt.InTxErr)
 	default:
@@ -66,7 +68,8 @@ func (a *attempt) providerFailed(fault *models.Error) bool {
 
 // exact prices the provider's usage, each pass at the rates of its own model.
 func (a *attempt) exact(ctx context.Context) ledger.Outcome {
-	reply, price := a.reply, a.priceServed(a.reply)
+	reply := a.reply
+	price := a.priceServed(a.reply)
 	outcome := ledger.Outcome{Reported: reply.Cost}
 	// A server that bills nothing itself, or knows no price, reports 0. That says nothing of the admin's own price.
 	if reply.Cost != nil && *reply.Cost == 0 && a.candidate.model.HasOwnPrice() {
@@ -132,12 +135,14 @@ func (a *attempt) priceOf(ctx context.Context, name string) (budget.Price, bool)
 	return price, known
 }
 
-// writes gives the rows that must be on disk when the caller sees the reply's end, or nil for none.
+// writes returns the rows that must be on disk when the caller sees the reply's end, or nil for none.
 func (a *attempt) writes(outcome *ledger.Outcome) ledger.InTx {
 	if a.reply == nil || outcome.Failed {
 		return nil
 	}
-	lines, objects, cached := a.linesToKeep(), a.objectsMade(outcome), a.answerToCache(outcome)
+	lines := a.linesToKeep()
+	objects := a.objectsMade(outcome)
+	cached := a.answerToCache(outcome)
 	saves := a.job != nil && a.err == nil && !a.failed
 	if lines == nil && objects == nil && cached == nil && !saves {
 		return nil

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const weights = `"tool_costs":{"search":{"cost_weight":0.5},"tiny":{"cost_weight":0.1},"stripe_charge":{"cost_weight":10,"irreversible":true}}`
@@ -117,7 +117,8 @@ func TestToolCallsAreCountedWithNoLimit(t *testing.T) {
 func TestEachRequestStartsWithTheOneBefore(t *testing.T) {
 	everyForm(t, policy(`"max_tool_calls_per_run":40,"max_tool_calls_per_day":100`), func(t *testing.T, r rig) {
 		// Both runs open alike, and get different lines, as they share the day's counter.
-		prompts, before := map[string]*wire.Prompt{"a": new(agentPrompt()), "b": new(agentPrompt())}, map[string]string{}
+		prompts := map[string]*wire.Prompt{"a": new(agentPrompt()), "b": new(agentPrompt())}
+		before := map[string]string{}
 		for turn, reply := range []fakeprovider.Reply{calling("search"), calling("a", "b"), {Text: "Thinking."}, calling("c"), {Text: "Done."}} {
 			for _, run := range []string{"a", "b"} {
 				r.turn(prompts[run], reply, "Farecap-Run", fmt.Sprint(run, turn/3)) // The history outlives its run.
@@ -231,7 +232,8 @@ func TestTextAndPingsFlowWhileACallIsKeptBack(t *testing.T) {
 func TestACallThatBreaksOffIsNeverShown(t *testing.T) {
 	everyStream(t, policy(`"max_tool_calls_per_run":5`), func(t *testing.T, r rig) {
 		reply := calling("stripe_charge")
-		reply.PauseAfter, reply.Drop = 4, true
+		reply.PauseAfter = 4
+		reply.Drop = true
 		r.Provider.Always(reply)
 		lacks(t, r.Call(r.encode("S", agentPrompt())).Body, "stripe_charge")
 		testkit.Equal(t, "tool calls", r.Run("r").ToolCalls, 0)

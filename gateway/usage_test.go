@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
+	"github.com/farecap/farecap/test/fakeprovider"
 )
 
 func messagesUsage(start, delta string) fakeprovider.Reply {

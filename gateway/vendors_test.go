@@ -8,9 +8,9 @@ import (
 
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func (r rig) alertMessages(kind models.AlertType) (messages []string) {

@@ -6,7 +6,7 @@ import (
 	"github.com/farecap/farecap/views"
 )
 
-// addAlerts gives an admin the installation's alerts, and a member its tenant's.
+// addAlerts returns an admin the installation's alerts, and a member its tenant's.
 func (p *Panel) addAlerts() {
 	for path, onlyNew := range map[string]bool{"/alerts": true, "/alerts/all": false} {
 		list := func(r *Request) error {
@@ -15,7 +15,8 @@ func (p *Panel) addAlerts() {
 		}
 		p.GET(path, list)
 		p.POST(path+"/dismiss", func(r *Request) error {
-			first, last := views.OrZero(r.Form, "first", budget.ParseCount), views.OrZero(r.Form, "last", budget.ParseCount)
+			first := views.OrZero(r.Form, "first", budget.ParseCount)
+			last := views.OrZero(r.Form, "last", budget.ParseCount)
 			return r.Finish(p.Alerts.Dismiss(r.Ctx, r.Actor, r.Actor.TenantID, first, last), list, path, "")
 		})
 	}

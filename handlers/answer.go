@@ -63,7 +63,7 @@ func (r *Request) fillFrame() {
 }
 
 func (r *Request) fillNotices() {
-	query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MostAlertsCounted}}
+	query := alerts.Query{TenantID: r.Actor.TenantID, OnlyNew: true, Paging: store.Paging{Limit: views.MaxAlertsCounted}}
 	unseen, _ := r.panel.Alerts.List(r.Ctx, r.Actor, query)
 	r.NewAlerts = len(unseen.Items)
 	r.Halted, _ = r.panel.Tenants.Halted(r.Ctx)
@@ -71,20 +71,21 @@ func (r *Request) fillNotices() {
 
 // Done ends an action by going to a page, which then says what was done.
 func (r *Request) Done(path, flash string) error {
-	const longestFlash = 600
-	r.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(models.Storable(flash, longestFlash))), time.Minute)
+	const maxFlashLength = 600
+	r.setCookie(flashCookie, base64.RawURLEncoding.EncodeToString([]byte(models.Storable(flash, maxFlashLength))), time.Minute)
 	return r.Redirect(http.StatusSeeOther, path)
 }
 
-// Again shows the page of a refused form once more, with what was typed and what is wrong. An
+// RerenderForm shows the page of a refused form once more, with what was typed and what is wrong. An
 // error that is not the form's fault gets a page of its own.
-func (r *Request) Again(err error, page Handler) error {
+func (r *Request) RerenderForm(err error, page Handler) error {
 	fault := models.AsError(err)
 	if fault.Code == models.Internal || fault.Code == models.Forbidden || fault.Code == models.NotFound {
 		return err
 	}
 	r.Form.Refuse(err)
-	r.status, r.Posted = fault.Code.Status(), r.Form
+	r.status = fault.Code.Status()
+	r.Posted = r.Form
 	return page(r)
 }
 
@@ -94,7 +95,8 @@ func (r *Request) refuseFilter(err error) error {
 		return err
 	}
 	fault := models.AsError(err)
-	r.status, r.Reloadable = fault.Code.Status(), false
+	r.status = fault.Code.Status()
+	r.Reloadable = false
 	r.Posted = &views.Form{Message: "That filter can’t be used."}
 	r.Posted.Refuse(err)
 	return nil
@@ -104,7 +106,7 @@ func (r *Request) refuseFilter(err error) error {
 func (r *Request) Finish(err error, page Handler, path, flash string) error {
 	if err != nil {
 		r.Form.SavedAt = path
-		return r.Again(err, page)
+		return r.RerenderForm(err, page)
 	}
 	return r.Done(path, flash)
 }
@@ -134,7 +136,8 @@ func (r *Request) fail(err error) error {
 		panic(http.ErrAbortHandler)
 	}
 	r.Response().Header().Del("Content-Disposition")
-	r.status, r.Posted = fault.Code.Status(), nil
+	r.status = fault.Code.Status()
+	r.Posted = nil
 	var unsent *views.UnsentForm
 	if r.status >= http.StatusInternalServerError {
 		unsent = r.formToResend()

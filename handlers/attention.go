@@ -13,8 +13,8 @@ import (
 	"github.com/farecap/farecap/workflows"
 )
 
-// mostOfAConcern keeps one kind of trouble from hiding the others.
-const mostOfAConcern = 10
+// maxConcernsOfAKind keeps one kind of trouble from hiding the others.
+const maxConcernsOfAKind = 10
 
 // concerns lists what needs an admin: prices first, then losses, then billing, then paused runs.
 func (p *Panel) concerns(r *Request) ([]views.Concern, error) {
@@ -31,24 +31,25 @@ func (p *Panel) concerns(r *Request) ([]views.Concern, error) {
 // tenantConcerns lists what waits for someone of a tenant: paused runs, then digests to review.
 func (p *Panel) tenantConcerns(r *Request, terms *models.Terms) ([]views.Concern, error) {
 	paused, pausedErr := p.pausedRuns(r, terms.Tenant.ID)
-	flagged, err := p.Workflows.ToReview(r.Ctx, r.Actor, terms.Tenant.ID, store.Paging{Limit: mostOfAConcern})
+	flagged, err := p.Workflows.ToReview(r.Ctx, r.Actor, terms.Tenant.ID, store.Paging{Limit: maxConcernsOfAKind})
 	return append(paused, firstConcerns(flagged.Items, reviewConcern)...), cmp.Or(pausedErr, err)
 }
 
 func (p *Panel) pausedRuns(r *Request, tenantID int64) ([]views.Concern, error) {
-	paused, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: tenantID, Status: models.Paused}, store.Paging{Limit: mostOfAConcern})
+	paused, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: tenantID, Status: models.Paused}, store.Paging{Limit: maxConcernsOfAKind})
 	return firstConcerns(paused.Items, func(run reports.Run) views.Concern { return pauseConcern(run, tenantID == 0) }), err
 }
 
 func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns []views.Concern) {
-	for _, item := range items[:min(len(items), mostOfAConcern)] {
+	for _, item := range items[:min(len(items), maxConcernsOfAKind)] {
 		concerns = append(concerns, describe(item))
 	}
 	return concerns
 }
 
 func lossConcern(loss reports.Loss) views.Concern {
-	figures, down := loss.Figures, views.Total(-loss.Figures.Margin())
+	figures := loss.Figures
+	down := views.Total(-loss.Figures.Margin())
 	text := fmt.Sprintf("On the %s plan, you are %s down so far this month.", loss.Plan, down)
 	if loss.Since != nil {
 		text = fmt.Sprintf("On the %s plan, you were %s down last month. It has cost %s in this one.", loss.Plan, down, views.Total(loss.Since.Cost))

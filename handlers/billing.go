@@ -18,7 +18,7 @@ func (p *Panel) addBilling() {
 	p.POST("/billing/setup", p.setUpStripe)
 	p.POST("/billing/key", p.saveStripeKey)
 	p.POST("/billing/webhook-secret", p.saveStripeWebhookSecrets)
-	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveMatter)
+	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveIssue)
 	p.POST("/billing/rates/:currency", Admins(p.saveExchangeRate))
 	p.GET("/billing/close", Admins(p.closeTenantPage))
 	p.POST("/billing/close/:tenant", Admins(OfTenant(p.closeTenant)))
@@ -97,9 +97,9 @@ func (p *Panel) saveStripeWebhookSecrets(r *Request) error {
 	return r.Finish(err, p.billingPage, "/billing", "The signing secrets are saved.")
 }
 
-func (p *Panel) resolveMatter(r *Request) error {
-	decision := billing.Decision{
-		Kind: billing.MatterKind(r.Param("kind")), ID: r.ID("id"), Correct: r.Param("choice") == "correct", Separate: r.Param("choice") == "separate",
+func (p *Panel) resolveIssue(r *Request) error {
+	decision := billing.Resolution{
+		Kind: billing.IssueKind(r.Param("kind")), ID: r.ID("id"), Correct: r.Param("choice") == "correct", Separate: r.Param("choice") == "separate",
 	}
 	err := p.Billing.Resolve(r.Ctx, r.Actor, r.Param("tenant"), decision)
 	return r.Finish(err, p.billingPage, "/billing", "Done. Anything that is now owed goes to Stripe within minutes.")

@@ -42,13 +42,16 @@ func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms)
 
 func (p *Panel) budgetsPage(r *Request, terms *models.Terms) (err error) {
 	page := views.BudgetsPage{Terms: terms}
-	if page.Editor, err = p.policyEditor(r, &terms.Plan, terms); err != nil {
+	page.Editor, err = p.policyEditor(r, &terms.Plan, terms)
+	if err != nil {
 		return err
 	}
-	if page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms); err != nil {
+	page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms)
+	if err != nil {
 		return err
 	}
-	if page.Preview, err = p.preview(r, terms, page.Editor); err != nil {
+	page.Preview, err = p.preview(r, terms, page.Editor)
+	if err != nil {
 		return err
 	}
 	return r.Show(views.Budgets(&page))
@@ -84,7 +87,8 @@ func changedLimits(stored, typed budget.Limits) *budget.Limits {
 
 func (p *Panel) whatIf(r *Request, terms *models.Terms) error {
 	if !r.fromScript() {
-		r.Form.Action, r.Posted = views.TenantPath(terms.Tenant.Slug, "budgets"), r.Form
+		r.Posted = r.Form
+		r.Form.Action = views.TenantPath(terms.Tenant.Slug, "budgets")
 		return p.budgetsPage(r, terms)
 	}
 	editor, err := p.policyEditor(r, &terms.Plan, terms)

@@ -22,7 +22,7 @@ func (p *Panel) hideChecklist(r *Request) error {
 	return r.Done("/", "The checklist is hidden.")
 }
 
-// checklist gives the first steps, until all are done or an admin hides them.
+// checklist returns the first steps, until all are done or an admin hides them.
 func (p *Panel) checklist(r *Request) ([]views.Step, error) {
 	hidden, err := checklistHidden.Get(p.Store.Read.WithContext(r.Ctx))
 	if err != nil || hidden {

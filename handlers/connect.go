@@ -29,10 +29,12 @@ func (p *Panel) connectingTenant(r *Request) (terms *models.Terms, all []views.C
 
 func (p *Panel) connectPage(r *Request) (err error) {
 	var page views.ConnectPage
-	if page.Terms, page.Tenants, err = p.connectingTenant(r); err != nil || page.Terms == nil {
+	page.Terms, page.Tenants, err = p.connectingTenant(r)
+	if err != nil || page.Terms == nil {
 		return r.showUnless(err, views.Connect(&page))
 	}
-	page.ChatModel, page.MessagesModel = p.sampleModel(r, page.Terms, catalog.OpenAI), p.sampleModel(r, page.Terms, catalog.Anthropic)
+	page.ChatModel = p.sampleModel(r, page.Terms, catalog.OpenAI)
+	page.MessagesModel = p.sampleModel(r, page.Terms, catalog.Anthropic)
 	runs, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, store.Paging{Limit: arrivalsShown})
 	page.Latest = runs.Items
 	return r.showUnless(err, views.Connect(&page))
@@ -55,7 +57,7 @@ func (p *Panel) connectKey(r *Request) error {
 		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, auth.KeyRequest{Kind: auth.TenantKey, Name: "Made on Connect", Tenant: terms})
 	}
 	if err != nil {
-		return r.Again(err, p.connectPage)
+		return r.RerenderForm(err, p.connectPage)
 	}
 	return r.Reveal(newKey(secret), views.WithQuery("/connect", "tenant", terms.Tenant.Slug))
 }

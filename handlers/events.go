@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// leastBetweenRefreshes makes a burst of calls cost an open page one fetch.
-	leastBetweenRefreshes = time.Second
+	// minRefreshGap makes a burst of calls cost an open page one fetch.
+	minRefreshGap = time.Second
 	// heartbeat keeps proxies from closing a quiet stream, and notices a session that has ended.
 	heartbeat = 15 * time.Second
 )
@@ -45,9 +45,11 @@ func (p *Panel) events(r *Request) error {
 
 // nextEvent waits for the next thing to say. It is empty when the stream must end.
 func (p *Panel) nextEvent(r *Request, changed <-chan struct{}, justRefreshed bool) string {
-	wait, event := heartbeat, "heartbeat"
+	wait := heartbeat
+	event := "heartbeat"
 	if justRefreshed {
-		wait, changed = leastBetweenRefreshes, nil
+		wait = minRefreshGap
+		changed = nil
 	}
 	select {
 	case <-r.Ctx.Done():

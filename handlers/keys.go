@@ -22,7 +22,10 @@ func (p *Panel) keysPage(r *Request, terms *models.Terms) (err error) {
 	filter := auth.KeyFilter{Kind: auth.KeyKind(r.QueryParam("kind")), WithoutRunKeys: r.QueryParam("kind") == ""}
 	if terms != nil {
 		filter.TenantID = terms.Tenant.ID
-	} else if list.Tenants, err = p.someTenants(r); err != nil {
+	} else {
+		list.Tenants, err = p.someTenants(r)
+	}
+	if err != nil {
 		return err
 	}
 	list.Page, err = p.Auth.Keys(r.Ctx, r.Actor, filter, r.Paging())
@@ -43,11 +46,12 @@ func (p *Panel) createKey(r *Request, terms *models.Terms) error {
 	}
 	request.CreateTenants = request.Kind == auth.ServiceKey && form.Checked("create_tenants")
 	var secret string
-	if request.Tenant = cmp.Or(terms, named); err == nil {
+	request.Tenant = cmp.Or(terms, named)
+	if err == nil {
 		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, request)
 	}
 	if err != nil {
-		return r.Again(err, OfTenant(p.keysPage))
+		return r.RerenderForm(err, OfTenant(p.keysPage))
 	}
 	list := views.KeysPath(terms)
 	if request.Kind == auth.RunKey {

@@ -17,11 +17,13 @@ func (p *Panel) marginsPage(r *Request) error {
 		return models.Invalid("month", "must be a year and a month, such as 2027-01")
 	}
 	data := views.MarginsPage{Month: budget.Calendar{Zone: time.UTC}.Month(start)}
-	if data.Margins, err = p.Reports.Margins(r.Ctx, r.Actor, models.SpanOf(data.Month)); err != nil {
+	data.Margins, err = p.Reports.Margins(r.Ctx, r.Actor, models.SpanOf(data.Month))
+	if err != nil {
 		return err
 	}
 	data.Margins = data.Margins.InCents()
-	if data.Runs, err = p.Reports.RunCosts(r.Ctx, r.Actor, models.SpanOf(data.Month)); err != nil {
+	data.Runs, err = p.Reports.RunCosts(r.Ctx, r.Actor, models.SpanOf(data.Month))
+	if err != nil {
 		return err
 	}
 	plans, err := p.Tenants.Plans(r.Ctx, r.Actor, "", store.Paging{})
@@ -29,7 +31,8 @@ func (p *Panel) marginsPage(r *Request) error {
 		return err
 	}
 	data.Plans = plans.Items
-	if data.Shown, err = store.PageAt(data.Margins.Tenants, r.Paging()); err != nil {
+	data.Shown, err = store.PageAt(data.Margins.Tenants, r.Paging())
+	if err != nil {
 		return err
 	}
 	return r.Show(views.Margins(data))

@@ -30,13 +30,16 @@ func (p *Panel) overview(r *Request) (err error) {
 	}
 	window, earlier := periods(r.QueryParam("period"), r.Now)
 	page := views.OverviewPage{Open: open.Items}
-	if page.Overview, err = p.Reports.Overview(r.Ctx, r.Actor, models.SpanOf(window), models.SpanOf(earlier)); err != nil {
+	page.Overview, err = p.Reports.Overview(r.Ctx, r.Actor, models.SpanOf(window), models.SpanOf(earlier))
+	if err != nil {
 		return err
 	}
-	if page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, nil, models.SpanOf(window), split(r)); err != nil {
+	page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, nil, models.SpanOf(window), split(r))
+	if err != nil {
 		return err
 	}
-	if page.Attention, err = p.concerns(r); err != nil {
+	page.Attention, err = p.concerns(r)
+	if err != nil {
 		return err
 	}
 	page.Checklist, err = p.checklist(r)
@@ -54,14 +57,17 @@ func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 		return err
 	}
 	page.Recent = recent.Items
-	if page.Statement, err = p.Reports.Statement(r.Ctx, r.Actor, terms, 0); err != nil {
+	page.Statement, err = p.Reports.Statement(r.Ctx, r.Actor, terms, 0)
+	if err != nil {
 		return err
 	}
 	page.Statement = page.Statement.InCents()
-	if page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms); err != nil {
+	page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms)
+	if err != nil {
 		return err
 	}
-	if page.Attention, err = p.tenantConcerns(r, terms); err != nil {
+	page.Attention, err = p.tenantConcerns(r, terms)
+	if err != nil {
 		return err
 	}
 	page.Daily, err = p.Reports.Daily(r.Ctx, r.Actor, terms, models.SpanOf(lastDays(terms.Calendar, r.Now, daysCharted)), split(r))

@@ -58,7 +58,7 @@ func New(server *echo.Echo, config Config) (*Panel, error) {
 	p := &Panel{Config: config, echo: server, origins: http.NewCrossOriginProtection()}
 	server.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)), secured, middleware.Gzip())
 	server.RouteNotFound("/*", p.serve(func(*Request) error { return models.Errorf(models.NotFound, "There is no such page.") }), secured)
-	p.addDoor()
+	p.addSignIn()
 	p.addOverview()
 	p.addRuns()
 	p.addWorkflows()
@@ -108,7 +108,7 @@ func Admins(handler Handler) Handler {
 	}
 }
 
-// OfTenant gives a handler the tenant that its path names as :tenant, if the viewer may read it.
+// OfTenant returns a handler the tenant that its path names as :tenant, if the viewer may read it.
 // On a path without one it is as for Request.Tenant.
 func OfTenant(handler func(*Request, *models.Terms) error) Handler {
 	return func(r *Request) error {

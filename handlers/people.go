@@ -26,12 +26,14 @@ func (p *Panel) addPeople() {
 
 func (p *Panel) teamPage(r *Request, terms *models.Terms) (err error) {
 	page := views.TeamPage{Terms: terms, Issued: map[int64]auth.Issued{}}
-	if page.People, err = p.Auth.People(r.Ctx, r.Actor, idOf(terms), r.QueryParam("q"), r.Paging()); err != nil {
+	page.People, err = p.Auth.People(r.Ctx, r.Actor, idOf(terms), r.QueryParam("q"), r.Paging())
+	if err != nil {
 		return err
 	}
 	if r.Actor.IsAdmin() {
 		for _, person := range page.People.Items {
-			if page.Issued[person.ID], err = p.Auth.IssuedBy(r.Ctx, r.Actor, person.ID); err != nil {
+			page.Issued[person.ID], err = p.Auth.IssuedBy(r.Ctx, r.Actor, person.ID)
+			if err != nil {
 				return err
 			}
 		}
@@ -42,7 +44,7 @@ func (p *Panel) teamPage(r *Request, terms *models.Terms) (err error) {
 func (p *Panel) invite(r *Request, terms *models.Terms) error {
 	link, err := p.Auth.Invite(r.Ctx, r.Actor, terms, r.Form.Text("email"), r.Form.YesOrNo("read_only"))
 	if err != nil {
-		return r.Again(err, OfTenant(p.teamPage))
+		return r.RerenderForm(err, OfTenant(p.teamPage))
 	}
 	note := "Send it to them yourself. It lets them choose a password, once, within a week."
 	return r.Reveal(views.Secret{Title: "Invitation for " + link.Email, Note: note, Value: r.Origin + link.Path()}, views.TeamPath(terms))
@@ -59,7 +61,7 @@ func (p *Panel) signInLink(r *Request, terms *models.Terms) error {
 		link, err = p.Auth.SignInLink(r.Ctx, r.Actor, terms, email, readOnly)
 	}
 	if err != nil {
-		return r.Again(err, OfTenant(p.teamPage))
+		return r.RerenderForm(err, OfTenant(p.teamPage))
 	}
 	note := "It signs in whoever opens it first, within 15 minutes."
 	return r.Reveal(views.Secret{Title: "Sign-in link for " + link.Email, Note: note, Value: r.Origin + link.Path()}, views.TeamPath(terms))

@@ -12,7 +12,7 @@ func lastDays(calendar budget.Calendar, now time.Time, days int) budget.Window {
 	return budget.Window{Start: calendar.Day(now.In(calendar.Zone).AddDate(0, 0, 1-days)).Start, End: today.End}
 }
 
-// periods gives the named period, in UTC, and the like one before it.
+// periods returns the named period, in UTC, and the like one before it.
 func periods(name string, now time.Time) (window, earlier budget.Window) {
 	utc := budget.Calendar{Zone: time.UTC}
 	month := utc.Month(now)

@@ -61,7 +61,9 @@ func (f policyForm) routes(stored map[string]budget.Route) map[string]budget.Rou
 			routes[task] = route
 		}
 	}
-	switch task, route := f.Text(views.NewRoute), f.route(views.NewRoute); {
+	task := f.Text(views.NewRoute)
+	route := f.route(views.NewRoute)
+	switch {
 	case task == "" && !reflect.DeepEqual(route, budget.Route{}):
 		f.Fault(views.NewRoute, "must name the task that the route is for")
 	case slices.Contains(f.Values["route"], task):
@@ -77,7 +79,7 @@ func (f policyForm) route(row string) budget.Route {
 		MaxOutputTokens: f.count(row + ".max_output_tokens"), MinOutputTokens: f.count(row + ".min_output_tokens"),
 		CacheTTLSeconds: views.OrZero(f.Form, row+".cache_ttl_seconds", budget.ParseCount), Locked: f.Checked(row + ".locked"),
 	}
-	for slot := range budget.MostRouteModels {
+	for slot := range budget.MaxRouteModels {
 		if model := f.Values.Get(views.ModelSlot(row, slot)); strings.TrimSpace(model) != "" {
 			route.Models = append(route.Models, model)
 		}

@@ -29,7 +29,8 @@ func (p *Panel) decidePrices(r *Request) error {
 }
 
 func (p *Panel) priceLike(r *Request) error {
-	name, like := r.Param("model"), r.Form.Text("price_like")
+	name := r.Param("model")
+	like := r.Form.Text("price_like")
 	_, err := p.Catalog.PutModel(r.Ctx, r.Actor, name, catalog.ModelChange{PriceLike: &like})
 	return r.Finish(err, p.modelsPage, views.Path("models", name), name+" is priced like "+like+", and can be called.")
 }

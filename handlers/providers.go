@@ -66,7 +66,7 @@ func (p *Panel) putProvider(r *Request, name string) error {
 func (p *Panel) testProvider(r *Request, name string, change catalog.ProviderChange) error {
 	probe, err := p.Gateway.TestProvider(r.Ctx, r.Actor, name, change, r.Form.Text("model"))
 	if err != nil {
-		return r.Again(err, p.modelsPage)
+		return r.RerenderForm(err, p.modelsPage)
 	}
 	r.Form.Trial = &views.Trial{Passed: probe.OK, Message: probe.Message}
 	r.Posted = r.Form

@@ -26,7 +26,7 @@ type Request struct {
 	status int
 }
 
-// Param gives a part of the path as it was named. Echo unescapes only some paths itself.
+// Param returns a part of the path as it was named. Echo unescapes only some paths itself.
 func (r *Request) Param(name string) string {
 	value := r.Context.Param(name)
 	if unescaped, err := url.PathUnescape(value); err == nil && r.URL.RawPath != "" {
@@ -35,13 +35,13 @@ func (r *Request) Param(name string) string {
 	return value
 }
 
-// ID gives a part of the path that is a row's number. Anything else is 0, which no row has.
+// ID returns a part of the path that is a row's number. Anything else is 0, which no row has.
 func (r *Request) ID(name string) int64 {
 	id, _ := strconv.ParseInt(r.Param(name), 10, 64)
 	return id
 }
 
-// Paging gives the page of a list that the address asks for.
+// Paging returns the page of a list that the address asks for.
 func (r *Request) Paging() store.Paging {
 	return store.Paging{Limit: rowsPerPage, Cursor: r.QueryParam("cursor")}
 }
@@ -56,7 +56,7 @@ func (r *Request) Tenant(slug string) (*models.Terms, error) {
 	return r.panel.Tenants.Find(r.Ctx, r.Actor, slug)
 }
 
-// File gives the content of an uploaded file.
+// File returns the content of an uploaded file.
 func (r *Request) File(name string) ([]byte, error) {
 	file, _, err := r.Request().FormFile(name)
 	r.Form.Values.Set(name, "")

@@ -14,7 +14,8 @@ const stepsPerPage = 200
 
 func (p *Panel) runPage(r *Request, terms *models.Terms) (err error) {
 	page := views.RunPage{Terms: terms}
-	if page.Bill, err = p.Reports.Bill(r.Ctx, r.Actor, terms, r.Param("run")); err != nil {
+	page.Bill, err = p.Reports.Bill(r.Ctx, r.Actor, terms, r.Param("run"))
+	if err != nil {
 		return err
 	}
 	paging := store.Paging{Limit: stepsPerPage, Cursor: r.QueryParam("cursor")}
@@ -74,7 +75,7 @@ func (p *Panel) releaseRun(r *Request, terms *models.Terms, run string) (string,
 	return releasedNotice(released), err
 }
 
-// creditRun gives a credit, which names the run unless that is empty.
+// creditRun returns a credit, which names the run unless that is empty.
 func (p *Panel) creditRun(r *Request, terms *models.Terms, run string) (string, error) {
 	credit := ledger.Credit{ID: r.Form.Text("id"), Run: run, Amount: r.Form.Money("amount_usd"), Reason: r.Form.Text("reason")}
 	err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err())

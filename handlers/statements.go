@@ -68,7 +68,8 @@ func (p *Panel) showStatement(r *Request, terms *models.Terms, at models.Time) e
 		return err
 	}
 	page := views.StatementPage{Terms: terms, Statement: statement.InCents()}
-	if page.Credits, err = p.Reports.Credits(r.Ctx, r.Actor, terms.Tenant.ID, statement.Period); err != nil {
+	page.Credits, err = p.Reports.Credits(r.Ctx, r.Actor, terms.Tenant.ID, statement.Period)
+	if err != nil {
 		return err
 	}
 	if r.Actor.IsAdmin() && len(terms.Tenant.Links()) > 0 && statement.Status != reports.StatementIsFinal {
@@ -107,13 +108,15 @@ func (p *Panel) tracePage(r *Request) error {
 		return err
 	}
 	page := views.TracePage{Terms: terms, Period: selection.Span}
-	if page.Batch, err = p.Reports.SelectedBatch(r.Ctx, r.Actor, selection); err != nil {
+	page.Batch, err = p.Reports.SelectedBatch(r.Ctx, r.Actor, selection)
+	if err != nil {
 		return err
 	}
 	// The sums read the whole period, so the page comes without them and then asks for them.
 	if r.QueryParam("sums") != "" {
 		sums, err := p.Reports.Trace(r.Ctx, r.Actor, selection)
-		if page.Sums = &sums; err != nil || r.fromScript() {
+		page.Sums = &sums
+		if err != nil || r.fromScript() {
 			return r.showUnless(err, views.TraceSums(page))
 		}
 	}

@@ -26,7 +26,7 @@ func (p *Panel) checkLink(r *Request) error {
 func (p *Panel) checkLinkFile(r *Request) error {
 	file, err := r.File("file")
 	if err != nil {
-		return r.Again(err, p.billingPage)
+		return r.RerenderForm(err, p.billingPage)
 	}
 	return p.linkFrom(r, file, true)
 }
@@ -36,7 +36,7 @@ func (p *Panel) link(r *Request) error { return p.linkFrom(r, []byte(r.Form.Text
 func (p *Panel) linkFrom(r *Request, file []byte, dryRun bool) error {
 	links, err := billing.ReadLinks(bytes.NewReader(file))
 	if err != nil {
-		return r.Again(err, p.billingPage)
+		return r.RerenderForm(err, p.billingPage)
 	}
 	report, err := p.Billing.Link(r.Ctx, r.Actor, links, linkOptions(r, dryRun))
 	return p.showLinks(r, report, err)
@@ -48,7 +48,7 @@ func linkOptions(r *Request, dryRun bool) billing.LinkOptions {
 
 func (p *Panel) showLinks(r *Request, report *billing.LinkReport, err error) error {
 	if err != nil {
-		return r.Again(err, p.billingPage)
+		return r.RerenderForm(err, p.billingPage)
 	}
 	return r.Show(views.LinkResults(report, linkOptions(r, report.DryRun)))
 }

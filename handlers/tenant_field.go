@@ -7,7 +7,7 @@ import (
 	"github.com/farecap/farecap/views"
 )
 
-// someTenants gives the tenants to suggest in a field, by id and name. Any other can still be typed.
+// someTenants returns the tenants to suggest in a field, by id and name. Any other can still be typed.
 func (p *Panel) someTenants(r *Request) ([]views.Choice, error) {
 	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, store.Paging{Limit: store.LargestPageSize})
 	return store.MapPage(page, func(terms *models.Terms) views.Choice {

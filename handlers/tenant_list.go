@@ -11,17 +11,17 @@ import (
 	"github.com/farecap/farecap/views"
 )
 
-func mostUsed(a, b views.TenantRow) int { return cmp.Compare(b.Used, a.Used) }
+func maxUsed(a, b views.TenantRow) int { return cmp.Compare(b.Used, a.Used) }
 
 func nearestCap(a, b views.TenantRow) int {
-	return cmp.Or(cmp.Compare(b.PercentOfCap(), a.PercentOfCap()), mostUsed(a, b))
+	return cmp.Or(cmp.Compare(b.PercentOfCap(), a.PercentOfCap()), maxUsed(a, b))
 }
 
 func (p *Panel) tenantsPage(r *Request) (err error) {
 	var list views.TenantList
 	switch r.QueryParam("sort") {
 	case "used":
-		list.Page, err = p.rankedTenants(r, mostUsed)
+		list.Page, err = p.rankedTenants(r, maxUsed)
 	case "cap":
 		list.Page, err = p.rankedTenants(r, nearestCap)
 	default:
@@ -41,7 +41,9 @@ func (p *Panel) rankedTenants(r *Request, order func(a, b views.TenantRow) int) 
 		if err != nil {
 			return page, err
 		}
-		if all, paging.Cursor = append(all, page.Items...), page.Next; page.Next == "" {
+		all = append(all, page.Items...)
+		paging.Cursor = page.Next
+		if page.Next == "" {
 			slices.SortStableFunc(all, order)
 			return store.PageAt(all, r.Paging())
 		}

@@ -53,7 +53,9 @@ func (p *Panel) tenantSettings(r *Request, terms *models.Terms) error {
 }
 
 func (p *Panel) saveTenant(r *Request, terms *models.Terms) error {
-	change, tenant, zone := tenantChange(r.Form), &terms.Tenant, terms.Calendar.Zone
+	change := tenantChange(r.Form)
+	tenant := &terms.Tenant
+	zone := terms.Calendar.Zone
 	change.Version = views.VersionOf(r.Form, tenant.Version, views.SettingsOf(*tenant))
 	change.StripeCustomer = models.Set(r.Form.Text("stripe_customer"))
 	change.PeriodStart = changedTime(r.Form, "period_start", tenant.PeriodStart, zone, time.DateOnly)
@@ -85,8 +87,12 @@ func (p *Panel) onTenant(act tenantAction) Handler {
 }
 
 func (p *Panel) topUp(r *Request, terms *models.Terms) (string, error) {
-	day, month := views.OrZero(r.Form, "day_usd", budget.ParseMoney), views.OrZero(r.Form, "month_usd", budget.ParseMoney)
-	if err := cmp.Or(r.Actor.RequireAdmin(), r.Form.Err()); err != nil {
+	day := views.OrZero(r.Form, "day_usd", budget.ParseMoney)
+	month := views.OrZero(r.Form, "month_usd", budget.ParseMoney)
+	if err := r.Actor.RequireAdmin(); err != nil {
+		return "", err
+	}
+	if err := r.Form.Err(); err != nil {
 		return "", err
 	}
 	terms, err := p.Tenants.TopUp(r.Ctx, r.Actor, terms.Tenant.Slug, tenants.TopUpRequest{ID: r.Form.Text("id"), Day: day, Month: month})

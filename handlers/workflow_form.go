@@ -26,7 +26,8 @@ func (p *Panel) newWorkflowPage(r *Request) (err error) {
 			return err
 		}
 	}
-	if draft.Tenants, err = p.someTenants(r); len(draft.Tenants) == 1 {
+	draft.Tenants, err = p.someTenants(r)
+	if len(draft.Tenants) == 1 {
 		draft.Tenant = draft.Tenants[0].Value
 	}
 	return r.showUnless(err, views.WorkflowForm(draft))
@@ -43,7 +44,7 @@ func (p *Panel) editWorkflowPage(r *Request, terms *models.Terms) error {
 func (p *Panel) createWorkflow(r *Request) error {
 	terms, err := typedTenant(r, r.Form.Text("tenant"))
 	if terms == nil {
-		return r.Again(cmp.Or(err, noSuchTenant()), p.newWorkflowPage)
+		return r.RerenderForm(cmp.Or(err, noSuchTenant()), p.newWorkflowPage)
 	}
 	return p.saveWorkflow(r, terms, r.Form.Text("name"), &workflows.Workflow{Kind: workflows.Kind(r.Param("kind"))}, p.newWorkflowPage)
 }
@@ -67,7 +68,9 @@ func (p *Panel) saveWorkflow(r *Request, terms *models.Terms, name string, store
 	if kind == workflows.Digest {
 		change.Sources = models.Set(typedSources(form))
 	} else {
-		change.Instructions, change.Task, change.Servers = models.Set(form.Text("instructions")), models.Set(form.Text("task")), models.Set(typedServers(form, stored.Work.Agent.Servers))
+		change.Instructions = models.Set(form.Text("instructions"))
+		change.Task = models.Set(form.Text("task"))
+		change.Servers = models.Set(typedServers(form, stored.Work.Agent.Servers))
 	}
 	err := r.Save(func(ctx context.Context) error {
 		_, err := p.Workflows.Save(ctx, r.Actor, terms, name, change)
@@ -84,7 +87,7 @@ func chosenSchedule(form *views.Form) string {
 }
 
 func typedSources(form *views.Form) (sources []source.Source) {
-	for _, row := range filledRows(form, "sources", workflows.MostSources, "name", "url", "text") {
+	for _, row := range filledRows(form, "sources", workflows.MaxSources, "name", "url", "text") {
 		sources = append(sources, source.Source{Name: row[0], URL: row[1], Text: row[2]})
 	}
 	return sources
@@ -92,12 +95,14 @@ func typedSources(form *views.Form) (sources []source.Source) {
 
 // typedServers asks for a token again if its server's address has changed, as it would be dropped.
 func typedServers(form *views.Form, stored []agent.Server) (servers []workflows.ServerChange) {
-	for at, row := range filledRows(form, "mcp_servers", workflows.MostServers, "name", "url", "token", "remove_token") {
+	for at, row := range filledRows(form, "mcp_servers", workflows.MaxServers, "name", "url", "token", "remove_token") {
 		server := workflows.ServerChange{Name: row[0], URL: row[1]}
 		movedWithToken := func(old agent.Server) bool {
 			return old.Name == server.Name && old.URL != server.URL && old.SealedToken != ""
 		}
-		switch token, removeToken := row[2], row[3] != ""; {
+		token := row[2]
+		removeToken := row[3] != ""
+		switch {
 		case token != "" || removeToken:
 			server.Token = &token
 		case server.URL != "" && slices.ContainsFunc(stored, movedWithToken):
@@ -110,8 +115,8 @@ func typedServers(form *views.Form, stored []agent.Server) (servers []workflows.
 
 // filledRows reads a list's rows that are not empty. It moves them up in the form too, so that an error
 // about the second of them lands beside the second row.
-func filledRows(form *views.Form, list string, most int, names ...string) (rows [][]string) {
-	for at := range most {
+func filledRows(form *views.Form, list string, maximum int, names ...string) (rows [][]string) {
+	for at := range maximum {
 		var row []string
 		for _, name := range names {
 			row = append(row, form.Text(views.RowField(list, at, name)))

@@ -26,28 +26,33 @@ func (p *Panel) addWorkflows() {
 
 func (p *Panel) workflowsPage(r *Request) (err error) {
 	var list views.WorkflowList
-	if list.Terms, err = r.Tenant(r.QueryParam("tenant")); err != nil {
+	list.Terms, err = r.Tenant(r.QueryParam("tenant"))
+	if err != nil {
 		return err
 	}
 	tenantID := idOf(list.Terms)
-	if list.Workflows, err = p.Workflows.List(r.Ctx, r.Actor, tenantID, r.Paging()); err != nil {
+	list.Workflows, err = p.Workflows.List(r.Ctx, r.Actor, tenantID, r.Paging())
+	if err != nil {
 		return err
 	}
-	const longestQueue = 10
-	flagged, err := p.Workflows.ToReview(r.Ctx, r.Actor, tenantID, store.Paging{Limit: longestQueue})
+	const maxQueueLength = 10
+	flagged, err := p.Workflows.ToReview(r.Ctx, r.Actor, tenantID, store.Paging{Limit: maxQueueLength})
 	list.ToReview = flagged.Items
 	return r.showUnless(err, views.Workflows(list))
 }
 
 func (p *Panel) workflowPage(r *Request, terms *models.Terms) (err error) {
 	detail := views.WorkflowDetail{Terms: terms}
-	if detail.Workflow, err = p.Workflows.Get(r.Ctx, r.Actor, terms, r.Param("workflow")); err != nil {
+	detail.Workflow, err = p.Workflows.Get(r.Ctx, r.Actor, terms, r.Param("workflow"))
+	if err != nil {
 		return err
 	}
-	if detail.Estimate, err = p.Workflows.Estimate(r.Ctx, r.Actor, terms, &detail.Workflow); err != nil {
+	detail.Estimate, err = p.Workflows.Estimate(r.Ctx, r.Actor, terms, &detail.Workflow)
+	if err != nil {
 		return err
 	}
-	if detail.Runs, err = p.Workflows.Runs(r.Ctx, r.Actor, &detail.Workflow, store.Paging{Limit: 10, Cursor: r.Paging().Cursor}); err != nil {
+	detail.Runs, err = p.Workflows.Runs(r.Ctx, r.Actor, &detail.Workflow, store.Paging{Limit: 10, Cursor: r.Paging().Cursor})
+	if err != nil {
 		return err
 	}
 	next, err := p.Workflows.NextStart(r.Ctx, &detail.Workflow)
@@ -64,7 +69,7 @@ func (p *Panel) startWorkflow(r *Request, terms *models.Terms) error {
 	return r.Finish(err, OfTenant(p.workflowPage), views.RunPath(terms.Tenant.Slug, run.Name), "")
 }
 
-// resultCard gives the title and the result of a workflow's run, for the run's page.
+// resultCard returns the title and the result of a workflow's run, for the run's page.
 func (p *Panel) resultCard(r *Request, terms *models.Terms, run reports.Run) (string, templ.Component, error) {
 	result, err := p.Workflows.Result(r.Ctx, r.Actor, terms, run.Name)
 	if models.Is(err, models.NotFound) { // It was erased with its tenant's content.

@@ -26,7 +26,7 @@ func Worker(ctx context.Context, st *store.Store, what string, look func(context
 // case one was lost. It is for cheap reads that find work to queue. what names it in the log.
 func Follow(ctx context.Context, st *store.Store, what string, look func(context.Context) error, topics ...store.Topic) {
 	// rest lets a burst of signals share one look.
-	const rest, longestWait = 20 * time.Millisecond, 2 * time.Second
+	const rest, maxWait = 20 * time.Millisecond, 2 * time.Second
 	wake := make(chan struct{}, 1)
 	for _, topic := range topics {
 		defer st.Subscribe(topic, func(int64) { store.Nudge(wake) })()
@@ -39,7 +39,7 @@ func Follow(ctx context.Context, st *store.Store, what string, look func(context
 		case <-ctx.Done():
 		case <-wake:
 			time.Sleep(rest)
-		case <-time.After(longestWait):
+		case <-time.After(maxWait):
 		}
 	}
 }

@@ -14,9 +14,9 @@ import (
 const (
 	leaseLength = 30 * time.Second
 	renewEvery  = leaseLength / 6
-	// A failed job waits firstRetry, then twice as long each time, up to 2^mostDoublings times that.
-	firstRetry    = 2 * time.Second
-	mostDoublings = 9
+	// A failed job waits firstRetry, then twice as long each time, up to 2^maxDoublings times that.
+	firstRetry   = 2 * time.Second
+	maxDoublings = 9
 
 	// A due time or a lease that is maxSkew further off than it can be was set by a clock that had jumped ahead.
 	maxSkew = time.Hour
@@ -25,7 +25,7 @@ const (
 )
 
 // claim leases up to most due jobs. It reads first, so that an idle server never takes the write lock.
-func (q *Queue) claim(ctx context.Context, lane *lane, most int) (claimed []Job, err error) {
+func (q *Queue) claim(ctx context.Context, lane *lane, maximum int) (claimed []Job, err error) {
 	const free = "kind = ? AND (due <= ? OR due > ?) AND (leased_until <= ? OR leased_until > ?)"
 	now := q.store.Clock.Now()
 	implausible := models.Forever
@@ -34,7 +34,7 @@ func (q *Queue) claim(ctx context.Context, lane *lane, most int) (claimed []Job,
 	}
 	leaseLimit := now.Add(leaseLength + maxSkew)
 	var keys []string
-	err = q.store.Read.WithContext(ctx).Table("jobs").Where(free, lane.kind, now, implausible, now, leaseLimit).Order("due").Limit(most).Pluck("key", &keys).Error
+	err = q.store.Read.WithContext(ctx).Table("jobs").Where(free, lane.kind, now, implausible, now, leaseLimit).Order("due").Limit(maximum).Pluck("key", &keys).Error
 	if err != nil || len(keys) == 0 {
 		return nil, err
 	}

@@ -131,9 +131,10 @@ func (q *Queue) work(ctx context.Context, handler Handler, job Job) error {
 	case err == nil:
 		job.Failures = 0
 	case ctx.Err() != nil: // Interrupted, not failed.
-		next, err = job.Due.Time(), nil
+		next = job.Due.Time()
+		err = nil
 	default:
-		next = q.store.Clock().Add(firstRetry << min(job.Failures, mostDoublings))
+		next = q.store.Clock().Add(firstRetry << min(job.Failures, maxDoublings))
 		job.Failures++
 		err = fmt.Errorf("%s %s: %w", job.Kind, job.Key, err)
 	}

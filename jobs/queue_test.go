@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const start = "2026-03-01T00:00:00Z"
@@ -35,7 +35,8 @@ func serve(t *testing.T, queue *jobs.Queue) (stop func()) {
 func TestAJobRunsWhenDueAndBacksOffAfterFailures(t *testing.T) {
 	clock := testkit.NewClock(start)
 	st := testkit.Store(t, clock.Now)
-	queue, runs := jobs.New(st), 0
+	queue := jobs.New(st)
+	runs := 0
 	queue.Handle("work", 1, func(_ context.Context, job jobs.Job) (time.Time, error) {
 		runs++
 		switch job.Failures {
@@ -65,7 +66,8 @@ func TestAJobRunsWhenDueAndBacksOffAfterFailures(t *testing.T) {
 
 func TestAPutDuringARunIsNotLost(t *testing.T) {
 	st := testkit.Store(t, nil)
-	queue, runs := jobs.New(st), 0
+	queue := jobs.New(st)
+	runs := 0
 	queue.Handle("work", 2, func(context.Context, jobs.Job) (time.Time, error) {
 		if runs++; runs > 1 {
 			return time.Time{}, nil
@@ -111,7 +113,8 @@ func TestEachJobRunsOnOneNode(t *testing.T) {
 func TestASlowKindDelaysNoOtherAndStaysDueAfterAStop(t *testing.T) {
 	clock := testkit.NewClock(start)
 	st := testkit.Store(t, clock.Now)
-	queue, started := jobs.New(st), make(chan struct{})
+	queue := jobs.New(st)
+	started := make(chan struct{})
 	queue.Handle("slow", 1, func(ctx context.Context, _ jobs.Job) (time.Time, error) {
 		close(started)
 		<-ctx.Done()

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func (b *bench) actor(kind models.ActorKind) models.Actor {
@@ -32,16 +32,18 @@ func TestWhoMayMoveARunsCap(t *testing.T) {
 		{models.Member, "1", "", "1"}, {models.Member, "1.01", models.InvalidValue, "1"}, {models.Admin, "5", "", "5"},
 		{models.Member, "3", "", "3"}, {models.Member, "4", models.InvalidValue, "3"}, {models.Member, "", "", "0.5"},
 	} {
-		change := ledger.LimitsChange{Reset: []*budget.Kind{budget.USDPerRun}}
-		if step.cap != "" {
-			change = ledger.LimitsChange{Set: runCap(step.cap)}
-		}
-		if err := b.SetLimits(t.Context(), b.actor(step.who), b.ref("r"), change); step.refused != "" {
-			testkit.Refused(t, err, step.refused)
-		} else {
-			testkit.Must(t, err)
-		}
-		testkit.Equal(t, fmt.Sprint(step), b.standing("r").Run.Cap, usd(step.after))
+		t.Run(step.cap, func(t *testing.T) {
+			change := ledger.LimitsChange{Reset: []*budget.Kind{budget.USDPerRun}}
+			if step.cap != "" {
+				change = ledger.LimitsChange{Set: runCap(step.cap)}
+			}
+			if err := b.SetLimits(t.Context(), b.actor(step.who), b.ref("r"), change); step.refused != "" {
+				testkit.Refused(t, err, step.refused)
+			} else {
+				testkit.Must(t, err)
+			}
+			testkit.Equal(t, fmt.Sprint(step), b.standing("r").Run.Cap, usd(step.after))
+		})
 	}
 
 	testkit.Refused(t, b.SetLimits(t.Context(), b.actor(models.TenantKey), b.ref("new"), ledger.LimitsChange{Set: runCap("9")}), models.Forbidden)
@@ -51,7 +53,8 @@ func TestWhoMayMoveARunsCap(t *testing.T) {
 
 func TestStoppingCutsOpenCallsAndRefusesWaitingOnes(t *testing.T) {
 	b := newBench(t, runCap("1"))
-	out, elsewhere := b.hold(b.callFor("r", "0.6")), b.hold(b.callFor("another", "0.6"))
+	out := b.hold(b.callFor("r", "0.6"))
+	elsewhere := b.hold(b.callFor("another", "0.6"))
 	waiter := b.start(t.Context(), b.callFor("r", "0.6"))
 	testkit.Refused(t, b.Stop(t.Context(), b.actor(models.RunKey), b.tenant, "r"), models.Forbidden)
 	testkit.Must(t, b.Stop(t.Context(), b.actor(models.Member), b.tenant, "r"))
@@ -146,7 +149,8 @@ func TestAViolationPausesTheRunAfterOneClosingTurn(t *testing.T) {
 func TestEachCallOfAReplyStandsOnItsOwn(t *testing.T) {
 	b := newToolBench(t, budget.Limits{MaxIrreversiblePerRun: new(int64(0))})
 	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Policy.OnExceeded = budget.Stop })
-	reply, other := b.hold(b.unitCall("r")), b.hold(b.unitCall("r"))
+	reply := b.hold(b.unitCall("r"))
+	other := b.hold(b.unitCall("r"))
 	judge := func(grant *ledger.Grant, calls ...ledger.ToolCall) []bool {
 		judgement, err := b.Judge(t.Context(), grant, calls...)
 		testkit.Must(t, err)
@@ -193,7 +197,8 @@ func TestTheLastTurnHasToolsOffUnlessOneIsForced(t *testing.T) {
 	var off []bool
 	for _, run := range []string{"r", "r", "forced", "forced"} {
 		call := b.unitCall(run)
-		call.OffersTools, call.ForcesTool = true, run == "forced"
+		call.OffersTools = true
+		call.ForcesTool = run == "forced"
 		off = append(off, b.hold(call).ToolsOff)
 	}
 	testkit.Equal(t, "tools off", off, []bool{false, true, false, false})

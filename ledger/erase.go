@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"database/sql"
 	"slices"
 	"strings"
@@ -13,17 +12,20 @@ import (
 
 // Erase takes people's names out of a closed tenant's runs, entries and events. Amounts stay as they are, each user's too.
 func Erase(tx *gorm.DB, tenantID int64) error {
-	return cmp.Or(numberUsers(tx, tenantID), eraseMembers(tx, tenantID))
+	if err := numberUsers(tx, tenantID); err != nil {
+		return err
+	}
+	return eraseMembers(tx, tenantID)
 }
 
 // eraseMembers replaces each address that an event names as its cause, unless it is an admin's.
 func eraseMembers(tx *gorm.DB, tenantID int64) error {
 	var admins []string
 	var events []models.Event
-	err := cmp.Or(
-		tx.Table("people").Where("tenant_id = 0").Pluck("email", &admins).Error,
-		tx.Select("id, detail").Where("tenant_id = ? AND detail LIKE '%@%'", tenantID).Find(&events).Error,
-	)
+	err := tx.Table("people").Where("tenant_id = 0").Pluck("email", &admins).Error
+	if err == nil {
+		err = tx.Select("id, detail").Where("tenant_id = ? AND detail LIKE '%@%'", tenantID).Find(&events).Error
+	}
 	for _, event := range events {
 		if by := &event.Detail.By; err == nil && strings.Contains(*by, "@") && !slices.Contains(admins, *by) {
 			*by = models.ErasedMember

@@ -40,7 +40,8 @@ func (f *flusher) flush() error {
 	f.written.Events = append(f.written.Events, all.Events...)
 	f.written.alerted = f.written.alerted || len(all.Alerts)+len(all.CountedAlerts) > 0
 	f.violated = append(f.violated, all.Violated...)
-	t, db := f.tables, f.db
+	t := f.tables
+	db := f.db
 	steps := [...]func() error{
 		func() error { return t.saveAccounts.Exec(db, accounts) },
 		func() error { return t.touchAccounts.Exec(db, touched) },

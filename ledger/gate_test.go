@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var usd = testkit.USD
@@ -103,7 +103,8 @@ type answer struct {
 // start asks for a hold in the background, and returns once it is waiting.
 func (b *bench) start(ctx context.Context, call ledger.Call) <-chan answer {
 	b.t.Helper()
-	before, answered := b.Waiting(), make(chan answer, 1)
+	before := b.Waiting()
+	answered := make(chan answer, 1)
 	go func() {
 		grant, err := b.Hold(ctx, call, nil)
 		answered <- answer{grant, err}
@@ -238,7 +239,8 @@ func TestALooseBoundIsCountedOnlyWhenItMatters(t *testing.T) {
 	b := newBench(t, runCap("0.5"))
 	counts := 0
 	call := b.unitCall("r")
-	call.Options[0].Bound.Input, call.Options[0].Countable = 4000, true
+	call.Options[0].Bound.Input = 4000
+	call.Options[0].Countable = true
 	hold := func() *ledger.Grant {
 		grant, err := b.Hold(t.Context(), call, func(context.Context, int) ledger.InputCount {
 			counts++

@@ -19,7 +19,7 @@ import (
 
 // Config is what a ledger needs from the packages above it.
 type Config struct {
-	// Terms gives a tenant's current terms. It is called inside commits, so it should be cached.
+	// Terms returns a tenant's current terms. It is called inside commits, so it should be cached.
 	Terms func(ctx context.Context, tenantID int64) (*models.Terms, error)
 	// Violated, if set, runs in the commit in which a rule pauses or stops a run of that workflow.
 	Violated func(tx *gorm.DB, workflowID int64) error

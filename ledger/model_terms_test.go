@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // These are the naive model's operations other than model calls: tools, controls, changes of terms and outages.
@@ -28,7 +28,8 @@ type naiveTool struct {
 }
 
 func (n *naive) allowsTool(tool naiveTool) bool {
-	risk, today := tool.risk, int64(1)
+	risk := tool.risk
+	today := int64(1)
 	for _, earlier := range n.tools {
 		if earlier.tenant == tool.tenant && earlier.run == tool.run {
 			risk += earlier.risk
@@ -47,9 +48,11 @@ func (w *world) someRun() (tenant int, run string) {
 
 func (w *world) callTool() {
 	tenant, run := w.someRun()
-	tool, name := naiveTool{tenant, run, w.clock.Now(), naiveSearchWeight}, "search"
+	tool := naiveTool{tenant, run, w.clock.Now(), naiveSearchWeight}
+	name := "search"
 	if w.random.IntN(3) == 0 {
-		tool.risk, name = naiveRefundRisk, "refund"
+		tool.risk = naiveRefundRisk
+		name = "refund"
 	}
 	ref := ledger.RunRef{TenantID: w.tenants[tenant], Name: run}
 	judgement, err := w.JudgeOutside(w.t.Context(), ledgertest.Admin, ref, ledger.ToolCall{Name: name, Arguments: fmt.Append(nil, w.random.Int())})

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // The naive model keeps a list of calls and adds it up afresh for every question. It shares no code
@@ -73,11 +73,14 @@ type naiveDecision struct {
 }
 
 func (n *naive) decide(tenant int, run string, now time.Time, asked int64) naiveDecision {
-	unspent, free, share := int64(1<<62), int64(1<<62), n.caps[tenant][perRun]/4
+	unspent := int64(1 << 62)
+	free := int64(1 << 62)
+	share := n.caps[tenant][perRun] / 4
 	for scope, limit := range n.caps[tenant] {
 		left := limit - n.sum(tenant, run, now, scope, used)
 		leftFree := left - n.sum(tenant, run, now, scope, held)
-		unspent, free = min(unspent, left), min(free, leftFree)
+		unspent = min(unspent, left)
+		free = min(free, leftFree)
 		if scope != perRun {
 			share = min(share, leftFree/4)
 		}
@@ -88,7 +91,8 @@ func (n *naive) decide(tenant int, run string, now time.Time, asked int64) naive
 		decision := naiveDecision{verdict: "go", why: "asked", option: option, output: asked}
 		lower := func(to int64, why string) {
 			if to < decision.output {
-				decision.output, decision.why = to, why
+				decision.output = to
+				decision.why = why
 			}
 		}
 		if !n.takeAll[runKey(tenant, run)] {
@@ -126,7 +130,8 @@ func micros(amount int64) budget.Money { return budget.Money(amount) * budget.Mi
 
 func (w *world) ask() {
 	tenant, run := w.someRun()
-	now, asked := w.clock.Now(), 1+w.random.Int64N(40_000)
+	now := w.clock.Now()
+	asked := 1 + w.random.Int64N(40_000)
 	call := ledger.Call{Run: ledger.RunRef{TenantID: w.tenants[tenant], Name: run}, Asked: models.Asked{Output: asked}}
 	for _, rate := range naiveRates {
 		option := ledgertest.Option(fmt.Sprint("m", rate), naivePrice(rate), budget.Usage{Input: naiveInput, Output: asked})
@@ -137,7 +142,8 @@ func (w *world) ask() {
 	if w.paused[runKey(tenant, run)] {
 		decision = naiveDecision{verdict: "paused"}
 	}
-	option, output := decision.option, decision.output
+	option := decision.option
+	output := decision.output
 	w.seen[decision.verdict+decision.why]++
 	w.seen[fmt.Sprint("option ", option)]++
 	switch decision.verdict {
@@ -155,7 +161,8 @@ func (w *world) ask() {
 		testkit.Must(w.t, err)
 		testkit.Equal(w.t, "a waiter's grant", (<-waiter).grant == nil, true)
 	default:
-		grant, rate := w.hold(call), naiveRates[option]
+		grant := w.hold(call)
+		rate := naiveRates[option]
 		factor := 1 + w.markup[tenant]
 		testkit.Equal(w.t, "option, output", []int64{int64(grant.Option), grant.Output}, []int64{int64(option), output})
 		w.calls = append(w.calls, &naiveCall{
@@ -181,7 +188,8 @@ func (w *world) end() {
 	wasReleased := call.interrupted && call.unconfirmed == 0
 	cost := (usage.Input + usage.Output) * call.rate
 	worst := (naiveInput + call.output) * call.rate
-	call.charge, call.unconfirmed = cost*call.factor, 0
+	call.charge = cost * call.factor
+	call.unconfirmed = 0
 	roll := w.random.IntN(8)
 	if w.unreliable && roll >= 5 {
 		roll = 1
@@ -202,14 +210,17 @@ func (w *world) end() {
 	}
 	if wasReleased {
 		w.seen["usage after a release"]++
-		call.charge, call.unconfirmed = 0, 0
+		call.charge = 0
+		call.unconfirmed = 0
 	}
 	if outcome.ReachedLimit && call.lowered || (outcome.Failed || wasReleased) && call.aboveShare {
 		w.takeAll[runKey(call.tenant, call.run)] = true
 	}
 	w.settle(call.grant, outcome)
 	w.owe(call)
-	call.held, call.grant, call.interrupted = 0, nil, false
+	call.held = 0
+	call.grant = nil
+	call.interrupted = false
 	w.compare(call.tenant, call.run)
 }
 
@@ -218,13 +229,14 @@ func (w *world) crash() {
 	w.Restart()
 	for _, call := range w.calls {
 		call.interrupted = call.interrupted || call.held > 0
-		call.unconfirmed, call.held = call.unconfirmed+call.held, 0
+		call.unconfirmed = call.unconfirmed + call.held
+		call.held = 0
 	}
 }
 
 // pass lets time go by, after which the job that releases interrupted holds runs.
-func (w *world) pass(longest time.Duration) {
-	w.clock.Advance(time.Duration(w.random.Int64N(int64(longest))))
+func (w *world) pass(maxLength time.Duration) {
+	w.clock.Advance(time.Duration(w.random.Int64N(int64(maxLength))))
 	testkit.Must(w.t, w.ReleaseInterrupted(w.t.Context()))
 	for _, call := range w.calls {
 		if call.interrupted && w.clock.Now().Sub(call.at) >= 15*time.Minute {
@@ -260,10 +272,11 @@ func TestRandomOperationsAgreeWithANaiveModel(t *testing.T) {
 			w.paused = map[string]bool{}
 			for tenant := range w.tenants {
 				caps := [3]int64{150_000 + w.random.Int64N(300_000), 200_000 + w.random.Int64N(900_000), 3_000_000 + w.random.Int64N(3_000_000)}
-				w.caps[tenant], w.tenants[tenant] = caps, w.Tenant(fmt.Sprint("t", tenant), budget.Limits{
+				w.tenants[tenant] = w.Tenant(fmt.Sprint("t", tenant), budget.Limits{
 					MaxUSDPerRun: new(micros(caps[0])), MaxUSDPerDay: new(micros(caps[1])), MaxUSDPerMonth: new(micros(caps[2])),
 					MaxCostPerRun: new(naiveRiskPerRun * budget.Unit), MaxToolCallsPerDay: new(int64(naiveToolsPerDay)),
 				})
+				w.caps[tenant] = caps
 				w.Edit(w.tenants[tenant], func(_ *models.Tenant, plan *models.Plan) {
 					plan.Included = micros(naiveIncluded)
 					plan.Policy.ToolCosts = budget.ToolCosts{"refund": {Weight: new(naiveRefundRisk * budget.Unit)}}

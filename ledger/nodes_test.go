@@ -5,13 +5,13 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
-// twoNodes gives one tenant as two nodes on one PostgreSQL see it.
+// twoNodes returns one tenant as two nodes on one PostgreSQL see it.
 func twoNodes(t *testing.T, cap string) (first, second *bench) {
 	config := testkit.Database(t)
 	if config.URL == "" {

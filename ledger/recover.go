@@ -24,7 +24,8 @@ const (
 )
 
 func (l *Ledger) register(ctx context.Context) error {
-	db, now := l.store.Write.WithContext(ctx), databaseNow
+	db := l.store.Write.WithContext(ctx)
+	now := databaseNow
 	if !l.store.Postgres {
 		now = "0"
 		if err := db.Exec("DELETE FROM nodes").Error; err != nil {

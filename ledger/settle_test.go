@@ -11,11 +11,11 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 type booked struct {
@@ -46,7 +46,9 @@ func TestEveryWayForACallToEnd(t *testing.T) {
 		"more than held":    {ledgertest.Used(testkit.Strong, tooMuch), booked{[]string{"overrun"}, "0.0153", "0.0063", "0.009"}},
 		"a cost of its own": {ledger.Outcome{Reported: new(usd("0.002"))}, booked{[]string{}, "0.002", "0.002", "0"}},
 	} {
-		testkit.Equal(t, name, bookedAs(b.settle(b.hold(b.unitCall(name)), c.outcome)), c.want)
+		t.Run(name, func(t *testing.T) {
+			testkit.Equal(t, name, bookedAs(b.settle(b.hold(b.unitCall(name)), c.outcome)), c.want)
+		})
 	}
 	testkit.Equal(t, "alerts", b.alerts(), []models.AlertType{models.CallOverrun})
 	testkit.Equal(t, "a failed call's turns", b.standing("failed").Run.Turns, 0)
@@ -225,7 +227,8 @@ func TestVerifyFindsWhatWasTamperedWith(t *testing.T) {
 
 func TestAReplysToolCallsSettleItOnlyIfAllAreAllowed(t *testing.T) {
 	b := newBench(t, budget.Limits{MaxToolCallsPerRun: new(int64(2))})
-	outcome, search := ledgertest.Used(testkit.Strong, testkit.UnitCall), ledger.ToolCall{Name: "search"}
+	outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
+	search := ledger.ToolCall{Name: "search"}
 	_, receipt, err := b.JudgeAndSettle(t.Context(), b.hold(b.unitCall("r")), outcome, nil, search)
 	testkit.Must(t, err)
 	testkit.Equal(t, "charge", receipt.Entry.Charge, usd("0.0063"))

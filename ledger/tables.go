@@ -44,7 +44,8 @@ func newTables(s *store.Store) tables {
 
 	t.saveAccounts = t.account.Upsert()
 	fixed := []string{"tenant_id", "name", "user_label", "workflow_id", "started"}
-	t.saveRuns, t.saveRunTotals = t.run.Upsert(fixed...), t.run.Upsert(append(fixed, "status", "flags")...)
+	t.saveRuns = t.run.Upsert(fixed...)
+	t.saveRunTotals = t.run.Upsert(append(fixed, "status", "flags")...)
 	t.addHolds = t.hold.Insert()
 	t.addEntries = store.TableOf[models.Entry](db).Insert()
 	t.addEvents = store.TableOf[models.Event](db).Insert()

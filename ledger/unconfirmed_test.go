@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestACrashsHoldsAreReleasedAfterFifteenMinutes(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// mostListed is how many differences a Report spells out.
-const mostListed = 100
+// maxListed is how many differences a Report spells out.
+const maxListed = 100
 
 // Report is what Verify found.
 type Report struct {
@@ -56,7 +56,8 @@ func Verify(ctx context.Context, s *store.Store) (Report, error) {
 }
 
 func (v *verifier) differs(format string, args ...any) {
-	if v.Differences++; len(v.Listed) < mostListed {
+	v.Differences++
+	if len(v.Listed) < maxListed {
 		v.Listed = append(v.Listed, v.tenant+": "+fmt.Sprintf(format, args...))
 	}
 }
@@ -107,7 +108,8 @@ func mispriced(entry *models.Entry) string {
 	}
 	detail := &entry.Detail
 	sums := rules.SumsOf(detail.Passes, detail.Reported, detail.Markup)
-	cost, charge := sums.Cost, sums.Charge
+	cost := sums.Cost
+	charge := sums.Charge
 	if entry.Flags.Has(models.Overrun) {
 		charge = detail.Held
 	}
@@ -127,11 +129,13 @@ func (v *verifier) countWindows(stored, counted *models.Account) (err error) {
 	}
 	counted.Counters = slices.Clone(stored.Counters)
 	for index, counter := range stored.Counters {
-		if counted.Counters[index].Used, err = countUsed(v.tx, entriesIn(counter.Span), stored.TenantID, counter.Span); err != nil {
+		counted.Counters[index].Used, err = countUsed(v.tx, entriesIn(counter.Span), stored.TenantID, counter.Span)
+		if err != nil {
 			return err
 		}
 	}
-	if counted.Month, err = countCovered(entriesIn(stored.Month.Span), stored.Month.Span); err != nil {
+	counted.Month, err = countCovered(entriesIn(stored.Month.Span), stored.Month.Span)
+	if err != nil {
 		return err
 	}
 	counted.Prior, err = countCovered(entriesIn(stored.Prior.Span), stored.Prior.Span)
@@ -140,7 +144,7 @@ func (v *verifier) countWindows(stored, counted *models.Account) (err error) {
 
 func (v *verifier) listDifferences(what, query string, tenantID int64) error {
 	var names []string
-	err := v.tx.Raw(query+" LIMIT @most", sql.Named("tenant", tenantID), sql.Named("most", mostListed)).Scan(&names).Error
+	err := v.tx.Raw(query+" LIMIT @most", sql.Named("tenant", tenantID), sql.Named("most", maxListed)).Scan(&names).Error
 	for _, name := range names {
 		v.differs("%s %s differs from its entries and events", what, name)
 	}

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func (b *bench) allowedAt(instant, dollars string) bool {
@@ -45,7 +45,8 @@ func TestAChangeOfZoneOrBillingDateForgetsNothing(t *testing.T) {
 	b.allowedAt("2027-03-15T08:00:00Z", "1")
 	b.allowedAt("2027-03-15T16:00:00Z", "2")
 	b.Edit(b.tenant, func(tenant *models.Tenant, _ *models.Plan) {
-		tenant.TimeZone, tenant.StripeAnchor = "Asia/Tokyo", models.At(testkit.Time("2027-01-15T07:00:00Z"))
+		tenant.TimeZone = "Asia/Tokyo"
+		tenant.StripeAnchor = models.At(testkit.Time("2027-01-15T07:00:00Z"))
 	})
 	standing := b.standing("")
 	testkit.Equal(t, "day, period", []budget.Money{moneyOf(standing, budget.USDPerDay).used, moneyOf(standing, budget.USDPerMonth).used},
@@ -59,10 +60,14 @@ func TestAChangeOfZoneOrBillingDateForgetsNothing(t *testing.T) {
 func TestIncludedUsageIsNeverRewritten(t *testing.T) {
 	b := newBench(t, budget.Limits{})
 	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) {
-		plan.Included, plan.Markup = usd("10"), 20*budget.OnePercent
+		plan.Included = usd("10")
+		plan.Markup = 20 * budget.OnePercent
 	})
 	testkit.Equal(t, "owed", b.spend("r", "30").Owed, usd("26"))
-	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Included, plan.Markup = usd("50"), 0 })
+	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) {
+		plan.Included = usd("50")
+		plan.Markup = 0
+	})
 	testkit.Equal(t, "owed after the upgrade", b.spend("r", "45").Owed, usd("5"))
 
 	out := b.hold(b.callFor("r", "7"))

@@ -16,7 +16,7 @@ const (
 	ChargeEntry EntryKind = "charge"
 	// CreditEntry comes off what Stripe gets. It never refills a cap.
 	CreditEntry EntryKind = "credit"
-	// ReleaseEntry gives an unconfirmed amount back to the caps.
+	// ReleaseEntry returns an unconfirmed amount back to the caps.
 	ReleaseEntry EntryKind = "release"
 )
 

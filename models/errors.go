@@ -102,7 +102,7 @@ func Invalid(field, format string, args ...any) *Error {
 	return &Error{Code: InvalidValue, Message: field + " " + problem + ".", Field: field, Problem: problem}
 }
 
-// AsError gives the Error to show for any error. One that was not meant for users becomes Internal.
+// AsError returns the Error to show for any error. One that was not meant for users becomes Internal.
 func AsError(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known

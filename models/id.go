@@ -12,7 +12,7 @@ const (
 // FirstID is the lowest id that any node can give at an instant.
 func FirstID(at Time) int64 { return int64(max(at-idEpoch, 0)) << nodeBits }
 
-// NextID gives a node's next id, above the last that it gave, unless that came from a clock that was far ahead.
+// NextID returns a node's next id, above the last that it gave, unless that came from a clock that was far ahead.
 func NextID(last, node int64, at Time) int64 {
 	if last > FirstID(at+maxIDLead) {
 		last = 0

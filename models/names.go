@@ -6,16 +6,16 @@ import (
 	"unicode/utf8"
 )
 
-// LongestName is the most characters in the name of a tenant, run, task, model or anything else.
-const LongestName = 200
+// MaxNameLength is the most characters in the name of a tenant, run, task, model or anything else.
+const MaxNameLength = 200
 
 // CheckName refuses a name that is empty, too long, or not printable text.
 func CheckName(field, name string) error {
 	switch {
 	case strings.TrimSpace(name) == "":
 		return Invalid(field, "must not be empty")
-	case len(name) > LongestName && utf8.RuneCountInString(name) > LongestName:
-		return Invalid(field, "may have at most %d characters", LongestName)
+	case len(name) > MaxNameLength && utf8.RuneCountInString(name) > MaxNameLength:
+		return Invalid(field, "may have at most %d characters", MaxNameLength)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
 		return Invalid(field, "must be UTF-8 text without control characters")
 	}
@@ -31,10 +31,10 @@ func CheckID(field, name string) error {
 }
 
 // Storable makes text from outside safe for any database, and cuts it to that many characters.
-func Storable(text string, longest int) string {
+func Storable(text string, maxLength int) string {
 	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 	for at := range text {
-		if longest--; longest < 0 {
+		if maxLength--; maxLength < 0 {
 			return text[:at]
 		}
 	}

@@ -12,7 +12,7 @@ type Versioned struct {
 	Version int64
 }
 
-// Row gives the embedded id and version.
+// Row returns the embedded id and version.
 func (v *Versioned) Row() *Versioned { return v }
 
 // DefaultPlan names the plan that every installation starts with.
@@ -111,7 +111,7 @@ func NewTerms(tenant Tenant, plan Plan, defaultRoutes map[string]budget.Route, h
 	return terms, nil
 }
 
-// Limits gives the limits in force at an instant: the policy's, with any top-up, and with the
+// Limits returns the limits in force at an instant: the policy's, with any top-up, and with the
 // run's own if one is given.
 func (t *Terms) Limits(at Time, run *Run) []budget.Limit {
 	adjusted := at < t.Tenant.TopUp.Until || t.Calendar.Earlier != nil && t.Calendar.IsProrated(at.Time())
@@ -149,7 +149,7 @@ func raised(limit *budget.Money, by budget.Money) *budget.Money {
 	return new(*limit + by)
 }
 
-// Blocked gives the error for a tenant that may not spend at all, or nil.
+// Blocked returns the error for a tenant that may not spend at all, or nil.
 func (t *Terms) Blocked() error {
 	switch {
 	case t.Halted:

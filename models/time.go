@@ -4,10 +4,10 @@ package models
 
 import "time"
 
-// Clock gives the time. Tests and the demo inject their own.
+// Clock returns the time. Tests and the demo inject their own.
 type Clock func() time.Time
 
-// Now gives the clock's time as it is stored.
+// Now returns the clock's time as it is stored.
 func (c Clock) Now() Time { return At(c()) }
 
 // Time is an instant as it is stored: microseconds since 1970, which every database compares
@@ -22,7 +22,7 @@ func At(t time.Time) Time {
 	return Time(t.UnixMicro())
 }
 
-// Time gives the instant in UTC, or the zero time for none.
+// Time returns the instant in UTC, or the zero time for none.
 func (t Time) Time() time.Time {
 	if t == 0 {
 		return time.Time{}
@@ -30,8 +30,8 @@ func (t Time) Time() time.Time {
 	return time.UnixMicro(int64(t)).UTC()
 }
 
-// Add gives the instant that much later.
+// Add returns the instant that much later.
 func (t Time) Add(d time.Duration) Time { return t + Time(d.Microseconds()) }
 
-// Sub gives the time since an earlier instant.
+// Sub returns the time since an earlier instant.
 func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t-earlier) * time.Microsecond }

@@ -76,8 +76,8 @@ func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing)
 }
 
 func toolsOf(tx *gorm.DB, runID int64) *gorm.DB {
-	const mostListed = 100
+	const maxListed = 100
 	return tx.Table("events").Select(`name, SUM(CASE WHEN kind = 'tool' THEN 1 ELSE 0 END) AS calls,
 		SUM(CASE WHEN kind = 'tool' THEN 0 ELSE 1 END) AS refused, `+store.SumsOf("irreversible", "risk")).
-		Where("run_id = ? AND kind IN ('tool', 'tool_refusal')", runID).Group("name").Order("COUNT(*) DESC, name").Limit(mostListed)
+		Where("run_id = ? AND kind IN ('tool', 'tool_refusal')", runID).Group("name").Order("COUNT(*) DESC, name").Limit(maxListed)
 }

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // story is a run with a $0.01 cap: a call, a downgrade, a cache hit and a refusal.
@@ -58,7 +58,8 @@ func TestAStoryExplainsItselfAcrossPages(t *testing.T) {
 				told = append(told, step.Total.String()+" "+step.Event.Why)
 			}
 		}
-		if paging.Cursor = page.Next; page.Next == "" {
+		paging.Cursor = page.Next
+		if page.Next == "" {
 			break
 		}
 	}
@@ -88,7 +89,8 @@ func TestABillShowsCostToAdminsOnly(t *testing.T) {
 		}
 		entries, err := s.Entries(t.Context(), actor, s.terms.Tenant.ID, "r", store.Paging{})
 		testkit.Must(t, err)
-		entry, admin := entries.Items[0], actor.IsAdmin()
+		entry := entries.Items[0]
+		admin := actor.IsAdmin()
 		testkit.Equal(t, "cost, markup, rates", []bool{entry.Cost != nil, entry.Markup != nil, entry.Passes != nil}, []bool{admin, admin, admin})
 	}
 	_, err := s.Bill(t.Context(), models.Actor{Kind: models.Member, TenantID: 99}, s.terms, "r")
@@ -132,7 +134,8 @@ func TestRunsAreFilteredSortedAndPaged(t *testing.T) {
 			for _, run := range page.Items {
 				got = append(got, run.Name)
 			}
-			if paging.Cursor = page.Next; page.Next == "" {
+			paging.Cursor = page.Next
+			if page.Next == "" {
 				break
 			}
 		}
@@ -142,7 +145,8 @@ func TestRunsAreFilteredSortedAndPaged(t *testing.T) {
 
 func TestRememberedDaysTakeInAnEntryThatComesLate(t *testing.T) {
 	s := newStory(t)
-	tenant, span := s.terms.Tenant.ID, models.Span{Start: models.At(testkit.Time("2027-03-01T00:00:00Z")), End: models.At(testkit.Time("2027-04-01T00:00:00Z"))}
+	tenant := s.terms.Tenant.ID
+	span := models.Span{Start: models.At(testkit.Time("2027-03-01T00:00:00Z")), End: models.At(testkit.Time("2027-04-01T00:00:00Z"))}
 	out, err := s.node.Hold(t.Context(), ledger.Call{
 		Run: ledger.RunRef{TenantID: tenant, Name: "late"}, Task: "draft", Options: []budget.Option{ledgertest.Option("large", testkit.Strong, testkit.UnitCall)},
 	}, nil)

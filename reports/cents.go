@@ -31,7 +31,7 @@ func (s Statement) InCents() Statement {
 	if s.Usage.Cost != nil {
 		s.Usage.Cost = new(s.Usage.Cost.Rounded())
 	}
-	s.Lines = roundEach(s.Lines, s.Usage.Charge, func(line *Line) *budget.Money { return &line.Charge })
+	s.Lines = roundEach(s.Lines, s.Usage.Charge, func(line *StatementLine) *budget.Money { return &line.Charge })
 	return s
 }
 

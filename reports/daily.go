@@ -28,8 +28,8 @@ const (
 
 var splitColumns = map[Split]string{ByModel: "model", ByTask: "task", ByTenant: "CAST(tenant_id AS TEXT)"}
 
-// mostSeries is how many series a chart names. The rest are summed in one more.
-const mostSeries = 4
+// maxSeries is how many series a chart names. The rest are summed in one more.
+const maxSeries = 4
 
 // Daily is spend over time.
 type Daily struct {
@@ -53,13 +53,19 @@ func (d *Daily) TotalOn(day int) (total budget.Money) {
 	return total
 }
 
-// Daily gives one tenant's charge by its own days or, with no tenant, the cost of all by UTC days.
+// Daily returns one tenant's charge by its own days or, with no tenant, the cost of all by UTC days.
 func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.Terms, span models.Span, split Split) (daily Daily, err error) {
 	var tenantID int64
-	calendar, day, amount, refusal := utcMonths, "slot - slot % 86400000000", "cost", actor.RequireAdmin()
+	calendar := utcMonths
+	day := "slot - slot % 86400000000"
+	amount := "cost"
+	refusal := actor.RequireAdmin()
 	if terms != nil {
 		tenantID = terms.Tenant.ID
-		calendar, day, amount, refusal = terms.Calendar, "slot", "charge", actor.Read(tenantID)
+		calendar = terms.Calendar
+		day = "slot"
+		amount = "charge"
+		refusal = actor.Read(tenantID)
 	}
 	if refusal != nil {
 		return daily, refusal
@@ -102,14 +108,14 @@ func (d *Daily) fill(rows []daySpend) {
 		totals[row.Name] += row.Amount
 	}
 	names := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), cmp.Compare(a, b)) })
-	names = names[:min(len(names), mostSeries+1)]
+	names = names[:min(len(names), maxSeries+1)]
 	for at, name := range names {
-		d.Series = append(d.Series, Series{Name: name, Rest: at == mostSeries && len(totals) > len(names), Amounts: make([]budget.Money, len(d.Days))})
+		d.Series = append(d.Series, Series{Name: name, Rest: at == maxSeries && len(totals) > len(names), Amounts: make([]budget.Money, len(d.Days))})
 	}
 	for _, row := range rows {
 		at := slices.Index(names, row.Name)
 		if at < 0 {
-			at = mostSeries
+			at = maxSeries
 		}
 		day := sort.Search(len(d.Days), func(day int) bool { return d.Days[day].After(row.Slot.Time()) }) - 1
 		d.Series[at].Amounts[max(day, 0)] += row.Amount

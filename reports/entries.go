@@ -33,7 +33,7 @@ type Entry struct {
 	Passes []budget.Pass
 }
 
-// EntryFor gives what an actor may see of an entry.
+// EntryFor returns what an actor may see of an entry.
 func EntryFor(actor models.Actor, row *models.Entry) Entry {
 	detail := &row.Detail
 	entry := Entry{
@@ -51,12 +51,13 @@ func EntryFor(actor models.Actor, row *models.Entry) Entry {
 		entry.Why = sentences(entry.Why, "The provider may bill you up to "+row.PossibleLoss.Dollars()+" more for it.")
 	}
 	if actor.IsAdmin() {
-		entry.Markup, entry.Passes = new(detail.Markup), detail.Passes
+		entry.Markup = new(detail.Markup)
+		entry.Passes = detail.Passes
 	}
 	return entry
 }
 
-// Entries gives a page of a run's entries, in the order that they were booked.
+// Entries returns a page of a run's entries, in the order that they were booked.
 func (s *Service) Entries(ctx context.Context, actor models.Actor, tenantID int64, name string, paging store.Paging) (store.Page[Entry], error) {
 	run, err := s.findRun(ctx, actor, tenantID, name)
 	if err != nil {
@@ -71,8 +72,8 @@ func (s *Service) Entries(ctx context.Context, actor models.Actor, tenantID int6
 	return store.MapPage(page, func(row models.Entry) Entry { return EntryFor(actor, &row) }), err
 }
 
-func (s *Service) entriesAfter(ctx context.Context, runID, seq int64, most int) (rows []models.Entry, err error) {
-	err = s.store.Read.WithContext(ctx).Where("run_id = ? AND seq > ?", runID, seq).Order("seq").Limit(most).Find(&rows).Error
+func (s *Service) entriesAfter(ctx context.Context, runID, seq int64, maximum int) (rows []models.Entry, err error) {
+	err = s.store.Read.WithContext(ctx).Where("run_id = ? AND seq > ?", runID, seq).Order("seq").Limit(maximum).Find(&rows).Error
 	return rows, err
 }
 

@@ -25,7 +25,8 @@ func explainEntry(entry *models.Entry) string {
 }
 
 func decided(entry *models.Entry) string {
-	detail, flags := &entry.Detail, entry.Flags
+	detail := &entry.Detail
+	flags := entry.Flags
 	switch {
 	case detail.Reason == nil && detail.WouldUse != "":
 		return "Enforcing would have sent this to " + detail.WouldUse + ", by its route."
@@ -134,7 +135,8 @@ func explainLimits(detail *models.Detail) string {
 }
 
 func explainStatus(event *models.Event) string {
-	detail, status := &event.Detail, models.RunStatus(event.Name)
+	detail := &event.Detail
+	status := models.RunStatus(event.Name)
 	verb := strings.ToUpper(event.Name[:1]) + event.Name[1:]
 	switch {
 	case status == models.Running && detail.Reason != nil:

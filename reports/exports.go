@@ -10,7 +10,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// ExportEntries gives a selection's entries as CSV.
+// ExportEntries returns a selection's entries as CSV.
 func (s *Service) ExportEntries(ctx context.Context, actor models.Actor, selection Selection) (Export, error) {
 	found, err := s.resolve(ctx, actor, selection)
 	if err != nil {
@@ -43,7 +43,7 @@ func (s *Service) ExportEntries(ctx context.Context, actor models.Actor, selecti
 	}), nil
 }
 
-// ExportRuns gives, as CSV, each run's part of a selection.
+// ExportRuns returns, as CSV, each run's part of a selection.
 func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection Selection) (Export, error) {
 	found, err := s.resolve(ctx, actor, selection)
 	if err != nil {
@@ -83,21 +83,21 @@ func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection 
 
 // statementRow is one row of a statement as CSV. A statement's amounts add up to its total.
 type statementRow struct {
-	Line
+	StatementLine
 	tenant, item string
 	statement    *Statement
 }
 
 func (s *Statement) rows(tenant string) (rows []statementRow) {
-	add := func(item string, line Line) { rows = append(rows, statementRow{line, tenant, item, s}) }
-	add("fee", Line{Charge: s.Fee})
+	add := func(item string, line StatementLine) { rows = append(rows, statementRow{line, tenant, item, s}) }
+	add("fee", StatementLine{Charge: s.Fee})
 	for _, line := range s.Lines {
 		add("usage", line)
 	}
-	add("included", Line{Charge: -s.Included})
-	add("credits", Line{Charge: -s.Credited})
+	add("included", StatementLine{Charge: -s.Included})
+	add("credits", StatementLine{Charge: -s.Credited})
 	for _, adjustment := range s.Adjustments {
-		add(string(adjustment.Reason), Line{Charge: adjustment.Amount})
+		add(string(adjustment.Reason), StatementLine{Charge: adjustment.Amount})
 	}
 	return rows
 }

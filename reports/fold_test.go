@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // A month of days, or an earlier version, can leave more rollups than a page has room for.
@@ -37,11 +37,13 @@ func TestLongListsAreFoldedAndStillAddUp(t *testing.T) {
 	margins, err := s.Reports.Margins(t.Context(), models.Farecap, models.Span{})
 	testkit.Must(t, err)
 	for name, list := range map[string][]reports.Margin{"tasks": margins.Tasks, "models": margins.Models} {
-		var cost budget.Money
-		for _, line := range list {
-			cost += line.Cost
-		}
-		testkit.Equal(t, name, len(list), reports.MaxLines)
-		testkit.Equal(t, "the cost of the "+name, cost, margins.Total.Cost)
+		t.Run(name, func(t *testing.T) {
+			var cost budget.Money
+			for _, line := range list {
+				cost += line.Cost
+			}
+			testkit.Equal(t, name, len(list), reports.MaxLines)
+			testkit.Equal(t, "the cost of the "+name, cost, margins.Total.Cost)
+		})
 	}
 }

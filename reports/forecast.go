@@ -10,18 +10,18 @@ import (
 
 // forecast carries each tenant on to the month's end at its pace so far, within its plan's caps and
 // after the included usage that it has left. A tenant's first hour is paced as if it were a day.
-func forecast(earners []*earner, span models.Span, now models.Time) *Margin {
+func forecast(allTotals []*tenantTotals, span models.Span, now models.Time) *Margin {
 	month := models.SpanOf(utcMonths.Month(now.Time()))
 	if span.Start != month.Start || span.End < now || span.End > month.End {
 		return nil
 	}
 	whole := &Margin{}
-	for _, e := range earners {
+	for _, e := range allTotals {
 		whole.add(e.margin())
 		elapsed := max(now.Sub(max(month.Start, e.tenant.Created)), 24*time.Hour)
 		more := budget.Prorate(e.total.Charge, month.End.Sub(now), elapsed)
-		if most, capped := mostCharge(&e.plan); capped {
-			more = min(more, max(most-e.total.Charge, 0))
+		if maximum, capped := maxCharge(&e.plan); capped {
+			more = min(more, max(maximum-e.total.Charge, 0))
 		}
 		if e.tenant.Closed != 0 {
 			continue
@@ -34,21 +34,21 @@ func forecast(earners []*earner, span models.Span, now models.Time) *Margin {
 	return whole
 }
 
-// mostCharge is the most that a plan's caps let a tenant be charged in a period.
-func mostCharge(plan *models.Plan) (most budget.Money, capped bool) {
-	const longestMonth = 31
+// maxCharge is the most that a plan's caps let a tenant be charged in a period.
+func maxCharge(plan *models.Plan) (maximum budget.Money, capped bool) {
+	const maxMonthLength = 31
 	limits := &plan.Policy.Limits
-	most = budget.MaxMoney
+	maximum = budget.MaxMoney
 	if limits.MaxUSDPerMonth != nil {
-		most = *limits.MaxUSDPerMonth
+		maximum = *limits.MaxUSDPerMonth
 	}
 	if limits.MaxUSDPerDay != nil {
-		most = min(most, budget.Prorate(*limits.MaxUSDPerDay, int64(longestMonth), 1))
+		maximum = min(maximum, budget.Prorate(*limits.MaxUSDPerDay, int64(maxMonthLength), 1))
 	}
 	if limits.MaxUSDPerRun != nil && limits.MaxRunsPerDay != nil {
-		most = min(most, budget.Prorate(*limits.MaxUSDPerRun, *limits.MaxRunsPerDay*longestMonth, 1))
+		maximum = min(maximum, budget.Prorate(*limits.MaxUSDPerRun, *limits.MaxRunsPerDay*maxMonthLength, 1))
 	}
-	return most, most < budget.MaxMoney && !plan.ObserveOnly
+	return maximum, maximum < budget.MaxMoney && !plan.ObserveOnly
 }
 
 // WorstCase is the lowest margin that one tenant on a plan can leave in a period. Top-ups, credits
@@ -63,9 +63,10 @@ type WorstCase struct {
 // WorstCaseOf works out a plan's worst case. It reveals the markup: show it only to admins.
 func WorstCaseOf(plan models.Plan) WorstCase {
 	// Billed usage never lowers the margin, so the worst tenant uses exactly what is free.
-	free, bounded := mostCharge(&plan)
+	free, bounded := maxCharge(&plan)
 	if plan.BillUsage && (!bounded || plan.Included < free) {
-		free, bounded = plan.Included, true
+		free = plan.Included
+		bounded = true
 	}
 	if !bounded {
 		return WorstCase{CanLose: true, Sentence: "This plan can lose any amount: it doesn't bill usage, and enforces no day or month cap."}

@@ -28,24 +28,27 @@ func (s *Service) Losses(ctx context.Context, actor models.Actor) (losses []Loss
 	now := s.store.Clock.Now()
 	month := utcMonths.Month(now.Time())
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		this, thisErr := s.loadEarners(tx, models.SpanOf(month), now, false)
-		last, lastErr := s.loadEarners(tx, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))), now, false)
+		this, thisErr := s.loadTenantTotals(tx, models.SpanOf(month), now, false)
+		last, lastErr := s.loadTenantTotals(tx, models.SpanOf(utcMonths.Month(month.Start.Add(-time.Hour))), now, false)
 		losses = lossesOf(this, last)
 		return cmp.Or(thisErr, lastErr)
 	})
 	return losses, err
 }
 
-func lossesOf(this, last []*earner) []Loss {
-	soFar, worst := map[int64]Margin{}, map[int64]Loss{}
+func lossesOf(this, last []*tenantTotals) []Loss {
+	soFar := map[int64]Margin{}
+	worst := map[int64]Loss{}
 	for _, e := range this {
 		tenant := e.tenantMargin()
-		if soFar[tenant.TenantID] = tenant.Figures; tenant.Figures.Margin() < 0 {
+		soFar[tenant.TenantID] = tenant.Figures
+		if tenant.Figures.Margin() < 0 {
 			worst[tenant.TenantID] = Loss{TenantMargin: tenant}
 		}
 	}
 	for _, e := range last {
-		before, now := e.tenantMargin(), soFar[e.tenant.ID]
+		before := e.tenantMargin()
+		now := soFar[e.tenant.ID]
 		if e.tenant.Closed == 0 && now.Fee <= before.Figures.Fee && before.Figures.Margin() < min(now.Margin(), 0) {
 			worst[before.TenantID] = Loss{before, &now}
 		}

@@ -4,15 +4,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestALossOutlivesItsMonthUntilTheFeeRises(t *testing.T) {
 	f := newFirm(t)
 	f.plan("flat", "149", "0", 0, false)
 	f.plan("dearer", "249", "0", 0, false)
-	kestrel, osprey := f.tenant("kestrel", "flat"), f.tenant("osprey", "flat")
+	kestrel := f.tenant("kestrel", "flat")
+	osprey := f.tenant("osprey", "flat")
 	f.spend(kestrel, "april", "", "chat", "190")
 	f.spend(osprey, "april", "", "chat", "160")
 	f.spend(f.tenant("juniper", "flat"), "april", "", "chat", "149")

@@ -25,8 +25,11 @@ type Margin struct {
 func (m Margin) Margin() budget.Money { return m.Revenue - m.Cost }
 
 func (m *Margin) add(other Margin) {
-	m.Fee, m.Revenue, m.Cost = m.Fee+other.Fee, m.Revenue+other.Revenue, m.Cost+other.Cost
-	m.Runs, m.Calls = m.Runs+other.Runs, m.Calls+other.Calls
+	m.Fee = m.Fee + other.Fee
+	m.Revenue = m.Revenue + other.Revenue
+	m.Cost = m.Cost + other.Cost
+	m.Runs = m.Runs + other.Runs
+	m.Calls = m.Calls + other.Calls
 }
 
 func worstFirst(a, b Margin) int {
@@ -76,20 +79,21 @@ func (s *Service) margins(ctx context.Context, actor models.Actor, span models.S
 	}
 	span.End = cmp.Or(span.End, now+1)
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		earners, err := s.loadEarners(tx, span, now, wholeFees)
+		allTotals, err := s.loadTenantTotals(tx, span, now, wholeFees)
 		if err != nil {
 			return err
 		}
-		margins = marginsOf(earners)
-		margins.Span, margins.Forecast = span, forecast(earners, span, now)
-		margins.Savings, err = savingsOf(tx, earners, span)
+		margins = marginsOf(allTotals)
+		margins.Span = span
+		margins.Forecast = forecast(allTotals, span, now)
+		margins.Savings, err = savingsOf(tx, allTotals, span)
 		return err
 	})
 	return margins, err
 }
 
-// earner is a tenant with all that it paid and spent in a span.
-type earner struct {
+// tenantTotals is a tenant with all that it paid and spent in a span.
+type tenantTotals struct {
 	tenant models.Tenant
 	plan   models.Plan
 	earned billing.Earnings
@@ -97,40 +101,50 @@ type earner struct {
 	total  spend
 }
 
-func (s *Service) loadEarners(tx *gorm.DB, span models.Span, now models.Time, wholeFees bool) ([]*earner, error) {
+func (s *Service) loadTenantTotals(tx *gorm.DB, span models.Span, now models.Time, wholeFees bool) ([]*tenantTotals, error) {
 	var (
 		tenants []models.Tenant
 		plans   []models.Plan
 	)
 	spent, spendErr := s.billable(tx, 0, span)
 	earnings, err := billing.ReadEarnings(tx, span, now, wholeFees)
-	if err = cmp.Or(err, tx.Omit("policy", "top_up", "past_links", "calendars").Find(&tenants).Error, tx.Find(&plans).Error, spendErr); err != nil {
+	if err == nil {
+		err = tx.Omit("policy", "top_up", "past_links", "calendars").Find(&tenants).Error
+	}
+	if err == nil {
+		err = tx.Find(&plans).Error
+	}
+	if err == nil {
+		err = spendErr
+	}
+	if err != nil {
 		return nil, err
 	}
-	planByID, byID := map[int64]models.Plan{}, map[int64]*earner{}
+	planByID := map[int64]models.Plan{}
+	byID := map[int64]*tenantTotals{}
 	for _, plan := range plans {
 		planByID[plan.ID] = plan
 	}
 	for _, tenant := range tenants {
-		byID[tenant.ID] = &earner{tenant: tenant, plan: tenant.Negotiated.Apply(planByID[tenant.PlanID]), earned: earnings[tenant.ID]}
+		byID[tenant.ID] = &tenantTotals{tenant: tenant, plan: tenant.Negotiated.Apply(planByID[tenant.PlanID]), earned: earnings[tenant.ID]}
 	}
 	for _, row := range spent {
 		e := byID[row.TenantID]
 		e.spend = append(e.spend, row)
 		e.total.add(row)
 	}
-	idle := func(e *earner) bool { return e.earned.Fee == 0 && e.earned.Adjustment == 0 && e.spend == nil }
+	idle := func(e *tenantTotals) bool { return e.earned.Fee == 0 && e.earned.Adjustment == 0 && e.spend == nil }
 	return slices.DeleteFunc(slices.Collect(maps.Values(byID)), idle), nil
 }
 
-func (e *earner) margin() Margin {
+func (e *tenantTotals) margin() Margin {
 	return Margin{
 		Name: e.tenant.Name, Fee: e.earned.Fee, Revenue: e.earned.Fee + e.total.Owed - e.total.Credited + e.earned.Adjustment, Cost: e.total.Cost,
 		Runs: e.total.Runs, Calls: e.total.Calls,
 	}
 }
 
-func (e *earner) tenantMargin() TenantMargin {
+func (e *tenantTotals) tenantMargin() TenantMargin {
 	return TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.earned.Plan, e.plan.Name)}
 }
 
@@ -149,9 +163,11 @@ func (g marginGroups) sorted() []Margin {
 	return slices.DeleteFunc(slices.SortedFunc(maps.Values(g), worstFirst), empty)
 }
 
-func marginsOf(earners []*earner) (margins Margins) {
-	plans, tasks, byModel := marginGroups{}, marginGroups{}, marginGroups{}
-	for _, e := range earners {
+func marginsOf(allTotals []*tenantTotals) (margins Margins) {
+	plans := marginGroups{}
+	tasks := marginGroups{}
+	byModel := marginGroups{}
+	for _, e := range allTotals {
 		tenant := e.tenantMargin()
 		margins.Total.add(tenant.Figures)
 		margins.Tenants = append(margins.Tenants, tenant)
@@ -170,11 +186,16 @@ func marginsOf(earners []*earner) (margins Margins) {
 
 // shareOut splits the tenant's margin over its rows of spend. Each takes its part of what is left,
 // so that rounding loses nothing.
-func (e *earner) shareOut(give func(*spend, Margin)) {
-	fee, credits, charge := e.earned.Fee, e.total.Credited-e.earned.Adjustment, e.total.Charge
+func (e *tenantTotals) shareOut(give func(*spend, Margin)) {
+	fee := e.earned.Fee
+	credits := e.total.Credited - e.earned.Adjustment
+	charge := e.total.Charge
 	for _, row := range e.spend {
-		ownFee, ownCredits := budget.Prorate(fee, row.Charge, charge), budget.Prorate(credits, row.Charge, charge)
-		fee, credits, charge = fee-ownFee, credits-ownCredits, charge-row.Charge
+		ownFee := budget.Prorate(fee, row.Charge, charge)
+		ownCredits := budget.Prorate(credits, row.Charge, charge)
+		fee = fee - ownFee
+		credits = credits - ownCredits
+		charge = charge - row.Charge
 		give(row, Margin{Fee: ownFee, Revenue: ownFee + row.Owed - ownCredits, Cost: row.Cost, Runs: row.Runs, Calls: row.Calls})
 	}
 	give(&spend{}, Margin{Fee: fee, Revenue: fee - credits})

@@ -7,12 +7,12 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // firm is a company with real plans, tenants and a ledger, whose figures the tests work out by hand.
@@ -77,7 +77,8 @@ func TestMarginsOfAWorkedExample(t *testing.T) {
 	f.clock.Set(april.Start.Time())
 	f.plan("flat", "149", "0", 0, false)
 	f.plan("team", "50", "10", 20, true)
-	kestrel, osprey := f.tenant("kestrel", "flat"), f.tenant("osprey", "team")
+	kestrel := f.tenant("kestrel", "flat")
+	osprey := f.tenant("osprey", "team")
 	f.tenant("idle", "team")
 	f.clock.Advance(10 * 24 * time.Hour)
 	f.spend(kestrel, "r", "", "chat", "190")
@@ -146,7 +147,8 @@ func TestRunCostPercentiles(t *testing.T) {
 func TestAPlansWorstCase(t *testing.T) {
 	usd := func(text string) *budget.Money { return new(testkit.USD(text)) }
 	capped := func(limits budget.Limits) budget.Policy { return budget.Policy{Limits: limits} }
-	fee, quarter := 149*budget.Dollar, 25*budget.OnePercent
+	fee := 149 * budget.Dollar
+	quarter := 25 * budget.OnePercent
 	for want, plan := range map[string]models.Plan{
 		"<nil>": {MonthlyFee: fee, Policy: capped(budget.Limits{MaxUSDPerRun: usd("1")})},
 		"-41":   {MonthlyFee: fee, Policy: capped(budget.Limits{MaxUSDPerMonth: usd("190")})},
@@ -157,8 +159,10 @@ func TestAPlansWorstCase(t *testing.T) {
 		"-51":   {MonthlyFee: fee, ObserveOnly: true, BillUsage: true, Included: 200 * budget.Dollar, Policy: capped(budget.Limits{MaxUSDPerMonth: usd("1")})},
 		"0":     {BillUsage: true},
 	} {
-		worst := reports.WorstCaseOf(plan)
-		testkit.Equal(t, worst.Sentence, fmt.Sprint(worst.Margin), want)
-		testkit.Equal(t, worst.Sentence, worst.CanLose, want[0] == '-' || want == "<nil>")
+		t.Run(want, func(t *testing.T) {
+			worst := reports.WorstCaseOf(plan)
+			testkit.Equal(t, worst.Sentence, fmt.Sprint(worst.Margin), want)
+			testkit.Equal(t, worst.Sentence, worst.CanLose, want[0] == '-' || want == "<nil>")
+		})
 	}
 }

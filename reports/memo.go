@@ -10,7 +10,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-const mostMemos = 12
+const maxMemos = 12
 
 // memo remembers sums over all tenants until an entry changes them. Days that have ended are most of
 // an admin's page and hardly ever change, so they are remembered apart from today.
@@ -30,11 +30,11 @@ type memoRows[T any] struct {
 }
 
 func newMemo[T any]() memo[T] {
-	kept, _ := lru.New[memoKey, memoRows[T]](mostMemos) // It refuses only a size below 1.
+	kept, _ := lru.New[memoKey, memoRows[T]](maxMemos) // It refuses only a size below 1.
 	return memo[T]{kept}
 }
 
-// sum gives read's rows for the span's earlier days and then for today, so a group can come twice.
+// sum returns read's rows for the span's earlier days and then for today, so a group can come twice.
 // variant tells apart the reads that share this memory. One tenant's rows are few, and always read afresh.
 func (m memo[T]) sum(db *gorm.DB, tenantID int64, span models.Span, now models.Time, variant string, read func(models.Span) ([]T, error)) ([]T, error) {
 	if tenantID != 0 {

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
-	"github.com/farecap/farecap/ledger/ledgertest"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/ledgertest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestMarginsThatWereReadBeforeStillCountEveryNewEntry(t *testing.T) {

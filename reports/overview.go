@@ -27,7 +27,8 @@ type Overview struct{ Now, Before Headline }
 // Overview compares two spans, for admins. The month so far has its whole fees, so the same days
 // of the month before are given theirs too.
 func (s *Service) Overview(ctx context.Context, actor models.Actor, span, before models.Span) (overview Overview, err error) {
-	if overview.Now, err = s.headline(ctx, actor, span, false); err != nil {
+	overview.Now, err = s.headline(ctx, actor, span, false)
+	if err != nil {
 		return overview, err
 	}
 	overview.Before, err = s.headline(ctx, actor, before, overview.Now.Forecast != nil)
@@ -62,7 +63,8 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 	if err = actor.Read(terms.Tenant.ID); err != nil {
 		return outlook, err
 	}
-	if outlook.Standing, err = ledger.ReadStanding(ctx, s.store, terms, ""); err != nil {
+	outlook.Standing, err = ledger.ReadStanding(ctx, s.store, terms, "")
+	if err != nil {
 		return outlook, err
 	}
 	outlook.Account.Cost = *cmp.Or(costFor(actor, outlook.Account.Cost), new(budget.Money))
@@ -83,7 +85,7 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 	return outlook, nil
 }
 
-// PeriodUse gives what each of some tenants has used in its current period, by id, for admins.
+// PeriodUse returns what each of some tenants has used in its current period, by id, for admins.
 func (s *Service) PeriodUse(ctx context.Context, actor models.Actor, tenants []*models.Terms) (map[int64]budget.Money, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return nil, err
@@ -92,7 +94,8 @@ func (s *Service) PeriodUse(ctx context.Context, actor models.Actor, tenants []*
 	for _, terms := range tenants {
 		byID[terms.Tenant.ID] = terms
 	}
-	db, now := s.store.Read.WithContext(ctx), s.store.Clock.Now()
+	db := s.store.Read.WithContext(ctx)
+	now := s.store.Clock.Now()
 	var accounts []models.Account
 	err := db.Where("tenant_id IN ?", slices.Collect(maps.Keys(byID))).Find(&accounts).Error
 	used := map[int64]budget.Money{}
@@ -110,10 +113,10 @@ func (s *Service) ToolsSeen(ctx context.Context, actor models.Actor, tenantID in
 	if err = actor.Read(tenantID); err != nil {
 		return nil, err
 	}
-	const mostNamed = 50
+	const maxNamed = 50
 	db := s.store.Read.WithContext(ctx)
 	latest := db.Model(&models.Event{}).Select("kind, name").Where(&models.Event{TenantID: tenantID}).Order("id DESC").Limit(SearchDepth)
 	err = db.Table("(?) AS latest", latest).Where("kind IN ('tool', 'tool_refusal')").
-		Group("name").Order("COUNT(*) DESC, name").Limit(mostNamed).Pluck("name", &names).Error
+		Group("name").Order("COUNT(*) DESC, name").Limit(maxNamed).Pluck("name", &names).Error
 	return names, err
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func spanOf(from, to string) models.Span {
@@ -20,7 +20,8 @@ func spanOf(from, to string) models.Span {
 func TestOverviewComparesLikeWithLike(t *testing.T) {
 	f := newFirm(t)
 	f.plan("flat", "149", "0", 0, false)
-	flat, capped := f.tenant("flat", "flat"), f.tenant("capped", models.DefaultPlan)
+	flat := f.tenant("flat", "flat")
+	capped := f.tenant("capped", models.DefaultPlan)
 	f.spend(flat, "april", "", "chat", "20")
 	f.clock.Set(testkit.Time("2027-05-12T09:00:00Z"))
 	f.spend(flat, "may", "", "chat", "30")

@@ -21,7 +21,7 @@ func New(st *store.Store) *Service {
 	return &Service{store: st, spendTable: store.TableOf[spend](st.Read), spendMemo: newMemo[*spend](), daysMemo: newMemo[daySpend]()}
 }
 
-// costFor gives a cost to an admin, and nil to anyone else.
+// costFor returns a cost to an admin, and nil to anyone else.
 func costFor(actor models.Actor, cost budget.Money) *budget.Money {
 	if !actor.IsAdmin() {
 		return nil

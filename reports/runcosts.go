@@ -14,7 +14,7 @@ import (
 type RunCosts struct {
 	Runs            int
 	P50, P95, Worst budget.Money
-	// WorstTenant and WorstRun name the dearest run.
+	// WorstTenant and WorstRun name the most expensive run.
 	WorstTenant, WorstRun string
 }
 
@@ -23,12 +23,13 @@ type runCost struct {
 	Cost budget.Money
 }
 
-// RunCosts gives the percentiles by nearest rank, for admins. Runs that cost nothing are left out.
+// RunCosts returns the percentiles by nearest rank, for admins. Runs that cost nothing are left out.
 func (s *Service) RunCosts(ctx context.Context, actor models.Actor, span models.Span) (costs RunCosts, err error) {
 	if err = actor.RequireAdmin(); err != nil {
 		return costs, err
 	}
-	db, filter := s.store.Read.WithContext(ctx), RunFilter{Span: span}
+	db := s.store.Read.WithContext(ctx)
+	filter := RunFilter{Span: span}
 	var runs []runCost
 	err = store.TableOf[runCost](db).Read(filter.indexed(db, 0).Order("id DESC").Limit(SearchDepth), func(run *runCost) {
 		if run.Cost > 0 {

@@ -36,14 +36,14 @@ type RunFilter struct {
 	Flag string
 	// Span bounds when the runs began. A zero End leaves it open.
 	Span models.Span
-	// ByCharge sorts the latest SearchDepth runs by charge, dearest first.
+	// ByCharge sorts the latest SearchDepth runs by charge, most expensive first.
 	ByCharge bool
 
 	// users are the spellings of User to look for.
 	users []string
 }
 
-// Runs gives a page of runs. A page may be short, or empty, and still have a Next.
+// Runs returns a page of runs. A page may be short, or empty, and still have a Next.
 func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter, paging store.Paging) (page store.Page[Run], err error) {
 	if filter.TenantID == 0 {
 		filter.TenantID = actor.TenantID
@@ -57,7 +57,7 @@ func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter
 		}
 		list := filter.newest
 		if filter.ByCharge {
-			list = filter.dearest
+			list = filter.costliest
 		}
 		rows, err := list(tx, paging)
 		if err == nil {
@@ -79,7 +79,7 @@ func (f *RunFilter) check() error {
 		return models.Invalid("flag", "must be one of %s", strings.Join(models.FlagNames, ", "))
 	}
 	for _, text := range []*string{&f.Search, &f.User, &f.Task, &f.Model} {
-		*text = models.Storable(strings.TrimSpace(*text), models.LongestName)
+		*text = models.Storable(strings.TrimSpace(*text), models.MaxNameLength)
 	}
 	return nil
 }
@@ -119,12 +119,13 @@ func (f *RunFilter) newest(tx *gorm.DB, paging store.Paging) (page store.Page[mo
 	return page, err
 }
 
-func (f *RunFilter) dearest(tx *gorm.DB, paging store.Paging) (page store.Page[models.Run], err error) {
+func (f *RunFilter) costliest(tx *gorm.DB, paging store.Paging) (page store.Page[models.Run], err error) {
 	cursor, err := cursorNumbers(paging.Cursor, 3)
 	if err != nil {
 		return page, err
 	}
-	floor, query := cursor[0], f.sifted(tx, f.indexed(tx, 0))
+	floor := cursor[0]
+	query := f.sifted(tx, f.indexed(tx, 0))
 	if paging.Cursor != "" {
 		query = query.Where("(charge, id) < (?, ?)", cursor[1], cursor[2])
 	} else if floor, err = f.floor(tx, 0); err != nil {
@@ -159,7 +160,8 @@ func (f *RunFilter) floor(tx *gorm.DB, before int64) (id int64, err error) {
 
 // indexed applies the conditions that an index serves, in the words of the partial indexes.
 func (f *RunFilter) indexed(tx *gorm.DB, before int64) *gorm.DB {
-	query, ofTenant := tx.Model(&models.Run{}), "tenant_id = ?"
+	query := tx.Model(&models.Run{})
+	ofTenant := "tenant_id = ?"
 	if f.WorkflowID != 0 || f.User != "" || f.Open || f.Status == models.Running {
 		ofTenant = "+" + ofTenant // The plus keeps the planner off the index of all the tenant's runs.
 	}

@@ -10,7 +10,7 @@ import (
 
 // Savings is provider cost that was avoided.
 type Savings struct {
-	// Routing compares each tenant's calls with the same tokens on the dearest model that it used,
+	// Routing compares each tenant's calls with the same tokens on the most expensive model that it used,
 	// both at plain input and output rates.
 	Routing budget.Money
 	Cache   budget.Money
@@ -19,14 +19,15 @@ type Savings struct {
 // Total is both savings together.
 func (s Savings) Total() budget.Money { return s.Routing + s.Cache }
 
-func savingsOf(tx *gorm.DB, earners []*earner, span models.Span) (savings Savings, err error) {
+func savingsOf(tx *gorm.DB, allTotals []*tenantTotals, span models.Span) (savings Savings, err error) {
 	prices := map[string]budget.Price{}
-	for _, e := range earners {
+	for _, e := range allTotals {
 		savings.Cache += e.total.SavedCost
 		var calls []budget.Planned
 		for model, usage := range e.usageByModel() {
 			if _, known := prices[model]; !known {
-				if prices[model], err = lastPrice(tx, model, span); err != nil {
+				prices[model], err = lastPrice(tx, model, span)
+				if err != nil {
 					return savings, err
 				}
 			}
@@ -41,7 +42,7 @@ func savingsOf(tx *gorm.DB, earners []*earner, span models.Span) (savings Saving
 }
 
 // usageByModel leaves out embeddings, which no other model could have answered.
-func (e *earner) usageByModel() map[string]budget.Usage {
+func (e *tenantTotals) usageByModel() map[string]budget.Usage {
 	byModel := map[string]budget.Usage{}
 	for _, row := range e.spend {
 		if sum := byModel[row.Model]; row.OutputTokens > 0 {

@@ -60,7 +60,8 @@ func export[T any](columns []column[T], next func() (rows []T, more bool, err er
 		if _, err := io.WriteString(w, "\ufeff"); err != nil {
 			return err
 		}
-		sheet, cells := csv.NewWriter(w), make([]string, len(columns))
+		sheet := csv.NewWriter(w)
+		cells := make([]string, len(columns))
 		write := func(cell func(column[T]) string) {
 			for at, column := range columns {
 				cells[at] = cell(column)

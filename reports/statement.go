@@ -32,9 +32,9 @@ type Statement struct {
 	Plan   string
 	Fee    budget.Money
 	// Usage sums Lines. Of its charge, Included was paid for by the fee and Owed is billed on top.
-	Usage                    Line
+	Usage                    StatementLine
 	Included, Owed, Credited budget.Money
-	Lines                    []Line
+	Lines                    []StatementLine
 	// Total is fee + owed − credits + the adjustments.
 	Adjustments []billing.Adjustment
 	Total       budget.Money
@@ -49,8 +49,8 @@ type Statement struct {
 	Invoices []Invoice
 }
 
-// Line is the usage of one task on one model.
-type Line struct {
+// StatementLine is the usage of one task on one model.
+type StatementLine struct {
 	Task, Model               string
 	Calls, CacheHits          int64
 	InputTokens, OutputTokens int64
@@ -59,8 +59,8 @@ type Line struct {
 	Cost *budget.Money
 }
 
-func lineFor(actor models.Actor, row billing.UsageLine) Line {
-	return Line{
+func lineFor(actor models.Actor, row billing.UsageLine) StatementLine {
+	return StatementLine{
 		Task: row.Task, Model: row.Model, Calls: row.Calls, CacheHits: row.CacheHits,
 		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, Charge: row.Charge, Cost: costFor(actor, row.Cost),
 	}
@@ -183,7 +183,9 @@ func (s *Service) Credits(ctx context.Context, actor models.Actor, tenantID int6
 	for _, row := range rows {
 		var reversals int64
 		reversal := db.Model(&models.Entry{}).Where("tenant_id = ? AND run_id = ? AND ref = ? AND ref <> ''", tenantID, row.RunID, rules.ReversalRef(row.Seq))
-		err = cmp.Or(err, reversal.Count(&reversals).Error)
+		if err == nil {
+			err = reversal.Count(&reversals).Error
+		}
 		credits = append(credits, Credit{Seq: row.Seq, At: row.At, Amount: row.Credited, Reason: row.Detail.Note, Run: row.Run, Reversed: reversals > 0})
 	}
 	return credits, err

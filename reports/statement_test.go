@@ -11,13 +11,13 @@ import (
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func (f *firm) sheet(export reports.Export, err error) [][]string {
@@ -38,7 +38,8 @@ func shareFigures(shares []reports.Share) (lines []string) {
 }
 
 func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
-	f, ctx := newFirm(t), t.Context()
+	f := newFirm(t)
+	ctx := t.Context()
 	stripe := fakestripe.New(f.clock.Now)
 	stripe.Subscribe("cus_a", testkit.Time("2027-03-15T00:00:00Z"))
 	bills := billing.New(f.ledger.Store, billing.Config{Key: fakestripe.TestKey, Transport: stripe, Unpaced: true, Tenants: f.tenants})
@@ -104,11 +105,14 @@ func TestAStatementTracesFromItsInvoiceToEntries(t *testing.T) {
 }
 
 func TestTheLastClosedPeriodsAreExported(t *testing.T) {
-	f, ctx := newFirm(t), t.Context()
+	f := newFirm(t)
+	ctx := t.Context()
 	f.plan("flat", "149", "0", 0, false)
 	for slug, start := range map[string]string{"first": "2027-04-01", "tenth": "2027-04-10"} {
-		_, err := f.tenants.Put(ctx, models.Farecap, slug, tenants.TenantChange{Plan: models.Set("flat"), PeriodStart: models.Set(start)})
-		testkit.Must(t, err)
+		t.Run(slug, func(t *testing.T) {
+			_, err := f.tenants.Put(ctx, models.Farecap, slug, tenants.TenantChange{Plan: models.Set("flat"), PeriodStart: models.Set(start)})
+			testkit.Must(t, err)
+		})
 	}
 	f.clock.Set(testkit.Time("2027-06-02T00:00:00Z"))
 	f.tenant("new", "flat")
@@ -135,7 +139,9 @@ func TestEveryPageAgreesThatANewTenantIsProfitable(t *testing.T) {
 	for name, span := range map[string]models.Span{
 		"30 days": spanOf("2027-03-04T00:00:00Z", "2027-04-03T00:00:00Z"), "7 days": spanOf("2027-03-27T00:00:00Z", "2027-04-03T00:00:00Z"), "the month": april,
 	} {
-		testkit.Equal(t, name, marginFigures(f.margins(span).Total), []string{": 49 - 25 = 24"})
+		t.Run(name, func(t *testing.T) {
+			testkit.Equal(t, name, marginFigures(f.margins(span).Total), []string{": 49 - 25 = 24"})
+		})
 	}
 }
 
@@ -172,13 +178,16 @@ func TestDisplayedPartsAddUpToDisplayedTotals(t *testing.T) {
 }
 
 func TestExportsKeepTextAsTextAndCostFromMembers(t *testing.T) {
-	f, ctx := newFirm(t), t.Context()
+	f := newFirm(t)
+	ctx := t.Context()
 	f.plan("open", "0", "0", 100, true)
 	terms := f.tenant("a", "open")
 	f.spend(terms, `=HYPERLINK("x","y")`, " @ann, \"b\"", "a;-1", "0.123")
-	member, all := models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}, reports.Selection{TenantID: terms.Tenant.ID}
+	member := models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}
+	all := reports.Selection{TenantID: terms.Tenant.ID}
 
-	entries, runs := f.sheet(f.ExportEntries(ctx, member, all)), f.sheet(f.ExportRuns(ctx, member, all))
+	entries := f.sheet(f.ExportEntries(ctx, member, all))
+	runs := f.sheet(f.ExportRuns(ctx, member, all))
 	testkit.Equal(t, "text", entries[1][3:6], []string{`'=HYPERLINK("x","y")`, `' @ann, "b"`, "a;'-1"})
 	testkit.Equal(t, "a run's text", runs[1][:2], entries[1][3:5])
 	if seen := fmt.Sprint(entries, runs); strings.Contains(seen, "cost") || strings.Contains(seen, "0.123") {
@@ -190,7 +199,8 @@ func TestExportsKeepTextAsTextAndCostFromMembers(t *testing.T) {
 }
 
 func TestExportsGoOnPastAPage(t *testing.T) {
-	f, ctx := newFirm(t), t.Context()
+	f := newFirm(t)
+	ctx := t.Context()
 	terms := f.tenant("a", models.DefaultPlan)
 	const runs = 2*store.LargestPageSize + 1
 	var spenders sync.WaitGroup
@@ -200,30 +210,35 @@ func TestExportsGoOnPastAPage(t *testing.T) {
 	spenders.Wait()
 	all := reports.Selection{TenantID: terms.Tenant.ID, Span: april}
 	for name, rows := range map[string][][]string{"entries": f.sheet(f.ExportEntries(ctx, models.Farecap, all)), "runs": f.sheet(f.ExportRuns(ctx, models.Farecap, all))} {
-		distinct := map[string]bool{}
-		for _, row := range rows[1:] {
-			distinct[row[0]] = true
-		}
-		testkit.Equal(t, name, []int{len(rows) - 1, len(distinct)}, []int{runs, runs})
+		t.Run(name, func(t *testing.T) {
+			distinct := map[string]bool{}
+			for _, row := range rows[1:] {
+				distinct[row[0]] = true
+			}
+			testkit.Equal(t, name, []int{len(rows) - 1, len(distinct)}, []int{runs, runs})
+		})
 	}
 }
 
 func TestOfflineUsageIsNeitherOwedNorEarnedUnderALiveKey(t *testing.T) {
-	f, ctx := newFirm(t), t.Context()
+	f := newFirm(t)
+	ctx := t.Context()
 	f.plan("team", "50", "0", 100, true)
 	terms := f.tenant("a", "team")
 	f.spend(terms, "real", "", "chat", "1")
 	_, err := f.ledger.Spend(terms.Tenant.ID, "trial", models.DemoLarge, budget.Price{Rates: budget.PlainRates(1_000_000, 0)}, budget.Usage{Input: 2_000_000})
 	testkit.Must(t, err)
 	for _, c := range []struct{ key, want string }{{fakestripe.TestKey, "56 56 3"}, {fakestripe.LiveKey, "52 52 1"}} {
-		_, err = billing.New(f.ledger.Store, billing.Config{Key: c.key, Transport: fakestripe.New(f.clock.Now), Unpaced: true}).SetUp(ctx, models.Farecap, false)
-		testkit.Must(t, err)
-		statement, err := f.Statement(ctx, models.Farecap, terms, 0)
-		testkit.Must(t, err)
-		total := f.margins(april).Total
-		daily, err := f.Daily(ctx, models.Farecap, nil, april, reports.ByModel)
-		testkit.Must(t, err)
-		testkit.Equal(t, "the chart's cost", daily.TotalOn(10), total.Cost)
-		testkit.Equal(t, "total, revenue and cost under "+c.key, fmt.Sprint(statement.Total, total.Revenue, total.Cost), c.want)
+		t.Run(c.key, func(t *testing.T) {
+			_, err = billing.New(f.ledger.Store, billing.Config{Key: c.key, Transport: fakestripe.New(f.clock.Now), Unpaced: true}).SetUp(ctx, models.Farecap, false)
+			testkit.Must(t, err)
+			statement, err := f.Statement(ctx, models.Farecap, terms, 0)
+			testkit.Must(t, err)
+			total := f.margins(april).Total
+			daily, err := f.Daily(ctx, models.Farecap, nil, april, reports.ByModel)
+			testkit.Must(t, err)
+			testkit.Equal(t, "the chart's cost", daily.TotalOn(10), total.Cost)
+			testkit.Equal(t, "total, revenue and cost under "+c.key, fmt.Sprint(statement.Total, total.Revenue, total.Cost), c.want)
+		})
 	}
 }

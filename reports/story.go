@@ -31,7 +31,7 @@ type Event struct {
 	Why string
 }
 
-// Story gives a page of a run's entries and events together, oldest first.
+// Story returns a page of a run's entries and events together, oldest first.
 func (s *Service) Story(ctx context.Context, actor models.Actor, tenantID int64, name string, paging store.Paging) (page store.Page[Step], err error) {
 	run, err := s.findRun(ctx, actor, tenantID, name)
 	if err != nil {
@@ -41,17 +41,23 @@ func (s *Service) Story(ctx context.Context, actor models.Actor, tenantID int64,
 	if err != nil {
 		return page, err
 	}
-	seq, eventID, total, size := cursor[0], cursor[1], budget.Money(cursor[2]), paging.Size()
+	seq := cursor[0]
+	eventID := cursor[1]
+	total := budget.Money(cursor[2])
+	size := paging.Size()
 	var events []models.Event
 	entries, err := s.entriesAfter(ctx, run.ID, seq, size+1)
 	err = errors.Join(err, s.store.Read.WithContext(ctx).Where("run_id = ? AND id > ?", run.ID, eventID).Order("id").Limit(size+1).Find(&events).Error)
 	for len(page.Items) < size && len(entries)+len(events) > 0 {
 		var step Step
 		if entryIsNext(entries, events) {
-			step.Entry, seq, total = new(EntryFor(actor, &entries[0])), entries[0].Seq, total+entries[0].Charge
+			step.Entry = new(EntryFor(actor, &entries[0]))
+			seq = entries[0].Seq
+			total = total + entries[0].Charge
 			entries = entries[1:]
 		} else {
-			step.Event, eventID = eventFor(&events[0]), events[0].ID
+			step.Event = eventFor(&events[0])
+			eventID = events[0].ID
 			events = events[1:]
 		}
 		step.Total = total

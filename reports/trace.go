@@ -14,8 +14,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// MostShares is how many users, and how many runs, a Trace lists. The CSV of runs has them all.
-const MostShares = 25
+// MaxShares is how many users, and how many runs, a Trace lists. The CSV of runs has them all.
+const MaxShares = 25
 
 // Selection picks some of a tenant's entries: those of a batch, or else those in a span.
 type Selection struct {
@@ -40,10 +40,13 @@ func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Sel
 	if err := actor.Read(selection.TenantID); err != nil {
 		return nil, err
 	}
-	db, found := s.store.Read.WithContext(ctx), &selected{Selection: selection}
+	db := s.store.Read.WithContext(ctx)
+	found := &selected{Selection: selection}
 	if selection.Batch != 0 {
 		batch, err := store.First[billing.Batch](db.Where("id = ? AND tenant_id = ?", selection.Batch, selection.TenantID), "batch")
-		found.first, found.last, found.batch = batch.FirstSeq, batch.LastSeq, &batch
+		found.first = batch.FirstSeq
+		found.last = batch.LastSeq
+		found.batch = &batch
 		found.live = batch.Live
 		return found, err
 	}
@@ -58,7 +61,7 @@ func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Sel
 	return found, err
 }
 
-// SelectedBatch gives the batch that a selection names, or nil, without reading its entries.
+// SelectedBatch returns the batch that a selection names, or nil, without reading its entries.
 func (s *Service) SelectedBatch(ctx context.Context, actor models.Actor, selection Selection) (*Batch, error) {
 	found, err := s.resolve(ctx, actor, selection)
 	if err != nil || found.batch == nil {
@@ -82,7 +85,7 @@ func (s *selected) narrow(query *gorm.DB) *gorm.DB {
 		query = query.Where("e.flags & ? = 0", models.Offline)
 	}
 	if s.User != "" {
-		query = query.Where("r.user_label = ?", models.Storable(s.User, models.LongestName))
+		query = query.Where("r.user_label = ?", models.Storable(s.User, models.MaxNameLength))
 	}
 	return query
 }
@@ -111,7 +114,7 @@ func shareColumns(actor models.Actor) string {
 	return columns
 }
 
-// Trace says who and what a Selection's money went to, dearest first.
+// Trace says who and what a Selection's money went to, most expensive first.
 type Trace struct {
 	Users, Runs []Share
 }
@@ -130,7 +133,7 @@ func (s *Service) Trace(ctx context.Context, actor models.Actor, selection Selec
 		UNION ALL
 		SELECT * FROM (SELECT '' AS run, user_label, `+store.SumsOf(append([]string{"entries"}, shareSums(actor)...)...)+`
 			FROM runs_shares GROUP BY user_label ORDER BY SUM(charge) DESC, user_label LIMIT ?) AS dearest_users
-		ORDER BY charge DESC, run, user_label`, byRun, MostShares, MostShares).Scan(&shares).Error
+		ORDER BY charge DESC, run, user_label`, byRun, MaxShares, MaxShares).Scan(&shares).Error
 	for _, share := range shares {
 		if share.Run == "" {
 			trace.Users = append(trace.Users, share)
@@ -147,7 +150,7 @@ type TracedEntry struct {
 	Run, User string
 }
 
-// TracedEntries gives a page of a selection's entries, in the order that they were booked.
+// TracedEntries returns a page of a selection's entries, in the order that they were booked.
 func (s *Service) TracedEntries(ctx context.Context, actor models.Actor, selection Selection, paging store.Paging) (store.Page[TracedEntry], error) {
 	found, err := s.resolve(ctx, actor, selection)
 	if err != nil {

@@ -36,7 +36,8 @@ func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64,
 		var sums models.Account
 		spend := tx.Table("accounts").Where("tenant_id = ?", tenantID)
 		if span != (models.Span{}) {
-			spend, span = ledger.Between(tx, tenantID, bounded), bounded
+			spend = ledger.Between(tx, tenantID, bounded)
+			span = bounded
 		}
 		if err := spend.Select(store.SumsOf("calls", "cost", "charge", "unconfirmed", "owed", "credited")).Scan(&sums).Error; err != nil {
 			return err

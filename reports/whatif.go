@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -43,8 +42,11 @@ type ChangedRun struct {
 }
 
 func (o *Replayed) add(other Replayed) {
-	o.Charge, o.Calls = o.Charge+other.Charge, o.Calls+other.Calls
-	o.Stopped, o.Downgraded, o.Trimmed = o.Stopped+other.Stopped, o.Downgraded+other.Downgraded, o.Trimmed+other.Trimmed
+	o.Charge = o.Charge + other.Charge
+	o.Calls = o.Calls + other.Calls
+	o.Stopped = o.Stopped + other.Stopped
+	o.Downgraded = o.Downgraded + other.Downgraded
+	o.Trimmed = o.Trimmed + other.Trimmed
 	o.FewerDrafts += other.FewerDrafts
 }
 
@@ -72,7 +74,10 @@ var assumptions = []string{
 
 // WhatIf replays a tenant's latest runs as if its own policy had been another. It changes nothing.
 func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalog.Catalog, terms *models.Terms, own budget.Policy) (WhatIf, error) {
-	if err := cmp.Or(actor.Read(terms.Tenant.ID), own.Validate()); err != nil {
+	if err := actor.Read(terms.Tenant.ID); err != nil {
+		return WhatIf{}, models.AsError(err)
+	}
+	if err := own.Validate(); err != nil {
 		return WhatIf{}, models.AsError(err)
 	}
 	defaults, err := prices.DefaultRoutesFor(ctx, &terms.Plan)
@@ -86,7 +91,8 @@ func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalo
 	plan := terms.Plan
 	plan.ObserveOnly = false
 	r := replay{now: s.store.Clock(), model: func(name string) (*catalog.Model, error) { return prices.Model(ctx, name) }}
-	if r.terms, err = models.NewTerms(tenant, plan, defaults, false); err != nil {
+	r.terms, err = models.NewTerms(tenant, plan, defaults, false)
+	if err != nil {
 		return WhatIf{}, err
 	}
 	r.terms.Halts = terms.Halts
@@ -102,7 +108,8 @@ func (r *replay) result() WhatIf {
 	for _, run := range r.runs {
 		result.Was.add(run.was)
 		result.Would.add(run.would)
-		result.Charges, peaks = append(result.Charges, run.was.Charge), append(peaks, run.peak)
+		result.Charges = append(result.Charges, run.was.Charge)
+		peaks = append(peaks, run.peak)
 		if run.was != run.would {
 			result.Changed = append(result.Changed, ChangedRun{run.Name, run.was, run.would})
 		}

@@ -26,7 +26,8 @@ func callOf(entry *models.Entry) pastCall {
 		call.usage = append(call.usage, pass.Usage)
 	}
 	if entry.Flags.Has(models.Cached) { // It was never bounded.
-		call.asked.Bound, call.asked.Counted = budget.Bound{Input: call.inputTokens(), Choices: 1}, true
+		call.asked.Bound = budget.Bound{Input: call.inputTokens(), Choices: 1}
+		call.asked.Counted = true
 	}
 	if entry.Flags.Has(models.Downgraded) && entry.Detail.Reason == nil {
 		call.failedOverTo = entry.Model
@@ -95,15 +96,16 @@ func (r *replay) capNeeded(again rules.Call, call *pastCall, spent budget.Money)
 	if again.Options[0].Countable {
 		again.Tighten(0, call.count())
 	}
-	option, markup := again.Options[0], r.terms.Plan.Markup
+	option := again.Options[0]
+	markup := r.terms.Plan.Markup
 	option.MinOutput = max(option.MinOutput, call.outputTokens())
 	noShare := []budget.Limit{{Kind: budget.USDPerRun, Used: -int64(budget.MaxMoney)}} // It leaves the floor, yet has room for anything.
-	least := budget.Decide(noShare, budget.Ask{Options: []budget.Option{option}, Markup: markup})
-	needed := spent + least.Needs.Charge + call.asked.Keep
-	if least.Output <= max(budget.ShareFloorTokens, again.Options[0].MinOutput) || call.asked.SingleCall {
+	minimum := budget.Decide(noShare, budget.Ask{Options: []budget.Option{option}, Markup: markup})
+	needed := spent + minimum.Needs.Charge + call.asked.Keep
+	if minimum.Output <= max(budget.ShareFloorTokens, again.Options[0].MinOutput) || call.asked.SingleCall {
 		return needed
 	}
-	return max(needed, budget.SharesPerCap*(least.Needs.Charge-option.Needs(0, markup).Charge))
+	return max(needed, budget.SharesPerCap*(minimum.Needs.Charge-option.Needs(0, markup).Charge))
 }
 
 func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []budget.Pass) {
@@ -114,7 +116,7 @@ func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []bud
 	return passes
 }
 
-// options gives the models of the call's route that could serve it now, and what each charges.
+// options returns the models of the call's route that could serve it now, and what each charges.
 func (r *replay) options(call *pastCall) (options []budget.Option, prices []budget.Price, failedOver bool, err error) {
 	route := gateway.RouteOf(r.terms, call.task, call.asked)
 	first := max(slices.Index(route.Models, call.failedOverTo), 0)
@@ -127,16 +129,17 @@ func (r *replay) options(call *pastCall) (options []budget.Option, prices []budg
 			continue
 		}
 		if price, priced := model.PriceAt(r.now, ""); priced {
-			options, prices = append(options, r.option(model, price, route, call.asked)), append(prices, price)
+			options = append(options, r.option(model, price, route, call.asked))
+			prices = append(prices, price)
 		}
 	}
 	return options, prices, first > 0, nil
 }
 
 func (r *replay) option(model *catalog.Model, price budget.Price, route budget.Route, asked models.Asked) budget.Option {
-	least, most := r.terms.Policy.OutputRange(route, model.MostOutput(!asked.NoLimit))
+	minimum, maximum := r.terms.Policy.OutputRange(route, model.MaxOutputToSend(!asked.NoLimit))
 	return budget.Option{
 		Model: model.Name, Price: gateway.HeldPrice(model, asked.Protocol, price), Bound: asked.Bound, Output: asked.Output, NoLimit: asked.NoLimit,
-		MinOutput: least, MaxOutput: most, Countable: !asked.Counted && gateway.Counts(model, asked.Protocol),
+		MinOutput: minimum, MaxOutput: maximum, Countable: !asked.Counted && gateway.Counts(model, asked.Protocol),
 	}
 }

@@ -5,20 +5,22 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestWhatIfFollowsTheRuleAgainstStuckRuns(t *testing.T) {
 	s := apptest.Start(t)
 	for tenant, policy := range map[string]string{"lenient": `{}`, "strict": `{"on_stuck": "enforce"}`} {
-		s.API(http.MethodPut, "/tenants/"+tenant, `{}`)
-		s.API(http.MethodPut, "/tenants/"+tenant+"/policy", policy)
-		for call := range 3 {
-			s.API(http.MethodPost, "/tenants/"+tenant+"/runs/stuck/tool-calls", `{"name": "search", "arguments": {"q": 1}}`)
-			s.API(http.MethodPost, "/tenants/"+tenant+"/runs/busy/tool-calls", fmt.Sprintf(`{"name": "search", "arguments": {"q": %d}}`, call))
-		}
+		t.Run(tenant, func(t *testing.T) {
+			s.API(http.MethodPut, "/tenants/"+tenant, `{}`)
+			s.API(http.MethodPut, "/tenants/"+tenant+"/policy", policy)
+			for call := range 3 {
+				s.API(http.MethodPost, "/tenants/"+tenant+"/runs/stuck/tool-calls", `{"name": "search", "arguments": {"q": 1}}`)
+				s.API(http.MethodPost, "/tenants/"+tenant+"/runs/busy/tool-calls", fmt.Sprintf(`{"name": "search", "arguments": {"q": %d}}`, call))
+			}
+		})
 	}
 	check := func(t *testing.T) {
 		for _, tenant := range []string{"lenient", "strict"} {

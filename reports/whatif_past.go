@@ -13,14 +13,14 @@ import (
 
 // A what-if reads at most this many runs, and as many entries and events each.
 const (
-	MostReplayedRuns  = 500
-	MostReplayedSteps = 10_000
+	MaxReplayedRuns  = 500
+	MaxReplayedSteps = 10_000
 )
 
 // load reads the latest runs, and what their first day and period had used before them.
 func (r *replay) load(tx *gorm.DB) error {
 	var rows []models.Run
-	err := tx.Where("tenant_id = ?", r.terms.Tenant.ID).Order("id DESC").Limit(MostReplayedRuns).Find(&rows).Error
+	err := tx.Where("tenant_id = ?", r.terms.Tenant.ID).Order("id DESC").Limit(MaxReplayedRuns).Find(&rows).Error
 	if err != nil || len(rows) == 0 {
 		return err
 	}
@@ -28,19 +28,23 @@ func (r *replay) load(tx *gorm.DB) error {
 	var steps int64
 	r.byID = map[int64]*pastRun{}
 	for _, row := range rows {
-		if steps += max(row.Calls, row.ToolCalls); steps > MostReplayedSteps && len(ids) > 0 {
+		if steps += max(row.Calls, row.ToolCalls); steps > MaxReplayedSteps && len(ids) > 0 {
 			break
 		}
 		run := &pastRun{Run: row}
-		ids, r.runs, r.byID[row.ID] = append(ids, row.ID), append(r.runs, run), run
+		ids = append(ids, row.ID)
+		r.runs = append(r.runs, run)
+		r.byID[row.ID] = run
 	}
 	slices.Reverse(r.runs)
-	err = cmp.Or(
-		tx.Where("run_id IN ? AND kind IN ('call', 'charge')", ids).Order("run_id DESC, seq").Limit(MostReplayedSteps).Find(&r.entries).Error,
-		tx.Where("run_id IN ? AND (kind IN ('refusal', 'tool', 'tool_refusal') OR kind = 'status' AND name = 'running')", ids).
-			Order("run_id DESC, id").Limit(MostReplayedSteps).Find(&r.events).Error,
-		r.loadWindows(tx, r.runs[0].Started),
-	)
+	err = tx.Where("run_id IN ? AND kind IN ('call', 'charge')", ids).Order("run_id DESC, seq").Limit(MaxReplayedSteps).Find(&r.entries).Error
+	if err == nil {
+		err = tx.Where("run_id IN ? AND (kind IN ('refusal', 'tool', 'tool_refusal') OR kind = 'status' AND name = 'running')", ids).
+			Order("run_id DESC, id").Limit(MaxReplayedSteps).Find(&r.events).Error
+	}
+	if err == nil {
+		err = r.loadWindows(tx, r.runs[0].Started)
+	}
 	slices.SortFunc(r.entries, func(a, b models.Entry) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Seq, b.Seq)) })
 	slices.SortFunc(r.events, func(a, b models.Event) int { return cmp.Compare(a.ID, b.ID) })
 	r.markStuck()
@@ -63,7 +67,8 @@ func (r *replay) loadWindows(tx *gorm.DB, first models.Time) error {
 
 // typicalUsage averages the tokens of each task's calls.
 func typicalUsage(entries []models.Entry) map[string]budget.Usage {
-	typical, calls := map[string]budget.Usage{}, map[string]int64{}
+	typical := map[string]budget.Usage{}
+	calls := map[string]int64{}
 	for _, entry := range entries {
 		if sum := typical[entry.Task]; entry.InputTokens > 0 {
 			typical[entry.Task] = budget.Usage{Input: sum.Input + entry.InputTokens, Output: sum.Output + entry.OutputTokens}

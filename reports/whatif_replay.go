@@ -47,7 +47,8 @@ func (r *replay) play() (err error) {
 	}
 	env := rules.Env{History: rules.NoHistory{}, NextID: nextID, Alerted: map[rules.AlertKey]bool{}, Tasks: map[int64]rules.SlotTasks{}}
 	r.tenant = rules.New(env, r.account, nil)
-	entries, events := r.entries, r.events
+	entries := r.entries
+	events := r.events
 	for err == nil && len(entries)+len(events) > 0 {
 		if entryIsNext(entries, events) {
 			err = r.playEntry(&entries[0])

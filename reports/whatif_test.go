@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -27,7 +27,8 @@ type rerun struct {
 const rerunRuns = 12
 
 func newRerun(t *testing.T) *rerun {
-	provider, clock := fakeprovider.Start(t), testkit.NewClock("2027-03-10T00:00:00Z")
+	provider := fakeprovider.Start(t)
+	clock := testkit.NewClock("2027-03-10T00:00:00Z")
 	// An answer's length follows from its prompt alone, and stops at the limit.
 	provider.Script(func(call fakeprovider.Call) fakeprovider.Reply {
 		input := fakeprovider.Tokens(call.Request)
@@ -46,14 +47,16 @@ func newRerun(t *testing.T) *rerun {
 func (r *rerun) live(tenant, policy string) {
 	r.API(http.MethodPut, "/tenants/"+tenant, `{}`)
 	r.API(http.MethodPut, "/tenants/"+tenant+"/policy", policy)
-	key, random := r.NewKey(`{"kind": "tenant", "tenant": "`+tenant+`"}`), rand.New(rand.NewPCG(1, 2))
+	key := r.NewKey(`{"kind": "tenant", "tenant": "` + tenant + `"}`)
+	random := rand.New(rand.NewPCG(1, 2))
 	r.clock.Advance(10 * 24 * time.Hour)
 	r.clock.Set(r.clock.Now().Truncate(24 * time.Hour))
 	for run := range rerunRuns {
 		r.clock.Advance(5 * time.Hour)
 		for call := range 2 + random.IntN(5) {
 			r.clock.Advance(time.Second)
-			task, words := "draft", 50+random.IntN(1500)
+			task := "draft"
+			words := 50 + random.IntN(1500)
 			if call%3 == 2 {
 				task = "sort"
 			}
@@ -84,7 +87,8 @@ func (r *rerun) outcomes(tenant string) map[string]reports.Replayed {
 
 // predicted is the past, with what the what-if says would have changed.
 func (r *rerun) predicted(tenant, policy string) (map[string]reports.Replayed, apptest.Response) {
-	answer, outcomes := r.API(http.MethodPost, "/tenants/"+tenant+"/what-if", policy), r.outcomes(tenant)
+	answer := r.API(http.MethodPost, "/tenants/"+tenant+"/what-if", policy)
+	outcomes := r.outcomes(tenant)
 	for _, changed := range answer.Get("changed_runs").Array() {
 		count := func(name string) int { return int(changed.Get("would." + name).Int()) }
 		outcomes[changed.Get("run").String()] = reports.Replayed{
@@ -105,17 +109,19 @@ func TestWhatIfEqualsRunningAgain(t *testing.T) {
 		"route":     {`{"routes": {"draft": {"models": ["cheap"], "max_output_tokens": 600}}}`, "charge_usd"},
 		"both":      {`{"max_usd_per_run": 0.03, "routes": {"sort": {"models": ["strong", "cheap"]}}}`, "stopped"},
 	} {
-		predicted, answer := r.predicted("past", trial.policy)
-		r.live(name, trial.policy)
-		testkit.Equal(t, name+", run by run", predicted, r.outcomes(name))
-		testkit.Equal(t, name+", in all", answer.Text("would.charge_usd"), r.API(http.MethodGet, "/tenants/"+name+"/usage", "").Text("charge_usd"))
-		if answer.Text("would."+trial.mustChange) == answer.Text("was."+trial.mustChange) {
-			t.Errorf("%s changed no %s, so it tests nothing: %s", name, trial.mustChange, answer.Text("would"))
-		}
-		t.Log(name, answer.Text("was"), answer.Text("would"))
+		t.Run(name, func(t *testing.T) {
+			predicted, answer := r.predicted("past", trial.policy)
+			r.live(name, trial.policy)
+			testkit.Equal(t, name+", run by run", predicted, r.outcomes(name))
+			testkit.Equal(t, name+", in all", answer.Text("would.charge_usd"), r.API(http.MethodGet, "/tenants/"+name+"/usage", "").Text("charge_usd"))
+			if answer.Text("would."+trial.mustChange) == answer.Text("was."+trial.mustChange) {
+				t.Errorf("%s changed no %s, so it tests nothing: %s", name, trial.mustChange, answer.Text("would"))
+			}
+			t.Log(name, answer.Text("was"), answer.Text("would"))
 
-		_, unchanged := r.predicted(name, trial.policy)
-		testkit.Equal(t, name+", under its own policy", unchanged.Text("changed_runs"), "[]")
+			_, unchanged := r.predicted(name, trial.policy)
+			testkit.Equal(t, name+", under its own policy", unchanged.Text("changed_runs"), "[]")
+		})
 	}
 
 	suggested := r.API(http.MethodPost, "/tenants/past/what-if", `{}`).Text("suggested_cap_usd")

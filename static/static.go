@@ -35,7 +35,7 @@ func fingerprint() string {
 	return hex.EncodeToString(hash.Sum(nil)[:6])
 }
 
-// URL gives a file's address.
+// URL returns a file's address.
 func URL(name string) string { return Prefix + version + "/" + name }
 
 // Serve answers a request under Prefix. While nodes of two versions run side by side, a request

@@ -45,7 +45,7 @@ func (change TenantChange) apply(tx *gorm.DB, tenant *models.Tenant) error {
 	)
 }
 
-// trimmed gives a text field's value after a change. A reset is empty.
+// trimmed returns a text field's value after a change. A reset is empty.
 func trimmed(field models.Field[string], stored string) string {
 	field.Apply(&stored, "")
 	return strings.TrimSpace(stored)

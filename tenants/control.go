@@ -34,13 +34,14 @@ func (s *Service) Halt(ctx context.Context, actor models.Actor, halt bool) error
 	})
 }
 
-// mostTopUp keeps a cap and its top-up together far from overflow.
-const mostTopUp = 1_000_000_000 * budget.Dollar
+// maxTopUp keeps a cap and its top-up together far from overflow.
+const maxTopUp = 1_000_000_000 * budget.Dollar
 
 // TopUp raises the plan's day and month caps for one tenant, until its current period ends. A lower cap
 // of the tenant's own still applies.
 func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, request TopUpRequest) (*models.Terms, error) {
-	day, month := request.Day, request.Month
+	day := request.Day
+	month := request.Month
 	return s.Edit(ctx, actor, slug, "tenant.top_up", func(tx *gorm.DB, tenant *models.Tenant) error {
 		if repeat, err := request.isRepeat(tx, tenant.ID); repeat || err != nil {
 			return err
@@ -49,12 +50,13 @@ func (s *Service) TopUp(ctx context.Context, actor models.Actor, slug string, re
 		if err != nil {
 			return err
 		}
-		now, topUp := s.store.Clock(), &tenant.TopUp
+		now := s.store.Clock()
+		topUp := &tenant.TopUp
 		if topUp.Until <= models.At(now) {
 			*topUp = models.TopUp{}
 		}
-		if min(day, month) < 0 || max(day, month) == 0 || day > mostTopUp-topUp.Day || month > mostTopUp-topUp.Month {
-			return models.Invalid("month_usd", "must be above 0, unless day_usd is, and at most %s in all", mostTopUp.Dollars())
+		if min(day, month) < 0 || max(day, month) == 0 || day > maxTopUp-topUp.Day || month > maxTopUp-topUp.Month {
+			return models.Invalid("month_usd", "must be above 0, unless day_usd is, and at most %s in all", maxTopUp.Dollars())
 		}
 		*topUp = models.TopUp{Day: topUp.Day + day, Month: topUp.Month + month, Until: models.At(terms.Calendar.Month(now).End)}
 		return nil

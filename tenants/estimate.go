@@ -9,7 +9,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-const mostPlannedCalls = 200
+const maxPlannedCalls = 200
 
 // PlannedCall is a number of like calls that have not been made yet.
 type PlannedCall struct {
@@ -20,18 +20,19 @@ type PlannedCall struct {
 	Count        *int64 `json:"count,omitzero" doc:"1 by default"`
 }
 
-// Estimate gives what a tenant would be charged for some calls, each on its route's first usable model.
+// Estimate returns what a tenant would be charged for some calls, each on its route's first usable model.
 func (s *Service) Estimate(ctx context.Context, actor models.Actor, terms *models.Terms, calls []PlannedCall) (budget.Estimate, error) {
 	if err := actor.Read(terms.Tenant.ID); err != nil {
 		return budget.Estimate{}, err
 	}
-	if len(calls) == 0 || len(calls) > mostPlannedCalls {
-		return budget.Estimate{}, models.Invalid("calls", "must list 1 to %d calls", mostPlannedCalls)
+	if len(calls) == 0 || len(calls) > maxPlannedCalls {
+		return budget.Estimate{}, models.Invalid("calls", "must list 1 to %d calls", maxPlannedCalls)
 	}
 	planned := make([]budget.Planned, len(calls))
 	for i, call := range calls {
 		var err error
-		if planned[i], err = s.priced(ctx, terms, call, fmt.Sprintf("calls.%d", i)); err != nil {
+		planned[i], err = s.priced(ctx, terms, call, fmt.Sprintf("calls.%d", i))
+		if err != nil {
 			return budget.Estimate{}, err
 		}
 	}

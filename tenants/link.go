@@ -1,7 +1,6 @@
 package tenants
 
 import (
-	"cmp"
 	"context"
 
 	"gorm.io/gorm"
@@ -25,13 +24,16 @@ func (l Link) applyTo(db *gorm.DB, tenant *models.Tenant, now models.Time) error
 	if l.BillFrom != "" {
 		change.BillFrom = models.Set(l.BillFrom)
 	}
-	if err := cmp.Or(checkCustomer(&l.Customer), change.apply(db, tenant)); err != nil {
+	if err := checkCustomer(&l.Customer); err != nil {
+		return err
+	}
+	if err := change.apply(db, tenant); err != nil {
 		return err
 	}
 	return change.link(db, tenant, l.Anchor, now)
 }
 
-// TryLink gives a tenant as Link would leave it, and changes nothing.
+// TryLink returns a tenant as Link would leave it, and changes nothing.
 func (s *Service) TryLink(ctx context.Context, actor models.Actor, slug string, link Link) (models.Tenant, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return models.Tenant{}, err

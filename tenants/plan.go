@@ -1,7 +1,6 @@
 package tenants
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,7 +14,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-const mostAllowedModels = 1000
+const maxAllowedModels = 1000
 
 // Powers lists what a plan's members_may can grant.
 var Powers = []models.Power{models.MayCaps, models.MayRoutes, models.MayWorkflows, models.MayKeys}
@@ -34,7 +33,7 @@ type PlanChange struct {
 	Version       *int64                       `json:"version" doc:"Refuse the change unless this is still the version"`
 }
 
-// NewPlan gives a plan with every default.
+// NewPlan returns a plan with every default.
 func NewPlan(name string) models.Plan {
 	plan := models.Plan{Name: name, BillUsage: true, MembersMay: []models.Power{models.MayCaps, models.MayRoutes, models.MayWorkflows}}
 	if name == models.DefaultPlan {
@@ -67,7 +66,7 @@ func planByID(db *gorm.DB, id int64) (models.Plan, error) {
 	return store.First[models.Plan](db.Where("id = ?", id), "plan")
 }
 
-// Plan gives an admin one plan.
+// Plan returns an admin one plan.
 func (s *Service) Plan(ctx context.Context, actor models.Actor, name string) (models.Plan, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return models.Plan{}, err
@@ -75,7 +74,7 @@ func (s *Service) Plan(ctx context.Context, actor models.Actor, name string) (mo
 	return planNamed(s.read(ctx), name)
 }
 
-// Plans gives an admin a page of the plans whose name contains some text.
+// Plans returns an admin a page of the plans whose name contains some text.
 func (s *Service) Plans(ctx context.Context, actor models.Actor, search string, paging store.Paging) (store.Page[models.Plan], error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return store.Page[models.Plan]{}, err
@@ -85,23 +84,36 @@ func (s *Service) Plans(ctx context.Context, actor models.Actor, search string, 
 
 // PutPlan creates a plan, or changes the fields that are named, from now on.
 func (s *Service) PutPlan(ctx context.Context, actor models.Actor, name string, change PlanChange) (plan models.Plan, err error) {
-	if err = cmp.Or(actor.RequireAdmin(), checkID("name", name)); err != nil {
+	if err = actor.RequireAdmin(); err != nil {
+		return plan, err
+	}
+	if err = checkID("name", name); err != nil {
 		return plan, err
 	}
 	edit := store.Edit{Action: "plan.save", Subject: name, Refresh: true}
 	err = s.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
 		before, err := planNamed(tx, name)
 		if models.Is(err, models.NotFound) {
-			before, err = NewPlan(name), nil
+			before = NewPlan(name)
+			err = nil
 		}
 		plan = change.applied(before)
-		if err = cmp.Or(err, store.Expect(&plan.Versioned, change.Version), errors.Join(checkPlan(plan), s.checkPlanPolicy(ctx, before, plan))); err != nil {
+		if err == nil {
+			err = store.Expect(&plan.Versioned, change.Version)
+		}
+		if err == nil {
+			err = errors.Join(checkPlan(plan), s.checkPlanPolicy(ctx, before, plan))
+		}
+		if err != nil {
 			return err
 		}
 		if err = store.Put(tx, &plan); err == nil && plan.MonthlyFee != before.MonthlyFee {
 			err = recordPlanFee(tx, plan, s.store.Clock.Now())
 		}
-		return cmp.Or(err, store.Compare(changes, ViewPlan(before), ViewPlan(plan)))
+		if err != nil {
+			return err
+		}
+		return store.Compare(changes, ViewPlan(before), ViewPlan(plan))
 	})
 	return plan, err
 }
@@ -110,8 +122,8 @@ func checkPlan(plan models.Plan) error {
 	switch {
 	case min(plan.MonthlyFee, plan.Included, plan.UnboundedCall) < 0 || plan.Markup < 0:
 		return models.Errorf(models.InvalidValue, "A plan's amounts and its markup must not be negative.")
-	case len(plan.AllowedModels) > mostAllowedModels:
-		return models.Invalid("allowed_models", "may name at most %d models", mostAllowedModels)
+	case len(plan.AllowedModels) > maxAllowedModels:
+		return models.Invalid("allowed_models", "may name at most %d models", maxAllowedModels)
 	case len(plan.MembersMay) > len(Powers) || slices.ContainsFunc(plan.MembersMay, func(p models.Power) bool { return !slices.Contains(Powers, p) }):
 		return models.Invalid("members_may", "may list only caps, routes, workflows and keys")
 	}
@@ -129,7 +141,7 @@ func (s *Service) checkPlanPolicy(ctx context.Context, before, plan models.Plan)
 	errs := []error{plan.Policy.Validate()}
 	for _, task := range slices.Sorted(maps.Keys(plan.Policy.Routes)) {
 		route := plan.Policy.Routes[task]
-		if len(plan.Policy.Routes) <= budget.MostRoutes && !reflect.DeepEqual(route, before.Policy.Routes[task]) {
+		if len(plan.Policy.Routes) <= budget.MaxRoutes && !reflect.DeepEqual(route, before.Policy.Routes[task]) {
 			errs = append(errs, s.checkRoute(ctx, task, route, &models.Plan{}))
 		}
 	}
@@ -153,7 +165,10 @@ func (s *Service) DeletePlan(ctx context.Context, actor models.Actor, name strin
 		if err = tx.Where("plan_id = ?", plan.ID).Limit(1).Find(&user).Error; user.ID != 0 {
 			return models.Errorf(models.Conflict, "The tenant %q is on this plan. Move its tenants to another first.", user.Slug)
 		}
-		return cmp.Or(err, tx.Delete(&plan).Error)
+		if err != nil {
+			return err
+		}
+		return tx.Delete(&plan).Error
 	})
 }
 

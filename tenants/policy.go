@@ -51,10 +51,10 @@ type policyEdit struct {
 	defaultRoutes map[string]budget.Route
 }
 
-// accept gives the policy to store in answer to the one that was asked for.
+// accept returns the policy to store in answer to the one that was asked for.
 func (e policyEdit) accept(ctx context.Context, asked budget.Policy) (budget.Policy, error) {
 	invalid := models.JoinErrors(asked.Validate())
-	if len(asked.Routes) > budget.MostRoutes || len(asked.ToolCosts) > budget.MostToolCosts {
+	if len(asked.Routes) > budget.MaxRoutes || len(asked.ToolCosts) > budget.MaxToolCosts {
 		return asked, invalid
 	}
 	policy, capsErr := e.acceptCaps(asked)
@@ -65,8 +65,11 @@ func (e policyEdit) accept(ctx context.Context, asked budget.Policy) (budget.Pol
 
 // acceptCaps deals with all of a policy but its routes.
 func (e policyEdit) acceptCaps(asked budget.Policy) (budget.Policy, error) {
-	old, plan := e.terms.Tenant.Policy, e.terms.Plan.Policy
-	old.Routes, plan.Routes, asked.Routes = nil, nil, nil
+	old := e.terms.Tenant.Policy
+	plan := e.terms.Plan.Policy
+	old.Routes = nil
+	plan.Routes = nil
+	asked.Routes = nil
 	fresh := changedCaps(old, asked)
 	withinPlan := fresh.Within(e.ceiling(plan))
 	refusal := e.actor.May(models.MayCaps, e.terms)
@@ -148,7 +151,10 @@ func (e policyEdit) mayReplace(task string) error {
 
 func (e policyEdit) checkNewRoute(ctx context.Context, task string, route budget.Route) error {
 	alone := budget.Policy{Routes: map[string]budget.Route{task: route}}
-	if err := cmp.Or(e.mayReplace(task), alone.Within(e.terms.Plan.Policy)); err != nil {
+	if err := e.mayReplace(task); err != nil {
+		return err
+	}
+	if err := alone.Within(e.terms.Plan.Policy); err != nil {
 		return err
 	}
 	if route.Locked && !e.actor.IsAdmin() {

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const strictPolicy = `{"max_usd_per_run": 1, "on_exceeded": "escalate", "tool_costs": {"pay*": {"cost_weight": 10, "irreversible": true}},
@@ -35,9 +35,11 @@ func TestAPolicyMayOnlyTightenItsPlan(t *testing.T) {
 		`{"routes": {"x": {"models": ["unpriced"]}}}`:                   "has no price",
 		`{"routes": {"x": {"models": ["demo-small"], "locked": true}}}`: "only by an admin",
 	} {
-		if message := testkit.Refused(t, f.putPolicy(member, policy), models.InvalidValue).Message; !strings.Contains(message, want) {
-			t.Errorf("%s: %s", policy, message)
-		}
+		t.Run(policy, func(t *testing.T) {
+			if message := testkit.Refused(t, f.putPolicy(member, policy), models.InvalidValue).Message; !strings.Contains(message, want) {
+				t.Errorf("%s: %s", policy, message)
+			}
+		})
 	}
 	testkit.Refused(t, f.putPolicy(admin, `{"max_usd_per_run": 2}`), models.InvalidValue)
 	testkit.Must(t, f.putPolicy(member, `{"max_usd_per_run": 0}`))
@@ -64,14 +66,16 @@ func TestMembersMayChangeOnlyTheirParts(t *testing.T) {
 		{`["routes"]`, newRoute, ""}, {`["routes"]`, newLimit, models.Forbidden},
 		{`["caps", "routes"]`, removeLocked, models.InvalidValue}, {`["keys"]`, start, models.Forbidden},
 	} {
-		member := f.member(c.may)
-		testkit.Must(t, f.putPolicy(admin, start))
-		if err := f.putPolicy(member, c.policy); c.want != "" {
-			testkit.Refused(t, err, c.want)
-		} else {
-			testkit.Must(t, err)
-			testkit.Equal(t, "own policy", f.acme().Tenant.Policy, parse[budget.Policy](t, c.policy))
-		}
+		t.Run(c.may, func(t *testing.T) {
+			member := f.member(c.may)
+			testkit.Must(t, f.putPolicy(admin, start))
+			if err := f.putPolicy(member, c.policy); c.want != "" {
+				testkit.Refused(t, err, c.want)
+			} else {
+				testkit.Must(t, err)
+				testkit.Equal(t, "own policy", f.acme().Tenant.Policy, parse[budget.Policy](t, c.policy))
+			}
+		})
 	}
 	member := f.member(`["caps", "routes"]`)
 	testkit.Refused(t, f.putPolicy(models.Actor{Kind: models.Member, TenantID: member.TenantID, ReadOnly: true}, start), models.Forbidden)

@@ -45,7 +45,10 @@ func (s *Service) Edit(ctx context.Context, actor models.Actor, slug, action str
 }
 
 func (s *Service) put(ctx context.Context, actor models.Actor, slug string, change TenantChange) error {
-	if err := cmp.Or(checkID("id", slug), checkCustomer(change.StripeCustomer.Value)); err != nil {
+	if err := checkID("id", slug); err != nil {
+		return err
+	}
+	if err := checkCustomer(change.StripeCustomer.Value); err != nil {
 		return err
 	}
 	known, err := tenantNamed(s.read(ctx), slug)
@@ -59,7 +62,10 @@ func (s *Service) put(ctx context.Context, actor models.Actor, slug string, chan
 	}
 	edit := store.Edit{Action: "tenant.save", Subject: slug, TenantID: known.ID}
 	return s.save(ctx, actor, edit, func(tx *gorm.DB, tenant *models.Tenant) error {
-		if err := cmp.Or(store.Expect(&tenant.Versioned, change.Version), change.apply(tx, tenant)); err != nil {
+		if err := store.Expect(&tenant.Versioned, change.Version); err != nil {
+			return err
+		}
+		if err := change.apply(tx, tenant); err != nil {
 			return err
 		}
 		return change.link(tx, tenant, anchor, s.store.Clock.Now())
@@ -115,5 +121,8 @@ func (s *Service) record(tx *gorm.DB, changes *store.Changes, before, after mode
 	if err == nil && (before.PlanID != after.PlanID || before.Closed != after.Closed || feeChanged) {
 		err = recordFee(tx, after, after.Negotiated.Apply(plan), s.store.Clock.Now())
 	}
-	return cmp.Or(err, store.Compare(changes, auditedOf(before, oldPlan), auditedOf(after, plan)))
+	if err != nil {
+		return err
+	}
+	return store.Compare(changes, auditedOf(before, oldPlan), auditedOf(after, plan))
 }

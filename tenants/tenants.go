@@ -69,12 +69,12 @@ func tenantNamed(db *gorm.DB, slug string) (models.Tenant, error) {
 	return store.Named[models.Tenant](db, "slug", slug, "tenant")
 }
 
-// Terms gives a tenant's terms, for code that has already checked who is asking.
+// Terms returns a tenant's terms, for code that has already checked who is asking.
 func (s *Service) Terms(ctx context.Context, tenantID int64) (*models.Terms, error) {
 	return s.terms.Get(ctx, tenantID)
 }
 
-// Find gives the terms of a tenant that the actor can reach. Any other is NotFound. Reaching is
+// Find returns the terms of a tenant that the actor can reach. Any other is NotFound. Reaching is
 // not reading: the operation that follows checks that.
 func (s *Service) Find(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
 	terms, err := s.bySlug.Get(ctx, slug)
@@ -87,7 +87,7 @@ func (s *Service) Find(ctx context.Context, actor models.Actor, slug string) (*m
 	return terms, nil
 }
 
-// ForCall gives the terms that a key spends under: its own tenant's, or those of the tenant that
+// ForCall returns the terms that a key spends under: its own tenant's, or those of the tenant that
 // it names. With create_tenants, a new name becomes a tenant on the default plan.
 func (s *Service) ForCall(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
 	switch {
@@ -122,13 +122,16 @@ func (s *Service) termsOf(ctx context.Context, tenant models.Tenant) (*models.Te
 }
 
 func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, err error) {
-	if common.plan, err = planByID(s.read(ctx), planID); err != nil {
+	common.plan, err = planByID(s.read(ctx), planID)
+	if err != nil {
 		return common, err
 	}
-	if common.halted, err = halted.Get(s.read(ctx)); err != nil {
+	common.halted, err = halted.Get(s.read(ctx))
+	if err != nil {
 		return common, err
 	}
-	if common.halts, err = halts.Get(s.read(ctx)); err != nil {
+	common.halts, err = halts.Get(s.read(ctx))
+	if err != nil {
 		return common, err
 	}
 	mode, err := stripeMode.Get(s.read(ctx))
@@ -144,7 +147,7 @@ func (s *Service) loadBasis(ctx context.Context, planID int64) (common basis, er
 // the whole of an id or a name, in any case.
 type Filter struct{ Search, Name, Plan string }
 
-// List gives a page of the tenants that the actor may read, by id.
+// List returns a page of the tenants that the actor may read, by id.
 func (s *Service) List(ctx context.Context, actor models.Actor, filter Filter, paging store.Paging) (page store.Page[*models.Terms], err error) {
 	if err = actor.Read(actor.TenantID); err != nil {
 		return page, err
@@ -158,10 +161,11 @@ func (s *Service) List(ctx context.Context, actor models.Actor, filter Filter, p
 		query = query.Where("id = ?", actor.TenantID)
 	}
 	if filter.Plan != "" {
-		query = query.Where("plan_id IN (SELECT id FROM plans WHERE name = ?)", models.Storable(filter.Plan, models.LongestName))
+		query = query.Where("plan_id IN (SELECT id FROM plans WHERE name = ?)", models.Storable(filter.Plan, models.MaxNameLength))
 	}
 	rows, err := store.ListByName(query, "slug", paging, func(t models.Tenant) string { return t.Slug })
-	page.Items, page.Next = make([]*models.Terms, len(rows.Items)), rows.Next
+	page.Items = make([]*models.Terms, len(rows.Items))
+	page.Next = rows.Next
 	for i := 0; i < len(rows.Items) && err == nil; i++ {
 		page.Items[i], err = s.termsOf(ctx, rows.Items[i])
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/tenants"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var admin = models.Farecap
@@ -92,8 +92,10 @@ func TestBadEditsNameTheirField(t *testing.T) {
 		`{"period_start": "15/01/2027"}`: "period_start", `{"bill_from": "2027-02-30"}`: "bill_from", `{"name": "a\u0000"}`: "name",
 		`{"stripe_customer": "cus_1"}`: "stripe_customer", `{"stripe_customer": "a/b"}`: "stripe_customer",
 	} {
-		_, err := f.Put(t.Context(), admin, "acme", parse[tenants.TenantChange](t, change))
-		testkit.Equal(t, change, testkit.Refused(t, err, models.InvalidValue).Field, field)
+		t.Run(change, func(t *testing.T) {
+			_, err := f.Put(t.Context(), admin, "acme", parse[tenants.TenantChange](t, change))
+			testkit.Equal(t, change, testkit.Refused(t, err, models.InvalidValue).Field, field)
+		})
 	}
 	_, err := f.Find(t.Context(), admin, "acme")
 	testkit.Refused(t, err, models.NotFound)
@@ -101,8 +103,10 @@ func TestBadEditsNameTheirField(t *testing.T) {
 		`{"members_may": ["all"]}`: "members_may", `{"policy": {"max_iterations": 0}}`: "policy.max_iterations",
 		`{"policy": {"routes": {"x": {"models": ["typo"]}}}}`: "policy.routes.x.models",
 	} {
-		_, err := f.PutPlan(t.Context(), admin, "pro", parse[tenants.PlanChange](t, change))
-		testkit.Equal(t, change, testkit.Refused(t, err, models.InvalidValue).Field, field)
+		t.Run(change, func(t *testing.T) {
+			_, err := f.PutPlan(t.Context(), admin, "pro", parse[tenants.PlanChange](t, change))
+			testkit.Equal(t, change, testkit.Refused(t, err, models.InvalidValue).Field, field)
+		})
 	}
 	_, err = f.Put(t.Context(), admin, "first", tenants.TenantChange{Version: new(int64(7))})
 	testkit.Refused(t, err, models.Conflict)
@@ -110,7 +114,8 @@ func TestBadEditsNameTheirField(t *testing.T) {
 
 func TestLinkingStartsBilling(t *testing.T) {
 	f := open(t)
-	anchor, linkedAt := models.At(testkit.Time("2026-12-15T08:00:00Z")), models.At(f.clock.Now())
+	anchor := models.At(testkit.Time("2026-12-15T08:00:00Z"))
+	linkedAt := models.At(f.clock.Now())
 	f.Anchor = func(context.Context, string) models.Time { return anchor }
 	expect := func(change string, want ...models.Time) {
 		t.Helper()
@@ -224,7 +229,8 @@ func TestListsSearchAndPage(t *testing.T) {
 			for _, terms := range page.Items {
 				pages += terms.Tenant.Slug
 			}
-			if paging.Cursor = page.Next; page.Next == "" {
+			paging.Cursor = page.Next
+			if page.Next == "" {
 				return pages
 			}
 		}

@@ -36,7 +36,8 @@ type TopUpView struct {
 func (s *Service) ViewTenant(actor models.Actor, terms *models.Terms) TenantView {
 	view := viewTenant(terms.Tenant, terms.Plan)
 	if !actor.IsAdmin() {
-		view.StripeCustomer, view.BillFrom = "", time.Time{}
+		view.StripeCustomer = ""
+		view.BillFrom = time.Time{}
 		view.Terms = models.Negotiated{}
 	}
 	if terms.Tenant.TopUp.Until <= s.store.Clock.Now() {

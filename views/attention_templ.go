@@ -20,7 +20,7 @@ type Concern struct {
 	Form templ.Component
 }
 
-const mostConcernsShown = 4
+const maxConcernsShown = 4
 
 func attention(concerns []Concern) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
@@ -77,7 +77,7 @@ func attention(concerns []Concern) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, concern := range concerns[:min(len(concerns), mostConcernsShown)] {
+			for _, concern := range concerns[:min(len(concerns), maxConcernsShown)] {
 				templ_7745c5c3_Err = concernItem(concern).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -88,15 +88,15 @@ func attention(concerns []Concern) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if len(concerns) > mostConcernsShown {
+		if len(concerns) > maxConcernsShown {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<details><summary>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var3 string
-			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(fmt.Sprint(len(concerns) - mostConcernsShown))
+			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(fmt.Sprint(len(concerns) - maxConcernsShown))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/attention.templ`, Line: 34, Col: 58}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/attention.templ`, Line: 34, Col: 57}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -106,7 +106,7 @@ func attention(concerns []Concern) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, concern := range concerns[mostConcernsShown:] {
+			for _, concern := range concerns[maxConcernsShown:] {
 				templ_7745c5c3_Err = concernItem(concern).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

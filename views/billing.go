@@ -10,8 +10,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// mostMatters is how many tenants' matters the Billing page spells out. The rest come as these are decided.
-const mostMatters = 20
+// maxIssues is how many tenants' matters the Billing page spells out. The rest come as these are decided.
+const maxIssues = 20
 
 // BillingPage is the Billing page. All has every tenant, and Shown those that were asked for.
 type BillingPage struct {
@@ -74,10 +74,10 @@ func billingTabs() []Link {
 	return tabs
 }
 
-func decisionDialog(standing *billing.Standing, matter billing.Matter, label, choice, class string) Dialog {
+func decisionDialog(standing *billing.Standing, issue billing.Issue, label, choice, class string) Dialog {
 	return Dialog{
-		Button: label, Class: "small " + class, Title: label + "?", Text: standing.Name + ": " + matter.Problem,
-		Action: Path("billing", "matters", standing.Tenant, string(matter.Kind), strconv.FormatInt(matter.ID, 10), choice),
+		Button: label, Class: "small " + class, Title: label + "?", Text: standing.Name + ": " + issue.Problem,
+		Action: Path("billing", "matters", standing.Tenant, string(issue.Kind), strconv.FormatInt(issue.ID, 10), choice),
 	}
 }
 

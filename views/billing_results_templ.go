@@ -409,7 +409,7 @@ func LinkResults(report *billing.LinkReport, options billing.LinkOptions) templ.
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-					case row.Misfit != billing.Fits && row.Misfit != billing.InTrial:
+					case row.SubscriptionProblem != billing.Fits && row.SubscriptionProblem != billing.InTrial:
 						templ_7745c5c3_Err = Badge(Dashed, "Doesn’t fit yet").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

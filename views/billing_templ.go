@@ -132,7 +132,7 @@ func Billing(data BillingPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if count := data.count(billing.NeedsPerson); count > 0 {
-				templ_7745c5c3_Err = billingMatters(data.All[:min(count, mostMatters)]).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = billingIssues(data.All[:min(count, maxIssues)]).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -173,7 +173,7 @@ func Billing(data BillingPage) templ.Component {
 	})
 }
 
-func billingMatters(standings []*billing.Standing) templ.Component {
+func billingIssues(standings []*billing.Standing) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -207,7 +207,7 @@ func billingMatters(standings []*billing.Standing) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, standing := range standings {
-				for _, matter := range standing.Matters {
+				for _, issue := range standing.Issues {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<li><div class=\"spread\"><a class=\"clip\" href=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -262,9 +262,9 @@ func billingMatters(standings []*billing.Standing) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var11 string
-					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(matter.Problem)
+					templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(issue.Problem)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/billing.templ`, Line: 60, Col: 27}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/billing.templ`, Line: 60, Col: 26}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 					if templ_7745c5c3_Err != nil {
@@ -275,9 +275,9 @@ func billingMatters(standings []*billing.Standing) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var12 string
-					templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(matter.NextStep)
+					templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(issue.NextStep)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/billing.templ`, Line: 61, Col: 26}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/billing.templ`, Line: 61, Col: 25}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 					if templ_7745c5c3_Err != nil {
@@ -287,25 +287,25 @@ func billingMatters(standings []*billing.Standing) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					if matter.Correct != "" {
-						templ_7745c5c3_Err = Confirm(decisionDialog(standing, matter, matter.Correct, "correct", "primary")).Render(ctx, templ_7745c5c3_Buffer)
+					if issue.Correct != "" {
+						templ_7745c5c3_Err = Confirm(decisionDialog(standing, issue, issue.Correct, "correct", "primary")).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					}
-					if matter.Separate != "" {
-						templ_7745c5c3_Err = Confirm(decisionDialog(standing, matter, matter.Separate, "separate", "")).Render(ctx, templ_7745c5c3_Buffer)
+					if issue.Separate != "" {
+						templ_7745c5c3_Err = Confirm(decisionDialog(standing, issue, issue.Separate, "separate", "")).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					}
-					if matter.Leave != "" {
-						templ_7745c5c3_Err = Confirm(decisionDialog(standing, matter, matter.Leave, "leave", "")).Render(ctx, templ_7745c5c3_Buffer)
+					if issue.Leave != "" {
+						templ_7745c5c3_Err = Confirm(decisionDialog(standing, issue, issue.Leave, "leave", "")).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					}
-					if matter.Correct == "" {
+					if issue.Correct == "" {
 						templ_7745c5c3_Err = Action("/billing/sync", "Check again", "small").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

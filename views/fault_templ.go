@@ -92,7 +92,7 @@ func Fault(fault *models.Error, unsent *UnsentForm) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = door(faultTitle(fault)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signInFrame(faultTitle(fault)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

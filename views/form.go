@@ -36,7 +36,7 @@ type Form struct {
 	conflict, overtaken bool
 }
 
-// Text gives a field, less the spaces around it, with line ends as \n.
+// Text returns a field, less the spaces around it, with line ends as \n.
 func (f *Form) Text(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(f.Values.Get(name), "\r\n", "\n"))
 }
@@ -81,7 +81,7 @@ func (f *Form) Money(name string) budget.Money {
 	return OrZero(f, name, budget.ParseMoney)
 }
 
-// Version gives the version of the row that the form was made from. 0 stands for a new row.
+// Version returns the version of the row that the form was made from. 0 stands for a new row.
 func (f *Form) Version() *int64 { return new(OrZero(f, "version", budget.ParseCount)) }
 
 // VersionOf is Version for a form that edits only part of a row, and that names the part with BasedOn.
@@ -107,7 +107,7 @@ func inForm(ctx context.Context, action string) context.Context {
 	return context.WithValue(ctx, actionKey{}, action)
 }
 
-// Refused gives the form with that action if it was just sent and refused, and otherwise nil.
+// Refused returns the form with that action if it was just sent and refused, and otherwise nil.
 func Refused(ctx context.Context, action string) *Form {
 	if posted := Who(ctx).Posted; posted != nil && posted.Action == action {
 		return posted

@@ -18,7 +18,7 @@ func Total(amount budget.Money) string { return dollars(amount, 2) }
 // Fare writes the amount of a run or a call, to five decimals: "$0.01562".
 func Fare(amount budget.Money) string { return dollars(amount, 5) }
 
-// dollars gives an amount too small for its decimals two digits of its own, so only true zero is $0.
+// dollars returns an amount too small for its decimals two digits of its own, so only true zero is $0.
 func dollars(amount budget.Money, places int32) string {
 	if amount == 0 {
 		return "$0"
@@ -53,7 +53,7 @@ func Percent[N ~int64](part, whole N) string {
 	return strings.Replace(ratio(part, whole).StringFixed(1), "-", "−", 1) + "%"
 }
 
-// Width gives part as a share of whole, from 0% to 100%, for an SVG attribute.
+// Width returns part as a share of whole, from 0% to 100%, for an SVG attribute.
 func Width[N ~int64](part, whole N) string {
 	if whole <= 0 {
 		return "0%"
@@ -84,7 +84,8 @@ func Date(ctx context.Context, at time.Time, zone *time.Location) string {
 
 // Dates writes the days from one instant to another: "Sep 1 – Sep 30".
 func Dates(ctx context.Context, from, to models.Time, zone *time.Location) string {
-	first, last := Date(ctx, from.Time(), zone), Date(ctx, to.Time(), zone)
+	first := Date(ctx, from.Time(), zone)
+	last := Date(ctx, to.Time(), zone)
 	if first == last {
 		return first
 	}

@@ -6,7 +6,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAmounts(t *testing.T) {
@@ -18,7 +18,9 @@ func TestAmounts(t *testing.T) {
 		"0.000000001": {"$0.000000001", "$0.000000001"},
 		"999.999999":  {"$1,000.00", "$1,000.00000"},
 	} {
-		testkit.Equal(t, amount, [2]string{Total(testkit.USD(amount)), Fare(testkit.USD(amount))}, want)
+		t.Run(amount, func(t *testing.T) {
+			testkit.Equal(t, amount, [2]string{Total(testkit.USD(amount)), Fare(testkit.USD(amount))}, want)
+		})
 	}
 	testkit.Equal(t, "a loss", Total(-41*budget.Dollar), "−$41.00")
 }

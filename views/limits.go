@@ -14,7 +14,8 @@ var (
 func limitField(kind *budget.Kind) Field {
 	field := Field{Name: kind.Name, Label: kind.Label, Hint: kind.Hint, Number: true, Placeholder: "No limit"}
 	if kind.Measure == budget.Charge {
-		field.Prefix, field.Placeholder = "$", "No cap"
+		field.Prefix = "$"
+		field.Placeholder = "No cap"
 	}
 	return field
 }

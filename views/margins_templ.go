@@ -28,8 +28,8 @@ type MarginsPage struct {
 	Plans   []models.Plan
 }
 
-// mostMarginRows is how many tasks or models are listed. They come worst first.
-const mostMarginRows = 25
+// maxMarginRows is how many tasks or models are listed. They come worst first.
+const maxMarginRows = 25
 
 func monthLink(month time.Time) Link {
 	return Link{WithQuery("/margins", "month", month.Format("2006-01")), month.Format("January")}
@@ -578,7 +578,7 @@ func marginsBy(what, note, unnamed string, rows []reports.Margin) templ.Componen
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for _, row := range rows[:min(len(rows), mostMarginRows)] {
+				for _, row := range rows[:min(len(rows), maxMarginRows)] {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<tr><th scope=\"row\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -704,7 +704,7 @@ func marginsBy(what, note, unnamed string, rows []reports.Margin) templ.Componen
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(rows) > mostMarginRows {
+			if len(rows) > maxMarginRows {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "<footer>The others have higher margins.</footer>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/internal/prose"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/views"
 )
 
@@ -19,8 +19,10 @@ func TestMarkdownRunsAndLoadsNothing(t *testing.T) {
 		"# A\n## B":                                      "<h3>A</h3>\n<h4>B</h4>",
 		prose.Markdown("- *a* [b](c) _d_ e_f &amp; `g`"): "<p>- *a* [b](c) _d_ e_f &amp;amp; `g`</p>",
 	} {
-		var html strings.Builder
-		testkit.Must(t, views.Markdown(source).Render(t.Context(), &html))
-		testkit.Equal(t, source, strings.TrimSpace(html.String()), want)
+		t.Run(source, func(t *testing.T) {
+			var html strings.Builder
+			testkit.Must(t, views.Markdown(source).Render(t.Context(), &html))
+			testkit.Equal(t, source, strings.TrimSpace(html.String()), want)
+		})
 	}
 }

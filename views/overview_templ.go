@@ -29,7 +29,7 @@ type OverviewPage struct {
 }
 
 const (
-	mostTenantsShown = 8
+	maxTenantsShown = 8
 	// busy is the number of runs from which the figures matter more than the checklist.
 	busy = 100
 )
@@ -260,8 +260,8 @@ func trend[N ~int64](now, before N, write func(N) string) string {
 // bestAndWorst keeps the two ends of a list that has the worst first, and puts the best first.
 func bestAndWorst(rows []reports.TenantMargin) []reports.TenantMargin {
 	ends := slices.Clone(rows)
-	if len(rows) > mostTenantsShown {
-		ends = slices.Delete(ends, mostTenantsShown/2, len(rows)-mostTenantsShown/2)
+	if len(rows) > maxTenantsShown {
+		ends = slices.Delete(ends, maxTenantsShown/2, len(rows)-maxTenantsShown/2)
 	}
 	slices.Reverse(ends)
 	return ends

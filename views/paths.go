@@ -34,7 +34,7 @@ func Here(ctx context.Context, pairs ...string) string {
 	return withQuery(current.EscapedPath(), query, pairs)
 }
 
-// Asked gives a value from the current address's query.
+// Asked returns a value from the current address's query.
 func Asked(ctx context.Context, name string) string { return Who(ctx).URL.Query().Get(name) }
 
 func withQuery(path string, query url.Values, pairs []string) string {

@@ -11,11 +11,15 @@ import (
 // doesn't turn at midnight has times in place of a last day.
 func periodLabel(terms *models.Terms, period models.Span) string {
 	zone := terms.Calendar.At(period.Start.Time()).PeriodZone()
-	first, last := period.Start.Time().In(zone), (period.End - 1).Time().In(zone)
-	from, to := "Jan 2, 2006", "Jan 2, 2006"
+	first := period.Start.Time().In(zone)
+	last := (period.End - 1).Time().In(zone)
+	from := "Jan 2, 2006"
+	to := "Jan 2, 2006"
 	switch {
 	case !startsDay(first) || !startsDay(period.End.Time().In(zone)):
-		from, to, last = dateAndTime, dateAndTime, period.End.Time().In(zone)
+		from = dateAndTime
+		to = dateAndTime
+		last = period.End.Time().In(zone)
 	case first.Year() == last.Year():
 		from = "Jan 2"
 	}

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAPeriodIsLabelledInTheZoneThatItFollows(t *testing.T) {
@@ -22,10 +22,12 @@ func TestAPeriodIsLabelledInTheZoneThatItFollows(t *testing.T) {
 		{models.Tenant{TimeZone: "Europe/Oslo", StripeAnchor: utc(3, 14, 32)}, "Jan 3, 2027, 14:32 – Feb 3, 2027, 14:32 (UTC)", "Feb 3, 14:32 (UTC)"},
 		{models.Tenant{TimeZone: "Europe/Oslo", PeriodStart: utc(4, 23, 0)}, "Jan 5 – Feb 4, 2027 (Europe/Oslo)", "Feb 5 (Europe/Oslo)"},
 	} {
-		terms, err := models.NewTerms(c.tenant, models.Plan{}, nil, false)
-		testkit.Must(t, err)
-		period := models.SpanOf(terms.Calendar.Month(time.Date(2027, time.January, 10, 0, 0, 0, 0, time.UTC)))
-		testkit.Equal(t, "the label", periodLabel(terms, period), c.label)
-		testkit.Equal(t, "the turn", periodTurn(terms, period.End), c.turn)
+		t.Run(c.label, func(t *testing.T) {
+			terms, err := models.NewTerms(c.tenant, models.Plan{}, nil, false)
+			testkit.Must(t, err)
+			period := models.SpanOf(terms.Calendar.Month(time.Date(2027, time.January, 10, 0, 0, 0, 0, time.UTC)))
+			testkit.Equal(t, "the label", periodLabel(terms, period), c.label)
+			testkit.Equal(t, "the turn", periodTurn(terms, period.End), c.turn)
+		})
 	}
 }

@@ -38,9 +38,9 @@ func ModelSlot(row string, slot int) string {
 	return fmt.Sprintf("%s.fallback_%d", row, slot)
 }
 
-// slots gives a field for each of the route's models, and one for another.
+// slots returns a field for each of the route's models, and one for another.
 func (row routeRow) slots() (fields []Field) {
-	for slot, model := range append(slices.Clone(row.Models), "")[:min(len(row.Models)+1, budget.MostRouteModels)] {
+	for slot, model := range append(slices.Clone(row.Models), "")[:min(len(row.Models)+1, budget.MaxRouteModels)] {
 		fields = append(fields, Field{Name: ModelSlot(row.field, slot), Label: fmt.Sprintf("%s, model %d", row.name(), slot+1), Value: model})
 	}
 	return fields

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestSchedulesInWords(t *testing.T) {
@@ -23,6 +23,8 @@ func TestSchedulesInWords(t *testing.T) {
 		"0 8 * * mon,wed-": "",
 		"@daily":           "",
 	} {
-		testkit.Equal(t, cron, scheduleWords(cron), cmp.Or(words, cron))
+		t.Run(cron, func(t *testing.T) {
+			testkit.Equal(t, cron, scheduleWords(cron), cmp.Or(words, cron))
+		})
 	}
 }

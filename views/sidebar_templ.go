@@ -11,12 +11,12 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import "strconv"
 
-// MostAlertsCounted is where the sidebar's count of new alerts stops.
-const MostAlertsCounted = 100
+// MaxAlertsCounted is where the sidebar's count of new alerts stops.
+const MaxAlertsCounted = 100
 
 func newAlertsText(count int) string {
-	if count >= MostAlertsCounted {
-		return strconv.Itoa(MostAlertsCounted-1) + "+ new"
+	if count >= MaxAlertsCounted {
+		return strconv.Itoa(MaxAlertsCounted-1) + "+ new"
 	}
 	return strconv.Itoa(count) + " new"
 }

@@ -8,7 +8,7 @@ import (
 // Snippet is code that makes a first call through Farecap.
 type Snippet struct{ Client, Code string }
 
-// Snippets gives one for each client. Each reads the key from FARECAP_KEY, and names the run per call.
+// Snippets returns one for each client. Each reads the key from FARECAP_KEY, and names the run per call.
 func Snippets(origin, chatModel, messagesModel string) []Snippet {
 	quoted := func(model string) string { return strings.ReplaceAll(strconv.Quote(model), "'", `\u0027`) }
 	fill := strings.NewReplacer("ORIGIN", origin, "CHAT_MODEL", quoted(chatModel), "MESSAGES_MODEL", quoted(messagesModel),

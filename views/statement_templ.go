@@ -585,7 +585,7 @@ func statementUsage(terms *models.Terms, s *reports.Statement) templ.Component {
 	})
 }
 
-func statementCells(line reports.Line) templ.Component {
+func statementCells(line reports.StatementLine) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

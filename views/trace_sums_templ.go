@@ -64,7 +64,7 @@ func TraceSums(data TracePage) templ.Component {
 }
 
 func sharesNote(count int) string {
-	if count < reports.MostShares {
+	if count < reports.MaxShares {
 		return "Dearest first."
 	}
 	return "The dearest " + strconv.Itoa(count) + ". The file of runs has them all."

@@ -43,7 +43,7 @@ func With(ctx context.Context, viewer *Viewer) context.Context {
 	return context.WithValue(ctx, viewerKey{}, viewer)
 }
 
-// Who gives the viewer of the page that is being rendered.
+// Who returns the viewer of the page that is being rendered.
 func Who(ctx context.Context) *Viewer { return ctx.Value(viewerKey{}).(*Viewer) }
 
 // IsAdmin reports whether the viewer is an admin.

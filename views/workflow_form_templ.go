@@ -125,7 +125,7 @@ func WorkflowForm(d WorkflowDraft) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						for row, watched := range withSpares(d.Work.Sources, workflows.MostSources) {
+						for row, watched := range withSpares(d.Work.Sources, workflows.MaxSources) {
 							templ_7745c5c3_Err = sourceRow(row, watched).Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
@@ -400,7 +400,7 @@ func agentFields(brief agent.Brief) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for row, server := range withSpares(brief.Servers, workflows.MostServers) {
+			for row, server := range withSpares(brief.Servers, workflows.MaxServers) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<li class=\"named-address with-token\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

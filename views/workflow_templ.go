@@ -36,10 +36,10 @@ func (w *WorkflowDetail) path(below ...string) string {
 }
 
 func (w *WorkflowDetail) worstCase() string {
-	if w.Estimate.Most == nil {
+	if w.Estimate.WorstCase == nil {
 		return "No cap"
 	}
-	return w.Estimate.Most.Dollars()
+	return w.Estimate.WorstCase.Dollars()
 }
 
 func (w *WorkflowDetail) worstCaseNote() string {
@@ -318,9 +318,9 @@ func workflowStart(w WorkflowDetail, may bool) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var11 string
-				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(Fare(min(line.Each, *cmp.Or(w.Estimate.Most, &line.Each))))
+				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(Fare(min(line.Each, *cmp.Or(w.Estimate.WorstCase, &line.Each))))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workflow.templ`, Line: 109, Col: 66}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/workflow.templ`, Line: 109, Col: 71}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 				if templ_7745c5c3_Err != nil {

@@ -79,7 +79,8 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	config.MaxBody = cmp.Or(config.MaxBody, DefaultMaxBody)
 	config.GatewayMemory = cmp.Or(config.GatewayMemory, DefaultGatewayMemory)
 	a := &App{Config: config, closing: make(chan struct{})}
-	a.echo, a.metrics = a.newEcho(), newMetrics()
+	a.echo = a.newEcho()
+	a.metrics = newMetrics()
 	for _, step := range []func(context.Context) error{
 		a.claimFolder, a.openCore,
 		a.openGateway, a.openBilling, a.openWorkflows, a.openAPI, a.openPanel,
@@ -101,7 +102,8 @@ func (a *App) claimFolder(context.Context) (err error) {
 }
 
 func (a *App) openCore(ctx context.Context) (err error) {
-	if a.Store, err = store.Open(ctx, a.Config.Store); err != nil {
+	a.Store, err = store.Open(ctx, a.Config.Store)
+	if err != nil {
 		return err
 	}
 	a.Catalog = catalog.New(a.Store, a.Config.Providers)
@@ -109,7 +111,8 @@ func (a *App) openCore(ctx context.Context) (err error) {
 	a.Reports = reports.New(a.Store)
 	a.Jobs = jobs.New(a.Store)
 	a.workers = append(a.workers, a.Jobs.Run)
-	if a.Auth, err = auth.New(a.Store, a.Config.AdminKey); err != nil {
+	a.Auth, err = auth.New(a.Store, a.Config.AdminKey)
+	if err != nil {
 		return err
 	}
 	a.Ledger, err = ledger.Start(ctx, a.Store, ledger.Config{Terms: a.Tenants.Terms, Violated: workflows.SuspendSchedule, Committed: a.metrics.committed})

@@ -57,7 +57,7 @@ func (a *App) hearStripe(c echo.Context) error {
 	if err != nil {
 		return c.String(http.StatusRequestEntityTooLarge, "The event must be at most 1 MiB, and arrive within 30 seconds.\n")
 	}
-	if err = a.Billing.Hear(request.Context(), payload, request.Header.Get("Stripe-Signature")); err == nil {
+	if err = a.Billing.HandleWebhook(request.Context(), payload, request.Header.Get("Stripe-Signature")); err == nil {
 		return c.NoContent(http.StatusNoContent)
 	}
 	if models.Is(err, models.Internal) {

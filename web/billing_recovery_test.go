@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // owingAQuarter is a server whose tenant owes $0.25, and the environment in which commands reach its Stripe.
@@ -54,7 +54,8 @@ func TestARestoredBackupSendsNothingAgain(t *testing.T) {
 		t.Skip("backup and restore are for SQLite")
 	}
 	server, fake, env := owingAQuarter(t)
-	file, restored := filepath.Join(t.TempDir(), "backup"), store.Config{Dir: t.TempDir(), Secret: server.Config.Store.Secret}
+	file := filepath.Join(t.TempDir(), "backup")
+	restored := store.Config{Dir: t.TempDir(), Secret: server.Config.Store.Secret}
 	testkit.Must(t, apptest.Command(t, server.Config.Store, nil, "backup", file).Run())
 	server.API(http.MethodPost, "/billing/sync", "")
 	testkit.Must(t, apptest.Command(t, restored, nil, "restore", file).Run())

@@ -16,9 +16,9 @@ import (
 	"github.com/stripe/stripe-go/v76/webhook"
 
 	"github.com/farecap/farecap/billing"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakestripe"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/demo/fakestripe"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -92,8 +92,10 @@ func TestStripesWebhookNeedsItsSignature(t *testing.T) {
 	server := apptest.Start(t, withStripe(fakestripe.New(time.Now), "")).As("")
 	const event = `{"type": "invoice.finalized", "data": {"object": {"customer": "cus_1"}}}`
 	for secret, want := range map[string]int{"whsec_test": http.StatusNoContent, "whsec_other": http.StatusBadRequest} {
-		signed := webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: []byte(event), Secret: secret})
-		testkit.Equal(t, secret, server.Do(http.MethodPost, "/stripe/webhook", event, "Stripe-Signature", signed.Header).Status, want)
+		t.Run(secret, func(t *testing.T) {
+			signed := webhook.GenerateTestSignedPayload(&webhook.UnsignedPayload{Payload: []byte(event), Secret: secret})
+			testkit.Equal(t, secret, server.Do(http.MethodPost, "/stripe/webhook", event, "Stripe-Signature", signed.Header).Status, want)
+		})
 	}
 	testkit.Equal(t, "too large", server.Do(http.MethodPost, "/stripe/webhook", strings.Repeat(" ", billing.LargestWebhook+1)).Status, http.StatusRequestEntityTooLarge)
 }

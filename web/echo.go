@@ -33,13 +33,13 @@ func (a *App) callerAddress() echo.IPExtractor {
 	return echo.ExtractIPFromXFFHeader(trusted...)
 }
 
-// answerWithin frees the memory and the seat of a caller that stops reading. The time counts from the
+// answerWithin frees the memory and the ticket of a caller that stops reading. The time counts from the
 // answer's first byte, so slow work is not cut short.
-func answerWithin(patience time.Duration) echo.MiddlewareFunc {
+func answerWithin(timeouts time.Duration) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			c.Response().Before(func() {
-				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(patience)) // Then the write fails too.
+				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(timeouts)) // Then the write fails too.
 			})
 			return next(c)
 		}
@@ -50,12 +50,14 @@ func answerWithin(patience time.Duration) echo.MiddlewareFunc {
 // debug level. It logs the route and not the path, which can hold a sign-in link.
 func logRequests(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		began, id := time.Now(), "req_"+strconv.FormatUint(rand.Uint64(), 36)
+		began := time.Now()
+		id := "req_" + strconv.FormatUint(rand.Uint64(), 36)
 		c.Response().Header()[requestid.Header] = []string{id}
 		if err := next(c); err != nil {
 			c.Error(err)
 		}
-		status, level := c.Response().Status, slog.LevelDebug
+		status := c.Response().Status
+		level := slog.LevelDebug
 		if status == http.StatusInternalServerError {
 			level = slog.LevelError
 		}

@@ -10,11 +10,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAnAnswerThatNobodyReadsIsGivenUp(t *testing.T) {
-	e, written := echo.New(), make(chan error, 1)
+	e := echo.New()
+	written := make(chan error, 1)
 	e.GET("/", func(c echo.Context) error {
 		written <- c.Blob(http.StatusOK, "text/plain", make([]byte, 64<<20))
 		return nil

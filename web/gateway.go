@@ -20,7 +20,7 @@ func (a *App) openGateway(ctx context.Context) error {
 			return a.Config.PublicURL.JoinPath(views.RunPath(tenant, run)).String()
 		},
 		Observe: func(call gateway.Observation) {
-			requests.WithLabelValues(call.Protocol, string(call.Decision), string(call.Code)).Inc()
+			requests.WithLabelValues(call.Protocol, string(call.Disposition), string(call.Code)).Inc()
 		},
 	})
 	a.echo.Any("/v1/*", echo.WrapHandler(a.Gateway))

@@ -31,9 +31,12 @@ func newMetrics() *metrics {
 	m.endings = m.counter("calls_total", "Entries of model calls, by how the call ended.", "ending")
 	m.toolCalls = m.counter("tool_calls_total", "Tool calls, by how they were judged.", "result")
 	tokens := m.counter("tokens_total", "Tokens that were booked.", "direction")
-	m.inputTokens, m.outputTokens = tokens.WithLabelValues("input"), tokens.WithLabelValues("output")
+	m.inputTokens = tokens.WithLabelValues("input")
+	m.outputTokens = tokens.WithLabelValues("output")
 	money := m.counter("usd_total", "Dollars that were booked. The ledger has the exact amounts.", "kind")
-	m.cost, m.charge, m.saved = money.WithLabelValues("cost"), money.WithLabelValues("charge"), money.WithLabelValues("saved")
+	m.cost = money.WithLabelValues("cost")
+	m.charge = money.WithLabelValues("charge")
+	m.saved = money.WithLabelValues("saved")
 	m.waits = m.factory.NewHistogram(prometheus.HistogramOpts{
 		Name: "wait_seconds", Help: "How long calls waited for room, of those that did.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 9),
 	})

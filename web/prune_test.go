@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/alerts"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 

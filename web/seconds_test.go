@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 

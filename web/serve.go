@@ -15,15 +15,15 @@ const (
 	// bodyTimeout covers bodies that no handler reads. The server lifts it at a body's end.
 	bodyTimeout = 30 * time.Second
 	// answerTimeout is how long a caller of the API has to take an answer.
-	answerTimeout = time.Minute
-	idleTimeout   = 2 * time.Minute
-	mostHeader    = 64 << 10
+	answerTimeout  = time.Minute
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
 )
 
 // Serve takes requests and runs the background work until ctx ends. Then it finishes open calls.
 func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
-		Handler: a, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: mostHeader,
+		Handler: a, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	ctx, stop := context.WithCancel(ctx)

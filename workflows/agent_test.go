@@ -14,9 +14,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/workflows/agent/sample"
 )
 
@@ -61,7 +61,8 @@ func TestAPausedAgentGoesOnFromWhereItWas(t *testing.T) {
 				defer eachRequestExtendsTheLast(t, u.provider(protocol, nil))
 			}
 			u.samplePolicy("pause")
-			tools, path := u.disputes(nil), u.start()
+			tools := u.disputes(nil)
+			path := u.start()
 			paused := u.await(path)
 			is(t, paused, "status", "paused", "violation.limit_name", "max_irreversible_per_run", "violation.tool_name", "refund")
 			says(t, paused.Text("output"), "I have to stop here", "Orchard Cafe")
@@ -107,7 +108,8 @@ func eachRequestExtendsTheLast(t *testing.T, fake *fakeprovider.Provider) {
 func TestAnAgentThatARuleStopsStillAnswers(t *testing.T) {
 	u := newUser(t)
 	u.samplePolicy("stop")
-	tools, run := u.disputes(nil), u.run()
+	tools := u.disputes(nil)
+	run := u.run()
 	is(t, run, "status", "stopped")
 	says(t, run.Text("output"), "I have to stop here")
 	testkit.Equal(t, "refunds", len(tools.Refunded()), 2)
@@ -115,7 +117,8 @@ func TestAnAgentThatARuleStopsStillAnswers(t *testing.T) {
 
 func calling(name string) func(string, fakeprovider.Call, *fakeprovider.Reply) {
 	return func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
-		if *reply = (fakeprovider.Reply{Text: "That is all."}); !call.Prompt().ToolsOff {
+		*reply = (fakeprovider.Reply{Text: "That is all."})
+		if !call.Prompt().ToolsOff {
 			*reply = fakeprovider.Reply{Calls: []wire.ToolCall{{Name: name, Arguments: "{}"}}}
 		}
 	}
@@ -164,16 +167,19 @@ func TestAnAgentOutwaitsAPassingFailureButNotARefusal(t *testing.T) {
 
 func TestAnAgentDoesNotRepeatACallThatTheProviderTook(t *testing.T) {
 	for route, calls := range map[string]int{`["cheap"]`: 1, `["strong","cheap"]`: 2} {
-		u := newUser(t)
-		fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
-			if *reply = (fakeprovider.Reply{Status: http.StatusServiceUnavailable}); call.Number == 1 {
-				*reply = fakeprovider.Reply{Text: "That is all.", Drop: true}
-			}
+		t.Run(route, func(t *testing.T) {
+			u := newUser(t)
+			fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+				*reply = (fakeprovider.Reply{Status: http.StatusServiceUnavailable})
+				if call.Number == 1 {
+					*reply = fakeprovider.Reply{Text: "That is all.", Drop: true}
+				}
+			})
+			u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":`+route+`}}}`)
+			u.save(`{"kind":"agent","task":"Go."}`)
+			is(t, u.run(), "status", "failed")
+			testkit.Equal(t, "calls on "+route, len(fake.Calls()), calls)
 		})
-		u.API(http.MethodPut, acme+"/policy", `{"routes":{"agent":{"models":`+route+`}}}`)
-		u.save(`{"kind":"agent","task":"Go."}`)
-		is(t, u.run(), "status", "failed")
-		testkit.Equal(t, "calls on "+route, len(fake.Calls()), calls)
 	}
 }
 
@@ -182,7 +188,8 @@ func TestAnAgentGivesOnlyItsOwnServerItsReasoningBack(t *testing.T) {
 		`"function":{"name":"check_budget","arguments":"{}"},"extra_content":{"google":{"thought_signature":"c2ln"}}}]}`
 	u := newUser(t)
 	fake := u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
-		if *reply = (fakeprovider.Reply{}); call.Number == 1 {
+		*reply = (fakeprovider.Reply{})
+		if call.Number == 1 {
 			reply.Raw = `{"choices":[{"message":` + said + `,"finish_reason":"tool_calls"}],"usage":{"prompt_tokens":9,"completion_tokens":9}}`
 		} else {
 			reply.Status = http.StatusServiceUnavailable
@@ -210,27 +217,31 @@ func TestStoppingAnAgentCutsItsToolCall(t *testing.T) {
 
 func TestAHaltedAgentWaitsAndRepeatsNothing(t *testing.T) {
 	for path, field := range map[string]string{"/halt": "halted", acme: "suspended"} {
-		u, cut := newUser(t), make(chan struct{}, 1)
-		tools := u.disputes(func(tools *sample.Disputes, r *http.Request) {
-			if hangAfterFirstRefund(tools, r); r.Context().Err() != nil {
-				store.Nudge(cut)
-			}
+		t.Run(path, func(t *testing.T) {
+			u := newUser(t)
+			cut := make(chan struct{}, 1)
+			tools := u.disputes(func(tools *sample.Disputes, r *http.Request) {
+				if hangAfterFirstRefund(tools, r); r.Context().Err() != nil {
+					store.Nudge(cut)
+				}
+			})
+			run := u.start()
+			testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
+			u.API(http.MethodPut, path, fmt.Sprintf(`{%q:true}`, field))
+			<-cut
+			testkit.Eventually(t, "the run waits", func() bool { return u.API(http.MethodGet, run, "").Text("stage") == "" })
+			is(t, u.API(http.MethodGet, run, ""), "status", "running")
+			u.API(http.MethodPut, path, fmt.Sprintf(`{%q:false}`, field))
+			is(t, u.await(run), "status", "finished")
+			testkit.Equal(t, "refunds", tools.Refunded(), []string{"ch_7a1", "ch_7c9", "ch_7f4", "ch_802"})
 		})
-		run := u.start()
-		testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
-		u.API(http.MethodPut, path, fmt.Sprintf(`{%q:true}`, field))
-		<-cut
-		testkit.Eventually(t, "the run waits", func() bool { return u.API(http.MethodGet, run, "").Text("stage") == "" })
-		is(t, u.API(http.MethodGet, run, ""), "status", "running")
-		u.API(http.MethodPut, path, fmt.Sprintf(`{%q:false}`, field))
-		is(t, u.await(run), "status", "finished")
-		testkit.Equal(t, "refunds", tools.Refunded(), []string{"ch_7a1", "ch_7c9", "ch_7f4", "ch_802"})
 	}
 }
 
 func TestAHaltedRunCanStillBeStopped(t *testing.T) {
 	u := newUser(t)
-	tools, run := u.disputes(hangAfterFirstRefund), u.start()
+	tools := u.disputes(hangAfterFirstRefund)
+	run := u.start()
 	testkit.Eventually(t, "a refund is out", func() bool { return len(tools.Refunded()) == 1 })
 	u.API(http.MethodPut, "/halt", `{"halted":true}`)
 	testkit.Eventually(t, "the run waits", func() bool { return u.API(http.MethodGet, run, "").Text("stage") == "" })

@@ -11,13 +11,13 @@ import (
 
 // workflowBaseline is what a digest has reported of one source so far.
 type workflowBaseline struct {
-	WorkflowID int64         `gorm:"primaryKey;autoIncrement:false"`
-	Source     string        `gorm:"primaryKey"`
-	Lines      []source.Line `gorm:"serializer:json"`
+	WorkflowID int64                `gorm:"primaryKey;autoIncrement:false"`
+	Source     string               `gorm:"primaryKey"`
+	Lines      []source.OutlineLine `gorm:"serializer:json"`
 }
 
 func (s *Service) baselinesOf(workflowID int64) digest.LoadBaseline {
-	return func(ctx context.Context, name string) ([]source.Line, error) {
+	return func(ctx context.Context, name string) ([]source.OutlineLine, error) {
 		var row workflowBaseline
 		err := s.store.Read.WithContext(ctx).Where("workflow_id = ? AND source = ?", workflowID, name).Find(&row).Error
 		return row.Lines, err

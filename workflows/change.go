@@ -18,10 +18,10 @@ import (
 
 // The limits of a workflow.
 const (
-	MostSources = 50
-	MostServers = 10
-	mostPasted  = 512 << 10
-	longestText = 64 << 10
+	MaxSources     = 50
+	MaxServers     = 10
+	maxPastedBytes = 512 << 10
+	maxTextLength  = 64 << 10
 )
 
 // Change names the fields of a workflow to change.
@@ -46,13 +46,17 @@ type ServerChange struct {
 
 func (c *Change) apply(w *Workflow, vault *store.Vault) (err error) {
 	nameErr := models.CheckID("name", w.Name)
-	if err = cmp.Or(store.Expect(&w.Versioned, c.Version), c.applyKind(w)); err != nil {
+	if err = store.Expect(&w.Versioned, c.Version); err != nil {
+		return cmp.Or(nameErr, err)
+	}
+	if err = c.applyKind(w); err != nil {
 		return cmp.Or(nameErr, err)
 	}
 	c.Schedule.Apply(&w.Schedule, "")
 	c.ScheduleSuspended.Apply(&w.ScheduleSuspended, false)
 	w.Schedule = strings.Join(strings.Fields(w.Schedule), " ")
-	if w.ScheduleSuspended = w.ScheduleSuspended && w.Schedule != ""; w.Schedule != "" {
+	w.ScheduleSuspended = w.ScheduleSuspended && w.Schedule != ""
+	if w.Schedule != "" {
 		_, err = parseSchedule(w.Schedule)
 	}
 	c.Cap.ApplyOptional(&w.Cap)
@@ -80,16 +84,19 @@ func (c *Change) applyKind(w *Workflow) error {
 
 func (c *Change) applyDigest(work *Work) error {
 	c.Sources.Apply(&work.Sources, nil)
-	if work.Sources = slices.Clone(work.Sources); len(work.Sources) == 0 || len(work.Sources) > MostSources {
-		return models.Invalid("sources", "must list from 1 to %d sources", MostSources)
+	work.Sources = slices.Clone(work.Sources)
+	if len(work.Sources) == 0 || len(work.Sources) > MaxSources {
+		return models.Invalid("sources", "must list from 1 to %d sources", MaxSources)
 	}
-	names, pasted := map[string]bool{}, 0
+	names := map[string]bool{}
+	pasted := 0
 	var errs []error
 	for at := range work.Sources {
-		watched, field := &work.Sources[at], fmt.Sprintf("sources[%d].", at)
+		watched := &work.Sources[at]
+		field := fmt.Sprintf("sources[%d].", at)
 		errs = append(errs, cleanSource(watched, field, names))
-		if pasted += len(watched.Text); pasted > mostPasted && watched.Text != "" {
-			errs = append(errs, models.Invalid(field+"text", "takes the pasted text past %d KiB in all", mostPasted>>10))
+		if pasted += len(watched.Text); pasted > maxPastedBytes && watched.Text != "" {
+			errs = append(errs, models.Invalid(field+"text", "takes the pasted text past %d KiB in all", maxPastedBytes>>10))
 		}
 	}
 	return errors.Join(errs...)
@@ -126,20 +133,21 @@ func (c *Change) applyAgent(brief *agent.Brief, vault *store.Vault) (err error) 
 
 // changedServers keeps a token only for the address that it was given for, so that nobody can have it sent to their own.
 func changedServers(stored []agent.Server, changes []ServerChange, vault *store.Vault) (servers []agent.Server, err error) {
-	if len(changes) > MostServers {
-		return nil, models.Invalid("mcp_servers", "may list %d servers at most", MostServers)
+	if len(changes) > MaxServers {
+		return nil, models.Invalid("mcp_servers", "may list %d servers at most", MaxServers)
 	}
 	names := map[string]bool{}
 	var errs []error
 	for at, change := range changes {
-		server, field := agent.Server{Name: change.Name, URL: change.URL}, fmt.Sprintf("mcp_servers[%d].", at)
+		server := agent.Server{Name: change.Name, URL: change.URL}
+		field := fmt.Sprintf("mcp_servers[%d].", at)
 		if err = cleanAddress(field, &server.Name, &server.URL); err != nil {
 			errs = append(errs, err)
 			continue
 		}
 		if change.Token != nil {
 			token := strings.TrimSpace(*change.Token)
-			if len(token) > longestText/8 || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+			if len(token) > maxTextLength/8 || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 				errs = append(errs, models.Invalid(field+"token", "must be one line of plain characters, of at most 8 KiB"))
 			}
 			server.SealedToken = vault.Seal(strings.TrimPrefix(token, "Bearer "))
@@ -162,12 +170,13 @@ func storedServer(stored []agent.Server, server agent.Server) int {
 
 // cleanAddress names an address after itself if it has no name.
 func cleanAddress(field string, name, address *string) (err error) {
-	if *address, err = publicnet.CleanURL(*address); err != nil {
+	*address, err = publicnet.CleanURL(*address)
+	if err != nil {
 		return models.Invalid(field+"url", "%s", err)
 	}
 	parsed, err := url.Parse(*address)
 	if err == nil {
-		*name = cmp.Or(strings.TrimSpace(*name), models.Storable(parsed.Host+strings.TrimSuffix(parsed.Path, "/"), models.LongestName))
+		*name = cmp.Or(strings.TrimSpace(*name), models.Storable(parsed.Host+strings.TrimSuffix(parsed.Path, "/"), models.MaxNameLength))
 	}
 	return err
 }
@@ -181,9 +190,9 @@ func claimName(taken map[string]bool, field, name string) error {
 }
 
 func cleanText(field string, text *string) error {
-	if len(*text) > longestText {
-		return models.Invalid(field, "may have at most %d KiB", longestText>>10)
+	if len(*text) > maxTextLength {
+		return models.Invalid(field, "may have at most %d KiB", maxTextLength>>10)
 	}
-	*text = strings.TrimSpace(strings.ReplaceAll(models.Storable(*text, longestText), "\r\n", "\n"))
+	*text = strings.TrimSpace(strings.ReplaceAll(models.Storable(*text, maxTextLength), "\r\n", "\n"))
 	return nil
 }

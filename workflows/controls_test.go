@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 	"github.com/farecap/farecap/workflows/agent/sample"
 )

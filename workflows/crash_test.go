@@ -11,9 +11,9 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/tidwall/gjson"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // crashable serves with the real binary. crash kills it with SIGKILL, and serves again on the same data.
@@ -60,7 +60,8 @@ func TestAKilledDigestPaysForNoFinishedStepTwice(t *testing.T) {
 
 func TestAKilledAgentDoesNotRepeatItsToolCall(t *testing.T) {
 	u, crash := crashable(t)
-	tools, path := u.disputes(hangAfterFirstRefund), u.start()
+	tools := u.disputes(hangAfterFirstRefund)
+	path := u.start()
 	testkit.Eventually(t, "a refund is made, and not yet answered", func() bool { return len(tools.Refunded()) == 1 })
 	run := crash().await(path)
 	is(t, run, "status", "finished", "tool_calls", "10", "turns", "11")

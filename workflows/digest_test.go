@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 )
 
@@ -21,7 +21,8 @@ func pricing(pro, token int) string {
 func TestADigestReportsAndPaysForOnlyWhatChanged(t *testing.T) {
 	for _, protocol := range []string{"offline", "openai", "anthropic"} {
 		t.Run(protocol, func(t *testing.T) {
-			u, site := newUser(t), newSite(t)
+			u := newUser(t)
+			site := newSite(t)
 			if protocol != "offline" {
 				u.provider(protocol, nil)
 			}
@@ -172,14 +173,16 @@ func TestTheCheapStepsLeaveTheDraftItsTokens(t *testing.T) {
 }
 
 func TestAStoppedDigestsChangesAreStillNew(t *testing.T) {
-	u, release := newUser(t), make(chan struct{})
+	u := newUser(t)
+	release := make(chan struct{})
 	fake := u.provider("openai", func(task string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
 		if task == "digest_draft" {
 			reply.Until = release
 		}
 	})
 	u.paste("Pro costs $49.")
-	path, queued := u.start(), u.start()
+	path := u.start()
+	queued := u.start()
 	testkit.Eventually(t, "the draft is out", func() bool { return callsOf(fake, "digest_draft") == 1 })
 	is(t, u.API(http.MethodGet, queued, ""), "stage", "queued")
 	u.API(http.MethodPost, path+"/stop", "")
@@ -191,7 +194,8 @@ func TestAStoppedDigestsChangesAreStillNew(t *testing.T) {
 }
 
 func TestASourceOnAPrivateAddressIsNotFetched(t *testing.T) {
-	u, site := userOf(t, apptest.Start(t, func(config *web.Config) { config.Guard = nil }).Client), newSite(t)
+	u := userOf(t, apptest.Start(t, func(config *web.Config) { config.Guard = nil }).Client)
+	site := newSite(t)
 	site.pages.Store("/", "A secret.")
 	u.save(`{"kind":"digest","sources":[{"url":%q}]}`, site.URL)
 	run := u.run()

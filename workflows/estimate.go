@@ -11,12 +11,12 @@ import (
 
 // Estimate is the most that a run could charge if it started now.
 type Estimate struct {
-	Most  *budget.Money `json:"worst_case_usd" doc:"Null if no cap applies"`
-	Limit string        `json:"limit_name,omitzero" doc:"The cap that sets it"`
-	Lines []digest.Line `json:"steps,omitzero" doc:"A digest's paid steps, each as if there were no cap"`
+	WorstCase *budget.Money         `json:"worst_case_usd" doc:"Null if no cap applies"`
+	Limit     string                `json:"limit_name,omitzero" doc:"The cap that sets it"`
+	Lines     []digest.StepEstimate `json:"steps,omitzero" doc:"A digest's paid steps, each as if there were no cap"`
 }
 
-// Estimate gives a workflow's worst case.
+// Estimate returns a workflow's worst case.
 func (s *Service) Estimate(ctx context.Context, actor models.Actor, terms *models.Terms, workflow *Workflow) (estimate Estimate, err error) {
 	if err = actor.Read(terms.Tenant.ID); err != nil {
 		return estimate, err
@@ -28,8 +28,9 @@ func (s *Service) Estimate(ctx context.Context, actor models.Actor, terms *model
 	planned := models.Run{State: models.RunState{Lowered: budget.Limits{MaxUSDPerRun: workflow.Cap}}}
 	for _, limit := range terms.Limits(s.store.Clock.Now(), &planned) {
 		left := budget.Money(max(limit.Max-standing.Count(limit.Kind).Used, 0))
-		if limit.Measure == budget.Charge && !terms.Plan.ObserveOnly && (estimate.Most == nil || left < *estimate.Most) {
-			estimate.Most, estimate.Limit = &left, limit.Name
+		if limit.Measure == budget.Charge && !terms.Plan.ObserveOnly && (estimate.WorstCase == nil || left < *estimate.WorstCase) {
+			estimate.WorstCase = &left
+			estimate.Limit = limit.Name
 		}
 	}
 	if workflow.Kind == Digest {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/farecap/farecap/gateway/offline"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const (
@@ -50,7 +50,7 @@ func (u user) start() string {
 	return acme + "/runs/" + started.Text("id")
 }
 
-// await gives a run once its workflow has nothing more to do.
+// await returns a run once its workflow has nothing more to do.
 func (u user) await(path string) (run apptest.Response) {
 	u.t.Helper()
 	testkit.Eventually(u.t, "the run ends or pauses", func() bool {

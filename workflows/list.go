@@ -45,7 +45,7 @@ func within(db *gorm.DB, actor models.Actor, tenantID int64) (*gorm.DB, error) {
 	return db.Where("w.tenant_id = ?", tenantID), actor.Read(tenantID)
 }
 
-// List gives a page of a tenant's workflows, or with tenantID 0 of all tenants', newest first.
+// List returns a page of a tenant's workflows, or with tenantID 0 of all tenants', newest first.
 func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, paging store.Paging) (page store.Page[Listed], err error) {
 	db := s.store.Read.WithContext(ctx)
 	query, err := within(db.Table("workflows AS w"), actor, tenantID)
@@ -58,9 +58,11 @@ func (s *Service) List(ctx context.Context, actor models.Actor, tenantID int64, 
 	if page, err = store.ListNewest(query, "w.id", paging, func(row Listed) int64 { return row.ID }); err != nil || len(page.Items) == 0 {
 		return page, err
 	}
-	byID, ids := map[int64]*Listed{}, []int64{}
+	byID := map[int64]*Listed{}
+	ids := []int64{}
 	for at, item := range page.Items {
-		byID[item.ID], ids = &page.Items[at], append(ids, item.ID)
+		byID[item.ID] = &page.Items[at]
+		ids = append(ids, item.ID)
 	}
 	const latest = "w.id IN (SELECT (SELECT MAX(id) FROM workflow_runs WHERE workflow_id = workflows.id) FROM workflows WHERE id IN ?)"
 	var runs []Summary
@@ -79,7 +81,7 @@ func summaries(db *gorm.DB) *gorm.DB {
 
 func summaryID(run Summary) int64 { return run.ID }
 
-// Runs gives a page of a workflow's runs, newest first.
+// Runs returns a page of a workflow's runs, newest first.
 func (s *Service) Runs(ctx context.Context, actor models.Actor, workflow *Workflow, paging store.Paging) (store.Page[Summary], error) {
 	if err := actor.Read(workflow.TenantID); err != nil {
 		return store.Page[Summary]{}, err
@@ -87,7 +89,7 @@ func (s *Service) Runs(ctx context.Context, actor models.Actor, workflow *Workfl
 	return store.ListNewest(summaries(s.store.Read.WithContext(ctx)).Where("w.workflow_id = ?", workflow.ID), "w.id", paging, summaryID)
 }
 
-// ToReview gives a page of a tenant's flagged digests, or with tenantID 0 of all tenants', newest first.
+// ToReview returns a page of a tenant's flagged digests, or with tenantID 0 of all tenants', newest first.
 func (s *Service) ToReview(ctx context.Context, actor models.Actor, tenantID int64, paging store.Paging) (store.Page[Summary], error) {
 	query, err := within(summaries(s.store.Read.WithContext(ctx)), actor, tenantID)
 	if err != nil {
@@ -96,7 +98,7 @@ func (s *Service) ToReview(ctx context.Context, actor models.Actor, tenantID int
 	return store.ListNewest(query.Where("w.needs_review"), "w.id", paging, summaryID)
 }
 
-// NextStart gives a workflow's next scheduled start, or the zero time.
+// NextStart returns a workflow's next scheduled start, or the zero time.
 func (s *Service) NextStart(ctx context.Context, workflow *Workflow) (time.Time, error) {
 	return jobs.Due(s.store.Read.WithContext(ctx), scheduleJob, jobs.Key(workflow.ID))
 }

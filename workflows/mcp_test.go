@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const anyObject = `{"type":"object"}`
@@ -72,7 +72,9 @@ func TestTheModelReadsEachKindOfToolResult(t *testing.T) {
 		"picture":   {Content: []mcp.Content{&mcp.ImageContent{Data: []byte("a"), MIMEType: "image/png"}}},
 		"failing":   {Content: saying("No such row.").Content, IsError: true},
 	} {
-		tools.add(name, anyObject, func(*mcp.CallToolRequest) (*mcp.CallToolResult, error) { return result, nil })
+		t.Run(name, func(t *testing.T) {
+			tools.add(name, anyObject, func(*mcp.CallToolRequest) (*mcp.CallToolResult, error) { return result, nil })
+		})
 	}
 	tools.add("strict", anyObject, func(*mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "id is missing"}

@@ -5,10 +5,10 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/browser"
-	"github.com/farecap/farecap/internal/fakeprovider"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/browser"
+	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/workflows/agent/sample"
 )
 
@@ -26,7 +26,9 @@ func look(tab *browser.Tab, words string) {
 }
 
 func TestAMemberMakesWatchesAndReviewsADigest(t *testing.T) {
-	u, site, release := userOf(t, apptest.Start(t).Client), newSite(t), make(chan struct{})
+	u := userOf(t, apptest.Start(t).Client)
+	site := newSite(t)
+	release := make(chan struct{})
 	u.provider("openai", func(task string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
 		if task == "digest_draft" {
 			reply.Until = release
@@ -68,7 +70,9 @@ func TestAMemberMakesWatchesAndReviewsADigest(t *testing.T) {
 }
 
 func TestAMemberAddsAWebhookAndAnAgent(t *testing.T) {
-	u, site, tools := newUser(t), newSite(t), httptest.NewServer(sample.NewDisputes())
+	u := newUser(t)
+	site := newSite(t)
+	tools := httptest.NewServer(sample.NewDisputes())
 	t.Cleanup(tools.Close)
 	u.samplePolicy("pause")
 	tab := u.signIn()
@@ -114,7 +118,8 @@ func TestAMemberSeesWhichCallsAStoppedAgentMade(t *testing.T) {
 }
 
 func TestAnUnreadableSourcesAlertLeadsToItsRunAndClearsItself(t *testing.T) {
-	u, site := newUser(t), newSite(t)
+	u := newUser(t)
+	site := newSite(t)
 	u.save(`{"kind":"digest","sources":[{"name":"Pricing","url":%q},{"name":"Notes","text":"No news."}]}`, site.URL)
 	u.run()
 	u.run()

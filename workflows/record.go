@@ -13,9 +13,13 @@ import (
 )
 
 func (r *Run) takeDigest(result digest.Result) {
-	r.State, r.Output, r.Changes, r.ByRules = Ended, result.Markdown, result.Changes, result.ByRules
+	r.State = Ended
+	r.Output = result.Markdown
+	r.Changes = result.Changes
+	r.ByRules = result.ByRules
 	r.Iterations += result.Drafts
-	r.Note, r.NeedsReview = result.Doubt, result.Doubt != ""
+	r.Note = result.Doubt
+	r.NeedsReview = result.Doubt != ""
 	for _, source := range result.Sources {
 		if source.Problem != "" {
 			r.UnreadSources++
@@ -24,16 +28,21 @@ func (r *Run) takeDigest(result digest.Result) {
 }
 
 func (r *Run) takeAnswer(result agent.Result) {
-	r.State, r.Output, r.Note, r.Failed = Ended, result.Markdown, result.Note, result.Failed
+	r.State = Ended
+	r.Output = result.Markdown
+	r.Note = result.Note
+	r.Failed = result.Failed
 	if result.Paused {
-		r.State, r.Failed = Waiting, false
+		r.State = Waiting
+		r.Failed = false
 	}
 }
 
 // record stores a result together with the baselines that it moves on, so a change is either reported or still new.
 func (s *Service) record(ctx context.Context, run *Run, sources []digest.SourceOutcome) error {
-	const longestNote = 2000
-	run.Output, run.Note = models.Storable(run.Output, len(run.Output)), models.Storable(run.Note, longestNote)
+	const maxNoteLength = 2000
+	run.Output = models.Storable(run.Output, len(run.Output))
+	run.Note = models.Storable(run.Note, maxNoteLength)
 	defer s.store.Publish(store.Alerted, run.TenantID)
 	return s.store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		if saved := tx.Select("*").Omit("progress").Updates(run); saved.Error != nil || saved.RowsAffected == 0 || run.State != Ended {

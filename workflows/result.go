@@ -34,10 +34,12 @@ func (s *Service) Result(ctx context.Context, actor models.Actor, terms *models.
 		return result, err
 	}
 	db := s.store.Read.WithContext(ctx)
-	if result.Run, err = findRun(db, terms.Tenant.ID, name); err != nil {
+	result.Run, err = findRun(db, terms.Tenant.ID, name)
+	if err != nil {
 		return result, err
 	}
-	if result.WorkflowDeleted, err = isDeleted(db, result.WorkflowID); err != nil {
+	result.WorkflowDeleted, err = isDeleted(db, result.WorkflowID)
+	if err != nil {
 		return result, err
 	}
 	if result.Kind == Agent {

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -18,9 +17,9 @@ import (
 )
 
 const (
-	longestComment = 1000
-	mostComments   = 10
-	sentBack       = "The digest was sent back for another draft."
+	maxCommentLength = 1000
+	maxComments      = 10
+	sentBack         = "The digest was sent back for another draft."
 )
 
 // Comment is what a person asked for on sending a digest back.
@@ -44,10 +43,17 @@ func (s *Service) SendBack(ctx context.Context, actor models.Actor, terms *model
 	// If the server dies before the ledger has opened the run again, the job does that.
 	const grace = 30 * time.Second
 	run, err := s.review(ctx, actor, terms, name, "digest.send_back", func(tx *gorm.DB, run *Run) error {
-		if err := cmp.Or(cleanText("comment", &comment), checkComment(comment), s.checkSendBack(ctx, terms, run)); err != nil {
+		if err := cleanText("comment", &comment); err != nil {
 			return err
 		}
-		run.State, run.Progress = Working, steps.Progress{Stage: digest.Draft}
+		if err := checkComment(comment); err != nil {
+			return err
+		}
+		if err := s.checkSendBack(ctx, terms, run); err != nil {
+			return err
+		}
+		run.State = Working
+		run.Progress = steps.Progress{Stage: digest.Draft}
 		run.Comments = append(run.Comments, Comment{actor.Name, s.store.Clock.Now(), comment})
 		return jobs.Put(tx, runJob, jobs.Key(run.ID), s.store.Clock().Add(grace))
 	})
@@ -62,8 +68,8 @@ func (s *Service) SendBack(ctx context.Context, actor models.Actor, terms *model
 }
 
 func checkComment(comment string) error {
-	if comment == "" || utf8.RuneCountInString(comment) > longestComment {
-		return models.Invalid("comment", "must say what to change, in at most %d characters", longestComment)
+	if comment == "" || utf8.RuneCountInString(comment) > maxCommentLength {
+		return models.Invalid("comment", "must say what to change, in at most %d characters", maxCommentLength)
 	}
 	return nil
 }
@@ -78,8 +84,8 @@ func (s *Service) checkSendBack(ctx context.Context, terms *models.Terms, run *R
 		return models.Errorf(models.Conflict, "This digest has no changes to draft. Fix its sources, and start a new run.")
 	case booked.Status == models.Stopped:
 		return models.Errorf(models.Conflict, "This run was stopped, so its digest can only be approved.")
-	case len(run.Comments) >= mostComments:
-		return models.Errorf(models.Conflict, "A digest can be sent back %d times at most.", mostComments)
+	case len(run.Comments) >= maxComments:
+		return models.Errorf(models.Conflict, "A digest can be sent back %d times at most.", maxComments)
 	case terms.Blocked() != nil:
 		return terms.Blocked()
 	}
@@ -120,7 +126,8 @@ func (s *Service) redraft(ctx context.Context, stepper *steps.Run, run *Run) err
 		return err
 	}
 	if result.ByRules && !run.ByRules {
-		result.Markdown, result.ByRules = run.Output, false
+		result.Markdown = run.Output
+		result.ByRules = false
 		result.Doubt = "This is still the digest that was sent back. " + strings.TrimPrefix(result.Doubt, digest.RulesAlone)
 	}
 	run.takeDigest(result)

@@ -24,9 +24,9 @@ const (
 )
 
 const (
-	// mostWorking keeps one tenant from taking all of a node's workers.
-	mostWorking = 50
-	workStep    = "work"
+	// maxWorking keeps one tenant from taking all of a node's workers.
+	maxWorking = 50
+	workStep   = "work"
 )
 
 // Run is what a workflow adds to one of the ledger's runs, whose id and name it shares.
@@ -96,13 +96,13 @@ func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workf
 	var busy int64
 	if err := working(s.store.Read.WithContext(ctx)).Where("tenant_id = ?", workflow.TenantID).Count(&busy).Error; err != nil {
 		return Run{}, err
-	} else if busy >= mostWorking {
-		return Run{}, models.Errorf(models.RateLimited, "A tenant's workflows can have %d runs under way at most. Try again when one ends.", mostWorking)
+	} else if busy >= maxWorking {
+		return Run{}, models.Errorf(models.RateLimited, "A tenant's workflows can have %d runs under way at most. Try again when one ends.", maxWorking)
 	}
 	run := Run{TenantID: workflow.TenantID, Name: name, WorkflowID: workflow.ID, Workflow: workflow.Name, Kind: workflow.Kind, State: Working, Input: input}
 	ref := ledger.RunRef{TenantID: workflow.TenantID, Name: name, Cap: workflow.Cap, WorkflowID: workflow.ID}
 	if actor.Kind == models.Member || actor.Kind == models.Admin {
-		ref.User = models.Storable(actor.Name, models.LongestName)
+		ref.User = models.Storable(actor.Name, models.MaxNameLength)
 	}
 	opened, err := s.config.Ledger.Open(ctx, ref, func(tx *gorm.DB, opened models.Run) error {
 		row := run

@@ -16,7 +16,7 @@ import (
 
 func parseSchedule(text string) (cron.Schedule, error) {
 	schedule, err := cron.ParseStandard(text)
-	if err != nil || strings.Contains(text, "TZ=") || len(text) > models.LongestName {
+	if err != nil || strings.Contains(text, "TZ=") || len(text) > models.MaxNameLength {
 		return nil, models.Invalid("schedule", "must be a cron expression of five fields, such as 0 8 * * mon for Mondays at 08:00 in the tenant's time zone")
 	}
 	first := schedule.Next(time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC))
@@ -29,7 +29,7 @@ func parseSchedule(text string) (cron.Schedule, error) {
 	return schedule, nil
 }
 
-// nextStart gives the zero time if there is none. A time of day that comes twice, as the clocks go back, counts once.
+// nextStart returns the zero time if there is none. A time of day that comes twice, as the clocks go back, counts once.
 func (w *Workflow) nextStart(after time.Time, zone *time.Location) (time.Time, error) {
 	if w.Schedule == "" || w.ScheduleSuspended {
 		return time.Time{}, nil

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAnUnreadableSourceIsReportedAndKeepsItsLastReading(t *testing.T) {
@@ -52,10 +52,13 @@ func TestAnUnreadableSourceIsReportedAndKeepsItsLastReading(t *testing.T) {
 
 func TestAFeedThatWasEmptyOnceHasNothingNew(t *testing.T) {
 	const feed = `<rss><channel><item><title>Audit logs</title><description>They are here.</description></item></channel></rss>`
-	u, site := newUser(t), newSite(t)
+	u := newUser(t)
+	site := newSite(t)
 	u.save(`{"kind":"digest","sources":[{"url":%q}]}`, site.URL)
 	for _, version := range []struct{ feed, want string }{{feed, "Audit logs"}, {"<rss><channel/></rss>", "Nothing changed"}, {feed, "Nothing changed"}} {
-		site.pages.Store("/", version.feed)
-		says(t, u.run().Text("output"), version.want)
+		t.Run(version.feed, func(t *testing.T) {
+			site.pages.Store("/", version.feed)
+			says(t, u.run().Text("output"), version.want)
+		})
 	}
 }

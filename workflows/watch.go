@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -29,7 +28,10 @@ func (s *Service) wakeRuns(ctx context.Context) error {
 	return s.store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		for _, id := range ids {
 			woken := tx.Model(&Run{ID: id}).Where("state = ?", Waiting).Update("state", Working)
-			if err := cmp.Or(woken.Error, jobs.Put(tx, runJob, jobs.Key(id), s.store.Clock())); err != nil {
+			if woken.Error != nil {
+				return woken.Error
+			}
+			if err := jobs.Put(tx, runJob, jobs.Key(id), s.store.Clock()); err != nil {
 				return err
 			}
 		}

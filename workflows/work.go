@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// mostFailures is how often a run is tried again after a fault of Farecap's own.
-	mostFailures = 6
-	queuedFor    = 250 * time.Millisecond
+	// maxFailures is how often a run is tried again after a fault of Farecap's own.
+	maxFailures = 6
+	queuedFor   = 250 * time.Millisecond
 )
 
 // work takes a run as far as it can go. Its result is stored first and the ledger is told after, so
@@ -30,7 +30,7 @@ func (s *Service) work(ctx context.Context, job jobs.Job) (next time.Time, err e
 		if behind, err := s.isBehindAnother(ctx, run); err != nil || behind {
 			return s.store.Clock().Add(queuedFor), err
 		}
-		if err = s.advance(ctx, run, job.Failures >= mostFailures); err != nil {
+		if err = s.advance(ctx, run, job.Failures >= maxFailures); err != nil {
 			return next, err
 		}
 	}
@@ -72,7 +72,9 @@ func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
 	case err != nil:
 		sources = nil
 		run.endedByPerson = models.Is(err, models.RunStopped) || models.Is(err, models.RunFinished) || models.Is(err, models.TenantSuspended)
-		run.State, run.Failed, run.Note = Ended, run.Comments == nil, models.AsError(err).Message
+		run.State = Ended
+		run.Failed = run.Comments == nil
+		run.Note = models.AsError(err).Message
 		run.NeedsReview = run.Comments != nil
 	}
 	return s.record(ctx, run, sources)
@@ -151,7 +153,8 @@ func (s *Service) firstPass(ctx context.Context, stepper *steps.Run, run *Run) (
 	}
 	if run.Kind == Agent {
 		result, err := agent.Work(ctx, stepper, s.transport, work.Agent, run.Input)
-		if run.Iterations = max(run.Iterations, result.Turns); err == nil {
+		run.Iterations = max(run.Iterations, result.Turns)
+		if err == nil {
 			run.takeAnswer(result)
 		}
 		return nil, err

@@ -25,7 +25,7 @@ const (
 // DefaultDigestCap is a digest's max_usd_per_run unless it names one.
 const DefaultDigestCap = 5 * budget.Cent
 
-const mostWorkflows = 200
+const maxWorkflows = 200
 
 // Workflow is a saved job that Farecap runs itself.
 type Workflow struct {
@@ -69,7 +69,7 @@ func (s *Service) Save(ctx context.Context, actor models.Actor, terms *models.Te
 	err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
 		if saved, err = named(tx, terms, name); models.Is(err, models.NotFound) {
 			saved = Workflow{TenantID: terms.Tenant.ID, Name: name}
-			err = store.Room(tx.Model(&Workflow{}).Where("tenant_id = ?", saved.TenantID), mostWorkflows, "workflows")
+			err = store.CheckCount(tx.Model(&Workflow{}).Where("tenant_id = ?", saved.TenantID), maxWorkflows, "workflows")
 		}
 		if err != nil {
 			return err

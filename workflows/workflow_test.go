@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/web"
 	"github.com/farecap/farecap/workflows"
 )
@@ -27,9 +27,11 @@ func TestABadWorkflowIsRefusedByField(t *testing.T) {
 		`{"kind":"agent"}`:                                                                           "instructions or a task",
 		`{"kind":"agent","task":"x","mcp_servers":[{"url":"http://a","token":"a\nb"}]}`:              "mcp_servers[0].token",
 	} {
-		refused := u.Do(http.MethodPut, "/api/v1"+workflowPath, body)
-		testkit.Equal(t, body, refused.Status, http.StatusUnprocessableEntity)
-		says(t, refused.Body, want)
+		t.Run(body, func(t *testing.T) {
+			refused := u.Do(http.MethodPut, "/api/v1"+workflowPath, body)
+			testkit.Equal(t, body, refused.Status, http.StatusUnprocessableEntity)
+			says(t, refused.Body, want)
+		})
 	}
 	is(t, u.API(http.MethodGet, acme+"/workflows", ""), "items", "[]")
 }

@@ -16,7 +16,8 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if config.Store.Dir, err = os.MkdirTemp("", "farecap-demo"); err != nil {
+	config.Store.Dir, err = os.MkdirTemp("", "farecap-demo")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(config.Store.Dir)

@@ -54,8 +54,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config.Store, config.Stripe, config.Providers = c.Data.config(), c.Stripe.config(), catalog.ReadEnv(os.Getenv)
-	if config.Providers.FeedURL, err = catalog.ParseFeedURL(c.CatalogueURL); err != nil {
+	config.Store = c.Data.config()
+	config.Stripe = c.Stripe.config()
+	config.Providers = catalog.ReadEnv(os.Getenv)
+	config.Providers.FeedURL, err = catalog.ParseFeedURL(c.CatalogueURL)
+	if err != nil {
 		return fmt.Errorf("--catalogue-url: %w", err)
 	}
 	return c.serve(ctx, config, func(app *web.App) error {
@@ -75,7 +78,8 @@ func (f serverFlags) serve(ctx context.Context, config web.Config, ready func(*w
 		return err
 	}
 	defer listener.Close()
-	if config.PublicURL, err = f.publicURL(listener.Addr().(*net.TCPAddr)); err != nil {
+	config.PublicURL, err = f.publicURL(listener.Addr().(*net.TCPAddr))
+	if err != nil {
 		return err
 	}
 	app, err := web.Open(ctx, config)

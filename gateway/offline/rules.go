@@ -16,7 +16,8 @@ func Answer(model, task string, prompt wire.Prompt) wire.Answer {
 		return act(prompt)
 	}
 	asked := userTexts(prompt)
-	first, last := asked[0], asked[len(asked)-1]
+	first := asked[0]
+	last := asked[len(asked)-1]
 	switch task {
 	case "condense":
 		return wire.Answer{Text: condense(last)}
@@ -45,8 +46,8 @@ func userTexts(prompt wire.Prompt) (texts []string) {
 
 // gist reads only the opening of a text, as a request may be many megabytes long.
 func gist(text string) string {
-	const longestRead = 16 << 10
-	opening, _ := prose.Cut(text, longestRead)
+	const maxReadBytes = 16 << 10
+	opening, _ := prose.Cut(text, maxReadBytes)
 	if told := prose.Gist(opening); told != "" {
 		return told
 	}

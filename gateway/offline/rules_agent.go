@@ -71,7 +71,7 @@ func fromRecord(tool wire.Tool, record map[string]gjson.Result) (arguments strin
 
 var quoted = regexp.MustCompile(`["“]([^"”\n]+)["”]`)
 
-// fromText gives a tool no arguments, or for a single text one the task's first quotation or its gist.
+// fromText returns a tool no arguments, or for a single text one the task's first quotation or its gist.
 // It never makes up an id.
 func fromText(tool wire.Tool, task string) (arguments string, ok bool) {
 	names := required(tool)
@@ -79,7 +79,8 @@ func fromText(tool wire.Tool, task string) (arguments string, ok bool) {
 		return "{}", true
 	}
 	kind := gjson.Get(tool.Schema, "properties").Map()[names[0].Str].Get("type").Str
-	value, quotation := gist(task), quoted.FindStringSubmatch(task)
+	value := gist(task)
+	quotation := quoted.FindStringSubmatch(task)
 	if quotation != nil {
 		value = quotation[1]
 	}
@@ -99,7 +100,8 @@ func historyOf(prompt wire.Prompt) history {
 	for _, message := range prompt.Messages {
 		for _, call := range message.Calls {
 			past.calls = append(past.calls, call)
-			past.made[call.Name], past.made[call.Name+gjson.Get(call.Arguments, "@ugly").Raw] = true, true
+			past.made[call.Name] = true
+			past.made[call.Name+gjson.Get(call.Arguments, "@ugly").Raw] = true
 		}
 		for _, result := range message.Results {
 			past.results[result.ID] = result
@@ -118,7 +120,7 @@ func (h history) records() (records []map[string]gjson.Result) {
 		if value.Type == gjson.JSON && depth > 0 {
 			value.ForEach(func(_, inner gjson.Result) bool {
 				gather(inner, depth-1)
-				return len(records) < mostItems
+				return len(records) < maxItems
 			})
 		}
 	}
@@ -129,14 +131,14 @@ func (h history) records() (records []map[string]gjson.Result) {
 }
 
 func (h history) report(opening string) string {
-	const longestResult, latest = 120, 12
+	const maxResultLength, latest = 120, 12
 	if h.calls == nil {
 		return opening + " I called no tools."
 	}
 	report := fmt.Sprintf("%s Tool calls made: %d.\n\n", opening, len(h.calls))
 	for _, call := range h.calls[max(len(h.calls)-latest, 0):] {
 		result, _, _ := strings.Cut(h.results[call.ID].Text, "[Budget] ")
-		report += fmt.Sprintf("- **%s**: %s\n", prose.Markdown(call.Name), prose.Markdown(prose.Clip(prose.Tidy(unpunctuated.Replace(result)), longestResult)))
+		report += fmt.Sprintf("- **%s**: %s\n", prose.Markdown(call.Name), prose.Markdown(prose.Clip(prose.Tidy(unpunctuated.Replace(result)), maxResultLength)))
 	}
 	return report
 }

@@ -49,7 +49,7 @@ var graded = regexp.MustCompile(`(?m)^- \[(red|yellow)\] (.*?): (.*)`)
 
 func draft(text string) string {
 	lists := map[string]string{}
-	for _, item := range graded.FindAllStringSubmatch(text, mostItems) {
+	for _, item := range graded.FindAllStringSubmatch(text, maxItems) {
 		lists[item[1]] += fmt.Sprintf("- **%s**: %s\n", prose.Markdown(item[2]), prose.Markdown(item[3]))
 	}
 	var sections []string
@@ -62,8 +62,8 @@ func draft(text string) string {
 	return cmp.Or(strings.Join(sections, "\n"), gist(text))
 }
 
-// mostItems bounds the changes that a draft lists, and the records that an agent works through.
-const mostItems = 200
+// maxItems bounds the changes that a draft lists, and the records that an agent works through.
+const maxItems = 200
 
 func critique(text string) string {
 	changes, written, found := strings.Cut(text, "\nDraft:\n")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/farecap/farecap/gateway/offline"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func asking(text string, tools ...wire.Tool) wire.Prompt {
@@ -42,7 +42,8 @@ func TestTheRulesCallOnlyToolsThatTheTaskNames(t *testing.T) {
 
 func TestAnAppsSystemPromptAsksForNoTool(t *testing.T) {
 	prompt := asking("Hello.")
-	prompt.System, prompt.Tools = "Use bash to run commands.", []wire.Tool{{Name: "bash", Schema: "{}"}}
+	prompt.System = "Use bash to run commands."
+	prompt.Tools = []wire.Tool{{Name: "bash", Schema: "{}"}}
 	testkit.Equal(t, "an app's calls", len(offline.Answer(models.DemoSmall, "", prompt).Calls), 0)
 	testkit.Equal(t, "an agent's calls", len(offline.Answer(models.DemoSmall, "agent", prompt).Calls), 1)
 }

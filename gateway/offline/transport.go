@@ -55,7 +55,8 @@ func (t Transport) serve(request *wire.Request, task string) wire.Served {
 	output := tokens(size(answer.Text, answer.Calls))
 	if !request.NoLimit && output > request.Output {
 		text := answer.Text[:min(int64(len(answer.Text)), request.Output*bytesPerToken)]
-		answer, output = wire.Answer{Text: strings.ToValidUTF8(text, ""), Cut: true}, request.Output
+		answer = wire.Answer{Text: strings.ToValidUTF8(text, ""), Cut: true}
+		output = request.Output
 	}
 	return wire.Served{
 		ID: "offline_" + rand.Text(), Model: request.Model, Created: t.Clock().Unix(), Answer: answer,

@@ -1,25 +1,25 @@
 package wire
 
-// saw counts a piece of output: about four bytes a token, and at least one.
-func (r *Reply) saw(piece value) {
+// countOutput counts a piece of output: about four bytes a token, and at least one.
+func (r *Reply) countOutput(piece value) {
 	if size := int64(len(piece.raw())); size > int64(len(`""`)) {
 		r.Seen += (size + 1) / 4
 	}
 }
 
-// said counts a piece of the answer's text.
-func (r *Reply) said(piece value) {
-	r.saw(piece)
+// appendText counts a piece of the answer's text.
+func (r *Reply) appendText(piece value) {
+	r.countOutput(piece)
 	r.spoke = r.spoke || len(piece.raw()) > len(`""`)
 	if r.reading.KeepText || r.reading.KeepMark && len(r.text) < markBytes {
 		r.text = append(r.text, piece.bytes()...)
 	}
 }
 
-func (r *Reply) made(id value) {
-	const mostMade = 10_000
-	if id.isString() && len(r.Made) < mostMade {
-		r.Made = append(r.Made, id.text())
+func (r *Reply) recordObjectID(id value) {
+	const maxObjectIDs = 10_000
+	if id.isString() && len(r.ObjectIDs) < maxObjectIDs {
+		r.ObjectIDs = append(r.ObjectIDs, id.text())
 	}
 }
 

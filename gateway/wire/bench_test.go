@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func BenchmarkScanAndEdit(b *testing.B) {
@@ -34,7 +34,9 @@ func BenchmarkStreamOfAHundred(b *testing.B) {
 		request, err := wire.Scan(dialogue, dialogue.Encode("m", samplePrompt))
 		testkit.Must(b, err)
 		served := wire.Served{ID: "reply_0123456789", Model: "m", Usage: &testkit.UnitCall, Answer: wire.Answer{Text: strings.Repeat("word ", 100)}}
-		text, space, out := bytes.Join(dialogue.Events(served), nil), make([]byte, 4096), []byte(nil)
+		text := bytes.Join(dialogue.Events(served), nil)
+		space := make([]byte, 4096)
+		out := []byte(nil)
 		b.Run(dialogue.Endpoint().Name, func(b *testing.B) {
 			for b.Loop() {
 				reply := request.NewReply(true, wire.Reading{})

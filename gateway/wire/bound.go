@@ -42,7 +42,7 @@ func (r *Request) compactsAt(tokens int64) {
 }
 
 // Countable reports whether a count of the request could bound its input.
-func (r *Request) Countable() bool { return !r.unsteady && r.bound.Choices > 0 }
+func (r *Request) Countable() bool { return !r.contentMayChange && r.bound.Choices > 0 }
 
 // FromCount turns a counting endpoint's figure, which is an estimate, into a bound.
 func FromCount(counted int64) int64 {
@@ -80,7 +80,7 @@ func (r *Request) opaque(source value) {
 	r.media += int64(len(source.raw()))
 }
 
-// scanCaching notes the dearer rates that a part's cache markers can bring.
+// scanCaching notes the more expensive rates that a part's cache markers can bring.
 func (r *Request) scanCaching(part value) {
 	if control := part.get("cache_control"); control.exists() {
 		r.bound.CacheWrite = true

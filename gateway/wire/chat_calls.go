@@ -27,7 +27,7 @@ func (chat) readPiece(r *Reply, choice int64, piece value) {
 	}
 	c.addName(name, indexed)
 	r.argumentBytes += len(name)
-	r.saw(arguments)
+	r.countOutput(arguments)
 	r.extend(c, text)
 	if !c.freeText {
 		c.shape.read(text)
@@ -68,7 +68,7 @@ func (c *call) addName(name string, indexed bool) {
 		c.name = name
 	case name == c.name && !indexed:
 		c.repeatedNames++
-	case name != c.name && len(c.nameParts) < mostCalls:
+	case name != c.name && len(c.nameParts) < maxToolCalls:
 		if len(c.nameParts) == 0 {
 			c.nameParts = []string{c.name}
 		}
@@ -83,7 +83,7 @@ func (c *call) extraCalls() int {
 	if c.repeatedNames > extra && !jsontext.Value(c.arguments).IsValid(lenient...) {
 		extra = c.repeatedNames
 	}
-	return min(extra, mostCalls)
+	return min(extra, maxToolCalls)
 }
 
 // argumentShape follows JSON text that arrives in pieces, to tell where each object ends.

@@ -2,10 +2,11 @@ package wire
 
 import "cmp"
 
-func (c chat) read(r *Reply, frame value) fate {
+func (c chat) read(r *Reply, frame value) disposition {
 	choices := frame.get("choices")
 	// Text may overtake the calls that are kept back, but not text that came in one chunk with them.
-	f, seen := fate{when: atOnce}, r.Seen
+	f := disposition{when: atOnce}
+	seen := r.Seen
 	for choice := range choices.children() {
 		f.when = max(f.when, c.readChoice(r, choice))
 	}
@@ -18,7 +19,8 @@ func (c chat) read(r *Reply, frame value) fate {
 	}
 	if usage.exists() && r.readUsage(usage, chatUsage) {
 		// Some servers count as they go, so a count is final only once the answer has ended.
-		r.sawUsage, r.Exact = true, r.Finished || !r.streamed
+		r.sawUsage = true
+		r.Exact = r.Finished || !r.streamed
 	} else {
 		for choice := range choices.children() {
 			r.readChoiceUsage(choice)
@@ -51,11 +53,11 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 			c.readContent(r, member)
 		case "refusal", "reasoning", "reasoning_content":
 			if member.isString() {
-				r.saw(member)
+				r.countOutput(member)
 			}
 		case "audio":
-			r.made(member.get("id"))
-			r.saw(member.get("transcript"))
+			r.recordObjectID(member.get("id"))
+			r.countOutput(member.get("transcript"))
 		case "tool_calls", "function_call":
 			for _, piece := range piecesOf(member) {
 				c.readPiece(r, choice.get("index").number(), piece)
@@ -71,7 +73,8 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 	}
 	if reason := choice.get("finish_reason"); len(reason.bytes()) > 0 {
 		r.Halted = r.Halted || reason.is("content_filter") || reason.is("error")
-		r.Finished, r.Cut = true, r.Cut || r.Halted || reason.is("length")
+		r.Finished = true
+		r.Cut = r.Cut || r.Halted || reason.is("length")
 		return atEnd
 	}
 	return when
@@ -80,17 +83,17 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 // readContent takes text or a list of parts, in which Mistral and others send reasoning beside the answer.
 func (chat) readContent(r *Reply, content value) {
 	if !content.isList() && content.kind() != 'n' {
-		r.said(content)
+		r.appendText(content)
 		return
 	}
 	for part := range content.children() {
 		switch kind := part.get("type"); {
 		case part.isString():
-			r.said(part)
+			r.appendText(part)
 		case !kind.exists() || kind.is("text") || kind.is("output_text"):
-			r.said(part.get("text"))
+			r.appendText(part.get("text"))
 		default:
-			r.saw(part)
+			r.countOutput(part)
 		}
 	}
 }
@@ -115,7 +118,7 @@ func echoOf(object value, keys ...string) (echo Echo) {
 	return echo
 }
 
-// argumentText gives a call's arguments, which some servers send as an object and not as JSON text.
+// argumentText returns a call's arguments, which some servers send as an object and not as JSON text.
 func argumentText(arguments value) []byte {
 	if arguments.isString() {
 		return arguments.bytes()
@@ -123,12 +126,12 @@ func argumentText(arguments value) []byte {
 	return arguments.raw()
 }
 
-func (c chat) mend(r *Reply, frame value, p *patch) bool {
+func (c chat) stripRefusedCalls(r *Reply, frame value, p *patch) bool {
 	for choice := range frame.get("choices").children() {
 		message := cmp.Or(choice.get("delta"), choice.get("message"))
 		for member := range message.children() {
 			if key := string(member.key()); key == "tool_calls" || key == "function_call" {
-				c.mendCalls(r, member, p)
+				c.stripCalls(r, member, p)
 			}
 		}
 		finished := !r.streamed || len(choice.get("finish_reason").bytes()) > 0
@@ -146,12 +149,14 @@ func (c chat) mend(r *Reply, frame value, p *patch) bool {
 	return true
 }
 
-func (chat) mendCalls(r *Reply, calls value, p *patch) {
-	pieces, kept := piecesOf(calls), 0
+func (chat) stripCalls(r *Reply, calls value, p *patch) {
+	pieces := piecesOf(calls)
+	kept := 0
 	var changes patch
 	for _, piece := range pieces {
 		c := r.pieces[0]
-		if r.pieces = r.pieces[1:]; c.refused {
+		r.pieces = r.pieces[1:]
+		if c.refused {
 			changes.remove(piece)
 			continue
 		}

@@ -21,7 +21,8 @@ func (c chat) scan(r *Request, body value) {
 	r.bound.Audio = body.get("audio").exists()
 	r.refer(body.get("audio").get("voice").get("id"))
 	for modality := range r.elements(body, "modalities").children() {
-		if r.bound.Audio = r.bound.Audio || modality.is("audio"); !modality.is("audio") && !modality.is("text") {
+		r.bound.Audio = r.bound.Audio || modality.is("audio")
+		if !modality.is("audio") && !modality.is("text") {
 			r.unknown("output", modality.bytes())
 		}
 	}
@@ -53,7 +54,8 @@ func (c chat) scanMessage(r *Request, m value) bool {
 	}
 	if audio := m.get("audio"); audio.exists() {
 		r.refer(audio.get("id"))
-		r.Opaque, r.bound.Audio = true, true
+		r.Opaque = true
+		r.bound.Audio = true
 	}
 	r.scanCaching(m)
 	return m.get("role").is(string(Assistant))
@@ -75,10 +77,11 @@ func (chat) scanPart(r *Request, part value) {
 	case "file":
 		r.opaque(part.get("file").get("file_data"))
 		r.refer(part.get("file").get("file_id"))
-		r.unsteady = r.unsteady || isURL(part.get("file").get("file_data").bytes())
+		r.contentMayChange = r.contentMayChange || isURL(part.get("file").get("file_data").bytes())
 	case "video_url":
 		r.opaque(part.get("video_url").get("url"))
-		r.unsteady, r.bound.Audio = true, true
+		r.contentMayChange = true
+		r.bound.Audio = true
 	default:
 		r.unknown("content", kind)
 		r.referWithin(part)

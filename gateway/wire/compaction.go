@@ -29,12 +29,12 @@ func (compaction) edit(r *Request, e *Edit, p *patch) {
 }
 
 // read takes no note of tool calls: any in the output are old ones that the summary keeps.
-func (compaction) read(r *Reply, frame value) fate {
+func (compaction) read(r *Reply, frame value) disposition {
 	r.Exact = r.readUsage(frame.get("usage"), responsesUsage)
 	r.Tier = frame.get(serviceTierField).text()
 	r.Failed = frame.get("error").exists()
 	r.Finished = !r.Failed
-	return fate{when: atEnd}
+	return disposition{when: atEnd}
 }
 
-func (compaction) mend(*Reply, value, *patch) bool { return true }
+func (compaction) stripRefusedCalls(*Reply, value, *patch) bool { return true }

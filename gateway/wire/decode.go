@@ -26,13 +26,15 @@ func (r *Request) Prompt() Prompt {
 
 // add joins a message to the one before if the same side wrote both, as a Prompt has one for each turn.
 func (p *Prompt) add(m message) {
-	role, text, results := User, textOf(cmp.Or(m.get("content"), m.value)), resultsIn(m.value)
-	switch said := m.get("role"); {
+	role := User
+	text := textOf(cmp.Or(m.get("content"), m.value))
+	results := resultsIn(m.value)
+	switch appendText := m.get("role"); {
 	case m.fromModel:
 		role = Assistant
-	case said.is("tool"):
+	case appendText.is("tool"):
 		text = ""
-	case len(p.Messages) == 0 && (said.is("system") || said.is("developer")):
+	case len(p.Messages) == 0 && (appendText.is("system") || appendText.is("developer")):
 		p.System = paragraphs(p.System, text)
 		return
 	}
@@ -41,7 +43,8 @@ func (p *Prompt) add(m message) {
 	}
 	last := &p.Messages[len(p.Messages)-1]
 	last.Text = paragraphs(last.Text, text)
-	last.Calls, last.Results = append(last.Calls, callsIn(m.value)...), append(last.Results, results...)
+	last.Calls = append(last.Calls, callsIn(m.value)...)
+	last.Results = append(last.Results, results...)
 }
 
 func paragraphs(first, second string) string {
@@ -51,7 +54,7 @@ func paragraphs(first, second string) string {
 	return first + "\n\n" + second
 }
 
-// textOf gives the text of a content that is a string or a list of parts.
+// textOf returns the text of a content that is a string or a list of parts.
 func textOf(content value) string {
 	if !content.isList() {
 		return content.text()

@@ -13,12 +13,12 @@ import (
 // Limits on any JSON that is read, from a caller or a provider.
 const (
 	deepestNesting = 200
-	mostValues     = 1_000_000
+	maxValues      = 1_000_000
 )
 
 var (
 	errTooDeep       = fmt.Errorf("it is nested more than %d levels deep", deepestNesting)
-	errTooManyValues = fmt.Errorf("it has more than %d values", mostValues)
+	errTooManyValues = fmt.Errorf("it has more than %d values", maxValues)
 )
 
 // document is JSON text with the offsets of its values, found in one pass.
@@ -54,7 +54,9 @@ func (d *document) parse(text []byte) (value, error) {
 	defer scanners.Put(s)
 	s.source = *bytes.NewBuffer(text)
 	s.decoder.Reset(&s.source, lenient...)
-	d.text, d.nodes, d.fault = text, d.nodes[:0], nil
+	d.text = text
+	d.nodes = d.nodes[:0]
+	d.fault = nil
 	if err := d.index(&s.decoder, node{}, 0); err != nil {
 		if errors.Is(err, io.EOF) {
 			err = errors.New("it is empty")
@@ -71,7 +73,7 @@ const whitespace = " \t\r\n"
 
 func (d *document) index(decoder *jsontext.Decoder, n node, depth int) error {
 	at := len(d.nodes)
-	if at == mostValues {
+	if at == maxValues {
 		return errTooManyValues
 	}
 	d.nodes = append(d.nodes, n)
@@ -91,7 +93,8 @@ func (d *document) index(decoder *jsontext.Decoder, n node, depth int) error {
 		}
 		n.start = int32(decoder.InputOffset()) - int32(len(raw))
 	}
-	n.end, n.next = int32(decoder.InputOffset()), int32(len(d.nodes))
+	n.end = int32(decoder.InputOffset())
+	n.next = int32(len(d.nodes))
 	d.nodes[at] = n
 	return nil
 }

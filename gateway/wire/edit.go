@@ -21,11 +21,11 @@ type Edit struct {
 	Unlimited bool
 	// Searches is how many hosted web searches were held.
 	Searches int64
-	// PinTier asks for the standard service tier, where the account's default may be dearer.
+	// PinTier asks for the standard service tier, where the account's default may be more expensive.
 	PinTier  bool
 	ToolsOff bool
 	// Lines are in order of position. In Chat each joins the message before it, unless DeveloperLines.
-	Lines          []Line
+	Lines          []BudgetLine
 	DeveloperLines bool
 	// DropStaleThinking has Anthropic ignore, and not refuse, thinking that was signed over another history.
 	DropStaleThinking bool
@@ -37,8 +37,8 @@ type Edit struct {
 	Withheld []Withheld
 }
 
-// Line is a budget line, and the number of messages before it.
-type Line struct {
+// BudgetLine is a budget line, and the number of messages before it.
+type BudgetLine struct {
 	After int
 	Text  string
 }

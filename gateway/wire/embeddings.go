@@ -8,7 +8,8 @@ func (embeddings) Endpoint() Endpoint {
 }
 
 func (embeddings) scan(r *Request, body value) {
-	r.Stream, r.NoLimit = false, false
+	r.Stream = false
+	r.NoLimit = false
 	input := body.get("input")
 	if !input.exists() {
 		r.doc.refuse("input is missing")
@@ -22,15 +23,16 @@ func (embeddings) scan(r *Request, body value) {
 
 func (embeddings) edit(*Request, *Edit, *patch) {}
 
-func (embeddings) read(r *Reply, frame value) fate {
+func (embeddings) read(r *Reply, frame value) disposition {
 	usage := frame.get("usage")
 	r.readCost(usage)
 	prompt, hasPrompt := usage.get("prompt_tokens").count()
 	total, hasTotal := usage.get("total_tokens").count()
-	r.Usage.Input, r.Exact = max(prompt, total), hasPrompt || hasTotal
+	r.Usage.Input = max(prompt, total)
+	r.Exact = hasPrompt || hasTotal
 	r.Failed = frame.get("error").exists()
 	r.Finished = !r.Failed
-	return fate{when: atEnd}
+	return disposition{when: atEnd}
 }
 
-func (embeddings) mend(*Reply, value, *patch) bool { return true }
+func (embeddings) stripRefusedCalls(*Reply, value, *patch) bool { return true }

@@ -18,7 +18,7 @@ func each[T any](things []T, write func(T) string) []string {
 	return written
 }
 
-// object gives JSON text on one line if it is an object, and else the fallback.
+// object returns JSON text on one line if it is an object, and else the fallback.
 func object(text, fallback string) string {
 	compact := jsontext.Value(text)
 	if compact.Compact() != nil || compact.Kind() != '{' {

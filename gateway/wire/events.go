@@ -6,14 +6,14 @@ import (
 	"io"
 )
 
-// LongestEvent bounds one server-sent event. The last of a Responses stream repeats the whole reply.
-const LongestEvent = 32 << 20
+// MaxEventBytes bounds one server-sent event. The last of a Responses stream repeats the whole reply.
+const MaxEventBytes = 32 << 20
 
 // NewEvents splits a stream into server-sent events, each with the blank line that ends it.
 // The buffer is used until an event outgrows it.
 func NewEvents(stream io.Reader, buffer []byte) *bufio.Scanner {
 	events := bufio.NewScanner(stream)
-	events.Buffer(buffer, LongestEvent)
+	events.Buffer(buffer, MaxEventBytes)
 	var lineStart, searched int // Kept between calls, so that a long event is searched once.
 	events.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		for {
@@ -23,13 +23,16 @@ func NewEvents(stream io.Reader, buffer []byte) *bufio.Scanner {
 			}
 			end := searched + found + 1
 			if line := data[lineStart:end]; len(line) == 1 || string(line) == "\r\n" {
-				lineStart, searched = 0, 0
+				lineStart = 0
+				searched = 0
 				return end, data[:end], nil
 			}
-			lineStart, searched = end, end
+			lineStart = end
+			searched = end
 		}
 		if searched = len(data); atEOF && len(data) > 0 {
-			lineStart, searched = 0, 0
+			lineStart = 0
+			searched = 0
 			return len(data), append(bytes.Clone(bytes.TrimRight(data, "\r\n")), "\n\n"...), nil
 		}
 		return 0, nil, nil

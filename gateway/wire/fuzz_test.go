@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var protocols = []wire.Protocol{wire.Chat, wire.Responses, wire.Messages, wire.Embeddings}
@@ -40,7 +40,7 @@ func FuzzRequest(f *testing.F) {
 		}
 		for _, turn := range request.Turns() {
 			if turn.Messages > 0 {
-				edit.Lines = append(edit.Lines, wire.Line{After: turn.Messages, Text: "line"})
+				edit.Lines = append(edit.Lines, wire.BudgetLine{After: turn.Messages, Text: "line"})
 			}
 		}
 		if counting, _ := request.ForCounting(edit); !json.Valid(counting) {

@@ -80,7 +80,7 @@ func (r *Request) Setting() (digest Digest, ok bool) {
 	return setting.digest(), ok
 }
 
-// markOf gives the id of the first tool call in a model's turn, or else how its text began.
+// markOf returns the id of the first tool call in a model's turn, or else how its text began.
 func markOf(turn []message) string {
 	var text []byte
 	for _, m := range turn {

@@ -10,11 +10,11 @@ const memoryPerValue = 160
 // inside strings count too, so it is far too high for source code or CSV, where ScanMemory is exact.
 func MaxScanMemory(body []byte) int64 {
 	values := 1 + bytes.Count(body, []byte(",")) + bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("["))
-	return int64(min(values, mostValues)) * memoryPerValue
+	return int64(min(values, maxValues)) * memoryPerValue
 }
 
 // ScanMemory is the memory that the scanned request takes, beyond its body.
 func (r *Request) ScanMemory() int64 { return int64(len(r.doc.nodes)) * memoryPerValue }
 
 // LargestScanMemory is the most that MaxScanMemory returns.
-const LargestScanMemory = mostValues * memoryPerValue
+const LargestScanMemory = maxValues * memoryPerValue

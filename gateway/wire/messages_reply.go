@@ -8,40 +8,43 @@ import (
 	"github.com/farecap/farecap/budget"
 )
 
-func (m messages) read(r *Reply, frame value) fate {
+func (m messages) read(r *Reply, frame value) disposition {
 	if !r.streamed {
 		r.Failed = frame.get("error").exists()
 		m.readMessage(r, frame)
-		r.Finished, r.Exact = !r.Failed && frame.get("content").exists(), r.anthropic.complete()
-		return fate{}
+		r.Finished = !r.Failed && frame.get("content").exists()
+		r.Exact = r.anthropic.complete()
+		return disposition{}
 	}
 	index := frame.get("index").number()
 	switch string(frame.get("type").bytes()) {
 	case "content_block_delta":
-		return fateOf(m.readDelta(r, index, frame.get("delta")))
+		return dispositionOf(m.readDelta(r, index, frame.get("delta")))
 	case "content_block_start":
-		return fateOf(m.readBlock(r, index, frame.get("content_block")))
+		return dispositionOf(m.readBlock(r, index, frame.get("content_block")))
 	case "content_block_stop":
 		c := r.callAt(index)
 		r.close(c)
-		return fateOf(c)
+		return dispositionOf(c)
 	case "message_start":
 		if m.readMessage(r, frame.get("message")); len(r.calls) > 0 {
-			return fate{when: whenJudged}
+			return disposition{when: whenJudged}
 		}
 	case "message_delta":
 		m.readEnding(r, frame.get("delta"), frame.get("usage"))
-		r.Finished, r.Exact = true, r.anthropic.complete() && frame.get("usage").get("output_tokens").exists()
-		return fate{when: atEnd}
+		r.Finished = true
+		r.Exact = r.anthropic.complete() && frame.get("usage").get("output_tokens").exists()
+		return disposition{when: atEnd}
 	case "message_stop":
-		r.Done, r.Finished = true, true
-		return fate{when: atEnd}
+		r.Done = true
+		r.Finished = true
+		return disposition{when: atEnd}
 	case "ping":
-		return fate{when: atOnce}
+		return disposition{when: atOnce}
 	default:
 		r.Failed = frame.get("error").exists() || frame.get("type").is("error")
 	}
-	return fate{}
+	return disposition{}
 }
 
 func (m messages) readMessage(r *Reply, message value) {
@@ -56,8 +59,8 @@ func (m messages) readMessage(r *Reply, message value) {
 
 func (messages) readBlock(r *Reply, index int64, block value) *call {
 	r.blocks++
-	r.said(block.get("text"))
-	r.saw(block.get("thinking"))
+	r.appendText(block.get("text"))
+	r.countOutput(block.get("thinking"))
 	if block.get("type").is("server_tool_use") && strings.HasSuffix(block.get("name").text(), "code_execution") {
 		r.Unpriced = "code_execution" // It is paid for by the container's hour.
 	}
@@ -66,7 +69,7 @@ func (messages) readBlock(r *Reply, index int64, block value) *call {
 	}
 	c := r.begin(call{id: block.get("id").text(), name: block.get("name").text(), kind: "tool_use", block: index})
 	if input := block.get("input"); string(input.raw()) != "{}" {
-		r.saw(input)
+		r.countOutput(input)
 		r.extend(c, input.raw())
 	}
 	return c
@@ -74,12 +77,12 @@ func (messages) readBlock(r *Reply, index int64, block value) *call {
 
 func (messages) readDelta(r *Reply, index int64, delta value) *call {
 	if text := delta.get("text"); text.exists() {
-		r.said(text)
+		r.appendText(text)
 		return nil
 	}
 	arguments := delta.get("partial_json")
-	r.saw(arguments)
-	r.saw(cmp.Or(delta.get("thinking"), delta.get("content"))) // A compaction's summary is output too.
+	r.countOutput(arguments)
+	r.countOutput(cmp.Or(delta.get("thinking"), delta.get("content"))) // A compaction's summary is output too.
 	c := r.callAt(index)
 	if c != nil {
 		r.extend(c, arguments.bytes())
@@ -91,7 +94,7 @@ func (messages) readEnding(r *Reply, ending, usage value) {
 	reason := ending.get("stop_reason")
 	r.Halted = r.Halted || reason.is("refusal") || reason.is("pause_turn")
 	r.Cut = r.Cut || r.Halted || reason.is("max_tokens") || reason.is("model_context_window_exceeded")
-	r.made(ending.get("container").get("id"))
+	r.recordObjectID(ending.get("container").get("id"))
 	r.readCost(usage)
 	r.anthropic.update(usage)
 	r.Usage = r.anthropic.usage()
@@ -158,17 +161,17 @@ func (a *anthropicUsage) usage() budget.Usage {
 	}
 }
 
-func (m messages) mend(r *Reply, frame value, p *patch) bool {
+func (m messages) stripRefusedCalls(r *Reply, frame value, p *patch) bool {
 	index := frame.get("index")
 	switch kind := frame.get("type"); {
 	case !r.streamed:
-		m.mendContent(r, frame.get("content"), p)
+		m.stripContent(r, frame.get("content"), p)
 		if r.noneLeft(0) {
 			p.add(frame.get("content"), textBlock(r.sayNotice()))
 			p.set(frame, "stop_reason", `"end_turn"`)
 		}
 	case kind.is("message_start"):
-		m.mendContent(r, frame.get("message").get("content"), p)
+		m.stripContent(r, frame.get("message").get("content"), p)
 	case kind.is("message_delta") && r.noneLeft(0):
 		notice := r.sayNotice()
 		r.Out = appendAll(r.Out, textEvents(max(r.blocks-int64(len(r.dropped)), 0), []string{notice}))
@@ -180,7 +183,7 @@ func (m messages) mend(r *Reply, frame value, p *patch) bool {
 	return true
 }
 
-func (messages) mendContent(r *Reply, content value, p *patch) {
+func (messages) stripContent(r *Reply, content value, p *patch) {
 	var index int64
 	for block := range content.children() {
 		if r.drops(index, block) {

@@ -10,7 +10,7 @@ import (
 type messages struct{}
 
 const (
-	leastThinking            = 1024
+	minThinkingTokens        = 1024
 	defaultCompactionTrigger = 150_000
 )
 
@@ -23,7 +23,7 @@ func (m messages) scan(r *Request, body value) {
 	r.scanLimit(MaxTokens, 0)
 	r.scanOverrides()
 	if body.get("thinking").get("budget_tokens").exists() {
-		r.LeastOutput = leastThinking + 1
+		r.MinOutput = minThinkingTokens + 1
 	}
 	if speed := r.word(body, "speed"); speed != "standard" {
 		r.Tier = speed
@@ -51,7 +51,9 @@ func (messages) scanState(r *Request, body value) {
 		r.compactsAt(0)
 	}
 	for edit := range body.get("context_management").get("edits").children() {
-		switch kind, trigger := edit.get("type").text(), edit.get("trigger"); {
+		kind := edit.get("type").text()
+		trigger := edit.get("trigger")
+		switch {
 		case strings.HasPrefix(kind, "clear_"):
 			r.trims = r.trims || !edit.get("keep").is("all")
 		case strings.HasPrefix(kind, "compact_") && !trigger.exists():
@@ -63,7 +65,8 @@ func (messages) scanState(r *Request, body value) {
 		}
 	}
 	if thread := body.get("thread"); thread.exists() {
-		r.Stored, r.Continues = true, r.word(thread, "previous_message_id")
+		r.Continues = r.word(thread, "previous_message_id")
+		r.Stored = true
 		r.recall(thread.get("previous_message_id"))
 	}
 	container := body.get("container")
@@ -128,7 +131,7 @@ func (m messages) scanDocument(r *Request, source value) {
 	default:
 		r.opaque(source.get("data"))
 		r.refer(source.get("file_id"))
-		r.unsteady = r.unsteady || kind.is("url")
+		r.contentMayChange = r.contentMayChange || kind.is("url")
 	}
 }
 
@@ -143,7 +146,7 @@ func (m messages) edit(r *Request, e *Edit, p *patch) {
 	thinking := r.body.get("thinking").get("budget_tokens")
 	if thought := thinking.number(); thought >= e.Output && (r.NoLimit || e.Output < r.Output) {
 		// Thinking counts in the limit, so it must be lower, and a quarter is left for the answer.
-		p.replace(thinking, digits(max(leastThinking, e.Output-e.Output/4)))
+		p.replace(thinking, digits(max(minThinkingTokens, e.Output-e.Output/4)))
 	}
 	if e.ToolsOff {
 		p.set(r.body, "tool_choice", `{"type":"none"}`)
@@ -158,7 +161,8 @@ func (messages) editHistory(r *Request, e *Edit, p *patch) {
 	for _, line := range e.Lines {
 		var first []string
 		if line.After == 1 {
-			first, answers = answers, nil
+			first = answers
+			answers = nil
 		}
 		addBlocks(p, r.messages[line.After-1].get("content"), first, []string{textBlock(line.Text)})
 	}
@@ -171,7 +175,8 @@ func (messages) editHistory(r *Request, e *Edit, p *patch) {
 func addBlocks(p *patch, content value, first, last []string) {
 	switch {
 	case content.isString() && len(content.bytes()) > 0:
-		before, after := slices.Concat(first, []string{`{"type":"text","text":`}), slices.Concat([]string{"}"}, last)
+		before := slices.Concat(first, []string{`{"type":"text","text":`})
+		after := slices.Concat([]string{"}"}, last)
 		p.wrap(content, "["+strings.Join(before, ","), strings.Join(after, ",")+"]")
 	case content.isList() && content.hasChildren():
 		for _, block := range first {

@@ -40,7 +40,8 @@ func (r *Request) expandTool(name value) {
 		r.inheritedReferences++
 		return
 	}
-	r.allowance, r.Opaque = r.allowance+tokens, r.Opaque || !known
+	r.allowance = r.allowance + tokens
+	r.Opaque = r.Opaque || !known
 }
 
 // toolSizes bounds the tokens of each tool's definition, by name.
@@ -58,7 +59,8 @@ func (r *Request) knownTools() toolSizes {
 }
 
 func (sizes toolSizes) add(tool value) {
-	name, tokens := tool.get("name").text(), int64(len(tool.raw()))
+	name := tool.get("name").text()
+	tokens := int64(len(tool.raw()))
 	if kind := tool.get("type"); kind.exists() && !kind.is("custom") {
 		tokens += typedToolTokens
 	}

@@ -26,7 +26,7 @@ func (r *Request) referWithin(v value) {
 // provider writes: a reply also repeats the caller's metadata, and a model writes its tools' input as it is told.
 func (r *Reply) madeWithin(v value) {
 	for child := range v.children() {
-		objectIDs(child, r.made)
+		objectIDs(child, r.recordObjectID)
 		switch string(child.key()) {
 		case "", "response", "output", "item", "part", "outputs", "results", "environment", "annotations", "annotation",
 			"message", "content", "content_block", "delta", "citations", "citation":
@@ -35,7 +35,7 @@ func (r *Reply) madeWithin(v value) {
 	}
 }
 
-// objectIDs gives the ids in a member that names provider-side objects.
+// objectIDs returns the ids in a member that names provider-side objects.
 func objectIDs(member value, found func(id value)) {
 	switch string(bytes.ToLower(member.key())) {
 	case "file_id", "container_id", "container", "skill_id":

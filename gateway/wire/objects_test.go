@@ -4,14 +4,14 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestOnlyTheProviderSaysWhatACallMade(t *testing.T) {
 	for _, c := range []struct {
 		protocol       wire.Protocol
 		request, reply string
-		made           []string
+		recordObjectID []string
 	}{
 		{
 			wire.Responses, `{"input":"","store":false,"tools":[{"type":"code_interpreter"}]}`,
@@ -27,10 +27,12 @@ func TestOnlyTheProviderSaysWhatACallMade(t *testing.T) {
 			[]string{"file"},
 		},
 	} {
-		request, err := wire.Scan(c.protocol, []byte(c.request))
-		testkit.Must(t, err)
-		reply := request.NewReply(false, wire.Reading{Judge: refuseBad})
-		testkit.Must(t, reply.Read([]byte(c.reply)))
-		testkit.Equal(t, c.protocol.Endpoint().Name, reply.Made, c.made)
+		t.Run(c.request, func(t *testing.T) {
+			request, err := wire.Scan(c.protocol, []byte(c.request))
+			testkit.Must(t, err)
+			reply := request.NewReply(false, wire.Reading{Judge: refuseBad})
+			testkit.Must(t, reply.Read([]byte(c.reply)))
+			testkit.Equal(t, c.protocol.Endpoint().Name, reply.ObjectIDs, c.recordObjectID)
+		})
 	}
 }

@@ -10,7 +10,8 @@ import (
 func (r *Request) scanOpenAI(body value) {
 	r.bound.Choices = 1
 	r.bound.CacheWrite = true // New models write the prompt cache unasked.
-	if r.Tier = r.word(body, "service_tier"); r.Tier == "auto" {
+	r.Tier = r.word(body, "service_tier")
+	if r.Tier == "auto" {
 		r.Tier = ""
 	}
 	choice := body.get("tool_choice")
@@ -57,7 +58,8 @@ func (r *Reply) readCost(usage value) {
 	}
 	if usage.get("is_byok").isTrue() { // The cost is then the reseller's fee alone.
 		upstream, known := dollars(usage.get("cost_details").get("upstream_inference_cost"), 0)
-		cost, ok = cost+upstream, ok && known
+		cost = cost + upstream
+		ok = ok && known
 	}
 	if ok {
 		r.Cost = new(min(cost, budget.MaxMoney))
@@ -66,12 +68,12 @@ func (r *Reply) readCost(usage value) {
 
 // dollars reads a number of dollars times a power of ten, rounding half up.
 func dollars(v value, power int32) (budget.Money, bool) {
-	const nanoPlaces, longest = 9, 40
-	if kind := v.kind(); kind < '0' || kind > '9' || len(v.raw()) > longest {
+	const nanoPlaces, maxLength = 9, 40
+	if kind := v.kind(); kind < '0' || kind > '9' || len(v.raw()) > maxLength {
 		return 0, false
 	}
 	amount, err := decimal.NewFromString(string(v.raw()))
-	if err != nil || amount.Exponent() > longest || amount.Exponent() < -2*longest {
+	if err != nil || amount.Exponent() > maxLength || amount.Exponent() < -2*maxLength {
 		return 0, false
 	}
 	nanos := decimal.Min(amount.Shift(power+nanoPlaces).Round(0), decimal.NewFromInt(int64(budget.MaxMoney)))

@@ -30,7 +30,8 @@ func (p *patch) replace(v value, text string) {
 
 // wrap puts text before and after a value.
 func (p *patch) wrap(v value, before, after string) {
-	start, end := v.node().start, v.node().end
+	start := v.node().start
+	end := v.node().end
 	*p = append(*p, splice{start: start, end: start, text: before}, splice{start: end, end: end, text: after})
 }
 
@@ -40,7 +41,7 @@ func (p *patch) extendString(v value, text string) {
 	*p = append(*p, splice{start: end - 1, end: end, text: quote(text)[1:]})
 }
 
-// set gives an object's member a value, in its place or as a new last member.
+// set returns an object's member a value, in its place or as a new last member.
 func (p *patch) set(object value, key, text string) {
 	switch old := object.member(key); {
 	case old.exists() && string(old.raw()) != text:
@@ -82,7 +83,8 @@ func (p patch) apply(out, text []byte) []byte {
 		if s.start < copied {
 			continue
 		}
-		out, copied = append(out, text[copied:s.start]...), s.end
+		out = append(out, text[copied:s.start]...)
+		copied = s.end
 		if s.comma != keepCommas {
 			out = bytes.TrimRight(out, whitespace)
 			switch last := out[len(out)-1]; {

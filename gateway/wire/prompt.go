@@ -38,12 +38,13 @@ type Message struct {
 	Provider string `json:"provider,omitzero"`
 }
 
-// For gives the prompt without the echoes of other providers, as a strict server refuses fields that it doesn't know.
+// For returns the prompt without the echoes of other providers, as a strict server refuses fields that it doesn't know.
 func (p Prompt) For(provider string) Prompt {
 	p.Messages = slices.Clone(p.Messages)
 	for at := range p.Messages {
 		if message := &p.Messages[at]; message.Provider != provider {
-			message.Echo, message.Calls = "", slices.Clone(message.Calls)
+			message.Echo = ""
+			message.Calls = slices.Clone(message.Calls)
 			for index := range message.Calls {
 				message.Calls[index].Echo = ""
 			}

@@ -25,8 +25,8 @@ type Protocol interface {
 	scan(r *Request, body value)
 	edit(r *Request, e *Edit, p *patch)
 	// read takes note of one frame, and mend takes refused tool calls out of one.
-	read(r *Reply, frame value) fate
-	mend(r *Reply, frame value, p *patch) (keep bool)
+	read(r *Reply, frame value) disposition
+	stripRefusedCalls(r *Reply, frame value, p *patch) (keep bool)
 }
 
 // Dialogue is a Protocol in which a model takes turns. It can carry a Prompt and an Answer.

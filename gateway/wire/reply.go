@@ -11,8 +11,8 @@ import (
 // ErrMalformed is a reply that can't be read, or that passes one of our limits.
 var ErrMalformed = errors.New("the provider's reply could not be read")
 
-// mostHeld bounds the bytes that one reply may keep back.
-const mostHeld = 2 * LongestEvent
+// maxHeldBytes bounds the bytes that one reply may keep back.
+const maxHeldBytes = 2 * MaxEventBytes
 
 // Reading says how a reply is to be read.
 type Reading struct {
@@ -52,8 +52,8 @@ type Reply struct {
 	Failed, Done bool
 
 	// ID is the provider's name for the reply, and Made its names for the things in it.
-	ID   string
-	Made []string
+	ID        string
+	ObjectIDs []string
 
 	reading  Reading
 	protocol Protocol
@@ -79,8 +79,8 @@ type Pass struct {
 	Usage budget.Usage
 }
 
-// fate is when a frame may go to the caller, and the tool call that it belongs to.
-type fate struct {
+// disposition is when a frame may go to the caller, and the tool call that it belongs to.
+type disposition struct {
 	when timing
 	call *call
 }
@@ -129,43 +129,49 @@ func (r *Reply) Read(raw []byte) error {
 		r.emit(heldFrame{raw, f.call, r.patch, isOutput})
 		return nil
 	}
-	if r.heldBytes += len(raw); r.streamed && r.heldBytes > mostHeld {
-		return fmt.Errorf("%w: it has over %d MiB of tool calls", ErrMalformed, mostHeld>>20)
+	r.heldBytes += len(raw)
+	if r.streamed && r.heldBytes > maxHeldBytes {
+		return fmt.Errorf("%w: it has over %d MiB of tool calls", ErrMalformed, maxHeldBytes>>20)
 	}
 	if r.streamed {
 		raw = bytes.Clone(raw)
 	}
-	r.held, r.patch = append(r.held, heldFrame{raw, f.call, r.patch, isOutput}), nil
+	r.held = append(r.held, heldFrame{raw, f.call, r.patch, isOutput})
+	r.patch = nil
 	if r.ending || r.open > 0 {
 		return nil
 	}
 	return r.End()
 }
 
-func (r *Reply) classify(raw []byte) (fate, error) {
+func (r *Reply) classify(raw []byte) (disposition, error) {
 	data := raw
-	if r.patch = r.patch[:0]; r.streamed {
+	r.patch = r.patch[:0]
+	if r.streamed {
 		switch _, data = fields(raw); string(data) {
 		case "":
-			return fate{when: atOnce}, nil
+			return disposition{when: atOnce}, nil
 		case "[DONE]":
-			r.Done, r.Finished, r.Exact = true, true, r.Exact || r.sawUsage
-			return fate{when: atEnd}, nil
+			r.Done = true
+			r.Finished = true
+			r.Exact = r.Exact || r.sawUsage
+			return disposition{when: atEnd}, nil
 		}
 	}
 	frame, err := r.doc.parse(data)
 	if err != nil || !frame.isObject() {
-		return fate{}, fmt.Errorf("%w: it is not a JSON object", ErrMalformed)
+		return disposition{}, fmt.Errorf("%w: it is not a JSON object", ErrMalformed)
 	}
 	f := r.protocol.read(r, frame)
 	if !r.streamed || r.Failed {
-		r.Done, f.when = true, atEnd
+		r.Done = true
+		f.when = atEnd
 	}
 	if r.hosted {
 		r.madeWithin(frame)
 	}
-	if len(r.calls) > mostCalls || r.argumentBytes > mostHeld {
-		return fate{}, fmt.Errorf("%w: it has over %d tool calls, or %d MiB of them", ErrMalformed, mostCalls, mostHeld>>20)
+	if len(r.calls) > maxToolCalls || r.argumentBytes > maxHeldBytes {
+		return disposition{}, fmt.Errorf("%w: it has over %d tool calls, or %d MiB of them", ErrMalformed, maxToolCalls, maxHeldBytes>>20)
 	}
 	return f, nil
 }
@@ -178,7 +184,8 @@ func (r *Reply) End() error {
 	for _, frame := range r.held {
 		r.emit(frame)
 	}
-	r.held, r.heldBytes = nil, 0
+	r.held = nil
+	r.heldBytes = 0
 	return nil
 }
 
@@ -215,7 +222,7 @@ func (r *Reply) emit(frame heldFrame) {
 		return
 	}
 	if r.refused > 0 {
-		if root, err := r.doc.parse(r.dataOf(frame.raw)); err == nil && !r.protocol.mend(r, root, &frame.patch) {
+		if root, err := r.doc.parse(r.dataOf(frame.raw)); err == nil && !r.protocol.stripRefusedCalls(r, root, &frame.patch) {
 			return
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // refuseBad refuses each tool whose name starts with "bad".
@@ -82,10 +82,12 @@ func TestUsageIsExactOnlyOnceItIsFinal(t *testing.T) {
 		{wire.Messages, stream(start, `{"type":"message_delta","usage":{"input_tokens":4,"cache_read_input_tokens":null,"output_tokens":9}}`), true, budget.Usage{Input: 9, CacheRead: 5, Output: 9}},
 		{wire.Responses, stream(`{"type":"response.failed","response":{"usage":{"input_tokens":3,"output_tokens":2}}}`), true, budget.Usage{Input: 3, Output: 2}},
 	} {
-		reply, _, err := relay(test.protocol, true, test.text)
-		testkit.Must(t, err)
-		testkit.Equal(t, "exact: "+test.text, reply.Exact, test.exact)
-		testkit.Equal(t, test.text, reply.Usage, test.usage)
+		t.Run(test.text, func(t *testing.T) {
+			reply, _, err := relay(test.protocol, true, test.text)
+			testkit.Must(t, err)
+			testkit.Equal(t, "exact: "+test.text, reply.Exact, test.exact)
+			testkit.Equal(t, test.text, reply.Usage, test.usage)
+		})
 	}
 }
 
@@ -187,9 +189,11 @@ func TestAnAnswerThatTheProviderHaltedIsNotWhole(t *testing.T) {
 		{wire.Messages, `{"content":[],"stop_reason":"max_tokens"}`, true, false},
 		{wire.Messages, `{"content":[],"stop_reason":"refusal"}`, true, true},
 	} {
-		reply, _, err := relay(test.protocol, false, test.text)
-		testkit.Must(t, err)
-		testkit.Equal(t, test.text, []bool{reply.Cut, reply.Halted}, []bool{test.cut, test.halted})
+		t.Run(test.text, func(t *testing.T) {
+			reply, _, err := relay(test.protocol, false, test.text)
+			testkit.Must(t, err)
+			testkit.Equal(t, test.text, []bool{reply.Cut, reply.Halted}, []bool{test.cut, test.halted})
+		})
 	}
 }
 
@@ -205,9 +209,11 @@ func TestOutputIsSeenInEachKindOfDelta(t *testing.T) {
 		{wire.Responses, `{"type":"response.audio.delta","delta":"AAAAAAAA"}`, 0},
 		{wire.Responses, `{"type":"response.shell_call_output_content.delta","delta":{"stdout":"12345678"}}`, 0},
 	} {
-		reply, _, err := relay(test.protocol, true, stream(test.frame))
-		testkit.Must(t, err)
-		testkit.Equal(t, test.frame, reply.Seen, test.seen)
+		t.Run(test.frame, func(t *testing.T) {
+			reply, _, err := relay(test.protocol, true, stream(test.frame))
+			testkit.Must(t, err)
+			testkit.Equal(t, test.frame, reply.Seen, test.seen)
+		})
 	}
 }
 

@@ -13,8 +13,8 @@ type Request struct {
 	Protocol Protocol
 	Model    string
 	Stream   bool
-	// Output is the limit that it names, unless NoLimit. Below LeastOutput the provider would refuse it.
-	Output, LeastOutput     int64
+	// Output is the limit that it names, unless NoLimit. Below MinOutput the provider would refuse it.
+	Output, MinOutput       int64
 	NoLimit                 bool
 	OffersTools, ForcesTool bool
 	// Tier is the service tier or speed that it asks for, if any. Regional says that it may be served
@@ -41,8 +41,8 @@ type Request struct {
 	bound      budget.Bound
 	// media is how many of the body's bytes are not read as text, and allowance the tokens that stand in for them.
 	media, allowance int64
-	// unsteady marks a document by URL, which can change between a count and the call.
-	unsteady bool
+	// contentMayChange marks a document by URL, which can change between a count and the call.
+	contentMayChange bool
 	// searchLimits is the object whose member searchLimitKey limits hosted web searches.
 	searchLimits   value
 	searchLimitKey string
@@ -74,7 +74,8 @@ func Scan(protocol Protocol, body []byte) (*Request, error) {
 	r := &Request{Protocol: protocol, NoLimit: true}
 	r.doc = document{strict: true, nodes: make([]node, 0, 32)}
 	var err error
-	switch r.body, err = r.doc.parse(body); {
+	r.body, err = r.doc.parse(body)
+	switch {
 	case errors.Is(err, errTooManyValues):
 		return nil, models.Errorf(models.TooLarge, "The request is too large: %v.", err)
 	case err != nil:
@@ -84,7 +85,8 @@ func Scan(protocol Protocol, body []byte) (*Request, error) {
 	case !utf8.Valid(body):
 		return nil, models.Errorf(models.InvalidRequest, "The request must be UTF-8 text.")
 	}
-	r.Model, r.Stream = r.word(r.body, "model"), r.flag(r.body, "stream")
+	r.Model = r.word(r.body, "model")
+	r.Stream = r.flag(r.body, "stream")
 	protocol.scan(r, r.body)
 	if r.doc.fault != nil {
 		return nil, models.Errorf(models.InvalidRequest, "The request is not valid: %v.", r.doc.fault)
@@ -113,11 +115,11 @@ func (r *Request) flag(object value, key string) bool {
 	return v.isTrue()
 }
 
-func (r *Request) count(object value, key string, least int64) (n int64, given bool) {
+func (r *Request) count(object value, key string, minimum int64) (n int64, given bool) {
 	v := object.get(key)
 	n, ok := v.count()
-	if v.exists() && (!ok || n < least) {
-		r.doc.refuse("%s must be a whole number, at least %d", key, least)
+	if v.exists() && (!ok || n < minimum) {
+		r.doc.refuse("%s must be a whole number, at least %d", key, minimum)
 	}
 	return n, v.exists()
 }
@@ -132,12 +134,13 @@ func (r *Request) elements(object value, key string) value {
 }
 
 // scanLimit takes the lowest of the output limits that the request names.
-func (r *Request) scanLimit(key string, least int64) {
+func (r *Request) scanLimit(key string, minimum int64) {
 	if string(r.body.get(key).raw()) == "-1" { // No limit, to llama.cpp, Ollama and LM Studio.
 		return
 	}
-	if limit, given := r.count(r.body, key, least); given && (r.NoLimit || limit < r.Output) {
-		r.Output, r.NoLimit = limit, false
+	if limit, given := r.count(r.body, key, minimum); given && (r.NoLimit || limit < r.Output) {
+		r.Output = limit
+		r.NoLimit = false
 	}
 }
 
@@ -148,7 +151,8 @@ func (r *Request) scanMessages(list value, inspect func(r *Request, message valu
 		if !element.isObject() {
 			r.doc.refuse("each message must be an object")
 		}
-		before, opaqueBefore := r.allowance-r.media, r.Opaque
+		before := r.allowance - r.media
+		opaqueBefore := r.Opaque
 		r.Opaque = false
 		fromModel := inspect(r, element)
 		tokens := int64(len(element.raw())) + r.allowance - r.media - before

@@ -10,8 +10,8 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 var dialogues = []wire.Dialogue{wire.Chat, wire.Responses, wire.Messages}
@@ -93,7 +93,9 @@ func TestEveryDearerFieldIsInTheBound(t *testing.T) {
 		{wire.Messages, `"system":[{"type":"web_fetch_tool_result","content":{"content":{"cache_control":{}}}}]`, budget.Bound{Input: 100, Choices: 1, CacheWrite: true}},
 		{wire.Embeddings, `"input":"a"`, budget.Bound{Input: 100}},
 	} {
-		testkit.Equal(t, test.fields, scan(t, test.protocol, `{"messages":[],`+test.fields+`}`).Bound(100), test.want)
+		t.Run(test.fields, func(t *testing.T) {
+			testkit.Equal(t, test.fields, scan(t, test.protocol, `{"messages":[],`+test.fields+`}`).Bound(100), test.want)
+		})
 	}
 }
 
@@ -155,7 +157,7 @@ func TestAnthropicIsSentNoBlankText(t *testing.T) {
 }
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
-	line := []wire.Line{{After: 1, Text: "L"}}
+	line := []wire.BudgetLine{{After: 1, Text: "L"}}
 	for _, test := range []struct {
 		protocol wire.Protocol
 		body     string
@@ -173,7 +175,9 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 		{wire.Messages, `{"max_tokens":9,"messages":[{"content":"Hi"}]}`, wire.Edit{Output: 9, Lines: line},
 			`{"max_tokens":9,"messages":[{"content":[{"type":"text","text":"Hi"},{"type":"text","text":"L"}]}]}`},
 	} {
-		testkit.Equal(t, test.body, string(scan(t, test.protocol, test.body).Apply(nil, test.edit)), test.want)
+		t.Run(test.body, func(t *testing.T) {
+			testkit.Equal(t, test.body, string(scan(t, test.protocol, test.body).Apply(nil, test.edit)), test.want)
+		})
 	}
 }
 
@@ -192,9 +196,11 @@ func TestAHistoryIsTheSameHoweverAClientWritesIt(t *testing.T) {
 		history(wire.Responses, `{"input":[{"type":"message","role":"user","content":[{"type":"input_text","text":"Hi"}]}]}`))
 	const use = `{"messages":[{"content":[{"type":"tool_use","input":`
 	for first, second := range map[string]string{`{"a":[1]}`: `{"a":[2]}`, `{"cache_control":1}`: `{}`} {
-		if history(wire.Messages, use+first+`}]}]}`) == history(wire.Messages, use+second+`}]}]}`) {
-			t.Errorf("%s and %s have one digest", first, second)
-		}
+		t.Run(first, func(t *testing.T) {
+			if history(wire.Messages, use+first+`}]}]}`) == history(wire.Messages, use+second+`}]}]}`) {
+				t.Errorf("%s and %s have one digest", first, second)
+			}
+		})
 	}
 }
 

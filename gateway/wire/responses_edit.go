@@ -41,7 +41,7 @@ func (s responses) editHistory(r *Request, e *Edit, p *patch) {
 	}
 }
 
-func developerItem(line Line) string {
+func developerItem(line BudgetLine) string {
 	return `{"role":"developer","content":` + quote(line.Text) + `}`
 }
 
@@ -49,13 +49,14 @@ func developerItem(line Line) string {
 const blankScreen = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAACAAAAAgAQAAAABbAUdZAAAADElEQVR42mNgGNwAAACgAAGO+7G0AAAAAElFTkSuQmCC"
 
 func (responses) answerTo(call Withheld) string {
-	id, text := quote(call.ID), quote(withheldAnswer)
+	id := quote(call.ID)
+	text := quote(withheldAnswer)
 	switch call.Type {
 	case "tool_search_call":
 		return `{"type":"tool_search_output","call_id":` + id + `,"execution":"client","tools":[]}`
 	case "computer_call": // Its answer can only be a picture, so the reason follows it.
 		return `{"type":"computer_call_output","call_id":` + id + `,"output":{"type":"computer_screenshot","image_url":"` + blankScreen + `"}},` +
-			developerItem(Line{Text: withheldAnswer})
+			developerItem(BudgetLine{Text: withheldAnswer})
 	case "shell_call":
 		text = `[{"stdout":"","stderr":` + text + `,"outcome":{"type":"exit","exit_code":1}}]`
 	case "apply_patch_call":

@@ -6,39 +6,40 @@ import (
 	"strings"
 )
 
-func (s responses) read(r *Reply, frame value) fate {
+func (s responses) read(r *Reply, frame value) disposition {
 	if !r.streamed {
 		s.readResponse(r, frame)
-		return fate{}
+		return disposition{}
 	}
 	switch kind := frame.get("type").bytes(); string(kind) {
 	case "response.output_text.delta":
-		r.said(frame.get("delta"))
-		return fate{}
+		r.appendText(frame.get("delta"))
+		return disposition{}
 	case "response.created":
 		r.ID = frame.get("response").get("id").text()
-		return fate{}
+		return disposition{}
 	case "response.output_item.added", "response.output_item.done":
-		return fateOf(s.readItemEvent(r, frame, string(kind) == "response.output_item.done"))
+		return dispositionOf(s.readItemEvent(r, frame, string(kind) == "response.output_item.done"))
 	case "response.completed", "response.incomplete", "response.failed":
 		s.readResponse(r, frame.get("response"))
-		r.Done, r.Failed = true, r.Failed || string(kind) == "response.failed"
-		return fate{when: atEnd}
+		r.Done = true
+		r.Failed = r.Failed || string(kind) == "response.failed"
+		return disposition{when: atEnd}
 	case "keepalive":
-		return fate{when: atOnce}
+		return disposition{when: atOnce}
 	default:
 		r.Failed = string(kind) == "error" || frame.get("error").exists()
 		if delta := frame.get("delta"); delta.isString() && string(kind) != "response.audio.delta" { // Sound and a shell's output are no tokens.
-			r.saw(delta)
+			r.countOutput(delta)
 		}
 		if !frame.get("output_index").exists() && !frame.get("item_id").exists() {
-			return fate{}
+			return disposition{}
 		}
-		return fateOf(r.callAt(s.blockOf(r, frame)))
+		return dispositionOf(r.callAt(s.blockOf(r, frame)))
 	}
 }
 
-// blockOf gives the item that an event is about. Some servers leave out its index, and send items in turn.
+// blockOf returns the item that an event is about. Some servers leave out its index, and send items in turn.
 func (responses) blockOf(r *Reply, frame value) int64 {
 	if index, given := frame.get("output_index").count(); given {
 		return index
@@ -50,9 +51,10 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 	if !done {
 		r.blocks++
 	}
-	item, block := frame.get("item"), s.blockOf(r, frame)
+	item := frame.get("item")
+	block := s.blockOf(r, frame)
 	if r.stored && !done {
-		r.made(item.get("id"))
+		r.recordObjectID(item.get("id"))
 	}
 	if !isClientCall(item) {
 		return nil
@@ -69,7 +71,10 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 
 func (responses) fill(r *Reply, c *call, item value) {
 	whole := callOf(item)
-	c.id, c.name, c.kind, c.arguments = whole.ID, whole.Name, item.get("type").text(), nil
+	c.id = whole.ID
+	c.name = whole.Name
+	c.kind = item.get("type").text()
+	c.arguments = nil
 	r.extend(c, []byte(whole.Arguments))
 }
 
@@ -81,12 +86,14 @@ func callOf(item value) ToolCall {
 }
 
 func (s responses) readResponse(r *Reply, response value) {
-	r.ID, r.Tier = cmp.Or(response.get("id").text(), r.ID), response.get("service_tier").text()
+	r.ID = cmp.Or(response.get("id").text(), r.ID)
+	r.Tier = response.get("service_tier").text()
 	r.Exact = r.readUsage(response.get("usage"), responsesUsage)
 	r.Failed = response.get("error").exists() || response.get("status").is("failed")
 	r.Finished = !r.Failed && (r.streamed || response.get("output").exists())
 	reason := response.get("incomplete_details").get("reason")
-	r.Cut, r.Halted = response.get("status").is("incomplete"), reason.exists() && !reason.is("max_output_tokens")
+	r.Cut = response.get("status").is("incomplete")
+	r.Halted = reason.exists() && !reason.is("max_output_tokens")
 	var block int64
 	var calls int
 	for item := range response.get("output").children() {
@@ -106,11 +113,11 @@ func (s responses) readResponse(r *Reply, response value) {
 			r.Usage.FileSearches++
 		case kind == "message" && !r.streamed:
 			for part := range item.get("content").children() {
-				r.said(part.get("text"))
+				r.appendText(part.get("text"))
 			}
 		}
 		if block++; r.stored {
-			r.made(item.get("id"))
+			r.recordObjectID(item.get("id"))
 		}
 	}
 	r.blocks = max(r.blocks, block)
@@ -130,15 +137,15 @@ func unpricedTool(item value) string {
 	return ""
 }
 
-func (s responses) mend(r *Reply, frame value, p *patch) bool {
+func (s responses) stripRefusedCalls(r *Reply, frame value, p *patch) bool {
 	r.renumber(p, frame.get("output_index"))
 	sequence := frame.get("sequence_number")
 	kind := frame.get("type")
 	switch {
 	case !r.streamed:
-		s.mendOutput(r, frame, p, 0)
+		s.stripOutput(r, frame, p, 0)
 	case kind.is("response.completed"), kind.is("response.incomplete"), kind.is("response.failed"):
-		s.mendOutput(r, frame.get("response"), p, max(sequence.number()+r.shift, 0))
+		s.stripOutput(r, frame.get("response"), p, max(sequence.number()+r.shift, 0))
 	}
 	if sequence.exists() {
 		p.replace(sequence, digits(sequence.number()+r.shift))
@@ -146,8 +153,9 @@ func (s responses) mend(r *Reply, frame value, p *patch) bool {
 	return true
 }
 
-func (responses) mendOutput(r *Reply, response value, p *patch, sequence int64) {
-	output, calls := response.get("output"), r.calls
+func (responses) stripOutput(r *Reply, response value, p *patch, sequence int64) {
+	output := response.get("output")
+	calls := r.calls
 	for item := range output.children() {
 		if isClientCall(item) {
 			if calls[0].refused {
@@ -159,14 +167,16 @@ func (responses) mendOutput(r *Reply, response value, p *patch, sequence int64) 
 	if !r.noneLeft(0) {
 		return
 	}
-	id, notice := noticeID+rand.Text(), r.sayNotice()
+	id := noticeID + rand.Text()
+	notice := r.sayNotice()
 	if output.isList() {
 		p.add(output, messageItem(id, "completed", list([]string{outputText(notice)})))
 	}
 	if r.streamed {
 		events := numbered{next: sequence}
 		events.text(id, max(r.blocks-int64(len(r.dropped)), 0), notice, []string{notice})
-		r.Out, r.shift = appendAll(r.Out, events.events), r.shift+int64(len(events.events))
+		r.Out = appendAll(r.Out, events.events)
+		r.shift = r.shift + int64(len(events.events))
 	}
 }
 

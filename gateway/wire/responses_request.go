@@ -15,10 +15,10 @@ func (responses) Endpoint() Endpoint {
 }
 
 func (s responses) scan(r *Request, body value) {
-	const leastOutput = 16
+	const minOutput = 16
 	r.scanOpenAI(body)
 	r.scanLimit("max_output_tokens", 1)
-	r.LeastOutput = leastOutput
+	r.MinOutput = minOutput
 	for setting := range r.elements(body, "context_management").children() {
 		r.compactsAt(setting.get("compact_threshold").number())
 	}
@@ -34,7 +34,8 @@ func (s responses) scan(r *Request, body value) {
 	s.scanHistory(r, body)
 	s.scanTools(r, r.elements(body, "tools"))
 	if input := body.get("input"); input.isString() {
-		r.list, r.messages = input, []message{{value: input, tokens: int64(len(input.raw()))}}
+		r.list = input
+		r.messages = []message{{value: input, tokens: int64(len(input.raw()))}}
 	} else {
 		r.scanMessages(r.elements(body, "input"), s.scanItem)
 	}
@@ -45,14 +46,18 @@ func (s responses) scan(r *Request, body value) {
 
 func (responses) scanHistory(r *Request, body value) {
 	r.Stored = body.get("store").kind() != 'f'
-	if r.Continues = r.word(body, "previous_response_id"); r.Continues != "" {
+	r.Continues = r.word(body, "previous_response_id")
+	if r.Continues != "" {
 		r.recall(body.get("previous_response_id"))
 	}
 	if conversation := body.get("conversation"); conversation.exists() {
 		// Others can add to a conversation, so no earlier count of it holds.
 		id := cmp.Or(conversation.get("id"), conversation)
 		r.refer(id)
-		r.Continues, r.Opaque, r.Stored, r.Conversation = id.text(), true, true, true
+		r.Continues = id.text()
+		r.Opaque = true
+		r.Stored = true
+		r.Conversation = true
 	}
 }
 
@@ -85,7 +90,9 @@ func runsAtClient(kind string, tool value) bool {
 }
 
 func (s responses) scanItem(r *Request, item value) (fromModel bool) {
-	kind, role, id := item.get("type").text(), item.get("role"), item.get("id")
+	kind := item.get("type").text()
+	role := item.get("role")
+	id := item.get("id")
 	switch {
 	case kind == "item_reference", kind == "" && !role.exists() && id.exists():
 		if !isNotice(item) {
@@ -166,7 +173,7 @@ func (responses) scanPart(r *Request, part value) {
 		r.image(part.get("image_url"), part.get("detail"))
 	case "input_file":
 		r.opaque(part.get("file_data"))
-		r.unsteady = r.unsteady || part.get("file_url").exists()
+		r.contentMayChange = r.contentMayChange || part.get("file_url").exists()
 	case "input_audio":
 		r.opaque(part.get("input_audio").get("data"))
 		r.bound.Audio = true

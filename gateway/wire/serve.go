@@ -105,7 +105,8 @@ func (messages) Events(s Served) [][]byte {
 	events := [][]byte{event("message_start", `,"message":`+s.anthropicMessage(nil, "null", 1))}
 	var index int64
 	if s.Text != "" {
-		events, index = append(events, textEvents(0, words(s.Text))...), 1
+		events = append(events, textEvents(0, words(s.Text))...)
+		index = 1
 	}
 	for at, c := range s.Calls {
 		deltas := each(halves(c.Arguments), func(half string) string { return `{"type":"input_json_delta","partial_json":` + quote(half) + `}` })

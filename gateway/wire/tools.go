@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// mostCalls bounds the tool calls of one reply.
-const mostCalls = 1_000
+// maxToolCalls bounds the tool calls of one reply.
+const maxToolCalls = 1_000
 
 // Ruling says which of some tool calls are refused. If none is left in the reply, it ends with Notice.
 type Ruling struct {
@@ -82,12 +82,12 @@ func (t *tools) callAt(block int64) *call {
 	return nil
 }
 
-// fateOf holds back a frame of a call, if it is one.
-func fateOf(c *call) fate {
+// dispositionOf holds back a frame of a call, if it is one.
+func dispositionOf(c *call) disposition {
 	if c == nil {
-		return fate{}
+		return disposition{}
 	}
-	return fate{whenJudged, c}
+	return disposition{whenJudged, c}
 }
 
 func (r *Reply) judge() error {
@@ -132,7 +132,7 @@ func (r *Reply) noneLeft(choice int64) (refused bool) {
 	return refused && !r.Failed
 }
 
-// sayNotice gives the sentence that ends a reply whose calls were all refused.
+// sayNotice returns the sentence that ends a reply whose calls were all refused.
 func (r *Reply) sayNotice() string {
 	notice := r.notice
 	if r.spoke {

@@ -104,7 +104,7 @@ func (d *document) refuse(format string, args ...any) {
 	}
 }
 
-// bytes gives a string's text. It may point into the document.
+// bytes returns a string's text. It may point into the document.
 func (v value) bytes() []byte {
 	if !v.isString() {
 		return nil

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // who is a caller. The paths name the tenant acme and one of its runs.

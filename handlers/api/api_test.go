@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 // expect compares an answer's fields, given as paths and their JSON in turn.
@@ -66,12 +66,14 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"GET /nothing", "", 404, "no such call"},
 		{"POST /plans/p", "", 405, "GET, PUT, DELETE"},
 	} {
-		method, path, _ := strings.Cut(c.route, " ")
-		answer := server.Do(method, "/api/v1"+path, c.body)
-		isProblem := answer.Header.Get("Content-Type") == "application/problem+json" && answer.Text("code") != ""
-		if answer.Status != c.status || !strings.Contains(answer.Text("detail"), c.detail) || !isProblem {
-			t.Errorf("%.60s %.60s: got %d %s", c.route, c.body, answer.Status, answer.Body)
-		}
+		t.Run(c.route, func(t *testing.T) {
+			method, path, _ := strings.Cut(c.route, " ")
+			answer := server.Do(method, "/api/v1"+path, c.body)
+			isProblem := answer.Header.Get("Content-Type") == "application/problem+json" && answer.Text("code") != ""
+			if answer.Status != c.status || !strings.Contains(answer.Text("detail"), c.detail) || !isProblem {
+				t.Errorf("%.60s %.60s: got %d %s", c.route, c.body, answer.Status, answer.Body)
+			}
+		})
 	}
 }
 

@@ -67,7 +67,7 @@ func (b billingCalls) standings(ctx context.Context, r Request[Paged, None]) (Li
 	return ListOf(page, AsIs), err
 }
 
-func (b billingCalls) resolve(ctx context.Context, r Request[InTenant, billing.Decision]) (None, error) {
+func (b billingCalls) resolve(ctx context.Context, r Request[InTenant, billing.Resolution]) (None, error) {
 	return None{}, b.service.Resolve(ctx, r.Actor, r.Params.Tenant, r.Body)
 }
 
@@ -78,7 +78,8 @@ type closing struct {
 
 func (a *API) closeTenant(service *billing.Service) func(context.Context, Request[InTenant, None]) (closing, error) {
 	return func(ctx context.Context, r Request[InTenant, None]) (closed closing, err error) {
-		if closed.Sync, err = service.Close(ctx, r.Actor, r.Params.Tenant); err != nil {
+		closed.Sync, err = service.Close(ctx, r.Actor, r.Params.Tenant)
+		if err != nil {
 			return closed, err
 		}
 		terms, err := a.Tenants.Find(ctx, r.Actor, r.Params.Tenant)

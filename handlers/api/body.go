@@ -71,7 +71,8 @@ func readWhole(decoder *jsontext.Decoder, into *int64) error {
 	if err != nil {
 		return err
 	}
-	if *into, err = strconv.ParseInt(string(text), 10, 64); err != nil {
+	*into, err = strconv.ParseInt(string(text), 10, 64)
+	if err != nil {
 		*into, err = budget.ParseCount(string(text))
 	}
 	return err
@@ -86,7 +87,7 @@ func explain(err error) error {
 	if !ok || fault.GoType == nil {
 		return models.Errorf(models.InvalidRequest, "The body is not valid JSON.")
 	}
-	field := models.Storable(cmp.Or(strings.Join(slices.Collect(fault.JSONPointer.Tokens()), "."), "body"), 2*models.LongestName)
+	field := models.Storable(cmp.Or(strings.Join(slices.Collect(fault.JSONPointer.Tokens()), "."), "body"), 2*models.MaxNameLength)
 	switch {
 	case errors.Is(fault.Err, json.ErrUnknownName):
 		return models.Invalid(field, "is not a known field")

@@ -134,8 +134,10 @@ type caller struct {
 
 // admit finds who is calling, and the tenant that the path names.
 func (a *API) admit(op Op, from *caller) (err error) {
-	ctx, slug := from.request.Context(), from.request.PathValue("tenant")
-	if from.actor, err = a.Auth.Authenticate(ctx, auth.KeyIn(from.request.Header)); err != nil {
+	ctx := from.request.Context()
+	slug := from.request.PathValue("tenant")
+	from.actor, err = a.Auth.Authenticate(ctx, auth.KeyIn(from.request.Header))
+	if err != nil {
 		return err
 	}
 	switch {

@@ -25,7 +25,7 @@ type ByID struct {
 	ID string `path:"id"`
 }
 
-// Number gives the id as it is stored. One that is no number finds nothing.
+// Number returns the id as it is stored. One that is no number finds nothing.
 func (p ByID) Number() int64 {
 	id, _ := strconv.ParseInt(p.ID, 10, 64)
 	return id

@@ -14,7 +14,7 @@ type Paged struct {
 	Cursor string `query:"cursor" maxLength:"2000" doc:"The next of the page before"`
 }
 
-// Paging gives the page that was asked for.
+// Paging returns the page that was asked for.
 func (p Paged) Paging() store.Paging { return store.Paging{Limit: p.Limit, Cursor: p.Cursor} }
 
 // Searched are the parameters of a list that can be searched.

@@ -43,7 +43,8 @@ func problemOf(w http.ResponseWriter, r *http.Request, err error) *Problem {
 		slog.Error("an API call failed", requestid.Attr(w.Header()), "route", r.Pattern, "error", fault.Cause)
 	}
 	problem := newProblem(fault.Code.Status(), fault.Code, fault.Message)
-	problem.Field, problem.Violation = fault.Field, violationOf(fault.Reason)
+	problem.Field = fault.Field
+	problem.Violation = violationOf(fault.Reason)
 	return problem
 }
 
@@ -56,7 +57,7 @@ func writeProblem(w http.ResponseWriter, problem *Problem) {
 	_ = jsonFormat.Marshal(w, problem)
 }
 
-// restateProblem gives a code to huma's own errors, which are about a path's or a query's parameters.
+// restateProblem returns a code to huma's own errors, which are about a path's or a query's parameters.
 func restateProblem(_ huma.Context, _ string, answer any) (any, error) {
 	own, isError := answer.(*huma.ErrorModel)
 	if !isError {
@@ -65,7 +66,8 @@ func restateProblem(_ huma.Context, _ string, answer any) (any, error) {
 	problem := newProblem(own.Status, models.InvalidRequest, own.Detail)
 	if len(own.Errors) > 0 {
 		_, problem.Field, _ = strings.Cut(own.Errors[0].Location, ".")
-		problem.Code, problem.Detail = models.InvalidValue, models.Invalid(problem.Field, "is not usable: %s", own.Errors[0].Message).Message
+		problem.Code = models.InvalidValue
+		problem.Detail = models.Invalid(problem.Field, "is not usable: %s", own.Errors[0].Message).Message
 	}
 	return problem, nil
 }

@@ -3,7 +3,7 @@ package api_test
 import (
 	"net/http"
 
-	"github.com/farecap/farecap/internal/apptest"
+	"github.com/farecap/farecap/test/apptest"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/farecap/farecap/internal/apptest"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 const run = "/tenants/acme/runs/r"

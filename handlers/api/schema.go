@@ -86,7 +86,8 @@ func (s *schemas) refOf(t reflect.Type) string {
 		name = path.Base(t.PkgPath()) + "." + name
 	}
 	ref := schemaPrefix + name
-	s.refs[t], s.byRef[ref] = ref, &huma.Schema{} // A type may contain itself.
+	s.refs[t] = ref
+	s.byRef[ref] = &huma.Schema{} // A type may contain itself.
 	s.byRef[ref] = s.object(t)
 	return ref
 }

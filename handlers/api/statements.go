@@ -136,7 +136,7 @@ func (a *API) statementAt(ctx context.Context, actor models.Actor, terms *models
 		Status: s.Status, ThroughStripe: s.ThroughStripe, FeeFromStripe: s.FeeFromStripe,
 		Adjustments: viewEach(s.Adjustments, func(a billing.Adjustment) statementAdjustment { return statementAdjustment(a) }),
 		Invoiced:    viewEach(s.Invoiced, viewAmount), Items: viewEach(s.Items, viewItem),
-		Lines: viewEach(s.Lines, func(l reports.Line) statementLine { return statementLine(l) }),
+		Lines: viewEach(s.Lines, func(l reports.StatementLine) statementLine { return statementLine(l) }),
 		Batches: viewEach(s.Batches, func(b reports.Batch) statementBatch {
 			return statementBatch{b.ID, b.Identifier, b.State, b.Stamp.Time(), b.FirstSeq, b.LastSeq, b.Owed, b.Credited, b.Carried, b.Value}
 		}),

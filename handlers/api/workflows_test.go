@@ -29,7 +29,8 @@ func (rows) Alerts() []row {
 	body := fmt.Sprintf(`{"url": %q}`, receiver().URL)
 	all := []row{{route: "GET /alerts"}, {route: "GET /tenants/{tenant}/alerts", may: readers}}
 	for prefix, path := range map[string]string{"": "/webhooks/it", "/tenants/{tenant}": "/tenants/acme/webhooks/it"} {
-		one, saved := prefix+"/webhooks/{name}", having(path, body)
+		one := prefix + "/webhooks/{name}"
+		saved := having(path, body)
 		all = append(all, row{route: "GET " + prefix + "/webhooks"}, row{route: "PUT " + one, body: body})
 		for _, route := range []string{"GET " + one, "POST " + one + "/test", "GET " + one + "/deliveries", "DELETE " + one} {
 			all = append(all, row{route: route, prepare: saved})

@@ -96,7 +96,8 @@ func FiguresIn(texts ...string) Known {
 // Add takes in a text's figures. $12 vouches for a bare 12, but 12 doesn't for $12.
 func (k Known) Add(text string) {
 	for _, figure := range Figures(text) {
-		k[figure.value], k[value{Bare, figure.number}] = true, true
+		k[figure.value] = true
+		k[value{Bare, figure.number}] = true
 	}
 }
 
@@ -105,7 +106,8 @@ func (k Known) Lacks(figures []Figure) (lacking []string) {
 	listed := Known{}
 	for _, figure := range figures {
 		if !k[figure.value] && !listed[figure.value] {
-			listed[figure.value], lacking = true, append(lacking, figure.Text)
+			listed[figure.value] = true
+			lacking = append(lacking, figure.Text)
 		}
 	}
 	return lacking

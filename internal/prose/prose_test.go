@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/farecap/farecap/internal/prose"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestWhichFiguresASourceVouchesFor(t *testing.T) {
@@ -16,7 +16,9 @@ func TestWhichFiguresASourceVouchesFor(t *testing.T) {
 		"It costs $79, then $79": {"$79"},
 		"$120 or 12% in 1.1":     {"$120", "12%", "1.1"},
 	} {
-		testkit.Equal(t, draft, known.Lacks(prose.Figures(draft)), want)
+		t.Run(draft, func(t *testing.T) {
+			testkit.Equal(t, draft, known.Lacks(prose.Figures(draft)), want)
+		})
 	}
 }
 
@@ -39,9 +41,9 @@ func TestADescriptionKeepsTheFiguresThatChanged(t *testing.T) {
 
 func TestClipCutsNeitherACharacterNorANumber(t *testing.T) {
 	const text = "月額料金は12345円です"
-	for most := 3; most < len(text); most++ {
-		if got := prose.Clip(text, most); !utf8.ValidString(got) || prose.FiguresIn(text).Lacks(prose.Figures(got)) != nil {
-			t.Errorf("at %d: %q", most, got)
+	for maximum := 3; maximum < len(text); maximum++ {
+		if got := prose.Clip(text, maximum); !utf8.ValidString(got) || prose.FiguresIn(text).Lacks(prose.Figures(got)) != nil {
+			t.Errorf("at %d: %q", maximum, got)
 		}
 	}
 }

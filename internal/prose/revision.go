@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	longestGist = 180
+	maxGistLength = 180
 	// contextWords is how many unchanged words are kept on each side of a difference.
 	contextWords = 5
 )
@@ -20,13 +20,14 @@ type Revision struct {
 // Replaces reports whether there are two versions to compare.
 func (r Revision) Replaces() bool { return r.Old != "" && r.New != "" }
 
-// Figures gives those that any account of the revision must keep: all that differ between its
+// Figures returns those that any account of the revision must keep: all that differ between its
 // versions or, if it has only one, its prices and percentages.
 func (r Revision) Figures() (before, after []Figure) {
 	if !r.Replaces() {
 		return Marked(r.Old), Marked(r.New)
 	}
-	before, after = Figures(r.Old), Figures(r.New)
+	before = Figures(r.Old)
+	after = Figures(r.New)
 	if len(before) != len(after) {
 		return surplus(before, after), surplus(after, before)
 	}
@@ -34,7 +35,8 @@ func (r Revision) Figures() (before, after []Figure) {
 	differing := 0
 	for at := range before {
 		if before[at].value != after[at].value {
-			before[differing], after[differing] = before[at], after[at]
+			before[differing] = before[at]
+			after[differing] = after[at]
 			differing++
 		}
 	}
@@ -47,7 +49,8 @@ func surplus(figures, others []Figure) (extra []Figure) {
 		counts[other.value]++
 	}
 	for _, figure := range figures {
-		if counts[figure.value]--; counts[figure.value] < 0 {
+		counts[figure.value]--
+		if counts[figure.value] < 0 {
 			extra = append(extra, figure)
 		}
 	}
@@ -67,7 +70,7 @@ func (r Revision) Describe() string {
 }
 
 func quote(text string) string {
-	return "“" + Clip(strings.TrimSuffix(text, "."), longestGist) + "”"
+	return "“" + Clip(strings.TrimSuffix(text, "."), maxGistLength) + "”"
 }
 
 // Complete adds to an account of the revision those of its Figures that it leaves out.
@@ -83,17 +86,17 @@ func (r Revision) Complete(account string) string {
 	return account
 }
 
-// Gist gives a short passage whole. Of a longer one it gives the opening, and later sentences with a
+// Gist returns a short passage whole. Of a longer one it gives the opening, and later sentences with a
 // price or a percentage.
 func Gist(passage string) string {
-	const enough, short = longestGist / 2, 280
+	const enough, short = maxGistLength / 2, 280
 	var gist string
 	for line := range strings.Lines(passage) {
 		for sentence := range Sentences(Tidy(line)) {
 			if len(passage) <= short {
 				gist = follow(gist, sentence)
-			} else if len(gist) < enough || len(gist) < 3*longestGist && Marked(sentence) != nil {
-				gist = follow(gist, Clip(sentence, longestGist))
+			} else if len(gist) < enough || len(gist) < 3*maxGistLength && Marked(sentence) != nil {
+				gist = follow(gist, Clip(sentence, maxGistLength))
 			}
 		}
 	}
@@ -112,11 +115,13 @@ func follow(text, sentence string) string {
 
 // contrast drops most of what two versions begin and end with alike.
 func contrast(before, after []string) (string, string) {
-	head, tail, shortest := 0, 0, min(len(before), len(after))
-	for head < shortest && before[head] == after[head] {
+	head := 0
+	tail := 0
+	minLength := min(len(before), len(after))
+	for head < minLength && before[head] == after[head] {
 		head++
 	}
-	for tail < shortest-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
+	for tail < minLength-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
 		tail++
 	}
 	trim := func(words []string) string {

@@ -22,25 +22,25 @@ func Tidy(text string) string {
 
 // Cut splits a text within that many bytes: at a space if there is one, else between characters but
 // not inside a number.
-func Cut(text string, most int) (head, rest string) {
-	if len(text) <= most {
+func Cut(text string, maximum int) (head, rest string) {
+	if len(text) <= maximum {
 		return text, ""
 	}
-	if space := strings.LastIndexByte(text[:most+1], ' '); space > most/2 {
+	if space := strings.LastIndexByte(text[:maximum+1], ' '); space > maximum/2 {
 		return text[:space], text[space+1:]
 	}
-	for !utf8.RuneStart(text[most]) && most > 1 {
-		most--
+	for !utf8.RuneStart(text[maximum]) && maximum > 1 {
+		maximum--
 	}
-	if whole := strings.TrimRight(text[:most], "0123456789.,"); whole != "" {
-		most = len(whole)
+	if whole := strings.TrimRight(text[:maximum], "0123456789.,"); whole != "" {
+		maximum = len(whole)
 	}
-	return text[:most], text[most:]
+	return text[:maximum], text[maximum:]
 }
 
 // Clip shortens a text to about that many bytes, and marks the cut.
-func Clip(text string, most int) string {
-	head, rest := Cut(text, most)
+func Clip(text string, maximum int) string {
+	head, rest := Cut(text, maximum)
 	if rest != "" {
 		return strings.TrimSpace(head) + "…"
 	}
@@ -66,12 +66,12 @@ func Sentences(text string) iter.Seq[string] {
 	}
 }
 
-// Words gives the words of a text that can tell it from another, in lower case.
+// Words returns the words of a text that can tell it from another, in lower case.
 func Words(text string) map[string]bool {
-	const shortest = 4
+	const minLength = 4
 	words := map[string]bool{}
 	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if len(word) >= shortest {
+		if len(word) >= minLength {
 			words[word] = true
 		}
 	}

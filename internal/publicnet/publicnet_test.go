@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/farecap/farecap/internal/publicnet"
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestWhichAddressesAreAllowed(t *testing.T) {
@@ -54,6 +54,8 @@ func TestLoopbackIsDialledOnlyWhenListed(t *testing.T) {
 func TestOneEndpointOpensNoOtherPort(t *testing.T) {
 	guard := publicnet.Guard{}.With(netip.MustParseAddrPort("127.0.0.1:4000"))
 	for endpoint, allowed := range map[string]bool{"127.0.0.1:4000": true, "127.0.0.1:4001": false, "127.0.0.2:4000": false} {
-		testkit.Equal(t, endpoint, guard.Allows(netip.MustParseAddrPort(endpoint)), allowed)
+		t.Run(endpoint, func(t *testing.T) {
+			testkit.Equal(t, endpoint, guard.Allows(netip.MustParseAddrPort(endpoint)), allowed)
+		})
 	}
 }

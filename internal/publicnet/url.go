@@ -11,7 +11,7 @@ import (
 	"syscall"
 )
 
-const longestURL = 2000
+const maxURLLength = 2000
 
 // ErrNotPublic is a Guard's refusal.
 var ErrNotPublic = errors.New("its address is not public, and an admin has not listed it in --allow-network")
@@ -20,7 +20,7 @@ var ErrNotPublic = errors.New("its address is not public, and an admin has not l
 func CleanURL(typed string) (string, error) {
 	typed = strings.TrimSpace(typed)
 	parsed, err := url.Parse(typed)
-	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || len(typed) > longestURL {
+	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || len(typed) > maxURLLength {
 		return "", errors.New("must be a web address that starts with https:// or http://, of at most 2,000 characters")
 	}
 	return parsed.String(), nil

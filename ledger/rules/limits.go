@@ -54,7 +54,8 @@ func (t *Tenant) changeLimits(actor models.Actor, run *models.Run, change Limits
 			return err
 		}
 	}
-	before, state := t.Limits(run), &run.State
+	before := t.Limits(run)
+	state := &run.State
 	for _, kind := range change.Reset {
 		state.Granted.Clear(kind)
 		state.Lowered.Clear(kind)

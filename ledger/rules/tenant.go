@@ -121,7 +121,7 @@ func (t *Tenant) record(run *models.Run, event *models.Event) {
 const maxNoteBytes = 500
 
 // label makes a task's, a model's or a tool's name safe to store: one bad row would fail everyone's commit.
-func label(name string) string { return models.Storable(name, models.LongestName) }
+func label(name string) string { return models.Storable(name, models.MaxNameLength) }
 
 func one(counts bool) int64 {
 	if counts {

@@ -52,7 +52,8 @@ func putInPlace(draft, path string) error {
 // syncFolderOf makes a file's new name outlast a power cut. Like SQLite, it ignores the file systems that can't.
 func syncFolderOf(path string) {
 	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_, _ = folder.Sync(), folder.Close()
+		_ = folder.Sync()
+		_ = folder.Close()
 	}
 }
 
@@ -98,7 +99,7 @@ func dump(ctx context.Context, from, backup *gorm.DB) error {
 		return err
 	}
 	return backup.Transaction(func(to *gorm.DB) error {
-		// PostgreSQL gives rows in no order, so a key may come before the key that made it.
+		// PostgreSQL returns rows in no order, so a key may come before the key that made it.
 		if err := to.Exec("PRAGMA defer_foreign_keys = ON").Error; err != nil {
 			return err
 		}

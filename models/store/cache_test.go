@@ -6,14 +6,15 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestAnEditToOneTenantLeavesTheOthersCached(t *testing.T) {
 	config := testkit.Database(t)
-	editor, other := testkit.Open(t, config), testkit.Open(t, config)
+	editor := testkit.Open(t, config)
+	other := testkit.Open(t, config)
 	var loaded []int64
 	cache := store.NewTenantCache(other, func(_ context.Context, tenantID int64) (int64, error) {
 		loaded = append(loaded, tenantID)

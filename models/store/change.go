@@ -52,7 +52,7 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		}
 		return tx.Create(&Audit{
 			At: s.Clock.Now(), Actor: actor.Name, ActorKind: actor.Kind, TenantID: edit.TenantID,
-			Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.LongestName),
+			Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.MaxNameLength),
 			Changes: *cmp.Or(edit.changes, &Changes{}),
 		}).Error
 	})

@@ -46,7 +46,8 @@ func (s *Store) connect(context.Context) (err error) {
 		return err
 	}
 	if s.Postgres {
-		if s.Write, err = openPostgres(s.config.URL, postgresWriter); err == nil {
+		s.Write, err = openPostgres(s.config.URL, postgresWriter)
+		if err == nil {
 			s.Read, err = openPostgres(s.config.URL, postgresReader)
 		}
 		return err
@@ -58,7 +59,8 @@ func (s *Store) connect(context.Context) (err error) {
 	if err = createPrivate(path); err != nil && !errors.Is(err, os.ErrExist) {
 		return fmt.Errorf("create the database: %w", err)
 	}
-	if s.Write, err = openSQLite(path, sqliteWriter, 1); err == nil {
+	s.Write, err = openSQLite(path, sqliteWriter, 1)
+	if err == nil {
 		s.Read, err = openSQLite(path, sqliteReader, poolSize)
 	}
 	return err

@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestWritesAreSyncedWhateverTheDatabaseDefaultsTo(t *testing.T) {

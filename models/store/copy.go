@@ -53,8 +53,11 @@ func copyTable(from, to *gorm.DB, table string) error {
 	if err != nil {
 		return err
 	}
-	width, count, full := len(columns), 0, insertText(to, table, columns, rowsPerInsert)
-	values, targets := make([]any, rowsPerInsert*width), make([]any, width)
+	width := len(columns)
+	count := 0
+	full := insertText(to, table, columns, rowsPerInsert)
+	values := make([]any, rowsPerInsert*width)
+	targets := make([]any, width)
 	for rows.Next() {
 		for column := range targets {
 			targets[column] = &values[count*width+column]
@@ -95,9 +98,11 @@ func placeholders(db *gorm.DB, text string) string {
 // was given out again would inherit a deleted workflow's runs, or a dead node's holds.
 func continueIDs(from, to *gorm.DB, table string) error {
 	const sequence = "pg_get_serial_sequence(?, 'id')"
-	read, write := "SELECT seq FROM sqlite_sequence WHERE name = ?", "SELECT setval("+sequence+", ?)"
+	read := "SELECT seq FROM sqlite_sequence WHERE name = ?"
+	write := "SELECT setval(" + sequence + ", ?)"
 	if from.Name() == "postgres" {
-		read, write = "SELECT COALESCE(pg_sequence_last_value("+sequence+"), 0)", "INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)"
+		read = "SELECT COALESCE(pg_sequence_last_value(" + sequence + "), 0)"
+		write = "INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)"
 		if err := to.Exec("DELETE FROM sqlite_sequence WHERE name = ?", table).Error; err != nil {
 			return err
 		}

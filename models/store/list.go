@@ -44,7 +44,7 @@ func MapPage[From, To any](page Page[From], convert func(From) To) Page[To] {
 	return Page[To]{items, page.Next}
 }
 
-// ListByName gives a page of a query's rows, in the order of a unique text column.
+// ListByName returns a page of a query's rows, in the order of a unique text column.
 func ListByName[T any](query *gorm.DB, column string, paging Paging, nameOf func(T) string) (Page[T], error) {
 	after, err := paging.AfterName()
 	if err != nil {
@@ -54,7 +54,7 @@ func ListByName[T any](query *gorm.DB, column string, paging Paging, nameOf func
 	return findPage(query, paging, func(row T) string { return NameCursor(nameOf(row)) })
 }
 
-// ListNewest gives a page of a query's rows, from the highest value of a unique number column down.
+// ListNewest returns a page of a query's rows, from the highest value of a unique number column down.
 func ListNewest[T any](query *gorm.DB, column string, paging Paging, idOf func(T) int64) (Page[T], error) {
 	if paging.Cursor != "" {
 		before, err := strconv.ParseInt(paging.Cursor, 10, 64)
@@ -112,7 +112,7 @@ func like(query *gorm.DB, text, around string, columns []string) *gorm.DB {
 	if text = strings.TrimSpace(text); text == "" {
 		return query
 	}
-	text = strings.ToLower(norm.NFC.String(models.Storable(text, models.LongestName)))
+	text = strings.ToLower(norm.NFC.String(models.Storable(text, models.MaxNameLength)))
 	before, after := lowering(text)
 	match := query.Session(&gorm.Session{NewDB: true})
 	for _, column := range columns {
@@ -121,12 +121,13 @@ func like(query *gorm.DB, text, around string, columns []string) *gorm.DB {
 	return query.Where(match)
 }
 
-// lowering gives the SQL around a column that puts the text's letters in lower case. LOWER alone
+// lowering returns the SQL around a column that puts the text's letters in lower case. LOWER alone
 // knows only ASCII on SQLite, and on PostgreSQL in the C locale.
 func lowering(text string) (before, after string) {
 	for _, letter := range text {
 		if upper := unicode.ToUpper(letter); letter > unicode.MaxASCII && upper != letter && !strings.ContainsRune(after, letter) {
-			before, after = before+"REPLACE(", after+fmt.Sprintf(", '%c', '%c')", upper, letter)
+			before = before + "REPLACE("
+			after = after + fmt.Sprintf(", '%c', '%c')", upper, letter)
 		}
 	}
 	return "LOWER(" + before, after + ")"

@@ -65,7 +65,8 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 func migrator(db *gorm.DB, postgres bool) (*goose.Provider, error) {
-	dialect, words := goose.DialectSQLite3, sqliteWords
+	dialect := goose.DialectSQLite3
+	words := sqliteWords
 	options := []goose.ProviderOption{goose.WithDisableGlobalRegistry(true)}
 	if postgres {
 		const retrySeconds, retries = 1, 300
@@ -73,7 +74,9 @@ func migrator(db *gorm.DB, postgres bool) (*goose.Provider, error) {
 		if err != nil {
 			return nil, err
 		}
-		dialect, words, options = goose.DialectPostgres, postgresWords, append(options, goose.WithSessionLocker(locker))
+		dialect = goose.DialectPostgres
+		words = postgresWords
+		options = append(options, goose.WithSessionLocker(locker))
 	}
 	migrations, err := loadMigrations(words)
 	if err != nil {

@@ -3,8 +3,8 @@ package store_test
 import (
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestMigratingFindsWhoMadeEachKeyAndInvitation(t *testing.T) {
@@ -28,8 +28,10 @@ func TestMigratingFindsWhoMadeEachKeyAndInvitation(t *testing.T) {
 		"SELECT creator_id FROM links":                {1},
 		"SELECT id FROM alerts WHERE resolved":        {1},
 	} {
-		var got []int64
-		testkit.Must(t, db.Raw(query).Scan(&got).Error)
-		testkit.Equal(t, query, got, want)
+		t.Run(query, func(t *testing.T) {
+			var got []int64
+			testkit.Must(t, db.Raw(query).Scan(&got).Error)
+			testkit.Equal(t, query, got, want)
+		})
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestADatabaseIsBackedUpBeforeItIsMigrated(t *testing.T) {

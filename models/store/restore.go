@@ -23,7 +23,8 @@ func Restore(ctx context.Context, backup string, target Config) error {
 		return fmt.Errorf("%s has a database already (%s): restore into an empty folder", target.Dir, left)
 	}
 	staging := Config{}
-	if staging.Dir, err = os.MkdirTemp(target.Dir, "restoring"); err != nil {
+	staging.Dir, err = os.MkdirTemp(target.Dir, "restoring")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(staging.Dir)
@@ -31,7 +32,8 @@ func Restore(ctx context.Context, backup string, target Config) error {
 	if err != nil {
 		return fmt.Errorf("unpack the backup: %w", err)
 	}
-	if staging.Secret = cmp.Or(target.Secret, carried); staging.Secret == "" {
+	staging.Secret = cmp.Or(target.Secret, carried)
+	if staging.Secret == "" {
 		return errors.New("this backup was made with FARECAP_SECRET, which it doesn't carry: set that to the same value and restore again")
 	}
 	if target.Secret != "" {

@@ -40,13 +40,13 @@ func Expect(row *models.Versioned, version *int64) error {
 	return stale()
 }
 
-// Room refuses to add to the rows that a query counts if there are that many already.
-func Room(query *gorm.DB, most int64, what string) error {
+// CheckCount refuses to add to the rows that a query counts if there are that many already.
+func CheckCount(query *gorm.DB, maximum int64, what string) error {
 	var count int64
-	if err := query.Count(&count).Error; err != nil || count < most {
+	if err := query.Count(&count).Error; err != nil || count < maximum {
 		return err
 	}
-	return models.Errorf(models.Conflict, "There can be %d %s at most. Delete one first.", most, what)
+	return models.Errorf(models.Conflict, "There can be %d %s at most. Delete one first.", maximum, what)
 }
 
 // Put inserts a row that has no id yet. Otherwise it saves the row if its version is still the

@@ -8,7 +8,7 @@ import (
 // Setting is one named value of the whole installation, kept as JSON.
 type Setting[T any] string
 
-// Get gives the value, or the zero value if it was never set.
+// Get returns the value, or the zero value if it was never set.
 func (s Setting[T]) Get(db *gorm.DB) (T, error) {
 	var value T
 	var text string

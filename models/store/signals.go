@@ -41,7 +41,8 @@ type signals struct {
 // Subscribe calls hear for each signal on a topic, from any node, until cancel is called. tenantID is 0
 // when it may concern any tenant. hear must not block.
 func (s *Store) Subscribe(topic Topic, hear func(tenantID int64)) (cancel func()) {
-	hub, added := &s.signals, &listener{hear}
+	hub := &s.signals
+	added := &listener{hear}
 	hub.mu.Lock()
 	defer hub.mu.Unlock()
 	if hub.listeners == nil {

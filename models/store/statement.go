@@ -10,9 +10,9 @@ import (
 	"gorm.io/gorm"
 )
 
-// mostRows is the most rows in one statement. Statements come in powers of two only, so that the
+// maxRows is the most rows in one statement. Statements come in powers of two only, so that the
 // drivers have few to keep prepared.
-const mostRows = 128
+const maxRows = 128
 
 // Statement is SQL over a list of rows, run on a GORM transaction without GORM's query builder,
 // which costs more than the database does on a call's path. One goroutine may use it at a time.
@@ -33,8 +33,8 @@ func (s *Statement[T]) Exec(tx *gorm.DB, rows []T) error { return s.Query(tx, ro
 // Query calls scan for each row of the result.
 func (s *Statement[T]) Query(tx *gorm.DB, rows []T, scan func(*sql.Rows) error) error {
 	for len(rows) > 0 {
-		size := min(1<<(bits.Len(uint(len(rows)))-1), mostRows)
-		if s.Repeatable && size < min(len(rows), mostRows) {
+		size := min(1<<(bits.Len(uint(len(rows)))-1), maxRows)
+		if s.Repeatable && size < min(len(rows), maxRows) {
 			size *= 2
 		}
 		s.args = s.args[:0]

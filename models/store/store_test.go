@@ -8,9 +8,9 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func defaultPlan(t *testing.T, s *store.Store) models.Plan {
@@ -27,8 +27,10 @@ func save(s *store.Store, plan models.Plan) error {
 
 func TestAStaleEditIsRefusedAndNotAudited(t *testing.T) {
 	s := testkit.Store(t, nil)
-	first, second := defaultPlan(t, s), defaultPlan(t, s)
-	first.MonthlyFee, second.MonthlyFee = testkit.USD("149"), testkit.USD("1")
+	first := defaultPlan(t, s)
+	second := defaultPlan(t, s)
+	first.MonthlyFee = testkit.USD("149")
+	second.MonthlyFee = testkit.USD("1")
 
 	testkit.Must(t, save(s, first))
 	testkit.Refused(t, save(s, second), models.Conflict)
@@ -41,7 +43,8 @@ func TestAStaleEditIsRefusedAndNotAudited(t *testing.T) {
 
 func TestAnEditOutdatesCachesInEveryProcess(t *testing.T) {
 	config := testkit.Database(t)
-	editor, other := testkit.Open(t, config), testkit.Open(t, config)
+	editor := testkit.Open(t, config)
+	other := testkit.Open(t, config)
 	var loads atomic.Int64
 	feeIn := func(s *store.Store) func() string {
 		cache := store.NewCache(s, func(context.Context, int) (string, error) {
@@ -95,8 +98,10 @@ func TestASearchIgnoresCaseInAnyAlphabet(t *testing.T) {
 	for text, want := range map[string]int64{
 		"équipe øst": 1, "E\u0301QUIPE": 1, "москВА": 1, "0% м": 1, "equipe": 0, "é%м": 0, "'\x00\xff": 0,
 	} {
-		var found int64
-		testkit.Must(t, store.Matching(s.Read.Model(&models.Plan{}), text, "name").Count(&found).Error)
-		testkit.Equal(t, text, found, want)
+		t.Run(text, func(t *testing.T) {
+			var found int64
+			testkit.Must(t, store.Matching(s.Read.Model(&models.Plan{}), text, "name").Count(&found).Error)
+			testkit.Equal(t, text, found, want)
+		})
 	}
 }

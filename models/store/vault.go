@@ -80,7 +80,8 @@ func (s *Store) openVault(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.Vault, err = NewVault(secret); err != nil {
+	s.Vault, err = NewVault(secret)
+	if err != nil {
 		return err
 	}
 	db := s.Write.WithContext(ctx)

@@ -59,7 +59,8 @@ func (k *walKeeper) empty(db *gorm.DB) error {
 	}
 	k.stuckAt = -1
 	if busy, copied, err = checkpoint(db, "TRUNCATE"); busy {
-		k.failedAt, k.stuckAt = time.Now(), copied
+		k.failedAt = time.Now()
+		k.stuckAt = copied
 	}
 	return err
 }

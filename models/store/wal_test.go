@@ -8,13 +8,14 @@ import (
 
 	"gorm.io/gorm"
 
-	"github.com/farecap/farecap/internal/testkit"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestTheLogShrinksThoughReadsAlwaysOverlap(t *testing.T) {
 	data := store.Config{Dir: t.TempDir()}
-	s, written := testkit.Open(t, data), 0
+	s := testkit.Open(t, data)
+	written := 0
 	size := func() int64 {
 		log, err := os.Stat(filepath.Join(data.Dir, store.DatabaseFile+"-wal"))
 		testkit.Must(t, err)

@@ -40,7 +40,8 @@ func (s *Store) watch(ctx context.Context) {
 		return
 	}
 	self := rand.Text()
-	s.signals.outbox, s.signals.pending = map[signal]struct{}{}, make(chan struct{}, 1)
+	s.signals.outbox = map[signal]struct{}{}
+	s.signals.pending = make(chan struct{}, 1)
 	s.repeat(ctx, notifyGap, func(ctx context.Context) error { return s.notify(ctx, self) })
 	s.Workers.Alive(listening)
 	s.repeat(ctx, pollEvery, func(ctx context.Context) error { return s.listen(ctx, self) })

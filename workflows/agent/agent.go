@@ -65,15 +65,17 @@ func Work(ctx context.Context, run *steps.Run, transport *Transport, brief Brief
 		System: brief.Instructions, Tools: offered, Continued: true, Messages: []wire.Message{{Role: wire.User, Text: task}},
 		MaxOutput: *cmp.Or(run.Policy().Routes[Task].MaxOutputTokens, new(int64(turnOutput))),
 	}}
-	if l.reserve, err = l.closingReserve(ctx); err != nil {
+	l.reserve, err = l.closingReserve(ctx)
+	if err != nil {
 		return Result{}, err
 	}
 	for {
 		result, err := l.stretch(ctx)
-		if result.Turns = l.turns; err != nil {
+		result.Turns = l.turns
+		if err != nil {
 			return result, err
 		}
-		if goesOn, err := l.resumed(ctx, &result); err != nil || !goesOn {
+		if tryNext, err := l.resumed(ctx, &result); err != nil || !tryNext {
 			return result, err
 		}
 		l.say(wire.Assistant, result.Markdown)
@@ -107,7 +109,8 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 		default:
 			l.say(wire.Assistant, cmp.Or(reply.Text, "(I asked for a tool.)"))
 		}
-		if l.violated = reply.Violation != nil; l.violated {
+		l.violated = reply.Violation != nil
+		if l.violated {
 			return l.close(ctx, "A tool call was refused: "+reply.Violation.String()+".")
 		}
 	}
@@ -115,7 +118,9 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 
 func (l *loop) ask(ctx context.Context, call steps.Call) (steps.Reply, error) {
 	l.asked++
-	call.Step, call.Task, call.FreeTool = turnStep(l.asked), Task, checkBudget.Name
+	call.Step = turnStep(l.asked)
+	call.Task = Task
+	call.FreeTool = checkBudget.Name
 	turn := l.asked
 	call.InTx = func(tx *gorm.DB, answer wire.Answer) error { return logAllowed(tx, l.run.ID, turn, answer.Calls) }
 	reply, err := l.run.Ask(ctx, call)
@@ -130,7 +135,7 @@ func turnStep(number int64) string { return fmt.Sprintf("turn/%d", number) }
 func (l *loop) act(ctx context.Context, answer wire.Answer) error {
 	results := wire.Message{Role: wire.User}
 	for at, call := range answer.Calls {
-		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns), Tool: models.Storable(call.Name, longestName)})
+		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns), Tool: models.Storable(call.Name, maxNameLength)})
 		result, err := l.tools.call(ctx, callID{turn: l.asked, position: int64(at)}, call)
 		if err != nil {
 			return err

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	callTimeout   = 2 * time.Minute
-	longestResult = 32 << 10
-	uncertain     = " It may or may not have taken effect. Don't repeat it: check if you can, and mention it in your answer."
+	callTimeout     = 2 * time.Minute
+	maxResultLength = 32 << 10
+	uncertain       = " It may or may not have taken effect. Don't repeat it: check if you can, and mention it in your answer."
 )
 
 var checkBudget = wire.Tool{
@@ -100,7 +100,7 @@ func (t *toolbox) send(ctx context.Context, id callID, tool tool, arguments json
 		t.hangUp(tool.Server)
 		return unanswered("The call failed: " + t.explain(tool.Server, err) + "."), ctx.Err()
 	}
-	text := prose.Clip(textOf(result), longestResult)
+	text := prose.Clip(textOf(result), maxResultLength)
 	return outcome{wire.ToolResult{Text: text, Failed: result.IsError}, Finished}, nil
 }
 

@@ -16,14 +16,14 @@ import (
 // A conversation grows by tool results that nobody can bound beforehand. So the money kept for a closing
 // answer covers a short form of it, of these sizes, which is used if the whole doesn't fit.
 const (
-	closingOutput  = 400
-	longestRecap   = 2000
-	longestOpening = 600
-	closingRequest = " Call no more tools. Say what you did, what you found, and what is left undone."
+	closingOutput    = 400
+	maxRecapLength   = 2000
+	maxOpeningLength = 600
+	closingRequest   = " Call no more tools. Say what you did, what you found, and what is left undone."
 )
 
 func (l *loop) closingReserve(ctx context.Context) (budget.Money, error) {
-	byModel, err := l.run.Worst(ctx, Task, l.shortForm(strings.Repeat("?", longestRecap+longestOpening)))
+	byModel, err := l.run.Worst(ctx, Task, l.shortForm(strings.Repeat("?", maxRecapLength+maxOpeningLength)))
 	if err != nil {
 		return 0, err
 	}
@@ -33,8 +33,8 @@ func (l *loop) closingReserve(ctx context.Context) (budget.Money, error) {
 // shortForm still offers a tool, as the turn that is owed after a violation must.
 func (l *loop) shortForm(recap string) wire.Prompt {
 	return wire.Prompt{
-		System: prose.Clip(l.prompt.System, longestOpening), Tools: []wire.Tool{checkBudget}, ToolsOff: true, MaxOutput: closingOutput,
-		Messages: []wire.Message{{Role: wire.User, Text: prose.Clip(l.prompt.Messages[0].Text, longestOpening) + "\n\n" + recap}},
+		System: prose.Clip(l.prompt.System, maxOpeningLength), Tools: []wire.Tool{checkBudget}, ToolsOff: true, MaxOutput: closingOutput,
+		Messages: []wire.Message{{Role: wire.User, Text: prose.Clip(l.prompt.Messages[0].Text, maxOpeningLength) + "\n\n" + recap}},
 	}
 }
 
@@ -71,18 +71,18 @@ func (l *loop) answer(reply steps.Reply, note string) Result {
 
 // account lists the latest tool calls, for when no model can tell them.
 func (l *loop) account() string {
-	const longestPart = 120
+	const maxPartLength = 120
 	var lines []string
 	for at, message := range l.prompt.Messages {
 		for n, call := range message.Calls {
 			result := l.prompt.Messages[at+1].Results[n].Text
-			line := call.Name + " " + prose.Clip(call.Arguments, longestPart) + " → " + prose.Clip(result, longestPart)
+			line := call.Name + " " + prose.Clip(call.Arguments, maxPartLength) + " → " + prose.Clip(result, maxPartLength)
 			lines = append(lines, "- "+prose.Markdown(prose.Tidy(line))+"\n")
 		}
 	}
 	latest := ""
 	for _, line := range slices.Backward(lines) {
-		if len(latest)+len(line) > longestRecap {
+		if len(latest)+len(line) > maxRecapLength {
 			break
 		}
 		latest = line + latest

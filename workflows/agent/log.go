@@ -54,7 +54,7 @@ func logAllowed(tx *gorm.DB, runID, turn int64, calls []wire.ToolCall) error {
 		}
 		rows = append(rows, LoggedCall{
 			RunID: runID, Turn: turn, Position: int64(position), Status: Allowed,
-			Name: models.Storable(call.Name, longestName), Arguments: excerpt(call.Arguments, maxLoggedArguments),
+			Name: models.Storable(call.Name, maxNameLength), Arguments: excerpt(call.Arguments, maxLoggedArguments),
 		})
 	}
 	if rows == nil {

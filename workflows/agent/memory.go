@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/farecap/farecap/internal/room"
+	"github.com/farecap/farecap/internal/admission"
 )
 
 const (
@@ -21,13 +21,13 @@ var errNoMemory = errors.New("its reply did not fit the memory that is left for 
 // Transport dials MCP servers for all of a node's agents, and shares out the memory that their replies take.
 type Transport struct {
 	next   http.RoundTripper
-	memory *room.Room
+	memory *admission.Limiter
 }
 
 // NewTransport returns a Transport that dials through next.
 func NewTransport(next http.RoundTripper) *Transport {
-	size := room.Size{Requests: 1 << 20, Bytes: 512 << 20}
-	return &Transport{next: next, memory: room.New(size, func(int64) int64 { return 0 })}
+	size := admission.Size{Requests: 1 << 20, Bytes: 512 << 20}
+	return &Transport{next: next, memory: admission.New(size, func(int64) int64 { return 0 })}
 }
 
 func (t *Transport) roundTrip(tenantID int64, request *http.Request) (*http.Response, error) {
@@ -35,11 +35,11 @@ func (t *Transport) roundTrip(tenantID int64, request *http.Request) (*http.Resp
 	if err != nil {
 		return nil, err
 	}
-	seat, err := t.memory.Enter(room.Party{TenantID: tenantID}, 0)
+	ticket, err := t.memory.Enter(admission.Party{TenantID: tenantID}, 0)
 	if err != nil {
 		return nil, errors.Join(errNoMemory, response.Body.Close())
 	}
-	response.Body = &replyBody{ReadCloser: http.MaxBytesReader(nil, response.Body, largestReply), seat: seat}
+	response.Body = &replyBody{ReadCloser: http.MaxBytesReader(nil, response.Body, largestReply), ticket: ticket}
 	return response, nil
 }
 
@@ -49,7 +49,7 @@ type replyBody struct {
 
 	// The SDK may close a body while another goroutine reads it.
 	mu     sync.Mutex
-	seat   *room.Seat
+	ticket *admission.Ticket
 	memory int64
 }
 
@@ -59,7 +59,7 @@ func (b *replyBody) Read(into []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.memory += int64(n*memoryPerByte + values*memoryPerValue)
-	if b.seat.SetExtra(b.memory) != nil {
+	if b.ticket.SetExtra(b.memory) != nil {
 		return 0, errNoMemory
 	}
 	return n, err
@@ -67,9 +67,9 @@ func (b *replyBody) Read(into []byte) (int, error) {
 
 func (b *replyBody) Close() error {
 	b.mu.Lock()
-	if b.seat != nil {
-		b.seat.Leave()
-		b.seat = nil
+	if b.ticket != nil {
+		b.ticket.Leave()
+		b.ticket = nil
 	}
 	b.mu.Unlock()
 	return b.ReadCloser.Close()

@@ -3,7 +3,7 @@ package agent
 import (
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 )
 
 func TestSchemasAreFlattenedForProviders(t *testing.T) {

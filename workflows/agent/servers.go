@@ -46,7 +46,8 @@ func (t *toolbox) session(ctx context.Context, server int) (*session, error) {
 	// Even a resumed run lists the tools, as that is where the SDK learns which arguments go in headers too.
 	opened := &session{ClientSession: connected}
 	t.sessions[server] = opened
-	if opened.listed, err = listTools(ctx, connected, server); err != nil {
+	opened.listed, err = listTools(ctx, connected, server)
+	if err != nil {
 		t.hangUp(server)
 	}
 	return opened, err
@@ -71,8 +72,8 @@ func listTools(ctx context.Context, session *mcp.ClientSession, server int) (too
 			return nil, err
 		}
 		tools = append(tools, tool{describe(listed), listed.Name, server})
-		if len(tools) > mostTools {
-			return nil, fmt.Errorf("an agent can have %d tools at most", mostTools)
+		if len(tools) > maxTools {
+			return nil, fmt.Errorf("an agent can have %d tools at most", maxTools)
 		}
 		if definitionsSize(tools) > maxDefinitions {
 			return nil, fmt.Errorf("their definitions have over %d MiB", maxDefinitions>>20)
@@ -83,9 +84,9 @@ func listTools(ctx context.Context, session *mcp.ClientSession, server int) (too
 
 // sameOrigin follows /mcp to /mcp/, as many servers ask, but takes the token nowhere else.
 func sameOrigin(next *http.Request, earlier []*http.Request) error {
-	const mostRedirects = 3
+	const maxRedirects = 3
 	switch first := earlier[0]; {
-	case len(earlier) > mostRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host:
+	case len(earlier) > maxRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host:
 		return errors.New("it redirected elsewhere")
 	case next.Method != first.Method: // Only 307 and 308 keep a request's body.
 		return errors.New("it has moved to another path, so save its new address")
@@ -108,8 +109,8 @@ func (t *toolbox) close() {
 
 // explain keeps the server's address, which may hold a secret, out of what users and models read.
 func (t *toolbox) explain(server int, err error) string {
-	const longest = 300
-	return prose.Clip(strings.ReplaceAll(prose.Tidy(publicnet.Explain(err)), t.servers[server].URL, t.servers[server].Name), longest)
+	const maxLength = 300
+	return prose.Clip(strings.ReplaceAll(prose.Tidy(publicnet.Explain(err)), t.servers[server].URL, t.servers[server].Name), maxLength)
 }
 
 // bearer adds a server's token to each request.

@@ -16,8 +16,8 @@ import (
 
 // Both protocols take this many tools beside check_budget, with names of this length and these characters.
 const (
-	mostTools   = 127
-	longestName = 64
+	maxTools      = 127
+	maxNameLength = 64
 )
 
 // maxDefinitions is some 250,000 tokens, which every turn would pay for.
@@ -56,7 +56,8 @@ func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 	offered := []wire.Tool{checkBudget}
 	t.byName = map[string]tool{}
 	for _, tool := range tools {
-		offered, t.byName[tool.Name] = append(offered, tool.Tool), tool
+		offered = append(offered, tool.Tool)
+		t.byName[tool.Name] = tool
 	}
 	return offered, err
 }
@@ -65,7 +66,7 @@ func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 func describe(listed *mcp.Tool) wire.Tool {
 	given, _ := json.Marshal(listed.InputSchema) // It was read from JSON.
 	name := cmp.Or(strings.Join(fitForName.FindAllString(listed.Name, -1), "_"), "tool")
-	return wire.Tool{Name: models.Storable(name, longestName), Description: listed.Description, Schema: providerSchema(given)}
+	return wire.Tool{Name: models.Storable(name, maxNameLength), Description: listed.Description, Schema: providerSchema(given)}
 }
 
 func definitionsSize(tools []tool) (size int) {
@@ -77,13 +78,14 @@ func definitionsSize(tools []tool) (size int) {
 
 // check refuses tools that could be taken for each other, or that would slip past their weight in the policy.
 func (t *toolbox) check(tools []tool) error {
-	if len(tools) > mostTools {
-		return cannot("Its servers have %d tools, and an agent can have %d at most.", len(tools), mostTools)
+	if len(tools) > maxTools {
+		return cannot("Its servers have %d tools, and an agent can have %d at most.", len(tools), maxTools)
 	}
 	if definitionsSize(tools) > maxDefinitions {
 		return cannot("Its tools' definitions have over %d MiB in all.", maxDefinitions>>20)
 	}
-	owners, costs := map[string]string{checkBudget.Name: "Farecap"}, t.run.Policy().ToolCosts
+	owners := map[string]string{checkBudget.Name: "Farecap"}
+	costs := t.run.Policy().ToolCosts
 	for _, tool := range tools {
 		server := t.servers[tool.Server].Name
 		if other, taken := owners[tool.Name]; taken {
@@ -91,7 +93,9 @@ func (t *toolbox) check(tools []tool) error {
 		}
 		owners[tool.Name] = server
 		_, listed := costs.Of(tool.Own)
-		if meant, applied := costs.Needs(tool.Own), costs.Needs(tool.Name); listed && (meant.Risk > applied.Risk || meant.Irreversible > applied.Irreversible) {
+		meant := costs.Needs(tool.Own)
+		applied := costs.Needs(tool.Name)
+		if listed && (meant.Risk > applied.Risk || meant.Irreversible > applied.Irreversible) {
 			return cannot("Models know the tool %q as %s. Give it its weight in tool_costs under that name.", tool.Own, tool.Name)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // These bound a digest's length, and take in the first reading of most pages. The rest is still new next time.
 const (
-	mostChanges   = 1000
+	maxChanges    = 1000
 	maxChangeText = 1 << 20
 )
 
@@ -66,7 +66,7 @@ func (b *brief) keepForemost() {
 	size := 0
 	for kept, c := range b.Changes {
 		size += len(c.Old) + len(c.New)
-		if kept == mostChanges || size > maxChangeText {
+		if kept == maxChanges || size > maxChangeText {
 			b.Left += len(b.Changes) - kept
 			b.Changes = slices.Clone(b.Changes[:kept])
 			return

@@ -59,7 +59,8 @@ func (w *writer) check(ctx context.Context, answer wire.Answer) (attempt, error)
 }
 
 func (w *writer) inNoSource(ctx context.Context, draft string) (unsourced []string, err error) {
-	figures, known := prose.Figures(listNumber.ReplaceAllString(draft, "")), prose.FiguresIn(w.comment)
+	figures := prose.Figures(listNumber.ReplaceAllString(draft, ""))
+	known := prose.FiguresIn(w.comment)
 	for at := range w.brief.Changes {
 		known.Add(w.brief.Changes[at].sources() + "\n" + w.brief.Changes[at].passage())
 	}

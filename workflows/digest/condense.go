@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	longestSummary = 300
-	callsAtOnce    = 8
-	gradedPerCall  = 30
+	maxSummaryLength = 300
+	callsAtOnce      = 8
+	gradedPerCall    = 30
 )
 
 // prepare has the cheap model improve on the rules' summaries and grades, as far as the limits go once the
@@ -46,9 +46,9 @@ func (b *brief) prepare(ctx context.Context, run *steps.Run) error {
 
 // draftShare is the first draft's worst case, on the best model of its route that the run can afford.
 func (b *brief) draftShare(ctx context.Context, run *steps.Run) (steps.Means, error) {
-	longest := min(draftRoom(run.Policy()), len(gradedList(b.Changes))+len(b.Changes)*longestSummary)
-	longest = max(longest, len(gradedList(b.Changes[:1])))
-	byModel, err := run.Worst(ctx, Draft, promptFor(run.Policy(), Draft, strings.Repeat("?", longest)))
+	maxLength := min(draftBudget(run.Policy()), len(gradedList(b.Changes))+len(b.Changes)*maxSummaryLength)
+	maxLength = max(maxLength, len(gradedList(b.Changes[:1])))
+	byModel, err := run.Worst(ctx, Draft, promptFor(run.Policy(), Draft, strings.Repeat("?", maxLength)))
 	if err != nil {
 		return steps.Means{}, err
 	}
@@ -67,7 +67,7 @@ func (b *brief) condensing(policy *budget.Policy) (questions []question) {
 	for at := range b.Changes {
 		c := &b.Changes[at]
 		questions = append(questions, question{promptFor(policy, Condense, c.passage()), func(answer wire.Answer) {
-			summary := prose.Clip(prose.Tidy(answer.Text), longestSummary)
+			summary := prose.Clip(prose.Tidy(answer.Text), maxSummaryLength)
 			if summary != "" && !answer.Cut && prose.FiguresIn(c.passage()).Lacks(prose.Figures(summary)) == nil {
 				c.Summary = c.Complete(summary)
 			}
@@ -98,17 +98,19 @@ func (b *brief) classifying(policy *budget.Policy) (questions []question) {
 func askAll(ctx context.Context, run *steps.Run, task string, questions []question, keep steps.Means) error {
 	tick := run.Count(ctx, task, len(questions))
 	for next := 0; next < len(questions); {
-		room, err := run.Left(ctx)
+		remaining, err := run.Left(ctx)
 		if err != nil {
 			return err
 		}
 		var wave errgroup.Group
-		first, answered := next, make([]bool, callsAtOnce)
+		first := next
+		answered := make([]bool, callsAtOnce)
 		for ; next < min(first+callsAtOnce, len(questions)); next++ {
-			asked, place := questions[next], next-first
+			asked := questions[next]
+			place := next - first
 			call := steps.Call{Step: fmt.Sprintf("%s/%d", task, next), Task: task, Prompt: asked.prompt, Keep: keep.Money}
 			var fits bool
-			if fits, err = run.Reserve(ctx, call, &room, keep); !fits {
+			if fits, err = run.Reserve(ctx, call, &remaining, keep); !fits {
 				break
 			}
 			wave.Go(func() error {

@@ -25,7 +25,7 @@ const (
 const BriefStep = "brief"
 
 // LoadBaseline returns the lines that a source's reading is compared with: none, the first time.
-type LoadBaseline func(ctx context.Context, sourceName string) ([]source.Line, error)
+type LoadBaseline func(ctx context.Context, sourceName string) ([]source.OutlineLine, error)
 
 // SourceOutcome is what a digest made of one source. It has either a Problem or a BaselineStep.
 type SourceOutcome struct {
@@ -91,9 +91,9 @@ func Redraft(ctx context.Context, run *steps.Run, round int64, previous, comment
 }
 
 func rewriter(ctx context.Context, run *steps.Run, previous string) (*writer, error) {
-	const longestQuoted = 4000
+	const maxQuotedLength = 4000
 	found, _, err := steps.Saved[brief](ctx, run, BriefStep)
-	return &writer{run: run, brief: found, last: attempt{text: prose.Clip(previous, longestQuoted)}}, err
+	return &writer{run: run, brief: found, last: attempt{text: prose.Clip(previous, maxQuotedLength)}}, err
 }
 
 // CheckRedraft fails with a Conflict if the policy or the run's limits would refuse even the shortest new draft.
@@ -109,9 +109,9 @@ func CheckRedraft(ctx context.Context, run *steps.Run, previous string) error {
 	minOutput, maxOutput := policy.OutputRange(policy.Routes[Draft], outputLimit(policy, Draft))
 	minOutput = min(minOutput, maxOutput)
 	w.told = w.brief.foremost(roomIn(minOutput))
-	shortest := w.prompt()
-	shortest.MaxOutput = minOutput
-	byModel, err := run.Worst(ctx, Draft, shortest)
+	minLength := w.prompt()
+	minLength.MaxOutput = minOutput
+	byModel, err := run.Worst(ctx, Draft, minLength)
 	if err != nil {
 		return err
 	}

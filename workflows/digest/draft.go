@@ -39,11 +39,11 @@ type attempt struct {
 
 func (w *writer) write(ctx context.Context) (Result, error) {
 	policy := w.run.Policy()
-	room, err := steps.Once(ctx, w.run, w.step("room"), func() (int, error) { return w.room(ctx) })
+	remaining, err := steps.Once(ctx, w.run, w.step("room"), func() (int, error) { return w.remaining(ctx) })
 	if err != nil {
 		return Result{}, err
 	}
-	w.told = w.brief.foremost(room)
+	w.told = w.brief.foremost(remaining)
 	doubt := "max_iterations allows no draft."
 	for policy.MayDraft(w.drafts) {
 		w.run.Report(ctx, steps.Progress{Stage: Draft, Done: int(w.drafts), Of: int(policy.Iterations())})
@@ -54,10 +54,12 @@ func (w *writer) write(ctx context.Context) (Result, error) {
 		if reply.Refusal != "" {
 			return w.result("No further draft could be written. " + reply.Refusal), nil
 		}
-		if w.last, err = w.check(ctx, reply.Answer); err != nil {
+		w.last, err = w.check(ctx, reply.Answer)
+		if err != nil {
 			return Result{}, err
 		}
-		if w.drafts++; w.best.text == "" || w.last.weight <= w.best.weight {
+		w.drafts++
+		if w.best.text == "" || w.last.weight <= w.best.weight {
 			w.best = w.last
 		}
 		if w.last.faults == nil {
@@ -68,17 +70,17 @@ func (w *writer) write(ctx context.Context) (Result, error) {
 	return w.result(doubt), nil
 }
 
-// room is draftRoom, or less if money or tokens are so short that the draft's output limit may be lowered.
-func (w *writer) room(ctx context.Context) (int, error) {
+// remaining is draftBudget, or less if money or tokens are so short that the draft's output limit may be lowered.
+func (w *writer) remaining(ctx context.Context) (int, error) {
 	policy := w.run.Policy()
-	whole := draftRoom(policy)
+	whole := draftBudget(policy)
 	byModel, err := w.run.Worst(ctx, Draft, promptFor(policy, Draft, gradedList(w.brief.foremost(whole))))
 	if err != nil {
 		return 0, err
 	}
 	left, err := w.run.Left(ctx)
-	if least, _ := policy.OutputRange(policy.Routes[Draft], 0); !left.Covers(byModel[0]) {
-		return min(whole, roomIn(least)), err
+	if minimum, _ := policy.OutputRange(policy.Routes[Draft], 0); !left.Covers(byModel[0]) {
+		return min(whole, roomIn(minimum)), err
 	}
 	return whole, err
 }
@@ -87,7 +89,8 @@ func (w *writer) step(task string) string { return fmt.Sprintf("%s/%d/%d", task,
 
 func (w *writer) result(doubt string) Result {
 	result := Result{Markdown: w.brief.markdown(w.best.text), Changes: int64(len(w.brief.Changes)), Drafts: w.drafts, Doubt: doubt}
-	if result.ByRules = w.best.text == ""; result.ByRules {
+	result.ByRules = w.best.text == ""
+	if result.ByRules {
 		result.Doubt = RulesAlone + strings.Replace(doubt, "further ", "", 1)
 	} else if doubt != "" {
 		result.Doubt += " This is the best one. " + strings.Join(w.best.faults, " ")
@@ -96,12 +99,12 @@ func (w *writer) result(doubt string) Result {
 }
 
 // foremost picks red changes first, as many as fit that many bytes, and at least one.
-func (b *brief) foremost(room int) []change {
+func (b *brief) foremost(remaining int) []change {
 	changes := slices.Clone(b.Changes)
 	slices.SortStableFunc(changes, func(x, y change) int { return trueFirst(x.Red, y.Red) })
-	room -= len(gradedList(nil))
+	remaining -= len(gradedList(nil))
 	for at := range changes {
-		if room -= len(changes[at].graded()); room < 0 && at > 0 {
+		if remaining -= len(changes[at].graded()); remaining < 0 && at > 0 {
 			return changes[:at]
 		}
 	}
@@ -123,6 +126,7 @@ func (w *writer) prompt() wire.Prompt {
 }
 
 func (a *attempt) fault(weight int, format string, args ...any) {
-	const longest = 500
-	a.faults, a.weight = append(a.faults, prose.Clip(fmt.Sprintf(format, args...), longest)), a.weight+weight
+	const maxLength = 500
+	a.faults = append(a.faults, prose.Clip(fmt.Sprintf(format, args...), maxLength))
+	a.weight = a.weight + weight
 }

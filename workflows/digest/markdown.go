@@ -12,7 +12,8 @@ import (
 // whatever a model wrote. With no draft it is the digest by rules.
 func (b *brief) markdown(draft string) string {
 	var red, yellow []change
-	figures, words := prose.FiguresIn(draft), prose.Words(draft)
+	figures := prose.FiguresIn(draft)
+	words := prose.Words(draft)
 	for _, c := range b.Changes {
 		switch {
 		case draft != "" && c.toldBy(figures, words):
@@ -32,7 +33,8 @@ func (b *brief) markdown(draft string) string {
 // toldBy errs towards no: that only lists a change twice.
 func (c *change) toldBy(figures prose.Known, words map[string]bool) bool {
 	before, after := c.Figures()
-	own, share := prose.Words(c.Summary), 80
+	own := prose.Words(c.Summary)
+	share := 80
 	if before != nil && after != nil {
 		share = 33
 	}
@@ -64,7 +66,8 @@ func section(title string, changes []change) string {
 func bullets(changes []change) string {
 	var text strings.Builder
 	for at, c := range changes {
-		follows, leads := at > 0 && changes[at-1].Under == c.Under, at+1 < len(changes) && changes[at+1].Under == c.Under
+		follows := at > 0 && changes[at-1].Under == c.Under
+		leads := at+1 < len(changes) && changes[at+1].Under == c.Under
 		switch heading := "\n- **" + prose.Markdown(c.Under) + "**"; {
 		case c.Under == "":
 			text.WriteString("\n- ")

@@ -33,8 +33,8 @@ func outputLimit(policy *budget.Policy, task string) int64 {
 	if route.MaxOutputTokens == nil {
 		route.MaxOutputTokens = new(outputLimits[task])
 	}
-	_, most := policy.OutputRange(route, 0)
-	return most
+	_, maximum := policy.OutputRange(route, 0)
+	return maximum
 }
 
 func promptFor(policy *budget.Policy, task, text string) wire.Prompt {
@@ -85,10 +85,10 @@ func gradedList(changes []change) string {
 	return text.String()
 }
 
-// draftRoom is how many bytes of changes a draft can retell within its output limit.
-func draftRoom(policy *budget.Policy) int { return roomIn(outputLimit(policy, Draft)) }
+// draftBudget is how many bytes of changes a draft can retell within its output limit.
+func draftBudget(policy *budget.Policy) int { return roomIn(outputLimit(policy, Draft)) }
 
 func roomIn(tokens int64) int {
-	const bytesPerToken, most = 3, 16 << 10
-	return int(min(tokens, most/bytesPerToken)) * bytesPerToken
+	const bytesPerToken, maximum = 3, 16 << 10
+	return int(min(tokens, maximum/bytesPerToken)) * bytesPerToken
 }

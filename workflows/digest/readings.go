@@ -14,9 +14,9 @@ import (
 
 // reading is one source's lines, or why it has none.
 type reading struct {
-	Name    string        `json:"name"`
-	Lines   []source.Line `json:"lines,omitzero"`
-	Problem string        `json:"problem,omitzero"`
+	Name    string               `json:"name"`
+	Lines   []source.OutlineLine `json:"lines,omitzero"`
+	Problem string               `json:"problem,omitzero"`
 }
 
 // readings are a run's sources. Each reading is a saved step, and is in memory only while it is being used.
@@ -51,7 +51,7 @@ func (r *readings) fetch(ctx context.Context, watched source.Source) (reading, e
 	if problem != nil {
 		return unreadable(watched, problem), ctx.Err()
 	}
-	var lines []source.Line
+	var lines []source.OutlineLine
 	err := withSlots(ctx, func() error {
 		lines, problem = source.Parse(document.Body, document.ContentType)
 		if problem != nil || watched.URL == "" {
@@ -68,7 +68,7 @@ func (r *readings) fetch(ctx context.Context, watched source.Source) (reading, e
 }
 
 func unreadable(watched source.Source, problem error) reading {
-	return reading{Name: watched.Name, Problem: prose.Clip(prose.Tidy(problem.Error()), longestSummary)}
+	return reading{Name: watched.Name, Problem: prose.Clip(prose.Tidy(problem.Error()), maxSummaryLength)}
 }
 
 // each calls use with the saved readings, one at a time.
@@ -118,7 +118,7 @@ func (r *readings) saveBaselines(ctx context.Context, reported *brief) (outcomes
 		}
 		step := fmt.Sprintf("baseline/%d", index)
 		outcomes = append(outcomes, SourceOutcome{Name: read.Name, BaselineStep: step})
-		_, err := steps.Once(ctx, r.run, step, func() ([]source.Line, error) {
+		_, err := steps.Once(ctx, r.run, step, func() ([]source.OutlineLine, error) {
 			diff, err := r.compare(ctx, read)
 			told := reported.changesOf(read.Name)
 			return diff.Baseline(func(changed source.Change) bool { return told[changed] }), err

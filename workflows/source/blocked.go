@@ -28,7 +28,7 @@ func isBotCheck(header http.Header) bool {
 // CheckGenuine fails if a fetched page is a stand-in for the one that was last read, such as a check for bots or
 // a notice of maintenance. Those are short and have no prices. Either they say what they are, or they are far
 // shorter than the last reading and share next to nothing with it. Its error is fit for users.
-func CheckGenuine(last, fetched []Line) error {
+func CheckGenuine(last, fetched []OutlineLine) error {
 	const maxStandIn, maxQuoted, minShrinkage = 1200, 120, 4
 	text := textOf(fetched)
 	if len(fetched) == 0 || fetched[0].Entry != "" || len(text) > maxStandIn || prose.Marked(text) != nil {

@@ -43,7 +43,7 @@ func (o *outline) nameCards(siblings []card) {
 	}
 	for _, c := range siblings {
 		lines := o.lines[c.from:c.to]
-		named := slices.IndexFunc(lines, func(line Line) bool { return !badge.MatchString(line.Text) })
+		named := slices.IndexFunc(lines, func(line OutlineLine) bool { return !badge.MatchString(line.Text) })
 		if named < 0 {
 			continue
 		}
@@ -63,7 +63,7 @@ func (o *outline) areCards(siblings []card) bool {
 		if class := attribute(c.node, "class"); at > 0 && class != "" && class == attribute(siblings[at-1].node, "class") {
 			return true
 		}
-		if c.hasList || slices.ContainsFunc(o.lines[c.from:c.to], func(line Line) bool { return prose.Marked(line.Text) != nil }) {
+		if c.hasList || slices.ContainsFunc(o.lines[c.from:c.to], func(line OutlineLine) bool { return prose.Marked(line.Text) != nil }) {
 			offers++
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/workflows/source"
 )
 
 // lastChanges reads each version in turn, reporting every change, and returns those of the last.
 func lastChanges(t *testing.T, versions ...string) (changes []string) {
 	t.Helper()
-	var baseline []source.Line
+	var baseline []source.OutlineLine
 	for _, version := range versions {
 		diff := source.Compare(baseline, parse(t, version))
 		baseline = diff.Baseline(func(source.Change) bool { return true })
@@ -134,7 +134,7 @@ func TestStandInPages(t *testing.T) {
 		"a status page's news":   {"<h1>Status</h1><p>Website is up", "<h1>Status</h1><p>Website is up<p>The API is under maintenance until noon", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var last []source.Line
+			var last []source.OutlineLine
 			if c.last != "" {
 				last = parse(t, c.last)
 			}

@@ -7,8 +7,8 @@ import (
 	"github.com/farecap/farecap/internal/prose"
 )
 
-// LongestPassage bounds the bytes of text on each side of a Change.
-const LongestPassage = 2000
+// MaxPassageLength bounds the bytes of text on each side of a Change.
+const MaxPassageLength = 2000
 
 // Change is a new item, a removed one, or a changed passage.
 type Change struct {
@@ -18,26 +18,27 @@ type Change struct {
 
 // edit is a Change as lines: removed gave way to after[from:to].
 type edit struct {
-	removed  []Line
+	removed  []OutlineLine
 	from, to int
 }
 
 // Diff is how a source differs from its last reading.
 type Diff struct {
-	after []Line
+	after []OutlineLine
 	edits []edit
 	// dropped are the lines of entries that have left a feed.
-	dropped []Line
+	dropped []OutlineLine
 }
 
 // Compare finds the differences between two readings, in linear time.
-func Compare(before, after []Line) Diff {
+func Compare(before, after []OutlineLine) Diff {
 	before, dropped := alignEntries(before, after)
 	m := match(before, after)
 	diff := Diff{after: after, dropped: dropped}
 	// Each matched line, and the start, is followed by a gap in each reading. The one replaced the other.
 	gap := func(origin, from int) {
-		end, to := origin, from
+		end := origin
+		to := from
 		for end < len(before) && !m.taken[end] {
 			end++
 		}
@@ -68,31 +69,33 @@ func (d Diff) isLayoutOnly(e edit) bool {
 	if len(e.removed) == 0 || e.from == e.to || e.removed[0].place() != d.after[e.from].place() {
 		return false
 	}
-	words := func(lines []Line) []string { return strings.Fields(strings.ReplaceAll(textOf(lines), ":", " ")) }
+	words := func(lines []OutlineLine) []string { return strings.Fields(strings.ReplaceAll(textOf(lines), ":", " ")) }
 	return slices.Equal(words(e.removed), words(d.after[e.from:e.to]))
 }
 
 // replace cuts both sides into passages, and pairs them in order.
-func (d *Diff) replace(removed []Line, from, to int) {
+func (d *Diff) replace(removed []OutlineLine, from, to int) {
 	for len(removed) > 0 || from < to {
-		old, added := passageLength(removed), passageLength(d.after[from:to])
+		old := passageLength(removed)
+		added := passageLength(d.after[from:to])
 		if old > 0 && added > 0 && removed[0].Entry != d.after[from].Entry {
 			added = 0
 		}
 		d.edits = append(d.edits, edit{removed[:old], from, from + added})
-		removed, from = removed[old:], from+added
+		removed = removed[old:]
+		from = from + added
 	}
 }
 
 // passageLength counts the lines of the first item, as far as they fit a passage. A lone heading stays
 // with the section that follows it.
-func passageLength(lines []Line) int {
+func passageLength(lines []OutlineLine) int {
 	size := 0
 	for at, line := range lines {
 		size += len(line.Text)
 		subsection := at == 1 && line.Under != lines[0].Under && strings.HasSuffix(line.Under, lines[0].Text)
 		leavesCard := lines[0].Card != "" && line.Card != lines[0].Card
-		if at > 0 && (size > LongestPassage || line.Opens && !subsection || leavesCard) {
+		if at > 0 && (size > MaxPassageLength || line.Opens && !subsection || leavesCard) {
 			return at
 		}
 	}
@@ -119,14 +122,15 @@ func (d Diff) Changes() []Change {
 	return changes
 }
 
-// Baseline gives the lines to compare the next reading with: this one's, with every change that was
+// Baseline returns the lines to compare the next reading with: this one's, with every change that was
 // not reported undone, so that it is still new then.
-func (d Diff) Baseline(reported func(Change) bool) []Line {
-	var lines []Line
+func (d Diff) Baseline(reported func(Change) bool) []OutlineLine {
+	var lines []OutlineLine
 	done := 0
 	for _, e := range d.edits {
 		if !reported(d.change(e)) {
-			lines, done = append(append(lines, d.after[done:e.from]...), e.removed...), e.to
+			lines = append(append(lines, d.after[done:e.from]...), e.removed...)
+			done = e.to
 		}
 	}
 	return slices.Concat(lines, d.after[done:], d.dropped)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/workflows/source"
 )
 
@@ -37,18 +37,20 @@ func TestChanges(t *testing.T) {
 		"an entry's edit":   {rss("1|Pro at $49|Soon"), rss("1|Pro at $59|Soon"), []string{": Pro at $49 > Pro at $59"}},
 		"ids that churn":    {rss("a|News|Text"), rss("b|News|Text"), nil},
 	} {
-		var got []string
-		for _, change := range source.Compare(parse(t, c.before), parse(t, c.after)).Changes() {
-			got = append(got, change.Under+": "+change.Old+" > "+change.New)
-		}
-		testkit.Equal(t, name, got, c.want)
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, change := range source.Compare(parse(t, c.before), parse(t, c.after)).Changes() {
+				got = append(got, change.Under+": "+change.Old+" > "+change.New)
+			}
+			testkit.Equal(t, name, got, c.want)
+		})
 	}
 }
 
 // However few changes each run reports, the rest stay new, and in the end every new line has been told.
 func TestUnreportedChangesStayNew(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	page := func() []source.Line {
+	page := func() []source.OutlineLine {
 		text := "Start\n"
 		for range random.IntN(30) {
 			text += []string{"# Plan %c\n", "Seat %c\n", "Costs $%d\n", "\nNote %c\n"}[random.IntN(4)]

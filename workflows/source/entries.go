@@ -15,7 +15,7 @@ const (
 )
 
 // entry is the lines of one feed entry.
-type entry []Line
+type entry []OutlineLine
 
 func (e entry) id() string {
 	id, _, _ := strings.Cut(e[0].Entry, repeatedID)
@@ -32,11 +32,11 @@ func (e entry) resembles(other entry) bool {
 	for _, line := range e {
 		shapes[shape(line.Text)] = true
 	}
-	return slices.ContainsFunc(other, func(line Line) bool { return shapes[shape(line.Text)] })
+	return slices.ContainsFunc(other, func(line OutlineLine) bool { return shapes[shape(line.Text)] })
 }
 
 // entriesOf groups a reading's lines by entry, and leaves out those of a page.
-func entriesOf(lines []Line) (entries []entry) {
+func entriesOf(lines []OutlineLine) (entries []entry) {
 	places := map[string]int{}
 	for _, line := range lines {
 		if line.Entry == "" {
@@ -53,9 +53,9 @@ func entriesOf(lines []Line) (entries []entry) {
 	return entries
 }
 
-// alignEntries gives the lines of before the ids that their entries have in after. The lines of entries that
+// alignEntries returns the lines of before the ids that their entries have in after. The lines of entries that
 // after doesn't have are returned as dropped: an entry that leaves a feed is not news, and nor is its return.
-func alignEntries(before, after []Line) (kept, dropped []Line) {
+func alignEntries(before, after []OutlineLine) (kept, dropped []OutlineLine) {
 	old := entriesOf(before)
 	if old == nil {
 		return before, nil
@@ -126,7 +126,7 @@ func groupBy(entries []entry, key func(entry) string) map[string][]entry {
 }
 
 // dropped returns the lines of the unmatched old entries, under ids that no current entry can have.
-func (m *entryMatching) dropped() (lines []Line) {
+func (m *entryMatching) dropped() (lines []OutlineLine) {
 	size := 0
 	for at, old := range m.before {
 		if m.isMatched(old) {

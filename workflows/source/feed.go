@@ -112,7 +112,7 @@ func (o *outline) feedText(text string) error {
 	return nil
 }
 
-func textOf(lines []Line) string {
+func textOf(lines []OutlineLine) string {
 	texts := make([]string, len(lines))
 	for at, line := range lines {
 		texts[at] = line.Text

@@ -31,7 +31,8 @@ var (
 
 // withoutFetchTimes drops what changes by itself between two fetches: "Generated at 12:00", "5 minutes ago".
 func withoutFetchTimes(text string) string {
-	original, lower := text, strings.ToLower(text)
+	original := text
+	lower := strings.ToLower(text)
 	if strings.Contains(lower, " ago") {
 		text = relativeAge.ReplaceAllString(text, "")
 	}
@@ -51,7 +52,9 @@ func withoutStamps(text string) string {
 	var kept strings.Builder
 	from := 0
 	for _, match := range stamped.FindAllStringSubmatchIndex(text, -1) {
-		phrase, hasSubject, ofFetch := text[match[0]:match[1]], match[2] >= 0, match[4] >= 0
+		phrase := text[match[0]:match[1]]
+		hasSubject := match[2] >= 0
+		ofFetch := match[4] >= 0
 		// "Invoices are generated on 1 March" is news, and so is "Last updated 3 March".
 		standsAlone := hasSubject || match[0] == 0 || unicode.IsUpper(rune(phrase[0])) || toTheSecond.MatchString(phrase)
 		ofNews := strings.HasPrefix(strings.ToLower(phrase), "as of") && match[1] < len(text)

@@ -24,9 +24,11 @@ func writeFlat(text *strings.Builder, node *html.Node) {
 	var before, after string
 	switch {
 	case struckTags[node.Data]:
-		before, after = " (was ", ") "
+		before = " (was "
+		after = ") "
 	case !inlineTags[node.Data]:
-		before, after = "\n", "\n"
+		before = "\n"
+		after = "\n"
 	}
 	text.WriteString(before)
 	for child := range node.ChildNodes() {

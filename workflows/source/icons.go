@@ -27,8 +27,8 @@ func answerKey(text string) string { return strings.ReplaceAll(strings.ToLower(t
 
 // isAnswer is true of "Yes" and "Not included", which mean nothing without the feature that they follow.
 func isAnswer(text string) bool {
-	const longest = len("not supported")
-	return len(text) <= longest && (yesAnswers[answerKey(text)] || noAnswers[answerKey(text)])
+	const maxLength = len("not supported")
+	return len(text) <= maxLength && (yesAnswers[answerKey(text)] || noAnswers[answerKey(text)])
 }
 
 func isIcon(node *html.Node) bool {

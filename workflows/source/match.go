@@ -12,7 +12,7 @@ const unmatched = -1
 // matching pairs the lines of two readings through maps, so it takes linear time, and a line that only
 // moved is no change.
 type matching struct {
-	before, after []Line
+	before, after []OutlineLine
 	// origin gives each line of after its index in before, and taken marks those indexes.
 	origin []int
 	taken  []bool
@@ -21,18 +21,18 @@ type matching struct {
 	lastingHeadings, lastingCards map[string]bool
 }
 
-func match(before, after []Line) *matching {
+func match(before, after []OutlineLine) *matching {
 	m := &matching{
 		before: before, after: after, origin: slices.Repeat([]int{unmatched}, len(after)), taken: make([]bool, len(before)),
-		lastingHeadings: inBoth(before, after, func(line Line) string { return line.Under }),
-		lastingCards:    inBoth(before, after, func(line Line) string { return line.Card }),
+		lastingHeadings: inBoth(before, after, func(line OutlineLine) string { return line.Under }),
+		lastingCards:    inBoth(before, after, func(line OutlineLine) string { return line.Card }),
 	}
-	m.pair(func(line Line) (string, bool) { return line.Entry + line.Text, true })
-	m.pair(func(line Line) (string, bool) { return line.Entry + shape(line.Text), prose.HasDigit(line.Text) })
+	m.pair(func(line OutlineLine) (string, bool) { return line.Entry + line.Text, true })
+	m.pair(func(line OutlineLine) (string, bool) { return line.Entry + shape(line.Text), prose.HasDigit(line.Text) })
 	return m
 }
 
-func inBoth(before, after []Line, name func(Line) string) map[string]bool {
+func inBoth(before, after []OutlineLine, name func(OutlineLine) string) map[string]bool {
 	inAfter := map[string]bool{}
 	for _, line := range after {
 		inAfter[name(line)] = true
@@ -45,12 +45,12 @@ func inBoth(before, after []Line, name func(Line) string) map[string]bool {
 }
 
 // pair matches, in order, the free lines that have a likeness in common and stand under the same headings, on the same card.
-func (m *matching) pair(likeness func(Line) (string, bool)) {
+func (m *matching) pair(likeness func(OutlineLine) (string, bool)) {
 	type key struct {
 		under, card, likeness string
 		lasting               bool
 	}
-	keyOf := func(line Line) (key, bool) {
+	keyOf := func(line OutlineLine) (key, bool) {
 		text, ok := likeness(line)
 		found := key{likeness: text, lasting: m.lastingHeadings[line.Under]}
 		if found.lasting {
@@ -75,7 +75,9 @@ func (m *matching) pair(likeness func(Line) (string, bool)) {
 			continue
 		}
 		if key, ok := keyOf(line); ok && len(free[key]) > 0 {
-			m.origin[at], m.taken[free[key][0]], free[key] = free[key][0], true, free[key][1:]
+			m.origin[at] = free[key][0]
+			m.taken[free[key][0]] = true
+			free[key] = free[key][1:]
 		}
 	}
 }

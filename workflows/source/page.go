@@ -59,7 +59,8 @@ func (r *pageReader) read(node *html.Node) {
 		r.answer = ownLabel(node)
 	case node.Type != html.ElementNode || isUnseen(node):
 	case !r.inChrome && isChrome(node):
-		if r.inChrome = prose.Marked(flatten(node)) != nil || holds(node, "main", "h1"); r.inChrome {
+		r.inChrome = prose.Marked(flatten(node)) != nil || holds(node, "main", "h1")
+		if r.inChrome {
 			r.read(node)
 		}
 		r.inChrome = false

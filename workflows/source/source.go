@@ -83,7 +83,7 @@ var (
 
 // Parse reduces a page, a feed or plain text to lines. Servers often mislabel feeds, so the content has the last word.
 // Its error is fit for users, and starts with "it".
-func Parse(body []byte, contentType string) ([]Line, error) {
+func Parse(body []byte, contentType string) ([]OutlineLine, error) {
 	text, err := decode(body, contentType)
 	if err != nil {
 		return nil, err

@@ -11,18 +11,18 @@ import (
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/farecap/farecap/internal/testkit"
+	"github.com/farecap/farecap/test/testkit"
 	"github.com/farecap/farecap/workflows/source"
 )
 
-func parse(t testing.TB, text string) []source.Line {
+func parse(t testing.TB, text string) []source.OutlineLine {
 	t.Helper()
 	lines, err := source.Parse([]byte(text), "")
 	testkit.Must(t, err)
 	return lines
 }
 
-func texts(lines []source.Line) string {
+func texts(lines []source.OutlineLine) string {
 	var all []string
 	for _, line := range lines {
 		all = append(all, line.Text)
@@ -45,7 +45,9 @@ func TestWhatIsRead(t *testing.T) {
 		 <content type="xhtml"><div><p>Long <i>form</i></p></div></content></entry></feed>`: "a <b> / Long form",
 		`<rss><channel></channel></rss>`: "",
 	} {
-		testkit.Equal(t, input, texts(parse(t, input)), want)
+		t.Run(input, func(t *testing.T) {
+			testkit.Equal(t, input, texts(parse(t, input)), want)
+		})
 	}
 }
 
@@ -80,11 +82,13 @@ func TestEncodings(t *testing.T) {
 		"by declaration":  {charmap.KOI8R, "text/xml", `<?xml version="1.0" encoding="koi8-r"?><rss><item><title>Цена</title></item></rss>`, "Цена"},
 		"Windows, unsaid": {charmap.Windows1252, "text/plain", "Café 49 €", "Café 49 €"},
 	} {
-		body, err := c.encoding.NewEncoder().Bytes([]byte(c.text))
-		testkit.Must(t, err)
-		lines, err := source.Parse(body, c.contentType)
-		testkit.Must(t, err)
-		testkit.Equal(t, name, texts(lines), c.want)
+		t.Run(name, func(t *testing.T) {
+			body, err := c.encoding.NewEncoder().Bytes([]byte(c.text))
+			testkit.Must(t, err)
+			lines, err := source.Parse(body, c.contentType)
+			testkit.Must(t, err)
+			testkit.Equal(t, name, texts(lines), c.want)
+		})
 	}
 }
 
@@ -94,7 +98,9 @@ func TestFetching(t *testing.T) {
 		"/page": "<p>Hello", "/pdf": "%PDF-1.7 and so on", "/app": "<div id=app></div><script>go()</script>",
 		"/huge": strings.Repeat("a", source.LargestBody+1), "/cut": "<rss><item><title>Hello",
 	} {
-		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) })
+		t.Run(path, func(t *testing.T) {
+			mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) })
+		})
 	}
 	mux.Handle("/moved", http.RedirectHandler("/page", http.StatusFound))
 	mux.Handle("/loop", http.RedirectHandler("/loop", http.StatusFound))
@@ -104,17 +110,19 @@ func TestFetching(t *testing.T) {
 		"/moved": "Hello", "/gone": "404 Not Found", "/pdf": "application/pdf", "/app": "JavaScript",
 		"/huge": "larger than 8 MiB", "/loop": "10 redirects", "/cut": "not a well-formed feed",
 	} {
-		var lines []source.Line
-		document, err := source.Source{URL: server.URL + path}.Fetch(t.Context(), server.Client())
-		if err == nil {
-			lines, err = source.Parse(document.Body, document.ContentType)
-		}
-		got := texts(lines)
-		if err != nil {
-			got = err.Error()
-		}
-		if !strings.Contains(got, want) {
-			t.Errorf("%s: got %q, want %q", path, got, want)
-		}
+		t.Run(path, func(t *testing.T) {
+			var lines []source.OutlineLine
+			document, err := source.Source{URL: server.URL + path}.Fetch(t.Context(), server.Client())
+			if err == nil {
+				lines, err = source.Parse(document.Body, document.ContentType)
+			}
+			got := texts(lines)
+			if err != nil {
+				got = err.Error()
+			}
+			if !strings.Contains(got, want) {
+				t.Errorf("%s: got %q, want %q", path, got, want)
+			}
+		})
 	}
 }

@@ -36,7 +36,7 @@ func (r *pageReader) row(row *html.Node, columns *[]string) {
 	case len(cells) == len(*columns):
 		for at := 1; at < len(cells); at++ {
 			if column := (*columns)[at]; column != "" && cells[at] != "" {
-				cells[at] = prose.Clip(column, longestHeading/2) + ": " + cells[at]
+				cells[at] = prose.Clip(column, maxHeadingLength/2) + ": " + cells[at]
 			}
 		}
 	default:
@@ -79,7 +79,7 @@ func cellsOf(row *html.Node) (cells []string, ok bool) {
 			cells = append(cells, textOrIcon(cell))
 		}
 	}
-	return cells, len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return len(cell) > longestLine })
+	return cells, len(cells) > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return len(cell) > maxLineLength })
 }
 
 // definitions reads a list of terms as "SSO: Yes". A long definition is read as a block of its own.
@@ -96,7 +96,7 @@ func (r *pageReader) definitions(parent *html.Node, term *string) {
 				r.out.add(*term)
 			}
 		case *term != "" && shortDefinition(node) != "":
-			r.out.add(prose.Clip(*term, longestLine/2) + ": " + shortDefinition(node))
+			r.out.add(prose.Clip(*term, maxLineLength/2) + ": " + shortDefinition(node))
 		default:
 			r.read(node)
 		}
@@ -105,11 +105,11 @@ func (r *pageReader) definitions(parent *html.Node, term *string) {
 
 // shortDefinition returns the text of a <dd> that fits on its term's line, or else nothing.
 func shortDefinition(node *html.Node) string {
-	const longest = 200
+	const maxLength = 200
 	if node == nil || node.Data != "dd" || isUnseen(node) || holds(node, "dl", "table") {
 		return ""
 	}
-	if text := textOrIcon(node); len(text) <= longest {
+	if text := textOrIcon(node); len(text) <= maxLength {
 		return text
 	}
 	return ""

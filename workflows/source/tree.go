@@ -56,13 +56,13 @@ func parseTree(markup string) (*html.Node, error) {
 // renameFormattingTags turns <b> into <x-b>, and so on. HTML's rules copy each unclosed formatting element into
 // every later paragraph, with which a few kilobytes can become gigabytes of tree.
 func renameFormattingTags(markup string) string {
-	const longestName = len("strong")
+	const maxNameLength = len("strong")
 	var renamed strings.Builder
 	renamed.Grow(len(markup))
 	for piece := range strings.SplitAfterSeq(markup, "<") {
 		rest := strings.TrimPrefix(piece, "/")
 		renamed.WriteString(piece[:len(piece)-len(rest)])
-		end := strings.IndexAny(rest[:min(len(rest), longestName+1)], " \t\r\n\f/>")
+		end := strings.IndexAny(rest[:min(len(rest), maxNameLength+1)], " \t\r\n\f/>")
 		if renamed.Len() > 0 && end > 0 && formattingTags[strings.ToLower(rest[:end])] {
 			renamed.WriteString(renamedTag)
 		}

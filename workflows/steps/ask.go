@@ -76,7 +76,7 @@ func (r *Run) complete(ctx context.Context, call Call) error {
 	}
 	for tried := 0; ; tried++ {
 		_, err := r.Gateway.Complete(ctx, job)
-		if !call.Patient || tried == len(pauses) || !gateway.MayPass(err) {
+		if !call.Patient || tried == len(pauses) || !gateway.Retryable(err) {
 			return err
 		}
 		select {
@@ -104,6 +104,6 @@ func refusal(failure error, closing bool) (Reply, error) {
 	if cause.Reason != nil {
 		return Reply{Refusal: "The limit " + cause.Reason.Limit + " was reached: " + cause.Reason.Shortfall() + ".", OverBudget: true}, nil
 	}
-	const longest = 400
-	return Reply{Refusal: strings.TrimSuffix(prose.Clip(prose.Tidy(cause.Message), longest), ".") + "."}, nil
+	const maxLength = 400
+	return Reply{Refusal: strings.TrimSuffix(prose.Clip(prose.Tidy(cause.Message), maxLength), ".") + "."}, nil
 }

@@ -41,12 +41,12 @@ func byMoney(a, b Means) int { return cmp.Compare(a.Money, b.Money) }
 // Cheapest is the need on the model that charges least.
 func (b ByModel) Cheapest() Means { return slices.MinFunc(b, byMoney) }
 
-// Dearest is the need on the model that charges most.
-func (b ByModel) Dearest() Means { return slices.MaxFunc(b, byMoney) }
+// MostExpensive is the need on the model that charges most.
+func (b ByModel) MostExpensive() Means { return slices.MaxFunc(b, byMoney) }
 
-// Within gives the need on the first model that fits, or else on the cheapest.
-func (b ByModel) Within(room Means) (need Means, fits bool) {
-	if at := slices.IndexFunc(b, room.Covers); at >= 0 {
+// Within returns the need on the first model that fits, or else on the cheapest.
+func (b ByModel) Within(remaining Means) (need Means, fits bool) {
+	if at := slices.IndexFunc(b, remaining.Covers); at >= 0 {
 		return b[at], true
 	}
 	return b.Cheapest(), false
@@ -57,7 +57,7 @@ func (r *Run) Standing(ctx context.Context) (ledger.Standing, error) {
 	return r.Ledger.Standing(ctx, r.Terms.Tenant.ID, r.Name)
 }
 
-// Left gives what is unspent under every limit. On an observe-only plan nothing runs out.
+// Left returns what is unspent under every limit. On an observe-only plan nothing runs out.
 func (r *Run) Left(ctx context.Context) (Means, error) {
 	left := Means{budget.MaxMoney, math.MaxInt64, math.MaxInt64}
 	standing, err := r.Standing(ctx)
@@ -78,7 +78,7 @@ func (r *Run) Left(ctx context.Context) (Means, error) {
 
 // Reserve takes a call's worst case out of room, if that leaves what must be kept. A call whose reply
 // is saved needs none.
-func (r *Run) Reserve(ctx context.Context, call Call, room *Means, keep Means) (fits bool, err error) {
+func (r *Run) Reserve(ctx context.Context, call Call, remaining *Means, keep Means) (fits bool, err error) {
 	if _, found, err := Saved[Reply](ctx, r, call.Step); found || err != nil {
 		return found && err == nil, err
 	}
@@ -86,9 +86,9 @@ func (r *Run) Reserve(ctx context.Context, call Call, room *Means, keep Means) (
 	if err != nil {
 		return false, err
 	}
-	need, fits := byModel.Within(room.less(keep))
+	need, fits := byModel.Within(remaining.less(keep))
 	if fits {
-		*room = room.less(need)
+		*remaining = remaining.less(need)
 	}
 	return fits, nil
 }
@@ -98,10 +98,11 @@ func (r *Run) Worst(ctx context.Context, task string, prompt wire.Prompt) (ByMod
 	return WorstByModel(ctx, r.Gateway, r.Terms, task, prompt)
 }
 
-// WorstByModel gives a call's worst cases. With no usable model it needs only its turn: it will be
+// WorstByModel returns a call's worst cases. With no usable model it needs only its turn: it will be
 // refused for nothing, with the reason.
 func WorstByModel(ctx context.Context, through *gateway.Gateway, terms *models.Terms, task string, prompt wire.Prompt) (byModel ByModel, err error) {
-	route, narrowed := terms.Policy.Routes[task], *terms
+	route := terms.Policy.Routes[task]
+	narrowed := *terms
 	for _, model := range terms.Policy.Routes[task].Models {
 		route.Models = []string{model}
 		narrowed.Policy.Routes = map[string]budget.Route{task: route}
@@ -117,7 +118,7 @@ func WorstByModel(ctx context.Context, through *gateway.Gateway, terms *models.T
 	return byModel, nil
 }
 
-// Interrupted gives the error for a run that must do nothing more: a person has stopped or finished it,
+// Interrupted returns the error for a run that must do nothing more: a person has stopped or finished it,
 // or its tenant may not spend. A run that a rule stopped is still owed its closing answer.
 func (r *Run) Interrupted(ctx context.Context) error {
 	current, err := r.CurrentTerms(ctx, r.Terms.Tenant.ID)

@@ -36,12 +36,14 @@ func (r *Run) Report(ctx context.Context, progress Progress) {
 func (r *Run) Count(ctx context.Context, stage string, parts int) (tick func()) {
 	const gap = 200 * time.Millisecond
 	var mu sync.Mutex
-	progress, reported := Progress{Stage: stage, Of: parts}, time.Now()
+	progress := Progress{Stage: stage, Of: parts}
+	reported := time.Now()
 	r.Report(ctx, progress)
 	return func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if progress.Done++; time.Since(reported) >= gap {
+		progress.Done++
+		if time.Since(reported) >= gap {
 			reported = time.Now()
 			r.Report(ctx, progress)
 		}

@@ -31,7 +31,7 @@ type Run struct {
 // Policy is the policy in force.
 func (r *Run) Policy() *budget.Policy { return &r.Terms.Policy }
 
-// Once gives a step's saved result, or else does it and saves that. A step that fails is not saved.
+// Once returns a step's saved result, or else does it and saves that. A step that fails is not saved.
 func Once[T any](ctx context.Context, run *Run, step string, do func() (T, error)) (T, error) {
 	result, found, err := Saved[T](ctx, run, step)
 	if found || err != nil {
@@ -43,7 +43,7 @@ func Once[T any](ctx context.Context, run *Run, step string, do func() (T, error
 	return result, Save(run.Store.Write.WithContext(context.WithoutCancel(ctx)), run.ID, step, result)
 }
 
-// Saved gives a step's result, if it has one.
+// Saved returns a step's result, if it has one.
 func Saved[T any](ctx context.Context, run *Run, step string) (result T, found bool, err error) {
 	var text string
 	err = run.Store.Read.WithContext(ctx).Raw("SELECT result FROM workflow_steps WHERE run_id = ? AND name = ?", run.ID, step).Scan(&text).Error
