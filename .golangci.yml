@@ -49,6 +49,9 @@ linters:
         ledger:
           files: ["${base-path}/ledger/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, &auth { pkg: github.com/farecap/farecap/auth }]
+        rules:
+          files: ["${base-path}/ledger/rules/**", "!$test"]
+          deny: [{ pkg: gorm.io }, { pkg: database/sql }, { pkg: sync }, { pkg: github.com/farecap/farecap/models/store }]
         jobs:
           files: ["${base-path}/jobs/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *tenants, *catalog, *auth, &ledger { pkg: github.com/farecap/farecap/ledger }]

@@ -36,12 +36,15 @@ func TestAnImageIsHeldByItsSizeAndDetail(t *testing.T) {
 	r := startChat(t, policy(""))
 	square := blankImage(t, "png", 1024, 1024)
 	wide := blankImage(t, "jpeg", 4000, 3000)
+	// The header of a lossless WebP file of 2,048 by 1,024 pixels.
+	webp := "data:image/webp;base64," + base64.StdEncoding.EncodeToString([]byte("RIFF\x12\x00\x00\x00WEBPVP8L\x05\x00\x00\x00\x2f\xff\xc7\xff\x00\x00"))
 	for _, test := range []struct {
 		model, url, detail string
 		want               int64
 	}{
 		{"gpt-6.1-sol", square, "auto", 1229},
 		{"gpt-6.1-sol", wide, "auto", 14_100},
+		{"gpt-6.1-sol", webp, "auto", 2458},
 		{"gpt-6.1-sol", wide, "high", 3000},
 		{"gpt-6.1-sol", wide, "low", 308},
 		{"gpt-6.1-sol", "https://example.com/a.png", "auto", 36_000},

@@ -7,6 +7,8 @@ import (
 	_ "image/gif" // The four formats that providers accept.
 	_ "image/jpeg"
 	_ "image/png"
+
+	_ "golang.org/x/image/webp"
 )
 
 // Image is one image of a request. How many tokens it takes depends on the model.
