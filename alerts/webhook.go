@@ -128,7 +128,7 @@ func (s *Service) Webhook(ctx context.Context, actor models.Actor, owner *models
 
 // Change names the fields of a webhook to change.
 type Change struct {
-	Version *int64                           `json:"version,omitempty" doc:"The version that was read. If it has changed since, the answer is 409."`
+	Version *int64                           `json:"version,omitempty" doc:"The version that was read. If it has changed since, the response is 409."`
 	URL     models.Field[string]             `json:"url,omitzero"`
 	Events  models.Field[[]models.AlertType] `json:"events,omitzero" doc:"The types of alert to send. All by default."`
 	Format  models.Field[Format]             `json:"format,omitzero" doc:"standard or slack. By default it follows from the url."`

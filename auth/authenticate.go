@@ -46,7 +46,7 @@ func (s *Service) Authenticate(ctx context.Context, key string) (models.Actor, e
 	case s.adminKey != nil && subtle.ConstantTimeCompare(hash[:], s.adminKey[:]) == 1:
 		return environmentAdmin, nil
 	case !strings.HasPrefix(key, keyPrefix):
-		return models.Actor{}, models.Errorf(models.Unauthorized, "That is not a Farecap key. Make one in the panel, or with POST /api/v1/keys.")
+		return models.Actor{}, models.Errorf(models.Unauthorized, "That is not a Farecap key. Create one in the panel, or with POST /api/v1/keys.")
 	}
 	known, err := s.keys.Get(ctx, hash)
 	if err != nil {

@@ -74,7 +74,7 @@ type KeyRequest struct {
 	Kind KeyKind
 	// Name is a label, which may be empty.
 	Name string
-	// Tenant is needed for a tenant or a run key, and confines a portal key.
+	// Tenant is required for a tenant or a run key, and confines a portal key.
 	Tenant        *models.Terms
 	Run           string
 	CreateTenants bool
@@ -86,9 +86,9 @@ func (r KeyRequest) check() error {
 	case actorKinds[r.Kind] == "":
 		return models.Invalid("kind", "must be admin, service, tenant, run or portal")
 	case confined && r.Tenant == nil:
-		return models.Invalid("tenant", "is needed for a %s key", r.Kind)
+		return models.Invalid("tenant", "is required for a %s key", r.Kind)
 	case !confined && r.Kind != PortalKey && r.Tenant != nil:
-		return models.Invalid("tenant", "must be left out: a key of kind %s is for all tenants", r.Kind)
+		return models.Invalid("tenant", "must be omitted: a key of kind %s is for all tenants", r.Kind)
 	case r.Tenant != nil && r.Tenant.Tenant.Closed != 0:
 		return models.Invalid("tenant", "is closed")
 	case r.Kind != RunKey && r.Run != "":

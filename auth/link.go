@@ -151,7 +151,7 @@ func (s *Service) SignInLink(ctx context.Context, actor models.Actor, tenant *mo
 	}
 	switch {
 	case actor.Kind != models.PortalKey && !actor.IsAdmin():
-		return Link{}, models.Errorf(models.Forbidden, "Only a portal key or an admin may make sign-in links.")
+		return Link{}, models.Errorf(models.Forbidden, "Only a portal key or an admin may create sign-in links.")
 	case tenant.Tenant.Closed != 0:
 		return Link{}, tenant.Blocked()
 	}

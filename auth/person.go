@@ -104,7 +104,7 @@ func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, curren
 	}
 	right, err := s.guess(ctx, person.Email, address, func() bool { return passwordMatches(current, person.PasswordHash) })
 	if !right {
-		return session, cmp.Or[error](err, models.Invalid("current_password", "is not right"))
+		return session, cmp.Or[error](err, models.Invalid("current_password", "is incorrect"))
 	}
 	hash, err := s.hasher.hashNew(ctx, password)
 	if err != nil {

@@ -114,7 +114,7 @@ func (s *Service) SessionActor(ctx context.Context, token string) (models.Actor,
 		Where("hash = ? AND expires > ?", digestOf(token).String(), s.store.Clock.Now())
 	person, err := store.First[Person](query, "session")
 	if models.Is(err, models.NotFound) {
-		err = models.Errorf(models.Unauthorized, "Sign in to go on.")
+		err = models.Errorf(models.Unauthorized, "Sign in to continue.")
 	}
 	if err != nil {
 		return models.Actor{}, err

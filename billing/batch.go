@@ -22,7 +22,7 @@ const (
 	Confirmed BatchState = "confirmed"
 	// Held batches wait for a person.
 	Held BatchState = "held"
-	// Void batches never landed, and were replaced. Waived ones were given up by a person.
+	// Void batches never reached Stripe, and were replaced. Waived ones were given up by a person.
 	Void   BatchState = "void"
 	Waived BatchState = "waived"
 	// Carried batches came to less than a unit, or to a credit, which went to the next.
@@ -86,7 +86,7 @@ func (b *Batch) sendable(now models.Time) bool {
 	return b.State == Ready || b.State == Uncertain && now < b.Deadline
 }
 
-// replace voids a batch that never landed, and makes another for the same entries.
+// replace voids a batch that never reached Stripe, and makes another for the same entries.
 func (b *Batch) replace(tx *gorm.DB, customer, identifier string, now models.Time) error {
 	b.State = Void
 	if err := tx.Save(b).Error; err != nil {

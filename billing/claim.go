@@ -179,7 +179,7 @@ func (c *claim) cut(billed part) {
 	batch := &Batch{
 		Identifier: position.Identifier, TenantID: position.TenantID, Live: position.Live, Customer: b.tenant.StripeCustomer, State: Ready,
 		FirstSeq: billed.after + 1, LastSeq: billed.last, Owed: billed.owed, Credited: credited, CarriedIn: position.Carry,
-		Value: min(max(billed.owed-credited+position.Carry, 0)/Unit*Unit, largestValue),
+		Value: min(max(billed.owed-credited+position.Carry, 0)/Unit*Unit, maxEventValue),
 	}
 	position.Carry = batch.CarriedOut()
 	if batch.Value == 0 {

@@ -24,7 +24,7 @@ const (
 	requestTimeout   = 6 * time.Second
 	maxTries         = 6
 	firstBackoff     = 200 * time.Millisecond
-	largestAnswer    = 16 << 20
+	maxResponseBytes = 16 << 20
 	pageSize         = 100
 	maxMessageLength = 300
 )
@@ -88,12 +88,12 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := t.service.config.Transport.RoundTrip(request)
 	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, largestAnswer)
+		response.Body = http.MaxBytesReader(nil, response.Body, maxResponseBytes)
 	}
 	return response, err
 }
 
-// measure gives a request its Content-Length. stripe-go sets none, and some proxies and mocks can't read chunks.
+// measure sets a request's Content-Length. stripe-go sets none, and some proxies and mocks can't read chunks.
 func measure(request *http.Request) error {
 	if request.Body == nil {
 		return nil

@@ -126,7 +126,7 @@ func (c *client) deleteItem(ctx context.Context, id string) error {
 	})
 }
 
-// creditNotesFor spreads an amount over a customer's final invoices, newest first, as far as they have room.
+// creditNotesFor spreads an amount over a customer's final invoices, newest first, up to what each can still be credited.
 // It returns nothing while the last invoice is still a draft.
 func (c *client) creditNotesFor(ctx context.Context, customer string, amount Amount) (notes []*stripeCredit, err error) {
 	invoices, err := c.invoices(ctx, customer, 0)

@@ -73,7 +73,7 @@ func (c *client) subscription(ctx context.Context, meter, customer string) (subs
 	return best, err
 }
 
-// subscriptions gives each with all its items, of which Stripe embeds only the first page.
+// subscriptions returns each with all its items, of which Stripe embeds only the first page.
 func (c *client) subscriptions(ctx context.Context, customer string) ([]*stripe.Subscription, error) {
 	found, err := all[stripe.Subscription](ctx, c, func() *stripe.Iter {
 		return c.api.Subscriptions.List(&stripe.SubscriptionListParams{ListParams: listing(ctx), Customer: &customer}).Iter

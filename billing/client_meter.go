@@ -16,8 +16,8 @@ import (
 const (
 	customerKey = "stripe_customer_id"
 	valueKey    = "value"
-	// largestValue keeps an event within the 15 digits that Stripe takes.
-	largestValue = 999_999_999_999_999 * Unit
+	// maxEventValue keeps an event within the 15 digits that Stripe takes.
+	maxEventValue = 999_999_999_999_999 * Unit
 )
 
 var (
@@ -101,7 +101,7 @@ func (c *client) counted(ctx context.Context, meter, customer string, span model
 	})
 	for _, summary := range summaries {
 		units := summary.AggregatedValue
-		if units != math.Trunc(units) || math.Abs(units) > float64(largestValue/Unit) {
+		if units != math.Trunc(units) || math.Abs(units) > float64(maxEventValue/Unit) {
 			return 0, models.Errorf(models.Conflict, "Stripe has counted %v units for %s, which Farecap can't have sent. Only Farecap may write to its meter.", units, customer)
 		}
 		total += budget.Money(units) * Unit

@@ -46,7 +46,7 @@ func (s *Service) checkRefund(db *gorm.DB, tenantID int64, credit ledger.Credit)
 		}
 	}
 	if free > 0 && credit.Amount > owed-free {
-		return models.Invalid("amount_usd", "must be at most %s: the rest of the run was not billed, since it was before the link or in a trial",
+		return models.Invalid("amount_usd", "must be at most %s: the rest of the run was not billed, since it was before the tenant was linked to Stripe or during a trial",
 			(owed - free).Dollars())
 	}
 	return nil
@@ -95,7 +95,7 @@ func (s *Service) ReverseCredit(ctx context.Context, actor models.Actor, tenantI
 		if _, findErr := ledger.FindCredit(db, tenantID, seq); findErr != nil || !slices.ContainsFunc(excluded, tookIt) {
 			return cmp.Or(err, findErr)
 		}
-		return models.Errorf(models.Conflict, "This credit came off usage from before the link, which is not billed, so there is nothing to take back.")
+		return models.Errorf(models.Conflict, "This credit applied to usage from before the tenant was linked to Stripe. That usage is not billed, so there is nothing to reverse.")
 	})
 	if err != nil {
 		return nil, err

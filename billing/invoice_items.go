@@ -70,7 +70,7 @@ func (v *visit) itemOf(invoice *stripe.Invoice, line *stripe.InvoiceLineItem, bi
 	linked := slices.ContainsFunc(v.owner.Links(), func(link models.Link) bool {
 		standing := link.Span()
 		if item.Value != 0 {
-			standing.End = models.Forever // A batch can land after its link has ended.
+			standing.End = models.Forever // A batch can reach Stripe after its link has ended.
 		}
 		return link.Customer == v.customer.ID && standing.Overlaps(period) && item.At >= link.Since.Add(-maxMonthLength)
 	})

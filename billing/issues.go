@@ -16,7 +16,7 @@ import (
 // IssueKind is what a Issue is about.
 type IssueKind string
 
-// The kinds of matter.
+// The kinds of billing issue.
 const (
 	SubscriptionIssue IssueKind = "customer"
 	BatchIssue        IssueKind = "batch"
@@ -42,7 +42,7 @@ type Issue struct {
 	customer string
 }
 
-// alertPrefix starts the Once of every alert about the matter.
+// alertPrefix starts the Once of every alert about the issue.
 func (m Issue) alertPrefix() string { return fmt.Sprint(m.Kind, " ", m.ID, " ") }
 
 func (s *Standing) issues() []Issue {
@@ -73,7 +73,7 @@ func (s *Standing) issues() []Issue {
 	return issues
 }
 
-// mainEnded is the id of the matter about a usage subscription that has outlived the main one.
+// mainEnded is the id of the issue about a usage subscription that has outlived the main one.
 const mainEnded = 100
 
 // customerIssue says why the customer can't be billed, unless there is nothing to bill it for.
@@ -105,7 +105,7 @@ func (s *Standing) customerIssue() (Issue, bool) {
 			issue.Leave = "Write it off"
 		}
 		if s.unapplied > 0 {
-			issue.NextStep += " It has " + s.unapplied.Dollars() + " of credit, which goes into credit notes as far as its invoices have room."
+			issue.NextStep += " It has " + s.unapplied.Dollars() + " of credit, which is issued as credit notes, up to the amounts of its invoices."
 		}
 	case Fits:
 		issue.ID = mainEnded
@@ -132,7 +132,7 @@ func (c *customer) summaryIssue() Issue {
 	issue := Issue{Kind: SummaryIssue, ID: int64(c.Difference / Unit), Leave: "Leave it as it is", customer: c.ID}
 	if c.Difference < 0 {
 		issue.Problem = fmt.Sprintf("Stripe now has %s less than it had counted since %s.", (-c.Difference).Dollars(), day(c.DifferenceAt))
-		issue.NextStep = "Someone may have cancelled an event in Stripe. Bill it again, unless that was meant."
+		issue.NextStep = "Someone may have cancelled an event in Stripe. Bill it again, unless that was intended."
 		issue.Correct = "Bill it again"
 		return issue
 	}
@@ -161,7 +161,7 @@ func (l *InvoiceLine) issue() Issue {
 	return issue
 }
 
-// raiseAlerts raises each matter once, and a failing sync once a day.
+// raiseAlerts raises an alert for each issue once, and a failing sync once a day.
 func (s *Service) raiseAlerts(ctx context.Context, r *round, standings []*Standing) error {
 	var alerts []models.Alert
 	now := s.now()
@@ -180,7 +180,7 @@ func (s *Service) raiseAlerts(ctx context.Context, r *round, standings []*Standi
 	if failure != nil {
 		alerts = append(alerts, models.Alert{
 			Type: models.SyncFailed, At: now, Once: day(now), Critical: refusesKey(failure),
-			Message: "A Stripe sync failed, and nothing is lost. " + models.AsError(failure).Message,
+			Message: "A Stripe sync failed. No usage is lost. " + models.AsError(failure).Message,
 		})
 	}
 	return s.raise(s.store.Write.WithContext(ctx), alerts...)

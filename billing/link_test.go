@@ -38,7 +38,7 @@ func TestReadLinksAsSpreadsheetsSaveThem(t *testing.T) {
 	for file, code := range map[string]models.Code{
 		"": models.InvalidValue, "a,cus_1\n": models.InvalidValue, "tenant,stripe_customer\n": models.InvalidValue,
 		"tenant,stripe_customer,tenant\na,cus_1,b\n":  models.InvalidValue,
-		clean + strings.Repeat("a,cus_1\n", MaxLinks): models.TooLarge, strings.Repeat(" ", LargestLinkFile+1): models.TooLarge,
+		clean + strings.Repeat("a,cus_1\n", MaxLinks): models.TooLarge, strings.Repeat(" ", MaxLinkFileBytes+1): models.TooLarge,
 	} {
 		t.Run(file, func(t *testing.T) {
 			testkit.Refused(t, errorOf(ReadLinks(strings.NewReader(file))), code)

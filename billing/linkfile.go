@@ -18,18 +18,18 @@ import (
 
 // The limits of a file of links.
 const (
-	LargestLinkFile = 1 << 20
-	MaxLinks        = 2000
+	MaxLinkFileBytes = 1 << 20
+	MaxLinks         = 2000
 )
 
 // ReadLinks reads a CSV as a spreadsheet saves it. The header is the first row that has the columns
 // tenant and stripe_customer, whatever separates them. bill_from is optional, and others are ignored.
 func ReadLinks(file io.Reader) ([]Link, error) {
-	raw, err := io.ReadAll(io.LimitReader(file, LargestLinkFile+1))
+	raw, err := io.ReadAll(io.LimitReader(file, MaxLinkFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(raw) > LargestLinkFile {
+	if len(raw) > MaxLinkFileBytes {
 		return nil, models.Errorf(models.TooLarge, "The file is larger than 1 MiB. Keep only the columns tenant and stripe_customer.")
 	}
 	decoded, _, err := transform.Bytes(textunicode.BOMOverride(textunicode.UTF8.NewDecoder()), raw)

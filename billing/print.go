@@ -88,7 +88,7 @@ func (r *LinkReport) Summary() string {
 		summary += fmt.Sprintf(" Tenants whose customer is replaced: %d.", replaced)
 	}
 	if subscriptionProblems > 0 {
-		summary += fmt.Sprintf(" Subscriptions that don't fit: %d, with %s waiting.", subscriptionProblems, waiting.Dollars())
+		summary += fmt.Sprintf(" Subscriptions that can't be billed yet: %d, with %s waiting.", subscriptionProblems, waiting.Dollars())
 	}
 	return summary
 }

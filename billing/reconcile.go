@@ -94,8 +94,8 @@ func (v *visit) holdUnreadable(ctx context.Context) error {
 	return v.saveBatches(ctx, held...)
 }
 
-// compare returns what Stripe has in a span beyond all that could have landed, or short of all that
-// was seen to land. It reads single minutes only on a mismatch, to spare Stripe's read allowance.
+// compare returns what Stripe has in a span beyond all that could have arrived, or short of all that
+// was seen to arrive. It reads single minutes only on a mismatch, to spare Stripe's read allowance.
 func (v *visit) compare(ctx context.Context, span models.Span) (difference budget.Money, settled bool, err error) {
 	counted, err := v.stripe.counted(ctx, v.meter, v.customer.ID, span)
 	if err != nil {

@@ -17,15 +17,15 @@ import (
 type Resolution struct {
 	Kind IssueKind `json:"kind" enum:"customer,batch,summary,invoice,credit"`
 	ID   int64     `json:"id"`
-	// Correct picks the matter's Correct, and otherwise its Leave.
+	// Correct picks the issue's Correct, and otherwise its Leave.
 	Correct bool `json:"correct"`
-	// Separate picks the matter's Separate.
-	Separate bool `json:"usage_subscription,omitzero" doc:"Add a separate usage subscription, where the matter offers that"`
+	// Separate picks the issue's Separate.
+	Separate bool `json:"usage_subscription,omitzero" doc:"Add a separate usage subscription, if the billing issue offers that option"`
 }
 
-var errDecided = models.Errorf(models.Conflict, "That has changed, or someone has already decided it. Look again.")
+var errDecided = models.Errorf(models.Conflict, "That has changed, or someone has already resolved it. Reload and check again.")
 
-// Resolve applies a decision about one of a tenant's matters. Any money that it frees goes with the next sync.
+// Resolve applies a decision about one of a tenant's billing issues. Any money that it frees goes with the next sync.
 func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, decision Resolution) error {
 	connection, err := s.Connection(ctx, actor)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, 
 		chosen = issue.Separate
 	}
 	if chosen == "" {
-		return models.Errorf(models.InvalidRequest, "That can't be decided here. %s", issue.NextStep)
+		return models.Errorf(models.InvalidRequest, "That can't be resolved here. %s", issue.NextStep)
 	}
 	if issue.Kind == SubscriptionIssue && chosen != issue.Leave {
 		setup := UsageSubscription

@@ -12,7 +12,7 @@ import (
 )
 
 // locateExcess works out what a person's decision about an excess in Stripe needs: how much of it is
-// batches that were replaced and landed after all, and when the last of it was stamped.
+// batches that were replaced but reached Stripe after all, and when the last of it was stamped.
 func (v *visit) locateExcess(ctx context.Context, span models.Span) (twice budget.Money, until models.Time, err error) {
 	batches, err := v.stampedIn(ctx, span)
 	if err != nil {

@@ -42,7 +42,7 @@ func (v *visit) send(ctx context.Context, batch *Batch) error {
 		batch.State = Accepted
 		v.sent[batch.TenantID] += batch.Value
 	case statusOf(err) != 0 && !isRetryable(models.AsError(err).Cause) && !refusesKey(err):
-		// Its entries stay claimed: an earlier request may have landed.
+		// Its entries stay claimed: an earlier request may have reached Stripe.
 		batch.State = Held
 		batch.Note = models.AsError(err).Message
 	default:
@@ -55,7 +55,7 @@ func (v *visit) send(ctx context.Context, batch *Batch) error {
 func (v *visit) attempt(ctx context.Context, batch *Batch) error {
 	now := v.now()
 	if now >= batch.Deadline {
-		return models.Errorf(models.Conflict, "It is too late to send this batch safely. It will be read back from Stripe.")
+		return models.Errorf(models.Conflict, "It is too late to send this batch safely. Farecap will check whether Stripe has it.")
 	}
 	batch.State = Uncertain
 	batch.LastAttempt = now
@@ -69,7 +69,7 @@ func (v *visit) attempt(ctx context.Context, batch *Batch) error {
 }
 
 // pickStamp returns a batch the latest unused minute that lies wholly in the open period, so that a
-// one-minute summary can later say whether it landed. Second 30 is in that minute whether or not
+// one-minute summary can later say whether it arrived. Second 30 is in that minute whether or not
 // Stripe counts a summary's end. A period too young to have a free minute shares the current one.
 func (v *visit) pickStamp(ctx context.Context) (models.Time, error) {
 	const halfMinute = 30 * time.Second

@@ -37,7 +37,7 @@ type Standing struct {
 	// Unsent is owed, less credits, and not accepted by Stripe. Unchecked is accepted and not yet in its summaries.
 	Unsent    budget.Money `json:"waiting_usd"`
 	Unchecked budget.Money `json:"unchecked_usd"`
-	Credit    budget.Money `json:"unapplied_credit_usd" doc:"Credit that no usage has taken, and that is not in Stripe yet"`
+	Credit    budget.Money `json:"unapplied_credit_usd" doc:"Credit that has not been applied to usage, and that is not in Stripe yet"`
 	Exported  budget.Money `json:"period_exported_usd" doc:"Accepted by Stripe in the current period"`
 
 	tenant    models.Tenant
@@ -53,7 +53,7 @@ type Standing struct {
 	flatPlan  bool
 }
 
-// Standings gives every tenant's standing as of the last sync, most urgent first. It makes no request.
+// Standings returns every tenant's standing as of the last sync, most urgent first. It makes no request.
 func (s *Service) Standings(ctx context.Context, actor models.Actor) ([]*Standing, error) {
 	connection, err := s.Connection(ctx, actor)
 	if err != nil {
@@ -200,13 +200,13 @@ func (s *Standing) status(now models.Time) (Status, string) {
 	case s.tenant.BillFrom > now:
 		return Waiting, "Billing starts on " + day(s.tenant.BillFrom) + "."
 	case slices.ContainsFunc(s.open, func(b *Batch) bool { return b.State == Uncertain && !b.sendable(now) }):
-		return Waiting, "Stripe's answer to a batch was lost. It is being read back, and is replaced if it never landed."
+		return Waiting, "Stripe's response to a batch was lost. Farecap is checking whether the batch arrived, and will send a replacement if not."
 	case s.Unsent > 0:
 		return Waiting, "Goes to Stripe with the next sync."
 	case s.Unchecked > 0:
 		return Waiting, "Accepted by Stripe, and not yet in its summaries."
 	case s.Credit > 0:
-		return Waiting, s.Credit.Dollars() + " of credit is not applied yet. What no usage takes goes on the invoice before the period closes."
+		return Waiting, s.Credit.Dollars() + " of credit is not applied yet. Any part that usage does not use up is added to the invoice before the period closes."
 	case s.Credit < 0:
 		return Waiting, "A reversed credit goes to Stripe with the next sync."
 	case slices.ContainsFunc(s.lines, func(l InvoiceLine) bool { return l.Verdict == Unsettled }):

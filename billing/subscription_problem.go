@@ -35,11 +35,11 @@ var subscriptionProblems = []explanation{
 	{NoPeriod, "Stripe gives no current period for the subscription.", "Check the subscription in Stripe."},
 	{NotCollecting, "The subscription is paused, unpaid or incomplete, so Stripe would not collect its usage.", "Make it active in Stripe."},
 	{MeteredTwice, "The customer is subscribed to the meter twice, so all the usage would be billed twice.", "Remove one of the metered prices in Stripe."},
-	{Unmetered, "The subscription doesn't have the metered price.", "Add it, and what is waiting goes with the next sync."},
+	{Unmetered, "The subscription doesn't have the metered price.", "Add it, and the next sync sends the waiting usage."},
 	{NotMonthly, "The subscription is annual, or otherwise not monthly.", "Give the customer a second, monthly subscription with the metered price."},
-	{NoSubscription, "The customer has no subscription, or it has ended.", "Subscribe the customer to the metered price in Stripe, or settle what is waiting by hand and write it off."},
+	{NoSubscription, "The customer has no subscription, or it has ended.", "Subscribe the customer to the metered price in Stripe, or settle the unsent usage manually and write it off."},
 	{NoCustomer, "Stripe has no such customer under this key, or it was deleted.", "Link the right customer. Test mode and live mode have different ones."},
-	{Unlinked, "The tenant was unlinked before all that it owed was sent.", "Link it again and that is sent, or write it off."},
+	{Unlinked, "The tenant was unlinked before all that it owed was sent.", "Link it again to send that amount, or write it off."},
 }
 
 func (m SubscriptionProblem) rank() int {

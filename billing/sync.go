@@ -16,7 +16,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// customersAtOnce are few enough that the rate limit leaves each of them most of its patience.
+// customersAtOnce are few enough that the rate limit uses up little of each one's timeout.
 const customersAtOnce = 8
 
 // perStatement keeps a list of values within what a database takes in one query.
@@ -32,7 +32,7 @@ type round struct {
 	mu       sync.Mutex
 	accepted map[int64]budget.Money
 	failures map[string]error
-	// troubled are the customers that were left with a matter for a person.
+	// troubled are the customers that were left with an issue that needs a person's decision.
 	troubled []string
 	// stopped is a failure that every customer would meet.
 	stopped error

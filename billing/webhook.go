@@ -13,8 +13,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// LargestWebhook is the most bytes that an event from Stripe may have.
-const LargestWebhook = 1 << 20
+// MaxWebhookBytes is the maximum number of bytes that an event from Stripe may have.
+const MaxWebhookBytes = 1 << 20
 
 // event is the little that is read of a webhook. stripe-go's own type can't parse meter errors.
 type event struct {

@@ -38,7 +38,7 @@ func canonicalJSON(text []byte) ([]byte, error) {
 	return value, nil
 }
 
-// digest gives each label its length, so that no two lists of labels read the same.
+// digest prefixes each label with its length, so that no two lists of labels read the same.
 func digest(body []byte, labels ...string) []byte {
 	hash := sha256.New()
 	for _, label := range labels {

@@ -101,7 +101,7 @@ func (l *Limits) Within(ceiling Limits) error {
 }
 
 func overCeiling(field, ceiling string) error {
-	return fault(field, "is over the plan's ceiling of %s", ceiling)
+	return fault(field, "is over the plan's maximum of %s", ceiling)
 }
 
 // Within checks that a tenant's own policy only tightens its plan's.
@@ -131,7 +131,7 @@ func atMost(field string, value, ceiling *int64) error {
 
 func asStrict[T ~string](field string, order []T, own, plan T) error {
 	if own != "" && stricter(order, own, plan) != own {
-		return fault(field, "is looser than the plan's, which is %s", plan)
+		return fault(field, "is less strict than the plan's, which is %s", plan)
 	}
 	return nil
 }

@@ -23,11 +23,11 @@ func TestATenantCanOnlyTighten(t *testing.T) {
 	for own, want := range map[string]string{
 		`{"max_usd_per_run": "0.50", "max_usd_per_day": "900", "routes": {"chat": {"models": ["small"]}}, "on_exceeded": "stop"}`: "",
 
-		`{"max_usd_per_run": "0.51"}`:                      "max_usd_per_run is over the plan's ceiling of $0.50",
-		`{"max_iterations": 5}`:                            "max_iterations is over the plan's ceiling of 4",
-		`{"on_exceeded": "pause"}`:                         "on_exceeded is looser than the plan's, which is escalate",
+		`{"max_usd_per_run": "0.51"}`:                      "max_usd_per_run is over the plan's maximum of $0.50",
+		`{"max_iterations": 5}`:                            "max_iterations is over the plan's maximum of 4",
+		`{"on_exceeded": "pause"}`:                         "on_exceeded is less strict than the plan's, which is escalate",
 		`{"routes": {"draft": {"models": ["small"]}}}`:     "routes.draft is locked by the plan",
-		`{"tool_costs": {"payout": {"cost_weight": 9}}}`:   "tool_costs.payout is lighter than the plan's weight of 10",
+		`{"tool_costs": {"payout": {"cost_weight": 9}}}`:   "tool_costs.payout is lower than the plan's weight of 10",
 		`{"tool_costs": {"payout*": {"cost_weight": 11}}}`: "tool_costs.payout* is irreversible in the plan, and must stay so",
 		`{"max_runs_per_day": -1}`:                         "max_runs_per_day must not be negative",
 		`{"routes": {"chat": {"models": []}}}`:             "routes.chat.models must name 1 to 10 models",

@@ -3,7 +3,7 @@ package budget
 import "sort"
 
 const (
-	// SharesPerCap is how many calls' output a cap has room for at once.
+	// SharesPerCap is how many calls' output fits within a cap at once.
 	SharesPerCap = 4
 	// looseSharesPerCap says how little of a cap an input that was not counted may hold.
 	looseSharesPerCap = 20

@@ -68,7 +68,7 @@ func (t ToolCosts) within(plan ToolCosts) error {
 		floor, listed := plan.Of(pattern)
 		switch {
 		case listed && own.Units() < floor.Units():
-			errs = append(errs, fault("tool_costs."+pattern, "is lighter than the plan's weight of %s", floor.Units()))
+			errs = append(errs, fault("tool_costs."+pattern, "is lower than the plan's weight of %s", floor.Units()))
 		case floor.Irreversible && !own.Irreversible:
 			errs = append(errs, fault("tool_costs."+pattern, "is irreversible in the plan, and must stay so"))
 		}

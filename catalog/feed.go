@@ -133,12 +133,12 @@ func (c *Catalog) fetchFeed(ctx context.Context) ([]feedVendor, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("it answered with status %d", response.StatusCode)
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, LargestPriceFile+1))
+	data, err := io.ReadAll(io.LimitReader(response.Body, MaxPriceFileBytes+1))
 	switch {
 	case err != nil:
 		return nil, err
-	case len(data) > LargestPriceFile:
-		return nil, fmt.Errorf("it is larger than %d MiB", LargestPriceFile>>20)
+	case len(data) > MaxPriceFileBytes:
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxPriceFileBytes>>20)
 	}
 	return parseFeed(data)
 }

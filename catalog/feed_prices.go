@@ -220,7 +220,7 @@ func (c *Catalog) decidePrice(tx *gorm.DB, id int64, approve bool) error {
 		return err
 	}
 	if row.ID == 0 {
-		return models.Errorf(models.Conflict, "One of these prices has been decided or has changed again. Look at the list once more.")
+		return models.Errorf(models.Conflict, "One of these prices was already approved or declined, or has changed again. Check the list again.")
 	}
 	if !approve {
 		return tx.Model(&row).Update("state", feedDeclined).Error

@@ -12,7 +12,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// List gives every model that can be called, by name. A catalogue model appears once, though its
+// List returns every model that can be called, by name. A catalogue model appears once, though its
 // aliases and dated names work too. It reveals providers and their prices: the caller decides who sees what.
 func (c *Catalog) List(ctx context.Context) ([]*Model, error) {
 	view, err := c.view(ctx)

@@ -45,7 +45,7 @@ type ModelChange struct {
 	WebSearch     models.Field[budget.Money] `json:"web_search_usd" doc:"For each search"`
 	FileSearch    models.Field[budget.Money] `json:"file_search_usd" doc:"For each search"`
 	PriceLike     *string                    `json:"price_like" doc:"Another model, whose present price, provider and sizes are copied before the other fields apply"`
-	Version       *int64                     `json:"version" doc:"Refuse the change unless this is still the version"`
+	Version       *int64                     `json:"version" doc:"For optimistic locking: the change is refused unless this is the current version"`
 }
 
 func (change ModelChange) apply(s *Settings) {
@@ -157,9 +157,9 @@ func (c *Catalog) checkServed(tx *gorm.DB, row Override) (err error) {
 	provider, listed := now.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
 	switch {
 	case provider == nil && row.Settings.Provider != "":
-		return models.Invalid("provider", "must name a provider that is set up, which %.200q is not", row.Settings.Provider)
+		return models.Invalid("provider", "must name a configured provider, and there is no provider %.200q", row.Settings.Provider)
 	case provider == nil && listed == nil:
-		return models.Invalid("provider", "is needed for a model that is not in the catalogue")
+		return models.Invalid("provider", "is required for a model that is not in the catalogue")
 	}
 	return nil
 }

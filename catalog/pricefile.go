@@ -22,8 +22,8 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// LargestPriceFile is the most bytes that LoadPrices takes.
-const LargestPriceFile = 8 << 20
+// MaxPriceFileBytes is the maximum number of bytes that LoadPrices takes.
+const MaxPriceFileBytes = 8 << 20
 
 // scripts/export-prices writes this file. Its licence is in prices.LICENSE.
 //
@@ -85,8 +85,8 @@ func (c *Catalog) LoadPrices(ctx context.Context, actor models.Actor, data []byt
 	if err := actor.RequireAdmin(); err != nil {
 		return Edition{}, err
 	}
-	if len(data) > LargestPriceFile {
-		return Edition{}, models.Errorf(models.TooLarge, "A price catalogue may be %d MiB at most.", LargestPriceFile>>20)
+	if len(data) > MaxPriceFileBytes {
+		return Edition{}, models.Errorf(models.TooLarge, "A price catalogue may be %d MiB at most.", MaxPriceFileBytes>>20)
 	}
 	list, err := parsePrices(data, c.store.Clock().UTC().Format(time.DateOnly))
 	if err != nil {

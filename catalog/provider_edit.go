@@ -23,12 +23,12 @@ const (
 // ProviderChange names the fields of a provider to change.
 type ProviderChange struct {
 	Protocol   models.Field[Protocol] `json:"protocol" enum:"openai,anthropic"`
-	BaseURL    models.Field[string]   `json:"base_url" doc:"As that vendor's SDK takes it. By default the own address of the vendor that the vendor field, the name or the key shows"`
+	BaseURL    models.Field[string]   `json:"base_url" doc:"The same URL that the vendor's SDK uses. By default, the standard URL of the vendor detected from the vendor field, the name or the key"`
 	Vendor     models.Field[string]   `json:"vendor" doc:"Whose prices and API differences apply, for a provider behind a proxy. By default the address decides"`
 	Headers    models.Field[Headers]  `json:"headers" doc:"Sent with every call. Replaces all of them. Stored encrypted, and never shown again"`
 	APIKey     models.Field[string]   `json:"api_key" doc:"Stored encrypted, and never shown again"`
 	LimitField models.Field[string]   `json:"limit_field" enum:"max_tokens,max_completion_tokens" doc:"Where Chat Completions requests carry the output limit. The default depends on the host"`
-	Version    *int64                 `json:"version" doc:"Refuse the change unless this is still the version"`
+	Version    *int64                 `json:"version" doc:"For optimistic locking: the change is refused unless this is the current version"`
 }
 
 // PutProvider creates a provider, or changes the fields that are named.
@@ -152,7 +152,7 @@ func (r providerRow) check() error {
 	case r.LimitField != "" && r.LimitField != MaxTokens && r.LimitField != MaxCompletionTokens:
 		return models.Invalid("limit_field", "must be %s or %s", MaxTokens, MaxCompletionTokens)
 	case r.BaseURL == "":
-		return models.Invalid("base_url", "is needed, as Farecap knows no address for this provider. Give one, or choose its vendor")
+		return models.Invalid("base_url", "is required, as Farecap knows no address for this provider. Give one, or choose its vendor")
 	}
 	return checkBaseURL(r.BaseURL)
 }

@@ -36,7 +36,7 @@ func (c *Catalog) TrialModel(ctx context.Context, actor models.Actor, name strin
 	provider.identify(view.prices())
 	modelName = cmp.Or(strings.TrimSpace(modelName), view.cheapModelOf(&provider))
 	if modelName == "" {
-		return nil, models.Invalid("model", "is needed, as Farecap knows none of this provider's models yet")
+		return nil, models.Invalid("model", "is required, as Farecap knows none of this provider's models yet")
 	}
 	model := &Model{Name: modelName, Upstream: cmp.Or(view.overrides[modelName].Settings.Upstream, modelName)}
 	model.setProvider(&provider, view.prices().original(model.Upstream))

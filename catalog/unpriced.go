@@ -75,7 +75,7 @@ func (c *Catalog) reportUnpriced(ctx context.Context, name string, tenantID int6
 			tx.Clauses(clause.OnConflict{UpdateAll: true}).Create(&unpricedModel{Name: name, TenantID: tenantID, At: now}).Error,
 			store.Raise(tx, models.Alert{
 				Type: models.ModelUnpriced, Once: name, At: now,
-				Message: "Calls to the model " + name + " are refused, as it has no price. Price it like another model on the Models page.",
+				Message: "Calls to the model " + name + " are refused, as it has no price. Set its price, or copy another model’s, on the Models page.",
 			}),
 		)
 	})

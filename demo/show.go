@@ -88,7 +88,7 @@ func (d *Demo) runWorkflow(ctx context.Context, slug, name string, change workfl
 	if _, err = service.Save(ctx, admin, terms, name, change); err != nil {
 		return result, bill, err
 	}
-	run, err := service.Start(ctx, admin, terms, name, "")
+	run, err := service.Start(ctx, admin, terms, name, workflows.StartRequest{})
 	if err == nil {
 		err = d.app.Jobs.RunDue(ctx)
 	}

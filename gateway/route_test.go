@@ -9,7 +9,7 @@ import (
 )
 
 func TestAnObservedCallIsFlaggedIfItsRouteWouldSendItElsewhere(t *testing.T) {
-	const rerouted = "Enforcing would have sent this to H, by its route."
+	const rerouted = "With limits enforced, this would have been sent to H, by its route."
 	for name, test := range map[string]struct {
 		plan, limits, route, asked string
 		flags                      models.Flags

@@ -25,6 +25,9 @@ func (r *Request) Show(page templ.Component) error {
 	if !r.fromScript() {
 		r.fillFrame()
 	}
+	if r.Posted != nil && r.IsBlocked() {
+		r.Posted.OmitBlockedReason()
+	}
 	ctx := views.With(r.Ctx, &r.Viewer)
 	// The summary of a refused form stands above the fields whose labels it uses, so a first pass finds those.
 	if r.Posted != nil {
@@ -102,7 +105,7 @@ func (r *Request) refuseFilter(err error) error {
 	return nil
 }
 
-// Finish is Again if there is an error, and otherwise Done.
+// Finish calls RerenderForm if there is an error, and otherwise Done.
 func (r *Request) Finish(err error, page Handler, path, flash string) error {
 	if err != nil {
 		r.Form.SavedAt = path

@@ -50,9 +50,9 @@ func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns [
 func lossConcern(loss reports.Loss) views.Concern {
 	figures := loss.Figures
 	down := views.Total(-loss.Figures.Margin())
-	text := fmt.Sprintf("On the %s plan, you are %s down so far this month.", loss.Plan, down)
+	text := fmt.Sprintf("On the %s plan, you have lost %s so far this month.", loss.Plan, down)
 	if loss.Since != nil {
-		text = fmt.Sprintf("On the %s plan, you were %s down last month. It has cost %s in this one.", loss.Plan, down, views.Total(loss.Since.Cost))
+		text = fmt.Sprintf("On the %s plan, you lost %s last month. It has cost %s this month.", loss.Plan, down, views.Total(loss.Since.Cost))
 	}
 	return views.Concern{
 		Tone: views.Loud, Badge: "Losing money", Action: views.Link{Href: views.TenantPath(loss.Slug, "budgets"), Label: "Set a cap"},
@@ -81,6 +81,6 @@ func pauseConcern(run reports.Run, nameTenant bool) views.Concern {
 func reviewConcern(run workflows.Summary) views.Concern {
 	return views.Concern{
 		Tone: views.Loud, Badge: "Needs review", Action: views.Link{Href: views.RunPath(run.TenantSlug, run.Name, "result"), Label: "Review digest"},
-		Title: "The digest " + run.Workflow + " reports " + views.Count(run.Changes, "change"), Text: "It didn’t pass its check, or rules alone made it.",
+		Title: "The digest " + run.Workflow + " reports " + views.Count(run.Changes, "change"), Text: "It failed its quality check, or was written without a model.",
 	}
 }

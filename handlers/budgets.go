@@ -63,7 +63,7 @@ func (p *Panel) preview(r *Request, terms *models.Terms, editor views.PolicyEdit
 	if r.Form != nil {
 		typed := policyForm{&views.Form{Values: r.Form.Values}, editor.Inherited}
 		if policy = typed.read(policy); typed.Err() != nil {
-			return views.Preview{Problem: "A field is incomplete, or can’t be read as a number. Fix it, and the preview comes back."}, nil
+			return views.Preview{Problem: "A field is incomplete, or can’t be read as a number. Fix it to see the preview again."}, nil
 		}
 	}
 	// Above a ceiling the replay would apply the plan's limit, and so answer for a number that was not typed.

@@ -41,8 +41,8 @@ func (p *Panel) checklist(r *Request) ([]views.Step, error) {
 		step(len(customers.Items) > 0, "/tenants", "Add a tenant", "One of your customers."),
 		step(len(runs.Items) > 0, "/connect", "Make a first call", "Change one base URL."),
 		step(len(providers) > 0, "/models", "Add a provider", "For real models."),
-		step(plans.Next != "" || plans.Items[0].Version > 1, "/plans", "Price a plan", "Fee, markup and caps."),
-		step(stripe.HasKey, "/billing", "Connect Stripe", "To bill what is used."),
+		step(plans.Next != "" || plans.Items[0].Version > 1, "/plans", "Set a plan’s prices", "Fee, markup and caps."),
+		step(stripe.HasKey, "/billing", "Connect Stripe", "To bill for usage."),
 	}
 	if !slices.ContainsFunc(steps, func(step views.Step) bool { return !step.Done }) {
 		return nil, nil

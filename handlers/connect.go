@@ -54,7 +54,7 @@ func (p *Panel) connectKey(r *Request) error {
 	terms, _, err := p.connectingTenant(r)
 	var secret string
 	if err == nil {
-		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, auth.KeyRequest{Kind: auth.TenantKey, Name: "Made on Connect", Tenant: terms})
+		_, secret, err = p.Auth.CreateKey(r.Ctx, r.Actor, auth.KeyRequest{Kind: auth.TenantKey, Name: "Created on the Connect page", Tenant: terms})
 	}
 	if err != nil {
 		return r.RerenderForm(err, p.connectPage)

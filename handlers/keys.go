@@ -61,7 +61,7 @@ func (p *Panel) createKey(r *Request, terms *models.Terms) error {
 }
 
 func newKey(secret string) views.Secret {
-	return views.Secret{Title: "Your new key", Note: "Copy it now. Only its hash is kept, so it can’t be shown again.", Value: secret}
+	return views.Secret{Title: "Your new key", Note: "Copy it now. Only its hash is stored, so it can’t be shown again.", Value: secret}
 }
 
 func (p *Panel) revokeKey(r *Request, terms *models.Terms) error {

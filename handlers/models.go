@@ -59,7 +59,7 @@ func (p *Panel) putModel(r *Request, name string, page Handler) error {
 	if err == nil {
 		_, err = p.Catalog.PutModel(r.Ctx, r.Actor, name, change)
 	}
-	return r.Finish(err, page, views.Path("models", name), "Saved. Calls that are out keep their old price.")
+	return r.Finish(err, page, views.Path("models", name), "Saved. Calls in progress keep their old price.")
 }
 
 func (p *Panel) addModel(r *Request) error { return p.putModel(r, r.Form.Text("name"), p.modelsPage) }

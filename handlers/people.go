@@ -69,9 +69,9 @@ func (p *Panel) signInLink(r *Request, terms *models.Terms) error {
 
 func (p *Panel) removePerson(r *Request, terms *models.Terms) error {
 	keepKeys := r.Form.Checked("keep_keys")
-	done := "They are removed and signed out. Any keys and invitations that they made are revoked."
+	done := "They are removed and signed out. Any keys and invitations that they created are revoked."
 	if keepKeys {
-		done = "They are removed and signed out. The keys that they made still work."
+		done = "They are removed and signed out. The keys that they created still work."
 	}
 	return r.Finish(p.Auth.Remove(r.Ctx, r.Actor, r.ID("person"), keepKeys), OfTenant(p.teamPage), views.TeamPath(terms), done)
 }

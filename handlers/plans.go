@@ -34,7 +34,7 @@ func (p *Panel) addPlan(r *Request) error {
 	if err == nil {
 		_, err = p.Tenants.PutPlan(r.Ctx, r.Actor, name, tenants.PlanChange{Policy: models.Set(model.Policy), Version: r.Form.Version()})
 	}
-	return r.Finish(err, p.plansPage, views.Path("plans", name), "The plan is added, with the default plan’s policy. Give it its prices.")
+	return r.Finish(err, p.plansPage, views.Path("plans", name), "The plan is added, with the default plan’s policy. Now set its prices.")
 }
 
 func (p *Panel) editedPlan(r *Request) (models.Plan, views.PolicyEditor, error) {

@@ -67,7 +67,7 @@ func (f policyForm) routes(stored map[string]budget.Route) map[string]budget.Rou
 	case task == "" && !reflect.DeepEqual(route, budget.Route{}):
 		f.Fault(views.NewRoute, "must name the task that the route is for")
 	case slices.Contains(f.Values["route"], task):
-		f.Fault(views.NewRoute, "has a route already: change that one")
+		f.Fault(views.NewRoute, "already has a route: edit that one")
 	case task != "":
 		routes[task] = route
 	}

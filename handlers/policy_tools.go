@@ -62,9 +62,9 @@ func (f policyForm) toolEdits(stored budget.ToolCosts) (edits []toolEdit) {
 	case added.tool == "":
 		f.Fault(views.NewTool, "must name the tool that the row is for")
 	case listed:
-		f.Fault(views.NewTool, "is listed already: change that row")
+		f.Fault(views.NewTool, "is already listed: edit that row")
 	case blank:
-		f.Fault(field, "must be given, unless the tool is irreversible")
+		f.Fault(field, "is required, unless the tool is irreversible")
 	default:
 		edits = append(edits, added)
 	}

@@ -21,9 +21,9 @@ func (p *Panel) decidePrices(r *Request) error {
 		ids = append(ids, id)
 	}
 	approve := r.Form.Text("decision") == "approve"
-	flash := "The current prices stay."
+	flash := "The current prices are kept."
 	if approve {
-		flash = "Approved " + views.Count(len(ids), "price") + ". Calls that are out keep their old price."
+		flash = "Approved " + views.Count(len(ids), "price") + ". Calls in progress keep their old price."
 	}
 	return r.Finish(p.Catalog.DecidePrices(r.Ctx, r.Actor, ids, approve), p.modelsPage, "/models", flash)
 }
@@ -48,7 +48,7 @@ func (p *Panel) priceConcerns(r *Request) ([]views.Concern, error) {
 	if len(changes) > 0 {
 		concerns = append(concerns, views.Concern{
 			Badge: "Prices", Action: views.Link{Href: "/models#price-changes", Label: "Review prices"},
-			Title: views.Count(len(changes), "price") + " to approve", Text: "The price feed differs from what calls are charged at.",
+			Title: views.Count(len(changes), "price") + " to approve", Text: "The price feed differs from the current prices.",
 		})
 	}
 	return concerns, cmp.Or(unpricedErr, err)

@@ -82,5 +82,5 @@ func (p *Panel) creditRun(r *Request, terms *models.Terms, run string) (string, 
 	if err == nil {
 		_, err = p.Billing.Credit(r.Ctx, r.Actor, terms.Tenant.ID, credit)
 	}
-	return credit.Amount.Dollars() + " is credited, and comes off the next invoice.", err
+	return credit.Amount.Dollars() + " is credited, and will be deducted from the next invoice.", err
 }

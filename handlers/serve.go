@@ -15,8 +15,8 @@ import (
 
 // The most that a form may hold. Only one with a file may be large.
 const (
-	largestForm   = 4 << 20
-	largestUpload = 16 << 20
+	maxFormBytes   = 4 << 20
+	maxUploadBytes = 16 << 20
 )
 
 // transferTime is how long a form may take to arrive, and a page to leave.
@@ -98,9 +98,9 @@ func withForm(handler Handler) Handler {
 
 // readForm parses a body of limited size.
 func readForm(w http.ResponseWriter, request *http.Request) (err error) {
-	limit := int64(largestForm)
+	limit := int64(maxFormBytes)
 	if strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
-		limit = largestUpload
+		limit = maxUploadBytes
 	}
 	control := http.NewResponseController(w)
 	if err = control.SetReadDeadline(time.Now().Add(transferTime)); err != nil {
@@ -113,7 +113,7 @@ func readForm(w http.ResponseWriter, request *http.Request) (err error) {
 		err = request.ParseMultipartForm(limit)
 	}
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return models.Errorf(models.TooLarge, "That is too much to send at once. The most is %d MiB.", limit>>20)
+		return models.Errorf(models.TooLarge, "The form is too large. The maximum is %d MiB.", limit>>20)
 	}
 	if err != nil && !errors.Is(err, http.ErrNotMultipart) {
 		return models.Errorf(models.InvalidRequest, "That form could not be read. Reload the page and try again.")

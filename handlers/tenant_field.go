@@ -9,7 +9,7 @@ import (
 
 // someTenants returns the tenants to suggest in a field, by id and name. Any other can still be typed.
 func (p *Panel) someTenants(r *Request) ([]views.Choice, error) {
-	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, store.Paging{Limit: store.LargestPageSize})
+	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{}, store.Paging{Limit: store.MaxPageSize})
 	return store.MapPage(page, func(terms *models.Terms) views.Choice {
 		return views.Choice{Value: terms.Tenant.Slug, Label: terms.Tenant.Name}
 	}).Items, err

@@ -36,7 +36,7 @@ func (p *Panel) tenantsPage(r *Request) (err error) {
 // rankedTenants reads every tenant that matches, as a cap in force is in no one column.
 func (p *Panel) rankedTenants(r *Request, order func(a, b views.TenantRow) int) (store.Page[views.TenantRow], error) {
 	var all []views.TenantRow
-	for paging := (store.Paging{Limit: store.LargestPageSize}); ; {
+	for paging := (store.Paging{Limit: store.MaxPageSize}); ; {
 		page, err := p.tenantRows(r, paging)
 		if err != nil {
 			return page, err

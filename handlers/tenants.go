@@ -27,7 +27,7 @@ func (p *Panel) addTenants() {
 }
 
 func (p *Panel) planNames(r *Request) ([]string, error) {
-	plans, err := p.Tenants.Plans(r.Ctx, r.Actor, "", store.Paging{Limit: store.LargestPageSize})
+	plans, err := p.Tenants.Plans(r.Ctx, r.Actor, "", store.Paging{Limit: store.MaxPageSize})
 	return store.MapPage(plans, func(plan models.Plan) string { return plan.Name }).Items, err
 }
 
@@ -41,7 +41,7 @@ func (p *Panel) addTenant(r *Request) error {
 	slug := r.Form.Text("id")
 	_, err := p.Tenants.Put(r.Ctx, r.Actor, slug, tenantChange(r.Form))
 	if models.Is(err, models.Conflict) {
-		err = models.Invalid("id", "is another tenant's already")
+		err = models.Invalid("id", "is already used by another tenant")
 	}
 	return r.Finish(err, p.tenantsPage, views.TenantPath(slug), "The tenant is added.")
 }

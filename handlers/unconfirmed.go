@@ -25,5 +25,5 @@ func releasedNotice(released budget.Money) string {
 	if released == 0 {
 		return "Nothing was left to release."
 	}
-	return views.Fare(released) + " went back to the caps."
+	return views.Fare(released) + " was released, and no longer counts against the caps."
 }

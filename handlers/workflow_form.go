@@ -106,7 +106,7 @@ func typedServers(form *views.Form, stored []agent.Server) (servers []workflows.
 		case token != "" || removeToken:
 			server.Token = &token
 		case server.URL != "" && slices.ContainsFunc(stored, movedWithToken):
-			form.Fault(views.RowField("mcp_servers", at, "token"), "must be typed again for a new address, or removed")
+			form.Fault(views.RowField("mcp_servers", at, "token"), "must be entered again when the address changes, or removed")
 		}
 		servers = append(servers, server)
 	}
@@ -114,7 +114,7 @@ func typedServers(form *views.Form, stored []agent.Server) (servers []workflows.
 }
 
 // filledRows reads a list's rows that are not empty. It moves them up in the form too, so that an error
-// about the second of them lands beside the second row.
+// about the second of them appears beside the second row.
 func filledRows(form *views.Form, list string, maximum int, names ...string) (rows [][]string) {
 	for at := range maximum {
 		var row []string

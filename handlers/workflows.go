@@ -7,6 +7,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/views"
+	"github.com/farecap/farecap/workflows"
 )
 
 func (p *Panel) addWorkflows() {
@@ -65,7 +66,8 @@ func (p *Panel) deleteWorkflow(r *Request, terms *models.Terms) error {
 }
 
 func (p *Panel) startWorkflow(r *Request, terms *models.Terms) error {
-	run, err := p.Workflows.Start(r.Ctx, r.Actor, terms, r.Param("workflow"), r.Form.Text("input"))
+	request := workflows.StartRequest{Input: r.Form.Text("input"), IdempotencyKey: r.Form.Text("idempotency_key")}
+	run, err := p.Workflows.Start(r.Ctx, r.Actor, terms, r.Param("workflow"), request)
 	return r.Finish(err, OfTenant(p.workflowPage), views.RunPath(terms.Tenant.Slug, run.Name), "")
 }
 

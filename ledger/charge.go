@@ -20,7 +20,7 @@ func (l *Ledger) Charge(ctx context.Context, actor models.Actor, ref RunRef, spe
 		return nil, err
 	}
 	if !actor.IsAdmin() && actor.Kind != models.ServiceKey {
-		return nil, models.Errorf(models.Forbidden, "Only a service key or an admin may book a charge.")
+		return nil, models.Errorf(models.Forbidden, "Only a service key or an admin may record a charge.")
 	}
 	spend.Task = cmp.Or(spend.Task, OutsideTask)
 	if err = errors.Join(checkRef(spend.ID), models.CheckName("task", spend.Task), checkAmount("cost_usd", spend.Cost)); err != nil {

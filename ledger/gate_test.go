@@ -125,6 +125,17 @@ func TestTheUsageIsBookedAndNotTheWorstCase(t *testing.T) {
 	testkit.Equal(t, "holds", len(b.standing("r").Holds), 0)
 }
 
+func TestTheAlertForARefusedFirstCallSaysWhyItWasRefused(t *testing.T) {
+	b := newBench(t, runCap("0.0001"))
+	_, err := b.Hold(t.Context(), b.unitCall("r"), nil)
+	testkit.Refused(t, err, models.BudgetExceeded)
+
+	var alert models.Alert
+	testkit.Must(t, b.Store.Read.Where("type = ?", models.LimitNear).Take(&alert).Error)
+	testkit.Equal(t, "message", alert.Message,
+		"A call was refused: S needed up to $0.0063, and $0.0001 was left. Used so far this run: $0 of $0.0001 (max_usd_per_run).")
+}
+
 func TestARefusalLeavesAnEventAndNoEntry(t *testing.T) {
 	b := newBench(t, runCap("0.05"))
 	b.spend("r", "0.049")

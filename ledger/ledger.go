@@ -120,6 +120,6 @@ func (l *Ledger) do(ctx context.Context, o *op) error {
 func unavailable(cause error) error {
 	return &models.Error{
 		Code: models.LedgerUnavailable, Cause: cause,
-		Message: "The ledger can't be written just now, and nothing may go out unmetered. Try again shortly.",
+		Message: "The ledger can't be written right now, so calls can't be metered and are refused. Try again shortly.",
 	}
 }

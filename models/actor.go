@@ -83,7 +83,7 @@ func (a Actor) Reach(tenantID int64) error {
 // Read refuses an actor that may not read the whole of a tenant.
 func (a Actor) Read(tenantID int64) error {
 	if a.Kind == PortalKey {
-		return Errorf(Forbidden, "A portal key only makes sign-in links.")
+		return Errorf(Forbidden, "A portal key can only create sign-in links.")
 	}
 	if err := a.Reach(tenantID); err != nil {
 		return err

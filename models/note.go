@@ -50,10 +50,10 @@ type Note struct {
 
 var noteSentences = map[NoteKind]func(Note) string{
 	NoteFailedOver:      about("%s failed, so the route's next model was tried."),
-	NoteKeptForLater:    func(n Note) string { return budget.Money(n.Number).Dollars() + " was being kept for a later step." },
+	NoteKeptForLater:    func(n Note) string { return budget.Money(n.Number).Dollars() + " was reserved for a later step." },
 	NoteBusy:            about("Other calls were holding what is left of %s."),
 	NoteNotStarted:      plain("It could not be started."),
-	NoteUnbounded:       about("Farecap can't bound what this request may cost: %s."),
+	NoteUnbounded:       about("Farecap can't determine the maximum cost of this request: %s."),
 	NoteModelNotAllowed: about("Your plan doesn't allow the model %s."),
 	NoteNoUsableModel:   about("No model of the route %s could have served this call."),
 
@@ -66,13 +66,13 @@ var noteSentences = map[NoteKind]func(Note) string{
 	},
 	NoteRedirected: about("The provider of %s answered with a redirect, which is never followed. An admin should check its base_url."),
 	NoteUnreadable: about("The provider of %s sent a reply that could not be read."),
-	NoteBrokeOff:   about("The provider of %s broke off before the end of its reply."),
+	NoteBrokeOff:   about("The provider of %s disconnected before the end of its reply."),
 
 	NoteCallerLeft: func(n Note) string {
-		return fmt.Sprintf("The caller left, and the stream did not end within %s.", time.Duration(n.Number))
+		return fmt.Sprintf("The client disconnected, and the stream did not end within %s.", time.Duration(n.Number))
 	},
-	NoteRunStopped:   plain("The run was stopped while the call was out."),
-	NoteSuspended:    plain("The tenant was suspended, or all calls were halted, while the call was out."),
+	NoteRunStopped:   plain("The run was stopped while the call was in progress."),
+	NoteSuspended:    plain("The tenant was suspended, or all calls were halted, while the call was in progress."),
 	NoteShuttingDown: plain("Farecap was shutting down, and cut the call short."),
 	NoteDiscarded:    plain("Farecap could not store the call's entry in time, and discarded the answer."),
 

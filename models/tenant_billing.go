@@ -39,7 +39,7 @@ type Negotiated struct {
 	MonthlyFee     *budget.Money   `json:"monthly_fee_usd,omitzero"`
 	Markup         *budget.Percent `json:"markup_percent,omitzero"`
 	Included       *budget.Money   `json:"included_usd,omitzero"`
-	MaxUSDPerRun   *budget.Money   `json:"max_usd_per_run,omitzero" doc:"In place of the plan's cap, as the default and the ceiling"`
+	MaxUSDPerRun   *budget.Money   `json:"max_usd_per_run,omitzero" doc:"Replaces the plan's cap, as both the default and the maximum"`
 	MaxUSDPerDay   *budget.Money   `json:"max_usd_per_day,omitzero"`
 	MaxUSDPerMonth *budget.Money   `json:"max_usd_per_month,omitzero"`
 }

@@ -19,7 +19,7 @@ func explainEntry(entry *models.Entry) string {
 		}
 		return sentences("Credited "+entry.Credited.Dollars()+by(&entry.Detail)+".", entry.Detail.Note)
 	case models.ReleaseEntry:
-		return (-entry.Unconfirmed).Dollars() + " that was unconfirmed was given back to the caps" + by(&entry.Detail) + "."
+		return (-entry.Unconfirmed).Dollars() + " of unconfirmed spend was released" + by(&entry.Detail) + "."
 	}
 	return sentences(waited(&entry.Detail), decided(entry), cutShort(&entry.Detail), noted(&entry.Detail), ended(entry))
 }
@@ -29,7 +29,7 @@ func decided(entry *models.Entry) string {
 	flags := entry.Flags
 	switch {
 	case detail.Reason == nil && detail.WouldUse != "":
-		return "Enforcing would have sent this to " + detail.WouldUse + ", by its route."
+		return "With limits enforced, this would have been sent to " + detail.WouldUse + ", by its route."
 	case detail.Reason == nil:
 		return ""
 	}
@@ -81,7 +81,7 @@ func ended(entry *models.Entry) string {
 	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated):
 		return "The call failed, so nothing is charged."
 	case flags.Has(models.Interrupted):
-		return "Farecap stopped while the call was out, so its hold of " + unconfirmed + " It is released 15 minutes after the call began."
+		return "Farecap stopped while the call was in progress, so its hold of " + unconfirmed + " It is released 15 minutes after the call began."
 	case flags.Has(models.Overrun) && entry.Detail.CachedPrefix > 0:
 		return "The call fitted the run's cap only with its prompt cached, and the provider's cache missed. Only the hold is charged, and " + unconfirmed
 	case flags.Has(models.Overrun):
@@ -129,7 +129,7 @@ func explainLimits(detail *models.Detail) string {
 		changes = append(changes, limit.Name+" to "+limit.Measure.Words(limit.Max))
 	}
 	if len(changes) == 0 {
-		return "Limits were set back to the policy's" + by(detail) + "."
+		return "Limits were reset to the policy's" + by(detail) + "."
 	}
 	return "Set " + strings.Join(changes, " and ") + by(detail) + "."
 }

@@ -35,7 +35,7 @@ func (s *Service) ExportEntries(ctx context.Context, actor models.Actor, selecti
 		moneyColumn("unconfirmed_usd", func(e row) budget.Money { return e.Unconfirmed }),
 		textColumn("note", func(e row) string { return e.Why }),
 	}, func(e row) *budget.Money { return e.Cost })
-	paging := store.Paging{Limit: store.LargestPageSize}
+	paging := store.Paging{Limit: store.MaxPageSize}
 	return export(columns, func() ([]row, bool, error) {
 		page, err := s.tracedEntries(ctx, actor, found, paging)
 		paging.Cursor = page.Next
@@ -70,7 +70,7 @@ func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection 
 	return export(columns, func() (rows []row, more bool, err error) {
 		var ids []int64
 		err = db.Model(&models.Run{}).Where("tenant_id = ? AND id BETWEEN ? AND ?", found.TenantID, next, last).
-			Order("id").Limit(store.LargestPageSize).Pluck("id", &ids).Error
+			Order("id").Limit(store.MaxPageSize).Pluck("id", &ids).Error
 		if err != nil || len(ids) == 0 {
 			return nil, false, err
 		}

@@ -69,7 +69,7 @@ func WorstCaseOf(plan models.Plan) WorstCase {
 		bounded = true
 	}
 	if !bounded {
-		return WorstCase{CanLose: true, Sentence: "This plan can lose any amount: it doesn't bill usage, and enforces no day or month cap."}
+		return WorstCase{CanLose: true, Sentence: "This plan's loss is unlimited: it doesn't bill usage, and enforces no daily or monthly cap."}
 	}
 	const hundred = 100 * budget.OnePercent
 	cost := budget.Prorate(free, hundred, hundred+plan.Markup)

@@ -19,7 +19,7 @@ type Loss struct {
 	Since *Margin
 }
 
-// Losses gives each tenant's worse loss of this month and the last, worst first. Early in a month the
+// Losses returns each tenant's worse loss of this month and the last, worst first. Early in a month the
 // fee hides any loss, so last month's counts for as long as the tenant pays no higher a fee.
 func (s *Service) Losses(ctx context.Context, actor models.Actor) (losses []Loss, err error) {
 	if err = actor.RequireAdmin(); err != nil {

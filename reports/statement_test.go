@@ -202,7 +202,7 @@ func TestExportsGoOnPastAPage(t *testing.T) {
 	f := newFirm(t)
 	ctx := t.Context()
 	terms := f.tenant("a", models.DefaultPlan)
-	const runs = 2*store.LargestPageSize + 1
+	const runs = 2*store.MaxPageSize + 1
 	var spenders sync.WaitGroup
 	for n := range runs {
 		spenders.Go(func() { f.spend(terms, fmt.Sprint("run ", n), "", "chat", "0.001") })

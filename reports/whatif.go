@@ -12,15 +12,15 @@ import (
 // WhatIf is what a tenant's latest runs would have come to under another policy.
 type WhatIf struct {
 	Runs  int      `json:"runs" doc:"How many of the latest runs were replayed"`
-	Was   Replayed `json:"was" doc:"What they really came to"`
-	Would Replayed `json:"would" doc:"What they would have come to"`
+	Was   Replayed `json:"was" doc:"Their actual totals"`
+	Would Replayed `json:"would" doc:"Their totals under the proposed policy"`
 	// Cap is the policy's cap for a run, and nil if it has none.
 	Cap           *budget.Money `json:"cap_usd,omitempty"`
-	Suggested     budget.Money  `json:"suggested_cap_usd" doc:"A cap with room for 99% of these runs, worst cases included, or else the plan's"`
-	SuggestedFits int           `json:"suggested_cap_fits" doc:"How many of the runs it has room for"`
+	Suggested     budget.Money  `json:"suggested_cap_usd" doc:"A cap that is enough for 99% of these runs, worst cases included, or the plan's maximum if that is lower"`
+	SuggestedFits int           `json:"suggested_cap_fits" doc:"How many of the runs fit within the suggested cap"`
 	// Charges are what each run was really charged, in order.
 	Charges []budget.Money `json:"-"`
-	Changed []ChangedRun   `json:"changed_runs" doc:"The runs that would have come to something else, oldest first"`
+	Changed []ChangedRun   `json:"changed_runs" doc:"The runs whose outcome would have changed, oldest first"`
 	Assumes []string       `json:"assumes"`
 }
 
@@ -29,7 +29,7 @@ type Replayed struct {
 	Charge      budget.Money `json:"charge_usd"`
 	Calls       int          `json:"calls" doc:"Model calls that were answered"`
 	Stopped     int          `json:"stopped" doc:"Runs in which a limit refused something"`
-	Downgraded  int          `json:"downgraded" doc:"Runs that moved down a route"`
+	Downgraded  int          `json:"downgraded" doc:"Runs that fell back to a later model of a route"`
 	Trimmed     int          `json:"trimmed" doc:"Runs in which an output limit was lowered to fit"`
 	FewerDrafts int          `json:"fewer_drafts" doc:"Digests that max_iterations would have ended sooner"`
 }

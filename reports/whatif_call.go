@@ -99,7 +99,7 @@ func (r *replay) capNeeded(again rules.Call, call *pastCall, spent budget.Money)
 	option := again.Options[0]
 	markup := r.terms.Plan.Markup
 	option.MinOutput = max(option.MinOutput, call.outputTokens())
-	noShare := []budget.Limit{{Kind: budget.USDPerRun, Used: -int64(budget.MaxMoney)}} // It leaves the floor, yet has room for anything.
+	noShare := []budget.Limit{{Kind: budget.USDPerRun, Used: -int64(budget.MaxMoney)}} // It leaves the floor, yet is large enough for any call.
 	minimum := budget.Decide(noShare, budget.Ask{Options: []budget.Option{option}, Markup: markup})
 	needed := spent + minimum.Needs.Charge + call.asked.Keep
 	if minimum.Output <= max(budget.ShareFloorTokens, again.Options[0].MinOutput) || call.asked.SingleCall {

@@ -15,14 +15,14 @@ import (
 // TenantChange names the fields of a tenant to change.
 type TenantChange struct {
 	Name           models.Field[string]            `json:"name" doc:"The tenant's id by default"`
-	Plan           models.Field[string]            `json:"plan" doc:"default by default"`
+	Plan           models.Field[string]            `json:"plan" doc:"The plan's name. If omitted, the plan named default"`
 	TimeZone       models.Field[string]            `json:"time_zone" doc:"An IANA name. UTC by default"`
 	PeriodStart    models.Field[string]            `json:"period_start" doc:"The start of any one billing period: a date in the tenant's zone, or an RFC 3339 time"`
 	StripeCustomer models.Field[string]            `json:"stripe_customer"`
 	BillFrom       models.Field[string]            `json:"bill_from" doc:"A date or a time. By default, when the tenant is linked to Stripe"`
-	Terms          models.Field[models.Negotiated] `json:"terms" doc:"Its own fee, markup, included usage and caps, in place of its plan's. Replaced whole"`
+	Terms          models.Field[models.Negotiated] `json:"terms" doc:"Its own fee, markup, included usage and caps, in place of its plan's. Replaced as a whole"`
 	Suspended      models.Field[bool]              `json:"suspended"`
-	Version        *int64                          `json:"version" doc:"Refuse the change unless this is still the version"`
+	Version        *int64                          `json:"version" doc:"For optimistic locking: the change is refused unless this is the current version"`
 }
 
 func (change TenantChange) apply(tx *gorm.DB, tenant *models.Tenant) error {
@@ -67,7 +67,7 @@ func applyPlan(tx *gorm.DB, field models.Field[string], tenant *models.Tenant) e
 	name := cmp.Or(trimmed(field, ""), models.DefaultPlan)
 	plan, err := planNamed(tx, name)
 	if models.Is(err, models.NotFound) {
-		return models.Invalid("plan", "must name a plan that exists, which %.200q does not", name)
+		return models.Invalid("plan", "must name an existing plan, and there is no plan %.200q", name)
 	}
 	tenant.PlanID = plan.ID
 	return err

@@ -28,9 +28,9 @@ type PlanChange struct {
 	AllowedModels models.Field[[]string]       `json:"allowed_models" doc:"All by default"`
 	MembersMay    models.Field[[]models.Power] `json:"members_may" doc:"Any of caps, routes, workflows and keys. The first three by default"`
 	ObserveOnly   models.Field[bool]           `json:"observe_only"`
-	UnboundedCall models.Field[budget.Money]   `json:"unbounded_call_usd" doc:"What to hold for a request that has no bound. Without it, such a request is refused"`
+	UnboundedCall models.Field[budget.Money]   `json:"unbounded_call_usd" doc:"The amount to hold for a request with no known maximum cost. Without it, such a request is refused"`
 	Policy        models.Field[budget.Policy]  `json:"policy"`
-	Version       *int64                       `json:"version" doc:"Refuse the change unless this is still the version"`
+	Version       *int64                       `json:"version" doc:"For optimistic locking: the change is refused unless this is the current version"`
 }
 
 // NewPlan returns a plan with every default.

@@ -27,9 +27,9 @@ func TestAPolicyMayOnlyTightenItsPlan(t *testing.T) {
 	f := open(t)
 	member := f.member(`["caps", "routes"]`)
 	for policy, want := range map[string]string{
-		`{"max_usd_per_run": 1.01}`:                                     "max_usd_per_run is over the plan's ceiling of $1",
-		`{"on_exceeded": "pause"}`:                                      "looser than the plan's",
-		`{"tool_costs": {"pay_out": {"cost_weight": 1}}}`:               "lighter than the plan's",
+		`{"max_usd_per_run": 1.01}`:                                     "max_usd_per_run is over the plan's maximum of $1",
+		`{"on_exceeded": "pause"}`:                                      "less strict than the plan's",
+		`{"tool_costs": {"pay_out": {"cost_weight": 1}}}`:               "lower than the plan's",
 		`{"routes": {"legal": {"models": ["demo-small"]}}}`:             "locked by the plan",
 		`{"routes": {"x": {"models": ["demo-large"]}}}`:                 "the plan doesn't allow",
 		`{"routes": {"x": {"models": ["unpriced"]}}}`:                   "has no price",

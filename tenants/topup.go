@@ -9,9 +9,9 @@ import (
 
 // TopUpRequest is an addition to a tenant's caps.
 type TopUpRequest struct {
-	ID    string       `json:"id,omitzero" doc:"A repeat is counted once"`
-	Day   budget.Money `json:"day_usd,omitzero" doc:"Added to the day cap, on each day that is left"`
-	Month budget.Money `json:"month_usd,omitzero" doc:"Added to the month cap"`
+	ID    string       `json:"id,omitzero" doc:"An idempotency key: requests with the same id are counted once"`
+	Day   budget.Money `json:"day_usd,omitzero" doc:"Added to the daily cap, on each remaining day of the period"`
+	Month budget.Money `json:"month_usd,omitzero" doc:"Added to the monthly cap"`
 }
 
 // topUpRow remembers a top-up's id.

@@ -106,7 +106,7 @@ func Account(person auth.Person) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead("Sessions", "End every session of yours, on every device.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Sessions", "End all your sessions, on every device.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -59,7 +59,7 @@ func alertsHead(current string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Head("Alerts", "Each fires once per limit and window, here and to your webhooks.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Head("Alerts", "Each alert is raised once per limit and period. It appears here and is sent to your webhooks.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -146,7 +146,7 @@ func Alerts(path string, page store.Page[alerts.Notice]) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = Empty("bell", "Nothing needs you", "An alert appears here when a limit is near or reached, a run is stuck, or a digest is ready.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Empty("bell", "Nothing needs attention", "An alert appears here when a limit is near or reached, a run is stuck, or a digest is ready.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -68,7 +68,7 @@ func attention(concerns []Concern) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(concerns) == 0 {
-			templ_7745c5c3_Err = Empty("circle-check", "Nothing needs you", "Tenants that lose money, paused runs and billing trouble show here.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty("circle-check", "Nothing needs attention", "Tenants that lose money, paused runs and billing problems appear here.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// maxIssues is how many tenants' matters the Billing page spells out. The rest come as these are decided.
+// maxIssues is how many tenants' issues the Billing page shows in full. The rest appear as these are resolved.
 const maxIssues = 20
 
 // BillingPage is the Billing page. All has every tenant, and Shown those that were asked for.
@@ -62,7 +62,7 @@ var billingStatuses = map[billing.Status]struct {
 	tone  Tone
 	label string
 }{
-	billing.NeedsPerson: {Loud, "Needs a person"}, billing.Waiting: {Info, "Waiting"},
+	billing.NeedsPerson: {Loud, "Needs attention"}, billing.Waiting: {Info, "Waiting"},
 	billing.Matched: {Plain, "Matched"}, billing.NotLinked: {Dashed, "Not linked"},
 }
 

@@ -112,7 +112,7 @@ func SyncPreview(report billing.Report, names map[string]string, hasKey bool) te
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<thead><tr><th>Tenant</th><th class=\"wide\">Customer</th><th class=\"num wide\">Left waiting</th><th class=\"num wide\">Units</th><th class=\"num\">Would send</th></tr></thead> <tbody>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<thead><tr><th>Tenant</th><th class=\"wide\">Customer</th><th class=\"num wide\">Still waiting</th><th class=\"num wide\">Units</th><th class=\"num\">Would send</th></tr></thead> <tbody>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -219,7 +219,7 @@ func SyncPreview(report billing.Report, names map[string]string, hasKey bool) te
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Table("What Stripe would get", "tenants").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Table("What would be sent to Stripe", "tenants").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -410,7 +410,7 @@ func LinkResults(report *billing.LinkReport, options billing.LinkOptions) templ.
 							return templ_7745c5c3_Err
 						}
 					case row.SubscriptionProblem != billing.Fits && row.SubscriptionProblem != billing.InTrial:
-						templ_7745c5c3_Err = Badge(Dashed, "Doesn’t fit yet").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = Badge(Dashed, "Subscription not ready").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

@@ -70,7 +70,7 @@ func Billing(data BillingPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head("Billing", "The ledger, its batches, Stripe’s summaries and its invoices, compared at every sync.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head("Billing", "Every sync compares the ledger with Stripe’s meter summaries and invoices.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -123,7 +123,7 @@ func Billing(data BillingPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Figure("Needs a person", budget.Grouped(int64(data.count(billing.NeedsPerson))), Count(data.count(billing.Matched), "tenant")+" matched").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure("Needs attention", budget.Grouped(int64(data.count(billing.NeedsPerson))), Count(data.count(billing.Matched), "tenant")+" matched").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -323,7 +323,7 @@ func billingIssues(standings []*billing.Standing) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Needs a person", "Farecap never sends a difference by itself.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Needs attention", "Farecap never corrects a difference without your decision.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -66,7 +66,7 @@ func Budgets(page *BudgetsPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "This plan only observes. Nothing is refused or changed, and each bill shows what these limits would have done.")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "This plan is in observe-only mode. Nothing is refused or changed, and each bill shows what these limits would have done.")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -154,7 +154,7 @@ func Budgets(page *BudgetsPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Card("Spending caps", "A call that could pass a cap is never sent.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Card("Spending caps", "A call that could exceed a cap is never sent.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -216,14 +216,14 @@ func Budgets(page *BudgetsPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if editor.MayRoutes {
-				templ_7745c5c3_Err = cacheCard(TenantPath(page.Terms.Tenant.Slug, "cache", "clear"), "Answers that are kept for cached routes.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = cacheCard(TenantPath(page.Terms.Tenant.Slug, "cache", "clear"), "Stored responses for routes that have caching on.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = tenantPage(page.Terms, "Budgets", "Decide the most a run can cost before it starts. You are on the "+page.Terms.Plan.Name+" plan.", nil).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tenantPage(page.Terms, "Budgets", "Set the maximum cost of a run before it starts. You are on the "+page.Terms.Plan.Name+" plan.", nil).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -360,7 +360,7 @@ func capRow(page *BudgetsPage, kind *budget.Kind) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<p class=\"ceiling num\"><small>Plan ceiling</small>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<p class=\"ceiling num\"><small>Plan maximum</small>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -479,7 +479,7 @@ func limitsInForce(limits []budget.Limit) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Limits in force", "Only an admin can change these.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Current limits", "Only an admin can change these.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/farecap/farecap/static"
 )
 
-// seriesColour gives the class for the nth series. All from the fifth on are grey.
+// seriesColour returns the class for the nth series. All from the fifth on are grey.
 func seriesColour(index int) string {
 	if colours := []string{"m1", "m2", "m3", "m5"}; index >= 0 && index < len(colours) {
 		return colours[index]
@@ -34,7 +34,7 @@ func seriesName(series reports.Series) string {
 	return modelLabel(cmp.Or(series.Name, "None"))
 }
 
-// chartData gives each amount twice: a number to plot, and the text to show.
+// chartData returns each amount twice: a number to plot, and the text to show.
 type chartData struct {
 	Labels     []string      `json:"labels"`
 	Totals     []string      `json:"totals"`
@@ -119,7 +119,7 @@ func dailyChart(daily *reports.Daily, terms *models.Terms) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(daily.Series) == 0 {
-			templ_7745c5c3_Err = Empty("chart-column", "Nothing spent in these days", "Each day’s spend is drawn here from the first call on.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty("chart-column", "No spend in this period", "Daily spend appears here after the first call.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

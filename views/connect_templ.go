@@ -53,7 +53,7 @@ func Connect(page *ConnectPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Head("Connect", "Change your app’s base URL and key. Every call is then held to its caps, and billed.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head("Connect", "Change your app’s base URL and key. Every call is then checked against its caps, and billed.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -232,7 +232,7 @@ func connectKey(page *ConnectPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Action("/connect", "Make a key", "primary").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Action("/connect", "Create a key", "primary").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -330,7 +330,7 @@ func arrivals(latest []reports.Run) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(latest) == 0 {
-				templ_7745c5c3_Err = Empty("plug", "Waiting for the first call", "It shows here the moment that it is made.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Empty("plug", "Waiting for the first call", "It appears here as soon as it is made.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -154,9 +154,9 @@ func dial(page *RunPage) templ.Component {
 func (p *RunPage) dialNote() string {
 	switch {
 	case len(p.Holds) > 0:
-		return fmt.Sprintf("%s is held for %s in progress: the worst case. What isn’t used goes back.", Fare(p.Held), Count(len(p.Holds), "call"))
+		return fmt.Sprintf("%s is held for %s in progress, as the worst-case cost. The unused part is released.", Fare(p.Held), Count(len(p.Holds), "call"))
 	case p.Terms.Plan.ObserveOnly:
-		return "This plan only observes: nothing is refused or changed."
+		return "This plan is in observe-only mode: nothing is refused or changed."
 	case p.CacheHits > 0:
 		return fmt.Sprintf("%s, of which the cache answered %d and saved %s.", Count(p.Calls, "call"), p.CacheHits, Fare(p.Saved))
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // Form is what someone typed, and what is wrong with it. Name its fields as the API does, and an
-// operation's error lands beside the right one.
+// operation's error appears beside the right one.
 type Form struct {
 	// Action is the path that it was sent to, which tells it from the page's other forms.
 	Action string
@@ -34,6 +34,8 @@ type Form struct {
 	fields []Field
 	// conflict says that the operation found a conflict, and overtaken that it is someone else's save.
 	conflict, overtaken bool
+	// blocked says that a halt or a suspension refused the operation.
+	blocked bool
 }
 
 // Text returns a field, less the spaces around it, with line ends as \n.

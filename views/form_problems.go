@@ -35,8 +35,17 @@ func (f *Form) Refuse(err error) {
 	}
 	first := models.AsError(err)
 	f.conflict = first.Code == models.Conflict
+	f.blocked = first.Code == models.TenantSuspended
 	if first.Field == "" && first != errBadFields {
 		f.Message = first.Message
+	}
+}
+
+// OmitBlockedReason shortens the message of a form that a halt or a suspension refused, for a page
+// whose banner already gives that reason.
+func (f *Form) OmitBlockedReason() {
+	if f.blocked {
+		f.Message = "That can’t be done while calls are blocked."
 	}
 }
 

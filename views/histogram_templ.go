@@ -30,7 +30,7 @@ type histogram struct {
 	limit  *budget.Money
 }
 
-// newHistogram takes the charges in order. Its scale leaves out the dearest 1%, and a cap far beyond them.
+// newHistogram takes the charges in order. Its scale leaves out the most expensive 1%, and a cap far beyond them.
 func newHistogram(charges []budget.Money, limit *budget.Money) histogram {
 	reach := max(charges[(len(charges)*99+99)/100-1], budget.MicroDollar)
 	if limit != nil && *limit/4 <= reach {
@@ -43,7 +43,7 @@ func newHistogram(charges []budget.Money, limit *budget.Money) histogram {
 	return h
 }
 
-// roundStep gives a bar's width, of which a round cap is likely to be a whole number.
+// roundStep returns a bar's width, of which a round cap is likely to be a whole number.
 func roundStep(least budget.Money) budget.Money {
 	for unit := budget.Money(1); ; unit *= 10 {
 		for _, step := range []budget.Money{100, 125, 200, 250, 400, 500} {

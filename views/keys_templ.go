@@ -33,7 +33,7 @@ func KeysPath(terms *models.Terms) string {
 	return TenantPath(terms.Tenant.Slug, "keys")
 }
 
-const keysNote = "No key that can spend can raise a limit, resume a run or sign anyone in."
+const keysNote = "Keys that can call models can’t raise a limit, resume a run or sign anyone in."
 
 func Keys(list *KeyList) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
@@ -126,12 +126,12 @@ func Keys(list *KeyList) templ.Component {
 }
 
 func (l *KeyList) kinds(admin bool) []Choice {
-	kinds := []Choice{{"tenant", "Tenant: spends for and reads one tenant"}, {"run", "Run: spends in one run, for an agent"}}
+	kinds := []Choice{{"tenant", "Tenant: calls and reports for one tenant"}, {"run", "Run: calls in one run, for an agent"}}
 	if admin {
-		kinds = append(kinds, Choice{"portal", "Portal: only makes sign-in links"})
+		kinds = append(kinds, Choice{"portal", "Portal: only creates sign-in links"})
 	}
 	if l.Terms == nil {
-		kinds = append([]Choice{{"service", "Service: spends for any tenant that it names"}}, append(kinds, Choice{"admin", "Admin: manages all, calls no model"})...)
+		kinds = append([]Choice{{"service", "Service: calls for any tenant"}}, append(kinds, Choice{"admin", "Admin: full access, but no model calls"})...)
 	}
 	return kinds
 }
@@ -179,7 +179,7 @@ func newKeyDialog(list *KeyList) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Input(Field{Name: "tenant", Label: "Tenant", Suggest: "tenants", Hint: "A portal key without one is for all."}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Input(Field{Name: "tenant", Label: "Tenant", Suggest: "tenants", Hint: "A portal key without a tenant works for all tenants."}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -191,7 +191,7 @@ func newKeyDialog(list *KeyList) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Switch(Field{Name: "create_tenants", Label: "Create tenants", Hint: "A new name becomes a tenant on the default plan."}, false).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Switch(Field{Name: "create_tenants", Label: "Create tenants", Hint: "An unknown tenant id creates a tenant on the default plan."}, false).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -204,7 +204,7 @@ func newKeyDialog(list *KeyList) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "run", Label: "Run", Hint: "Its id, which you choose."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "run", Label: "Run", Hint: "A run id of your choice."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -214,7 +214,7 @@ func newKeyDialog(list *KeyList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Confirm(Dialog{Button: "Make a key", Icon: "plus", Class: "primary", Action: KeysPath(list.Terms), Title: "Make a key", Text: "It is shown once.", Submit: "Make key"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Confirm(Dialog{Button: "Create a key", Icon: "plus", Class: "primary", Action: KeysPath(list.Terms), Title: "Create a key", Text: "It is shown once.", Submit: "Create key"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -258,13 +258,13 @@ func keysCard(list *KeyList) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Tabs("Kind", WithQuery(path, "kind", Asked(ctx, "kind")), Link{path, "Lasting keys"}, Link{WithQuery(path, "kind", "run"), "Run keys"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Tabs("Kind", WithQuery(path, "kind", Asked(ctx, "kind")), Link{path, "Long-lived keys"}, Link{WithQuery(path, "kind", "run"), "Run keys"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = CardHead("In use", "Revoking one takes effect at once.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = CardHead("In use", "Revoking a key takes effect immediately.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -282,7 +282,7 @@ func keysCard(list *KeyList) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<thead><tr><th>Key</th><th>Kind</th><th class=\"wide\">For</th><th class=\"wide\">Made</th><th class=\"wide\">Last used</th><th><span class=\"sr\">Revoke</span></th></tr></thead> <tbody>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<thead><tr><th>Key</th><th>Kind</th><th class=\"wide\">For</th><th class=\"wide\">Created</th><th class=\"wide\">Last used</th><th><span class=\"sr\">Revoke</span></th></tr></thead> <tbody>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -321,12 +321,12 @@ func keysCard(list *KeyList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Empty("key-round", "No keys here yet", "Make one above, then paste it into your app in place of the provider’s.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty("key-round", "No keys here yet", "Create one above, then use it in your app instead of the provider’s API key.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = Empty("key-round", "No keys here yet", "Ask an admin to make one.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty("key-round", "No keys here yet", "Ask an admin to create one.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -425,7 +425,7 @@ func keyRow(key auth.Key, path string, mayManage bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if key.CreateTenants {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<small>Creates new ones</small> ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<small>Can create tenants</small> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -486,7 +486,7 @@ func keyRow(key auth.Key, path string, mayManage bool) templ.Component {
 		if mayManage {
 			templ_7745c5c3_Err = Confirm(Dialog{
 				Button: "Revoke", Class: "small", Action: fmt.Sprint(path, "/", key.ID, "/revoke"), Danger: true, Submit: "Revoke key",
-				Title: "Revoke " + cmp.Or(key.Name, key.Hint) + "?", Text: "Whatever uses it is refused at once, and so are the run keys and sign-ins that came of it.",
+				Title: "Revoke " + cmp.Or(key.Name, key.Hint) + "?", Text: "It stops working immediately, and so do the run keys and sign-in links created with it.",
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -86,7 +86,7 @@ func LiveRuns(runs []reports.Run) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Empty("gauge", "Nothing is running", "Runs appear here the moment that they start.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Empty("gauge", "Nothing is running", "Runs appear here as soon as they start.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

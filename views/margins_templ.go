@@ -112,7 +112,7 @@ func Margins(data MarginsPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if forecast := data.Margins.Forecast; forecast != nil {
-				templ_7745c5c3_Err = Figure("Forecast margin", Total(forecast.Margin()), "On "+Total(forecast.Revenue)+", at this pace").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Figure("Forecast margin", Total(forecast.Margin()), "On "+Total(forecast.Revenue)+", at the current rate").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -173,7 +173,7 @@ func Margins(data MarginsPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Tenants", "Worst margin first.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Tenants", "Lowest margin first.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -204,11 +204,11 @@ func Margins(data MarginsPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = marginsBy("Task", "Fees and credits are shared out by charge.", "No usage", data.Margins.Tasks).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = marginsBy("Task", "Fees and credits are split in proportion to usage charges.", "No usage", data.Margins.Tasks).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = marginsBy("Model", "Fees and credits are shared out by charge.", "No model", data.Margins.Models).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = marginsBy("Model", "Fees and credits are split in proportion to usage charges.", "No model", data.Margins.Models).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -788,7 +788,7 @@ func runCosts(costs reports.RunCosts) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = More(RunPath(costs.WorstTenant, costs.WorstRun), "Open the dearest run").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = More(RunPath(costs.WorstTenant, costs.WorstRun), "Open the most expensive run").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

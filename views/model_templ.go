@@ -89,7 +89,7 @@ func Model(model *catalog.Description, providers []catalog.Provider) templ.Compo
 					})
 					templ_7745c5c3_Err = Confirm(Dialog{
 						Button: "Remove my settings", Icon: "trash-2", Action: Path("models", model.Name, "delete"), Title: "Remove your settings?", Danger: true,
-						Text: "A catalogue model goes back to its listed price. Any other can no longer be called.",
+						Text: "A model in the catalogue returns to its listed price. Any other model can no longer be called.",
 					}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -139,7 +139,7 @@ func Model(model *catalog.Description, providers []catalog.Provider) templ.Compo
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Empty("cpu", "An offline model", "It answers in process, by rules, at a fixed "+perMillion(model.Input)+" in and "+perMillion(model.Output)+" out a million tokens. Nothing that it costs reaches a live Stripe key.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Empty("cpu", "An offline model", "It runs inside Farecap and answers by fixed rules. It costs "+perMillion(model.Input)+" in and "+perMillion(model.Output)+" out per 1M tokens. Its charges are never sent to Stripe in live mode.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -284,7 +284,7 @@ func modelForm(model *catalog.Description, providers []catalog.Provider) templ.C
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Price", "Dollars per million tokens. Grey figures are in force where you give none. If you give an input price, a cache price left empty is the same.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Price", "Dollars per 1M tokens. An empty field uses the grey value. If you set an input price, empty cache prices use it too.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -304,11 +304,11 @@ func modelForm(model *catalog.Description, providers []catalog.Provider) templ.C
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Select(Field{Name: "provider", Label: "Provider", Value: own.Provider}, append([]Choice{{"", "Its own vendor"}}, providerChoices(providers)...)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Select(Field{Name: "provider", Label: "Provider", Value: own.Provider}, append([]Choice{{"", "The model’s vendor"}}, providerChoices(providers)...)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "upstream_model", Label: "The provider’s name for it", Value: own.Upstream, Placeholder: model.Upstream}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "upstream_model", Label: "Model name at the provider", Value: own.Upstream, Placeholder: model.Upstream}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -316,7 +316,7 @@ func modelForm(model *catalog.Description, providers []catalog.Provider) templ.C
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "max_output_tokens", Label: "Most output", Suffix: "tokens", Number: true, Value: knownCount(own.MaxOutput), Placeholder: knownCount(model.MaxOutput)}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "max_output_tokens", Label: "Max output tokens", Suffix: "tokens", Number: true, Value: knownCount(own.MaxOutput), Placeholder: knownCount(model.MaxOutput)}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -326,7 +326,7 @@ func modelForm(model *catalog.Description, providers []catalog.Provider) templ.C
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Serving", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Provider and limits", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -359,7 +359,7 @@ func forceRemoval() templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if Refused(ctx, currentAction(ctx)) != nil {
-			templ_7745c5c3_Err = Switch(Field{Name: "force", Label: "Force the removal", Hint: "Each route skips the model. One with no other refuses its calls."}, false).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Switch(Field{Name: "force", Label: "Remove even if routes use it", Hint: "Routes will skip this model. A route with no other model will refuse its calls."}, false).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

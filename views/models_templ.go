@@ -103,7 +103,7 @@ func Models(page *ModelsPage) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = Confirm(Dialog{Button: "Add model", Icon: "plus", Action: "/models", Title: "Add a model", Text: "For one that the catalogue lacks. Prices are per million tokens."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Confirm(Dialog{Button: "Add model", Icon: "plus", Action: "/models", Title: "Add a model", Text: "For a model that is not in the catalogue. Prices are per 1M tokens."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -134,13 +134,13 @@ func Models(page *ModelsPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Confirm(Dialog{Button: "Add provider", Icon: "plus", Class: "primary", Action: "/providers", Title: "Add a provider", Trial: "Test", Text: "Its models in the catalogue are priced at once."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Confirm(Dialog{Button: "Add provider", Icon: "plus", Class: "primary", Action: "/providers", Title: "Add a provider", Trial: "Test", Text: "Its models get their prices from the catalogue."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head("Models", "Who answers calls, and what they charge you. A model with no price is refused, never free.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head("Models", "Your providers, their models and what they charge you. Calls to a model with no price are refused.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -289,7 +289,7 @@ func catalogueCard(edition catalog.Edition) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Confirm(Dialog{Button: "Use the built-in", Class: "small", Action: "/catalogue/reset", Title: "Go back to the built-in catalogue?", Text: "The loaded file is forgotten. Your own prices stay."}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Confirm(Dialog{Button: "Use built-in catalogue", Class: "small", Action: "/catalogue/reset", Title: "Go back to the built-in catalogue?", Text: "The loaded file is deleted. Your own prices are kept."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -337,7 +337,7 @@ func modelTable(listed []catalog.Description) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<thead><tr><th>Model</th><th class=\"wide\">Provider</th><th class=\"wide\">Price from</th><th class=\"num\">Input, a million</th><th class=\"num\">Output</th><th class=\"num wide\">Cache read</th><th class=\"num wide\">Context</th></tr></thead> <tbody>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<thead><tr><th>Model</th><th class=\"wide\">Provider</th><th class=\"wide\">Price source</th><th class=\"num\">Input per 1M tokens</th><th class=\"num\">Output</th><th class=\"num wide\">Cache read</th><th class=\"num wide\">Context</th></tr></thead> <tbody>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -241,20 +241,20 @@ func marginLabel(total reports.Margin) string {
 	return "Margin · " + Percent(total.Margin(), total.Revenue)
 }
 
-// trend gives a change in percent only where that means something.
+// trend returns a change in percent only where that means something.
 func trend[N ~int64](now, before N, write func(N) string) string {
 	change := budget.Share(budget.Money(max(now-before, before-now)), budget.Money(before))
 	switch {
 	case before == 0:
-		return "None in the period before"
+		return "None in the previous period"
 	case before < 0 || now < 0 || change >= 1000:
-		return write(before) + " in the period before"
+		return write(before) + " in the previous period"
 	case change == 0:
-		return "As in the period before"
+		return "Same as the previous period"
 	case now > before:
-		return fmt.Sprintf("Up %d%% on the period before", change)
+		return fmt.Sprintf("Up %d%% from the previous period", change)
 	}
-	return fmt.Sprintf("Down %d%% on the period before", change)
+	return fmt.Sprintf("Down %d%% from the previous period", change)
 }
 
 // bestAndWorst keeps the two ends of a list that has the worst first, and puts the best first.

@@ -139,8 +139,8 @@ func invitations(terms *models.Terms) templ.Component {
 				return nil
 			})
 			templ_7745c5c3_Err = Confirm(Dialog{
-				Button: "Sign-in link", Action: TeamPath(terms) + "/sign-in-link", Title: "Make a sign-in link", Submit: "Make link",
-				Text: "It needs no password. Your app can make these with a portal key, to bring its customers here.",
+				Button: "Sign-in link", Action: TeamPath(terms) + "/sign-in-link", Title: "Create a sign-in link", Submit: "Create link",
+				Text: "It needs no password. Your app can create these links with a portal key, to sign its customers in.",
 			}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -166,7 +166,7 @@ func invitations(terms *models.Terms) templ.Component {
 				return nil
 			})
 			templ_7745c5c3_Err = Confirm(Dialog{
-				Button: "Invite", Icon: "plus", Class: "primary", Action: TeamPath(terms), Title: "Invite someone", Submit: "Make invitation",
+				Button: "Invite", Icon: "plus", Class: "primary", Action: TeamPath(terms), Title: "Invite someone", Submit: "Create invitation",
 				Text: "You get a link to send them. Inviting someone again lets them choose a new password.",
 			}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -199,8 +199,8 @@ func personFields(terms *models.Terms) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if terms != nil {
-			templ_7745c5c3_Err = Select(Field{Name: "read_only", Label: "Access", Hint: "A read-only member can look, and change nothing."},
-				[]Choice{{"", "Unchanged, or full for someone new"}, {"false", "Full"}, {"true", "Read-only"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Select(Field{Name: "read_only", Label: "Access", Hint: "A read-only member can view pages, but can’t change anything."},
+				[]Choice{{"", "Unchanged (full for a new member)"}, {"false", "Full"}, {"true", "Read-only"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -243,7 +243,7 @@ func peopleCard(page *TeamPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if len(people.Items) == 0 {
-			templ_7745c5c3_Err = Empty("users", "Nobody here", "Invite someone above. They can then see this tenant’s runs and bills, and set its budgets.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty("users", "No people yet", "Invite someone above. They can then see this tenant’s runs and bills, and set its budgets.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -451,7 +451,7 @@ func issuedCredentials(issued auth.Issued) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, " that they made:</b></p><ul class=\"bullets\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, " that they created:</b></p><ul class=\"bullets\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -497,7 +497,7 @@ func issuedCredentials(issued auth.Issued) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, " that they made:</b></p><ul class=\"bullets\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, " that they created:</b></p><ul class=\"bullets\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

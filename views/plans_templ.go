@@ -84,7 +84,7 @@ func Plans(plans store.Page[models.Plan], tenantCounts map[int64]int64) templ.Co
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head("Plans", "What tenants pay, and the policy that is their default and their ceiling.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head("Plans", "What tenants pay, and their default and maximum limits.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -204,7 +204,7 @@ func planRow(plan models.Plan, tenants int64) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if plan.ObserveOnly {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "· only observes")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "· observe only")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -405,14 +405,14 @@ func Plan(plan *models.Plan, editor *PolicyEditor) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if plan.Name != models.DefaultPlan {
-					templ_7745c5c3_Err = Confirm(Dialog{Button: "Delete", Icon: "trash-2", Action: Path("plans", plan.Name, "delete"), Title: "Delete this plan?", Text: "No tenant may be on it.", Danger: true}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Confirm(Dialog{Button: "Delete", Icon: "trash-2", Action: Path("plans", plan.Name, "delete"), Title: "Delete this plan?", Text: "A plan can be deleted only if no tenant is on it.", Danger: true}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head(plan.Name, "A change applies from now on, and never rewrites a bill.", Link{"/plans", "Plans"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head(plan.Name, "Changes apply from now on. Past bills never change.", Link{"/plans", "Plans"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -476,7 +476,7 @@ func Plan(plan *models.Plan, editor *PolicyEditor) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Card("Spending caps", "Each tenant’s default, and the most that it may set.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Card("Spending caps", "Each tenant’s default caps, and the maximum that it may set.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -583,15 +583,15 @@ func planPrices(plan *models.Plan) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(Dollars("unbounded_call_usd", "Hold for an unbounded call", "Reserved for calls with no known maximum cost. You pay any excess.", unlessZero(plan.UnboundedCall)).saying("Refuse them")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Dollars("unbounded_call_usd", "Hold for calls of unknown cost", "Reserved for calls with no known maximum cost. You pay any excess.", unlessZero(plan.UnboundedCall)).saying("Refuse such calls")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Switch(Field{Name: "bill_usage", Label: "Bill usage", Hint: "Send what goes beyond the included usage to Stripe."}, plan.BillUsage).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Switch(Field{Name: "bill_usage", Label: "Bill usage", Hint: "Send usage above the included amount to Stripe."}, plan.BillUsage).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Switch(Field{Name: "observe_only", Label: "Only observe", Hint: "Refuse and change nothing. Bills show what would have happened."}, plan.ObserveOnly).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Switch(Field{Name: "observe_only", Label: "Observe only", Hint: "Calls are never refused or changed. Bills show what the limits would have done."}, plan.ObserveOnly).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -610,10 +610,10 @@ func planPrices(plan *models.Plan) templ.Component {
 }
 
 var powerFields = []Field{
-	{Value: string(models.MayCaps), Label: "Set limits", Hint: "Within the plan’s, and resume runs."},
-	{Value: string(models.MayRoutes), Label: "Change routes", Hint: "But for locked ones."},
+	{Value: string(models.MayCaps), Label: "Set limits", Hint: "Up to the plan’s limits. They can also resume runs."},
+	{Value: string(models.MayRoutes), Label: "Change routes", Hint: "Except locked routes."},
 	{Value: string(models.MayWorkflows), Label: "Run workflows", Hint: "Add, edit and start them."},
-	{Value: string(models.MayKeys), Label: "Manage keys", Hint: "Their own tenant’s."},
+	{Value: string(models.MayKeys), Label: "Manage keys", Hint: "For their own tenant only."},
 }
 
 func planRights(plan *models.Plan) templ.Component {
@@ -710,7 +710,7 @@ func allowedModels(allowed []string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = TextArea(Field{Name: "allowed_models", Label: "Allowed models", Hint: "One on each line. With none, no model can be called.", Value: strings.Join(allowed, "\n")}, 3).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = TextArea(Field{Name: "allowed_models", Label: "Allowed models", Hint: "One per line. If the list is empty, no model can be called.", Value: strings.Join(allowed, "\n")}, 3).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

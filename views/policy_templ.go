@@ -50,7 +50,7 @@ func otherLimits(editor *PolicyEditor) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(editor.count("max_iterations", "Then the best is kept and flagged.", own.MaxIterations, inherited.MaxIterations)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(editor.count("max_iterations", "At the limit, the best draft is flagged for review.", own.MaxIterations, inherited.MaxIterations)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -64,7 +64,7 @@ func otherLimits(editor *PolicyEditor) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(editor.count("min_output_tokens", "Per call, where a route names none.", own.MinOutputTokens, inherited.MinOutputTokens)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(editor.count("min_output_tokens", "Per call, unless its route sets one.", own.MinOutputTokens, inherited.MinOutputTokens)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -79,7 +79,7 @@ func otherLimits(editor *PolicyEditor) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Iteration limits", "Stop a run that goes in circles, even when it is cheap.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Iteration limits", "Stop a run that is stuck in a loop, even if it costs little.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -155,7 +155,7 @@ func toolLimits(editor *PolicyEditor) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Select(Field{Name: "inject_remaining", Label: "Tell the model what is left", Value: boolText(own.InjectRemaining)},
+			templ_7745c5c3_Err = Select(Field{Name: "inject_remaining", Label: "Tell the model its remaining budget", Value: boolText(own.InjectRemaining)},
 				editor.rule(boolText(inherited.InjectRemaining), "true", Choice{"true", "Yes"}, Choice{"false", "No"})).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -166,7 +166,7 @@ func toolLimits(editor *PolicyEditor) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Tool limits", "Judged in the model’s reply, before your app sees the call.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Tool limits", "Checked in the model’s response, before your app sees the tool call.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -306,13 +306,13 @@ func weights(editor *PolicyEditor) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<footer>Tools appear here once a model has called them. One that isn’t weighed counts 1.</footer>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<footer>Tools appear here once a model has called them. The default weight is 1.</footer>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Tool weights", "Each use of a tool spends its weight in risk units.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Tool weights", "Each tool call uses as many risk units as the tool’s weight.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

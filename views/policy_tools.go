@@ -48,11 +48,11 @@ func (e *PolicyEditor) toolRow(name, field string) toolRow {
 		row.weight.Value = own.Units().String()
 		row.weight.Placeholder = ""
 	case covered:
-		row.note = "Weighed by a prefix"
+		row.note = "Weight set by a prefix"
 	case inherited:
 		row.note = "From the plan"
 	default:
-		row.note = "Seen, and not weighed yet"
+		row.note = "Called, but no weight set"
 	}
 	return row
 }

@@ -49,7 +49,7 @@ func PriceLike(model catalog.Unpriced) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Select(Field{Name: "price_like", Label: "Price it like…"}, choicesOf(model.Similar)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Select(Field{Name: "price_like", Label: "Copy a price…"}, choicesOf(model.Similar)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -171,7 +171,7 @@ func priceParts(price *budget.Price) (parts []string) {
 	return append(parts, price.WebSearch.Dollars()+" a web search", price.FileSearch.Dollars()+" a file search")
 }
 
-// priceAgainst gives a price's input and output rates, and each other part that the other price does not share.
+// priceAgainst returns a price's input and output rates, and each other part that the other price does not share.
 func priceAgainst(price, other *budget.Price) string {
 	const mainParts = 2
 	if price == nil {
@@ -231,7 +231,7 @@ func priceChangesCard(changes []catalog.PriceChange) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = CardHead("Prices to approve", "The price feed differs from the prices in force, per 1M tokens. Your own prices stay as they are.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Prices to approve", "The price feed differs from the current prices, shown per 1M tokens. Prices that you set yourself are not affected.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -248,14 +248,14 @@ func priceChangesCard(changes []catalog.PriceChange) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<div><small>In force: ")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<div><small>Current: ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var8 string
 				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(priceAgainst(change.Current, change.Proposed))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 94, Col: 75}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/prices.templ`, Line: 94, Col: 74}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 				if templ_7745c5c3_Err != nil {

@@ -25,7 +25,7 @@ func providerChoices(providers []catalog.Provider) (choices []Choice) {
 
 // vendorChoices includes the provider's own vendor, which the API lets be any of the price catalogue's.
 func vendorChoices(named string) []Choice {
-	choices := []Choice{{"", "By its name or address"}}
+	choices := []Choice{{"", "Detect from name or URL"}}
 	for _, vendor := range catalog.Vendors() {
 		choices = append(choices, Choice{vendor.ID, vendor.Label})
 	}
@@ -44,8 +44,8 @@ func ifNamed(named bool, value string) string {
 }
 
 var (
-	protocolChoices   = []Choice{{"", "The vendor’s own"}, {"openai", "OpenAI, or compatible"}, {"anthropic", "Anthropic"}}
-	limitFieldChoices = []Choice{{"", "The vendor’s own"}, {catalog.MaxTokens, catalog.MaxTokens}, {catalog.MaxCompletionTokens, catalog.MaxCompletionTokens}}
+	protocolChoices   = []Choice{{"", "The vendor’s default"}, {"openai", "OpenAI, or compatible"}, {"anthropic", "Anthropic"}}
+	limitFieldChoices = []Choice{{"", "The vendor’s default"}, {catalog.MaxTokens, catalog.MaxTokens}, {catalog.MaxCompletionTokens, catalog.MaxCompletionTokens}}
 )
 
 func providerFields(provider catalog.Provider) templ.Component {
@@ -86,7 +86,7 @@ func providerFields(provider catalog.Provider) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Input(Field{Name: "base_url", Label: "Base URL", Value: provider.BaseURL, Address: true, Full: true, Placeholder: "The vendor’s own", Hint: "As that vendor’s SDK takes it. Behind a proxy, also choose the vendor."}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: "base_url", Label: "Base URL", Value: provider.BaseURL, Address: true, Full: true, Placeholder: "The vendor’s default", Hint: "The same URL that the vendor’s SDK uses. If it is a proxy, also choose the vendor."}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -110,7 +110,7 @@ func providerFields(provider catalog.Provider) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Input(Field{Name: "model", Label: "Model to test", Placeholder: "A cheap one"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: "model", Label: "Model to test", Placeholder: "A low-cost model"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -140,10 +140,10 @@ func headerFields(names []string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		field := Field{Name: "headers", Label: "Extra headers", Placeholder: "anthropic-workspace-id: wrkspc_…", Hint: "One a line. Stored encrypted, and never shown again."}
+		field := Field{Name: "headers", Label: "Extra headers", Placeholder: "anthropic-workspace-id: wrkspc_…", Hint: "One per line. Stored encrypted, and never shown again."}
 		if len(names) > 0 {
 			field.Placeholder = "Unchanged: " + strings.Join(names, ", ")
-			field.Hint = "One a line. What you type replaces all of them."
+			field.Hint = "One per line. What you type replaces all of them."
 		}
 		templ_7745c5c3_Err = TextArea(field, 2).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
@@ -337,7 +337,7 @@ func providerItem(provider catalog.Provider) templ.Component {
 			})
 			templ_7745c5c3_Err = Confirm(Dialog{
 				Button: "Remove", Class: "small", Action: Path("providers", provider.Name, "delete"), Danger: true,
-				Title: "Remove " + provider.Name + "?", Text: "Its key is forgotten, and calls to its models are refused.",
+				Title: "Remove " + provider.Name + "?", Text: "Its API key is deleted, and calls to its models are refused.",
 			}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

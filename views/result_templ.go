@@ -335,7 +335,7 @@ func resultNote(run workflows.Run) string {
 	case run.State == workflows.Working:
 		return "It appears here when the run ends."
 	case run.State == workflows.Waiting:
-		return "So far. It goes on from here when the run is resumed, or a halt or a suspension is lifted."
+		return "This is a partial result. It continues when the run is resumed, or a halt or a suspension is lifted."
 	case run.Kind == workflows.Agent:
 		return "After " + Count(run.Iterations, "turn") + "."
 	case run.Changes+run.UnreadSources > 0:
@@ -396,7 +396,7 @@ func reviewButtons(slug string, run workflows.Result) templ.Component {
 			})
 			templ_7745c5c3_Err = Confirm(Dialog{
 				Button: "Send back", Class: "small", Title: "Send it back", Action: RunPath(slug, run.Name, "send-back"),
-				Text: "It is drafted again in this run, from what is left of its cap.",
+				Text: "A new draft is written in this run, using its remaining budget.",
 			}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

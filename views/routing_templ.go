@@ -163,7 +163,7 @@ func routing(editor *PolicyEditor) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Model routing", "Each task uses the first of its models that fits what is left of the caps.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Model routing", "Each task uses the first of its models that fits the remaining budget.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -50,7 +50,7 @@ func runActions(page *RunPage) templ.Component {
 		if (page.Open() || page.Idle) && !Who(ctx).Actor.ReadOnly {
 			templ_7745c5c3_Err = Confirm(Dialog{
 				Button: "Stop", Icon: "circle-stop", Action: page.path("stop"), Title: "Stop this run?", Submit: "Stop run", Danger: true,
-				Text: "Its open calls are cut and it can never make another. What they have used so far is still charged.",
+				Text: "Its calls in progress are cancelled, and it can’t be resumed. Usage so far is still charged.",
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -171,7 +171,7 @@ func creditDialog(action string, amount *budget.Money) templ.Component {
 		})
 		templ_7745c5c3_Err = Confirm(Dialog{
 			Button: "Give credit", Action: action, Title: "Give a credit",
-			Text: "It comes off the next invoice, and refills no cap. You can reverse it on the statement.",
+			Text: "It is deducted from the next invoice, and does not restore any budget. You can reverse it on the statement.",
 		}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -183,7 +183,7 @@ func creditDialog(action string, amount *budget.Money) templ.Component {
 func (p *RunPage) limitsDialog() Dialog {
 	dialog := Dialog{
 		Button: "Change limits", Icon: "arrow-up-to-line", Action: p.path("limits"), Title: "This run’s limits", Submit: "Save limits",
-		Text: "They apply to this run only. The day’s and the month’s limits still hold.",
+		Text: "They apply to this run only. Daily and monthly limits still apply.",
 	}
 	if p.Status == models.Paused {
 		dialog.Button, dialog.Icon, dialog.Class, dialog.Submit = "Raise and resume", "play", "primary", "Resume run"
@@ -204,7 +204,7 @@ func (p *RunPage) limitFields() (fields []Field) {
 		}
 		if passed := p.Violation; passed != nil && passed.Limit == kind.Name {
 			field.Value = kind.Measure.Format(max(passed.Used+passed.Needed, limit.Max))
-			field.Hint = fmt.Sprintf("It is %s now. This is the least that lets %s through.", kind.Measure.Format(limit.Max), cmp.Or(passed.Tool, "the call"))
+			field.Hint = fmt.Sprintf("It is %s now. This is the minimum that allows %s.", kind.Measure.Format(limit.Max), cmp.Or(passed.Tool, "the call"))
 		}
 		fields = append(fields, field)
 	}

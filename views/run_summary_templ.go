@@ -351,7 +351,7 @@ func runLimits(page *RunPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Limits", "The run stops before it passes any of these.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Limits", "The run stops before it exceeds any of these.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -238,7 +238,7 @@ func Runs(list RunList) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				case list.Next != "":
-					templ_7745c5c3_Err = Empty("search", "None among these runs", "Each page looks through "+Count(reports.SearchDepth, "run")+". The next looks further back.").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Empty("search", "No match on this page", "Each page searches "+Count(reports.SearchDepth, "run")+". The next page searches older runs.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

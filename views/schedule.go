@@ -15,7 +15,7 @@ var commonSchedules = []string{"0 * * * *", "0 8 * * *", "0 8 * * mon-fri", "0 8
 
 // scheduleChoices offers the common schedules, and the one that is stored.
 func scheduleChoices(stored string) []Choice {
-	choices := []Choice{{"", "None: start it by hand"}}
+	choices := []Choice{{"", "None: start it manually"}}
 	for _, cron := range commonSchedules {
 		choices = append(choices, Choice{cron, scheduleWords(cron)})
 	}

@@ -138,7 +138,7 @@ func Settings(unconfirmed reports.Unconfirmed) templ.Component {
 				} else {
 					templ_7745c5c3_Err = Confirm(Dialog{
 						Button: "Halt all calls", Icon: "circle-stop", Action: "/settings/halt", Title: "Halt every tenant’s calls?", Danger: true,
-						Text: "Open calls are cut, and new ones are refused until you lift the halt.",
+						Text: "Calls in progress are cancelled, and new ones are refused until you lift the halt.",
 					}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -146,7 +146,7 @@ func Settings(unconfirmed reports.Unconfirmed) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead("Kill switch", "Stops every tenant’s calls at once, open streams too. Runs and workflows go on when it is lifted.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Kill switch", "Stops every tenant’s calls immediately, including open streams. Runs and workflows continue when the halt is lifted.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -158,7 +158,7 @@ func Settings(unconfirmed reports.Unconfirmed) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = cacheCard("/settings/cache/clear", "Answers that are kept for cached routes, for all tenants.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = cacheCard("/settings/cache/clear", "Stored responses for routes that have caching on, for all tenants.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

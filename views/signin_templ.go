@@ -498,7 +498,7 @@ func Join(link auth.Link) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if link.Purpose == auth.Setup {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<div><h1>Set up Farecap</h1><p class=\"soft\">Make the first admin’s account. You can invite others afterwards.</p></div>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<div><h1>Set up Farecap</h1><p class=\"soft\">Create the first admin account. You can invite others afterwards.</p></div>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

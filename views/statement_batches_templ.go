@@ -81,7 +81,7 @@ func statementBatches(terms *models.Terms, s *reports.Statement) templ.Component
 					return templ_7745c5c3_Err
 				}
 				if invoice.Verdict == billing.Agrees {
-					templ_7745c5c3_Err = Badge(Plain, "Equals its batches").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Badge(Plain, "Matches its batches").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -273,7 +273,7 @@ func statementBatches(terms *models.Terms, s *reports.Statement) templ.Component
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Usage sent to Stripe", "Usage goes to Stripe in batches, and that of a period’s last minutes is on the next invoice. Times are in "+zone.String()+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Usage sent to Stripe", "Usage is sent to Stripe in batches. Usage from the last minutes of a period appears on the next invoice. Times are in "+zone.String()+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

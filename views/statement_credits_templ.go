@@ -236,7 +236,7 @@ func statementBalance(balance *billing.Balance) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = CardHead("All usage to date", "Where each dollar stands. Only admins see this.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = CardHead("All usage to date", "The billing status of all usage. Only admins see this.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -250,7 +250,7 @@ func statementBalance(balance *billing.Balance) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<div class=\"spread total\"><dt>Owed, less credits</dt><dd>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<div class=\"spread total\"><dt>Owed, minus credits</dt><dd>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -165,7 +165,7 @@ func statementInvoices(terms *models.Terms, s *reports.Statement) templ.Componen
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Invoice lines", "Fees are invoiced ahead and usage afterwards, so a period lies on two invoices. After discounts, before tax.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Invoice lines", "Fees are invoiced in advance and usage afterwards, so each period appears on two invoices. Amounts are after discounts and before tax.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -262,7 +262,7 @@ func Invoice(terms *models.Terms, payment billing.Payment) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Head(title, "As Stripe has it now.", append(statementCrumbs(ctx), Link{WithQuery("/statements", "tenant", terms.Tenant.Slug), terms.Tenant.Name})...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Head(title, "The current status in Stripe.", append(statementCrumbs(ctx), Link{WithQuery("/statements", "tenant", terms.Tenant.Slug), terms.Tenant.Name})...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -321,7 +321,7 @@ func Invoice(terms *models.Terms, payment billing.Payment) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if payment.Status == "paid" && payment.Due.Minor == 0 && payment.Total.Minor != 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<footer>Nothing was charged: the amount went to or came off the customer’s balance in Stripe.</footer>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<footer>Nothing was charged: the amount was applied to the customer’s balance in Stripe.</footer>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

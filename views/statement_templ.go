@@ -255,7 +255,7 @@ func statementTotal(s *reports.Statement) templ.Component {
 			ctx = templ.InitializeContext(ctx)
 			switch {
 			case s.Open:
-				templ_7745c5c3_Err = Badge(Info, "Still counting").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Badge(Info, "In progress").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -497,7 +497,7 @@ func statementUsage(terms *models.Terms, s *reports.Statement) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Empty("receipt", "No usage in this period", "Calls appear here as soon as they are booked.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty("receipt", "No usage in this period", "Calls appear here as soon as they are recorded.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

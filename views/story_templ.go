@@ -665,7 +665,7 @@ func eventRow(event *reports.Event) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			case models.BusyEvent:
-				templ_7745c5c3_Err = Badge(Near, "Gave up waiting").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Badge(Near, "Timed out waiting").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

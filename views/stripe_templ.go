@@ -127,7 +127,7 @@ func stripeConnection(data BillingPage) templ.Component {
 			})
 			templ_7745c5c3_Err = Confirm(Dialog{
 				Button: "Set the key", Class: "small", Action: "/billing/key", Submit: "Save", Title: "Stripe key",
-				Text: "A live key keeps its own books, from each tenant’s start of billing. Preview before the next sync.",
+				Text: "Live mode is tracked separately from test mode: a live key sends all usage since each tenant’s billing start. Preview before the next sync.",
 			}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -155,7 +155,7 @@ func stripeConnection(data BillingPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(Field{Name: "webhook_secret", Label: "Signing secrets", Hint: "With commas between them.", Type: "password", Placeholder: "whsec_…", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Field{Name: "webhook_secret", Label: "Signing secrets", Hint: "Separate them with commas.", Type: "password", Placeholder: "whsec_…", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -263,7 +263,7 @@ func stripeLinking(unlinked []Choice) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Input(Field{Name: "file", Label: "Or many, from a CSV file", Type: "file", Hint: "With the columns tenant and stripe_customer.", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "file", Label: "Or link many from a CSV file", Type: "file", Hint: "With the columns tenant and stripe_customer.", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -316,7 +316,7 @@ func addPriceSwitch() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = Switch(Field{Name: "add_price", Label: "Add the metered price", Hint: "To a subscription that lacks it. An annual one gets a monthly usage subscription."}, false).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Switch(Field{Name: "add_price", Label: "Add the metered price", Hint: "Adds it to subscriptions that don’t have it. Annual customers get a separate monthly subscription for usage."}, false).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -331,7 +331,7 @@ func addPriceSwitch() templ.Component {
 func rateDialog(rate billing.ExchangeRate) Dialog {
 	return Dialog{
 		Button: "Set rate", Class: "small", Action: Path("billing", "rates", rate.Currency), Submit: "Save", Title: "Exchange rate of " + strings.ToUpper(rate.Currency),
-		Text: "Margins and open statements convert at this rate. Closed statements keep the one that they had.",
+		Text: "Margins and open statements convert at this rate. Closed statements keep their original rate.",
 	}
 }
 
@@ -447,7 +447,7 @@ func exchangeRates(rates []billing.ExchangeRate) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Exchange rates", "Invoices in other currencies count in margins at these rates.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Exchange rates", "Margins convert invoices in other currencies at these rates.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

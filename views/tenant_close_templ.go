@@ -95,7 +95,7 @@ func CloseTenant(terms *models.Terms) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = CardHead("Close it for good", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = CardHead("Close permanently", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

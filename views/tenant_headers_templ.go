@@ -97,7 +97,7 @@ func TenantHeaders(terms *models.Terms, providers []catalog.Provider, own []cata
 						return templ_7745c5c3_Err
 					}
 					if len(names) == 0 {
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<small>No headers of its own</small>")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<small>No custom headers</small>")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -160,7 +160,7 @@ func TenantHeaders(terms *models.Terms, providers []catalog.Provider, own []cata
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Provider headers", "Sent with this tenant’s calls, over the provider’s own. An anthropic-workspace-id of its own keeps its prompt cache from other tenants.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Provider headers", "Sent with this tenant’s calls, overriding the provider’s headers. For example, a separate anthropic-workspace-id isolates its prompt cache from other tenants.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

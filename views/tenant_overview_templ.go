@@ -54,9 +54,9 @@ func (p *TenantOverviewPage) usageNote() string {
 
 func (p *TenantOverviewPage) forecastNote(ctx context.Context) string {
 	if p.Outlook.CapReached != 0 {
-		return "At this pace, the cap stops it on " + Date(ctx, p.Outlook.CapReached.Time(), p.Terms.Calendar.Zone)
+		return "At the current rate, the cap is reached on " + Date(ctx, p.Outlook.CapReached.Time(), p.Terms.Calendar.Zone)
 	}
-	return "By the period’s end, at this pace"
+	return "By the period’s end, at the current rate"
 }
 
 func TenantOverview(page *TenantOverviewPage) templ.Component {

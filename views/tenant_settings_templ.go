@@ -70,7 +70,7 @@ func TenantSettings(terms *models.Terms, plan *models.Plan, plans []string) temp
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = CardHead("Settings", "A new time zone or period start begins with the next period, and the rest now. No change rewrites a closed statement.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = CardHead("Settings", "A new time zone or period start applies from the next period. Other changes apply now. Closed statements never change.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -101,7 +101,7 @@ func TenantSettings(terms *models.Terms, plan *models.Plan, plans []string) temp
 						return templ_7745c5c3_Err
 					}
 					if terms.Calendar.Prorated {
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "It is short, so its fee, included usage and month cap are prorated.")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "It is a short period, so its fee, included usage and monthly cap are prorated.")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -135,7 +135,7 @@ func TenantSettings(terms *models.Terms, plan *models.Plan, plans []string) temp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "period_start", Label: "Period start", Type: "date", Value: TimeText(tenant.PeriodStart, zone, time.DateOnly), Hint: "Any one period’s first day; if empty, the 1st. A Stripe subscription’s takes its place."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "period_start", Label: "Period start", Type: "date", Value: TimeText(tenant.PeriodStart, zone, time.DateOnly), Hint: "The first day of any billing period; the 1st by default. A Stripe subscription overrides this."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -240,7 +240,7 @@ func TenantSettings(terms *models.Terms, plan *models.Plan, plans []string) temp
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead("Close this tenant", "Revokes its keys and people, sends what it owes and erases its content. Its amounts stay.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Close this tenant", "Revokes its keys and members, sends what it owes to Stripe and erases its content. Billing amounts are kept.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -280,7 +280,7 @@ func zoneField(zone string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = Input(Field{Name: "time_zone", Label: "Time zone", Value: zone, Suggest: "zones", Hint: "Its daily caps turn over at midnight there."}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Input(Field{Name: "time_zone", Label: "Time zone", Value: zone, Suggest: "zones", Hint: "Daily caps reset at midnight in this time zone."}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

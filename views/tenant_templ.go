@@ -307,11 +307,11 @@ func tenantActions(terms *models.Terms) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Dollars("month_usd", "Add to the month’s cap", "", nil)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Dollars("month_usd", "Add to the monthly cap", "", nil)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Dollars("day_usd", "Add to each day’s cap", "", nil)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Dollars("day_usd", "Add to the daily cap", "", nil)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -342,7 +342,7 @@ func tenantActions(terms *models.Terms) templ.Component {
 			} else {
 				templ_7745c5c3_Err = Confirm(Dialog{
 					Button: "Suspend", Icon: "pause", Action: TenantPath(slug, "suspend"), Title: "Suspend this tenant?", Danger: true,
-					Text: "Its open calls are cut at once, and new ones are refused until you lift the suspension.",
+					Text: "Its calls in progress are cancelled immediately, and new ones are refused until you lift the suspension.",
 				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

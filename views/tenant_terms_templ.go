@@ -91,15 +91,15 @@ func tenantTerms(tenant *models.Tenant, plan *models.Plan) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(negotiatedField("max_usd_per_run", "Highest cap for a run", own.MaxUSDPerRun, caps.MaxUSDPerRun)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(negotiatedField("max_usd_per_run", "Max cap per run", own.MaxUSDPerRun, caps.MaxUSDPerRun)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(negotiatedField("max_usd_per_day", "Highest cap for a day", own.MaxUSDPerDay, caps.MaxUSDPerDay)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(negotiatedField("max_usd_per_day", "Max cap per day", own.MaxUSDPerDay, caps.MaxUSDPerDay)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(negotiatedField("max_usd_per_month", "Highest cap for a month", own.MaxUSDPerMonth, caps.MaxUSDPerMonth)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(negotiatedField("max_usd_per_month", "Max cap per month", own.MaxUSDPerMonth, caps.MaxUSDPerMonth)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

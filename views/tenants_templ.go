@@ -81,7 +81,7 @@ func Tenants(list TenantList) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if len(list.Items) > 0 {
-					templ_7745c5c3_Err = Tabs("Order", Here(ctx), Link{Here(ctx, "sort", ""), "By id"}, Link{Here(ctx, "sort", "used"), "Most used"}, Link{Here(ctx, "sort", "cap"), "Nearest cap"}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Tabs("Order", Here(ctx), Link{Here(ctx, "sort", ""), "By id"}, Link{Here(ctx, "sort", "used"), "Most used"}, Link{Here(ctx, "sort", "cap"), "Closest to cap"}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -147,7 +147,7 @@ func Tenants(list TenantList) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<a class=\"btn\" href=\"/keys\">Make a service key</a>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<a class=\"btn\" href=\"/keys\">Create a service key</a>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -238,7 +238,7 @@ func tenantTable(list TenantList) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<thead><tr><th>Tenant</th><th class=\"wide\">Plan</th><th class=\"wide\">Stripe</th><th class=\"wide\">Month’s cap</th><th class=\"wide\"><span class=\"sr\">State</span></th><th class=\"num\">This period</th></tr></thead> <tbody>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<thead><tr><th>Tenant</th><th class=\"wide\">Plan</th><th class=\"wide\">Stripe</th><th class=\"wide\">Monthly cap</th><th class=\"wide\"><span class=\"sr\">State</span></th><th class=\"num\">This period</th></tr></thead> <tbody>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -17,7 +17,7 @@ import (
 )
 
 func toolCallsNote(calls []agent.LoggedCall) string {
-	const note = "What became of each call that the policy allowed. All of them count against its limits."
+	const note = "The outcome of each tool call that the policy allowed. All of them count against its limits."
 	if len(calls) == workflows.MaxListedCalls {
 		return fmt.Sprintf("%s These are the latest %d.", note, len(calls))
 	}

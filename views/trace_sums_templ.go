@@ -65,9 +65,9 @@ func TraceSums(data TracePage) templ.Component {
 
 func sharesNote(count int) string {
 	if count < reports.MaxShares {
-		return "Dearest first."
+		return "Most expensive first."
 	}
-	return "The dearest " + strconv.Itoa(count) + ". The file of runs has them all."
+	return "The most expensive " + strconv.Itoa(count) + ". The CSV export of runs lists them all."
 }
 
 func traceShares(what string, shares []reports.Share, link func(reports.Share) Link) templ.Component {

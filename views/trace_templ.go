@@ -120,12 +120,12 @@ func Trace(data TracePage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Figure("Credits", Total(-batch.Credited), "Given since the batch before").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Figure("Credits", Total(-batch.Credited), "Given since the previous batch").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				if max(batch.Carried, -batch.Carried) >= budget.MicroDollar {
-					templ_7745c5c3_Err = Figure("Carried", Total(batch.Carried), "From the batch before").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Figure("Carried over", Total(batch.Carried), "From the previous batch").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -232,7 +232,7 @@ func Trace(data TracePage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = More(Here(ctx, "sums", "on"), "Add them up").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = More(Here(ctx, "sums", "on"), "Show totals").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -339,7 +339,7 @@ func tracedEntries(data TracePage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Empty("receipt", "No entries", "Each call is listed here as soon as it is booked.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Empty("receipt", "No entries", "Each call is listed here as soon as it is recorded.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -396,14 +396,14 @@ func tracedEntries(data TracePage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if data.Batch != nil {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<footer><span>Stripe knows this batch as <code>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<footer><span>This batch’s identifier in Stripe is <code>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var15 string
 				templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(data.Batch.Identifier)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/trace.templ`, Line: 115, Col: 73}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/trace.templ`, Line: 115, Col: 85}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 				if templ_7745c5c3_Err != nil {
@@ -416,7 +416,7 @@ func tracedEntries(data TracePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Entries", "In the order that they were booked.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Entries", "In the order that they were recorded.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -65,7 +65,7 @@ func allUnconfirmedCard(all reports.Unconfirmed) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if all.Amount == 0 {
-			templ_7745c5c3_Err = CardHead("Unconfirmed money", "None. After a crash or an overrun, money that was not charged can count against a tenant’s caps.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Unconfirmed spend", "None. After a crash or an overrun, money that was not charged can count against a tenant’s caps.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -88,7 +88,7 @@ func allUnconfirmedCard(all reports.Unconfirmed) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead("Unconfirmed money", Fare(all.Amount)+" counts against the caps of "+Count(all.Tenants, "tenant")+", and was not charged. What a crash left is released after 15 minutes.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Unconfirmed spend", Fare(all.Amount)+" counts against the caps of "+Count(all.Tenants, "tenant")+", and was not charged. Amounts left by a crash are released after 15 minutes.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -144,7 +144,7 @@ func tenantUnconfirmedCard(terms *models.Terms, outlook *reports.Outlook) templ.
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead(Fare(outlook.Unconfirmed)+" is unconfirmed", "It counts against this period’s caps, but is not charged. What a crash left is released after 15 minutes, and an admin can release the rest.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead(Fare(outlook.Unconfirmed)+" is unconfirmed", "It counts against this period’s caps, but is not charged. Amounts left by a crash are released after 15 minutes, and an admin can release the rest.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -53,3 +53,8 @@ func IsAdmin(ctx context.Context) bool { return Who(ctx).Actor.IsAdmin() }
 func May(ctx context.Context, power models.Power, terms *models.Terms) bool {
 	return Who(ctx).Actor.May(power, terms) == nil
 }
+
+// IsBlocked reports whether the viewer's pages show the banner of a halt or a suspension.
+func (v *Viewer) IsBlocked() bool { return v.Halted || v.isOwnTenantBlocked() }
+
+func (v *Viewer) isOwnTenantBlocked() bool { return v.Own != nil && v.Own.Blocked() != nil }

@@ -170,7 +170,7 @@ func Webhooks(hooks []alerts.Webhook) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Webhooks", "Signed as Standard Webhooks, and sent again for a day and more until they arrive.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Webhooks", "Messages are signed as Standard Webhooks. Failed deliveries are retried for more than a day.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -240,7 +240,7 @@ func webhookForm(action, title string, hook alerts.Webhook) templ.Component {
 				}
 			}
 			templ_7745c5c3_Err = Select(Field{Name: "format", Label: "Format", Value: string(hook.Format)}, []Choice{
-				{"", "Chosen by the address"}, {string(alerts.Standard), "Standard Webhooks"}, {string(alerts.Slack), "Slack message"},
+				{"", "Detect from the address"}, {string(alerts.Standard), "Standard Webhooks"}, {string(alerts.Slack), "Slack message"},
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -249,7 +249,7 @@ func webhookForm(action, title string, hook alerts.Webhook) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<fieldset class=\"full\"><legend>Send <small>With none on, all are sent.</small></legend><div class=\"fields switches\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<fieldset class=\"full\"><legend>Send <small>If none is selected, all alerts are sent.</small></legend><div class=\"fields switches\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -314,7 +314,7 @@ func Webhook(hook alerts.Webhook, log store.Page[alerts.Delivery]) templ.Compone
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Confirm(Dialog{Button: "Delete", Title: "Delete this webhook?", Text: "Whatever has not reached it yet is dropped.", Action: WebhookPath(hook.Name, "delete"), Danger: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Confirm(Dialog{Button: "Delete", Title: "Delete this webhook?", Text: "Alerts that have not been delivered yet are discarded.", Action: WebhookPath(hook.Name, "delete"), Danger: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

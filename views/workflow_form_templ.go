@@ -215,7 +215,7 @@ func workflowBasics(d WorkflowDraft) templ.Component {
 			}
 			if d.ID == 0 {
 				if IsAdmin(ctx) {
-					templ_7745c5c3_Err = Input(Field{Name: "tenant", Label: "Tenant", Hint: "Its id. The runs go on its bill.", Value: d.Tenant, Suggest: "tenants", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Input(Field{Name: "tenant", Label: "Tenant", Hint: "The id of the tenant that is billed for the runs.", Value: d.Tenant, Suggest: "tenants", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -233,7 +233,7 @@ func workflowBasics(d WorkflowDraft) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = Input(Dollars("max_usd_per_run", "Cap for each run", "The policy’s applies if it is lower.", d.Cap)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Dollars("max_usd_per_run", "Cap for each run", "The tenant’s cap per run applies if it is lower.", d.Cap)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -258,7 +258,7 @@ func workflowBasics(d WorkflowDraft) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if d.Schedule != "" {
-				templ_7745c5c3_Err = Switch(Field{Name: "schedule_suspended", Label: "Suspend the schedule", Hint: "A refused tool call does this too.", Full: true}, d.ScheduleSuspended).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Switch(Field{Name: "schedule_suspended", Label: "Suspend the schedule", Hint: "A refused tool call also suspends it.", Full: true}, d.ScheduleSuspended).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -370,7 +370,7 @@ func agentFields(brief agent.Brief) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = TextArea(Field{Name: "task", Label: "Task", Hint: "What each run is to do.", Value: brief.Task, Full: true}, 3).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = TextArea(Field{Name: "task", Label: "Task", Hint: "What each run should do.", Value: brief.Task, Full: true}, 3).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -434,7 +434,7 @@ func agentFields(brief agent.Brief) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("MCP servers", "It gets their tools, over streamable HTTP. Weigh those under Budgets. Empty a row to remove it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("MCP servers", "The agent uses these servers’ tools, over streamable HTTP. Set tool weights under Budgets. Empty a row to remove it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -21,8 +21,8 @@ var (
 	panelCapacity = admission.Size{Requests: 1000, Bytes: 256 << 20}
 )
 
-// largestCounted is the most that a body counts for at the API and the panel, which read no further.
-const largestCounted = 16 << 20
+// maxCountedBodyBytes is the most that a body counts for at the API and the panel, which read no further.
+const maxCountedBodyBytes = 16 << 20
 
 // decodedMemory is what a body takes at the API and the panel, where a list of tiny values decodes to structs many
 // times its size. A larger body is a file or a long text.
@@ -42,8 +42,8 @@ func (a *App) shareFairly() echo.MiddlewareFunc {
 	// A lone tenant may have half, which must fit the largest request.
 	forCalls := admission.Size{Requests: gatewayRequests, Bytes: max(a.Config.GatewayMemory, 2*gateway.RequestMemory(a.Config.MaxBody))}
 	calls := &admissionGate{admission.New(forCalls, gateway.BodyMemory), a.Config.MaxBody, a.partyByKey, refuseCall}
-	requests := &admissionGate{admission.New(apiCapacity, decodedMemory), largestCounted, a.partyByKey, refuseRequest}
-	pages := &admissionGate{admission.New(panelCapacity, decodedMemory), largestCounted, a.partyBySession, refusePage}
+	requests := &admissionGate{admission.New(apiCapacity, decodedMemory), maxCountedBodyBytes, a.partyByKey, refuseRequest}
+	pages := &admissionGate{admission.New(panelCapacity, decodedMemory), maxCountedBodyBytes, a.partyBySession, refusePage}
 	a.metrics.gauge("open_calls", "Requests that are open at the gateway.", func() float64 { return float64(calls.limiter.Used().Requests) })
 	a.metrics.gauge("open_call_bytes", "The memory that is set aside for those requests.", func() float64 { return float64(calls.limiter.Used().Bytes) })
 	return func(next echo.HandlerFunc) echo.HandlerFunc {

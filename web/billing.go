@@ -53,7 +53,7 @@ func (a *App) hearStripe(c echo.Context) error {
 		return err
 	}
 	request := c.Request()
-	payload, err := io.ReadAll(http.MaxBytesReader(c.Response(), request.Body, billing.LargestWebhook))
+	payload, err := io.ReadAll(http.MaxBytesReader(c.Response(), request.Body, billing.MaxWebhookBytes))
 	if err != nil {
 		return c.String(http.StatusRequestEntityTooLarge, "The event must be at most 1 MiB, and arrive within 30 seconds.\n")
 	}

@@ -97,7 +97,7 @@ func TestStripesWebhookNeedsItsSignature(t *testing.T) {
 			testkit.Equal(t, secret, server.Do(http.MethodPost, "/stripe/webhook", event, "Stripe-Signature", signed.Header).Status, want)
 		})
 	}
-	testkit.Equal(t, "too large", server.Do(http.MethodPost, "/stripe/webhook", strings.Repeat(" ", billing.LargestWebhook+1)).Status, http.StatusRequestEntityTooLarge)
+	testkit.Equal(t, "too large", server.Do(http.MethodPost, "/stripe/webhook", strings.Repeat(" ", billing.MaxWebhookBytes+1)).Status, http.StatusRequestEntityTooLarge)
 }
 
 // billingVisitor is someone signed in to the panel, without JavaScript.
@@ -165,7 +165,7 @@ func TestBillingPages(t *testing.T) {
 	admin.submit("/billing/link-one", url.Values{"tenant": {"acme"}, "stripe_customer": {"cus_typo"}})
 	admin.sees("no such customer")
 	admin.submit("/billing/link-one", url.Values{"tenant": {"acme"}, "stripe_customer": {"cus_1"}})
-	admin.sees("Would link 1 of 1", "Doesn’t fit yet")
+	admin.sees("Would link 1 of 1", "Subscription not ready")
 	admin.submit("/billing/link", url.Values{})
 
 	chargeAcme(server, "33.3")

@@ -51,7 +51,7 @@ func (a *App) shutDown(ctx context.Context, server *http.Server, workers *sync.W
 	time.Sleep(delay)
 	close(a.closing)
 	cut := time.AfterFunc(grace, func() {
-		slog.Warn("some calls outlasted the shutdown", "grace", grace)
+		slog.Warn("some calls were still in progress at shutdown", "grace", grace)
 		a.Ledger.CutOpenCalls()
 	})
 	defer cut.Stop()

@@ -38,7 +38,7 @@ func newMetrics() *metrics {
 	m.charge = money.WithLabelValues("charge")
 	m.saved = money.WithLabelValues("saved")
 	m.waits = m.factory.NewHistogram(prometheus.HistogramOpts{
-		Name: "wait_seconds", Help: "How long calls waited for room, of those that did.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 9),
+		Name: "wait_seconds", Help: "How long calls waited for budget, among those that had to wait.", Buckets: prometheus.ExponentialBuckets(0.005, 4, 9),
 	})
 	m.commits = m.factory.NewHistogram(prometheus.HistogramOpts{
 		Name: "commit_seconds", Help: "How long the ledger's commits took.", Buckets: prometheus.ExponentialBuckets(0.0002, 3, 10),
@@ -55,7 +55,7 @@ func (m *metrics) gauge(name, help string, value func() float64) {
 }
 
 func (m *metrics) watch(a *App) {
-	m.gauge("waiting_calls", "Calls that are waiting for room.", func() float64 { return float64(a.Ledger.Waiting()) })
+	m.gauge("waiting_calls", "Calls that are waiting for budget.", func() float64 { return float64(a.Ledger.Waiting()) })
 }
 
 func (m *metrics) committed(commit ledger.Commit) {

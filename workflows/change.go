@@ -26,10 +26,10 @@ const (
 
 // Change names the fields of a workflow to change.
 type Change struct {
-	Version           *int64                        `json:"version,omitempty" doc:"The version that was read. If it has changed since, the answer is 409."`
+	Version           *int64                        `json:"version,omitempty" doc:"The version that was read. If it has changed since, the response is 409."`
 	Kind              models.Field[Kind]            `json:"kind,omitzero" doc:"digest or agent. It can't be changed later."`
 	Schedule          models.Field[string]          `json:"schedule,omitzero" doc:"A cron expression of five fields, in the tenant's time zone."`
-	ScheduleSuspended models.Field[bool]            `json:"schedule_suspended,omitzero" doc:"A violation sets this. Clear it to let the schedule go on."`
+	ScheduleSuspended models.Field[bool]            `json:"schedule_suspended,omitzero" doc:"Set automatically when a tool call is refused. Clear it to resume the schedule."`
 	Cap               models.Field[budget.Money]    `json:"max_usd_per_run,omitzero" doc:"The lower of this and the policy's applies. A digest's default is 0.05."`
 	Sources           models.Field[[]source.Source] `json:"sources,omitzero" doc:"A digest's sources, each with a url or a text."`
 	Instructions      models.Field[string]          `json:"instructions,omitzero"`
@@ -41,7 +41,7 @@ type Change struct {
 type ServerChange struct {
 	Name  string  `json:"name,omitempty"`
 	URL   string  `json:"url"`
-	Token *string `json:"token,omitempty" doc:"Left out, the token stored for this url is kept."`
+	Token *string `json:"token,omitempty" doc:"If omitted, the token stored for this url is kept."`
 }
 
 func (c *Change) apply(w *Workflow, vault *store.Vault) (err error) {
@@ -96,7 +96,7 @@ func (c *Change) applyDigest(work *Work) error {
 		field := fmt.Sprintf("sources[%d].", at)
 		errs = append(errs, cleanSource(watched, field, names))
 		if pasted += len(watched.Text); pasted > maxPastedBytes && watched.Text != "" {
-			errs = append(errs, models.Invalid(field+"text", "takes the pasted text past %d KiB in all", maxPastedBytes>>10))
+			errs = append(errs, models.Invalid(field+"text", "brings the total pasted text above %d KiB", maxPastedBytes>>10))
 		}
 	}
 	return errors.Join(errs...)

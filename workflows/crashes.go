@@ -19,7 +19,7 @@ func (s *Service) beginAttempt(ctx context.Context, run *Run) error {
 		return err
 	}
 	if crashes >= maxCrashes {
-		return models.Errorf(models.Conflict, "The server crashed twice while this run was at work, so it was not resumed again.")
+		return models.Errorf(models.Conflict, "The server crashed twice while this run was in progress, so it was not resumed again.")
 	}
 	return nil
 }

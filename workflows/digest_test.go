@@ -116,7 +116,7 @@ func TestADigestStepsDown(t *testing.T) {
 	byRules := u.run()
 	is(t, byRules, "status", "finished", "needs_review", "true", "charge_usd", "0", "iterations", "0", "last_good_run", cheaper.Text("id"))
 	says(t, byRules.Text("output"), "$59", "$69")
-	says(t, byRules.Text("note"), "Rules alone", "max_usd_per_run")
+	says(t, byRules.Text("note"), "written without a model", "max_usd_per_run")
 
 	u.provider("openai", func(_ string, _ fakeprovider.Call, reply *fakeprovider.Reply) {
 		reply.Status = http.StatusServiceUnavailable
@@ -138,7 +138,7 @@ func TestALongFirstDigestLeavesTheDraftItsShareAndLosesNothing(t *testing.T) {
 	u.paste(text.String())
 	first := u.run()
 	is(t, first, "iterations", "1", "needs_review", "false", "flags", "[]")
-	says(t, first.Text("output"), "The other 20 are still new next time")
+	says(t, first.Text("output"), "The other 20 are left for the next run")
 	says(t, first.Text("by_task"), "condense", "classify", "digest_draft", "critique")
 	both := first.Text("output") + u.run().Text("output")
 	for item := range items {

@@ -66,7 +66,7 @@ func TestAMemberMakesWatchesAndReviewsADigest(t *testing.T) {
 	look(tab, "Digest ready")
 	says(t, tab.Text("main"), "!Digest needs review")
 	tab.Follow("Dismiss all")
-	tab.Sees("Nothing needs you")
+	tab.Sees("Nothing needs attention")
 }
 
 func TestAMemberAddsAWebhookAndAnAgent(t *testing.T) {
@@ -99,7 +99,7 @@ func TestAMemberAddsAWebhookAndAnAgent(t *testing.T) {
 	tab.Follow("Save agent")
 	testkit.Equal(t, "token kept", u.API(http.MethodGet, workflowPath, "").Text("mcp_servers.0.has_token"), "true")
 	tab.Follow("Start a run")
-	look(tab, "It goes on from here when the run is resumed")
+	look(tab, "It continues when the run is resumed")
 }
 
 func TestAMemberSeesWhichCallsAStoppedAgentMade(t *testing.T) {

@@ -2,6 +2,8 @@ package workflows
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 
 	"gorm.io/gorm"
 
@@ -75,8 +77,25 @@ func MayStart(actor models.Actor, terms *models.Terms) error {
 	return actor.May(models.MayWorkflows, terms)
 }
 
-// Start queues a run of a workflow. input is added to an agent's task.
-func (s *Service) Start(ctx context.Context, actor models.Actor, terms *models.Terms, name, input string) (Run, error) {
+// StartRequest describes a run to start.
+type StartRequest struct {
+	// Input is added to an agent's task.
+	Input string
+	// IdempotencyKey is optional. Requests with the same key and input start one run between them.
+	IdempotencyKey string
+}
+
+// runName returns the same name for a repeated request, and otherwise a new one.
+func (r StartRequest) runName(workflowID int64) string {
+	if r.IdempotencyKey == "" {
+		return ledger.NewRunName()
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %q", workflowID, r.IdempotencyKey, r.Input))
+	return fmt.Sprintf("run_%x", sum[:13])
+}
+
+// Start queues a run of a workflow. For a repeated request it returns the run that was started before.
+func (s *Service) Start(ctx context.Context, actor models.Actor, terms *models.Terms, name string, request StartRequest) (Run, error) {
 	if err := MayStart(actor, terms); err != nil {
 		return Run{}, err
 	}
@@ -84,12 +103,17 @@ func (s *Service) Start(ctx context.Context, actor models.Actor, terms *models.T
 	if err != nil {
 		return Run{}, err
 	}
-	if err = cleanText("input", &input); err != nil {
+	if err = cleanText("input", &request.Input); err != nil {
 		return Run{}, err
-	} else if input != "" && workflow.Kind != Agent {
+	} else if request.Input != "" && workflow.Kind != Agent {
 		return Run{}, models.Invalid("input", "is for an agent, and this is a digest")
 	}
-	return s.start(ctx, actor, &workflow, ledger.NewRunName(), input)
+	runName := request.runName(workflow.ID)
+	earlier, err := findRun(s.store.Read.WithContext(ctx), workflow.TenantID, runName)
+	if !models.Is(err, models.NotFound) {
+		return earlier, err
+	}
+	return s.start(ctx, actor, &workflow, runName, request.Input)
 }
 
 func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workflow, name, input string) (Run, error) {
@@ -97,7 +121,7 @@ func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workf
 	if err := working(s.store.Read.WithContext(ctx)).Where("tenant_id = ?", workflow.TenantID).Count(&busy).Error; err != nil {
 		return Run{}, err
 	} else if busy >= maxWorking {
-		return Run{}, models.Errorf(models.RateLimited, "A tenant's workflows can have %d runs under way at most. Try again when one ends.", maxWorking)
+		return Run{}, models.Errorf(models.RateLimited, "A tenant's workflows can have at most %d runs in progress. Try again when one ends.", maxWorking)
 	}
 	run := Run{TenantID: workflow.TenantID, Name: name, WorkflowID: workflow.ID, Workflow: workflow.Name, Kind: workflow.Kind, State: Working, Input: input}
 	ref := ledger.RunRef{TenantID: workflow.TenantID, Name: name, Cap: workflow.Cap, WorkflowID: workflow.ID}
@@ -105,6 +129,10 @@ func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workf
 		ref.User = models.Storable(actor.Name, models.MaxNameLength)
 	}
 	opened, err := s.config.Ledger.Open(ctx, ref, func(tx *gorm.DB, opened models.Run) error {
+		// A concurrent copy of the request may have started the run since the caller looked for it.
+		if _, err := findRun(tx, run.TenantID, name); !models.Is(err, models.NotFound) {
+			return err
+		}
 		row := run
 		row.ID = opened.ID
 		if err := tx.Create(&row).Error; err != nil {

@@ -13,7 +13,7 @@ import (
 func TestAnUnreadableSourceIsReportedAndKeepsItsLastReading(t *testing.T) {
 	for name, outage := range map[string]http.HandlerFunc{
 		"503": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"a check for bots": func(w http.ResponseWriter, _ *http.Request) {
+		"a bot check": func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprint(w, "<html><h1>Checking your browser before accessing globex.example</h1><p>This may take up to 5 seconds.")
 		},
 	} {

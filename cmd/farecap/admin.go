@@ -10,12 +10,12 @@ import (
 )
 
 type adminCommands struct {
-	Recover recoverCommand `cmd:"" help:"Print a link that sets an admin's password, making the admin if need be."`
+	Recover recoverCommand `cmd:"" help:"Print a link that sets an admin's password, and creates the admin if needed."`
 }
 
 type recoverCommand struct {
 	dataFlags
-	PublicURL *url.URL `help:"Where people reach Farecap." default:"http://127.0.0.1:8080" placeholder:"URL"`
+	PublicURL *url.URL `help:"Farecap's public URL." default:"http://127.0.0.1:8080" placeholder:"URL"`
 	Email     string   `arg:"" help:"The admin's email address." env:"-"`
 }
 

@@ -19,9 +19,9 @@ func (c *backupCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if c.config().Secret == "" {
-		fmt.Printf("Backed up to %s. It carries the secret that decrypts your provider and Stripe keys: keep it private.\n", c.File)
+		fmt.Printf("Backed up to %s. It contains the secret that decrypts your provider and Stripe keys: keep it private.\n", c.File)
 	} else {
-		fmt.Printf("Backed up to %s. It doesn't carry FARECAP_SECRET: you will need the same value to restore it.\n", c.File)
+		fmt.Printf("Backed up to %s. It doesn't contain FARECAP_SECRET: you will need the same value to restore it.\n", c.File)
 	}
 	return nil
 }

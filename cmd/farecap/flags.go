@@ -39,7 +39,7 @@ func (f dataFlags) withStore(ctx context.Context, use func(*store.Store) error) 
 }
 
 type stripeFlags struct {
-	StripeURL string `help:"Where Stripe's API is, for a mock or a proxy." placeholder:"URL"`
+	StripeURL string `help:"The base URL of Stripe's API, for a mock or a proxy." placeholder:"URL"`
 }
 
 func (f stripeFlags) config() billing.Config {

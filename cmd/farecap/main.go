@@ -19,12 +19,12 @@ type commands struct {
 	LogFormat string     `help:"text or json." enum:"text,json" default:"text"`
 
 	Serve  serveCommand  `cmd:"" help:"Run the panel, the gateway, the API and the nightly sync."`
-	Demo   demoCommand   `cmd:"" help:"Serve sample tenants from a throwaway folder."`
+	Demo   demoCommand   `cmd:"" help:"Run a demo with sample tenants, in a temporary folder."`
 	Verify verifyCommand `cmd:"" help:"Recompute every total from the ledger."`
-	Admin  adminCommands `cmd:"" help:"Get back in when no admin can sign in."`
+	Admin  adminCommands `cmd:"" help:"Recover access when no admin can sign in."`
 	stripeCommands
-	Backup  backupCommand  `cmd:"" help:"Write a consistent copy of the data, while serving too."`
-	Restore restoreCommand `cmd:"" help:"Bring a backup back into an empty folder or database."`
+	Backup  backupCommand  `cmd:"" help:"Write a consistent backup. Safe while the server is running."`
+	Restore restoreCommand `cmd:"" help:"Restore a backup into an empty folder or database."`
 	Move    moveCommand    `cmd:"" help:"Move a SQLite installation to PostgreSQL, and verify it."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

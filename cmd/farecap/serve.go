@@ -22,15 +22,15 @@ const heapFloor = 8 << 20
 
 type serverFlags struct {
 	Listen       string         `help:"The address to listen on." default:"127.0.0.1:8080" placeholder:"ADDRESS"`
-	PublicURL    *url.URL       `help:"Where people reach Farecap, if that is through a proxy." placeholder:"URL"`
-	AllowNetwork []string       `help:"A private network where tenants' sources, MCP servers and webhooks may be." placeholder:"CIDR"`
-	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For is believed." placeholder:"CIDR"`
-	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The largest request that the gateway takes." default:"${maxBodyMiB}"`
+	PublicURL    *url.URL       `help:"Farecap's public URL, if it is behind a proxy." placeholder:"URL"`
+	AllowNetwork []string       `help:"A private network that tenants' sources, MCP servers and webhooks are allowed to use." placeholder:"CIDR"`
+	TrustedProxy []netip.Prefix `help:"A network whose X-Forwarded-For header is trusted." placeholder:"CIDR"`
+	MaxBodyMiB   uint16         `name:"max-body-mib" help:"The maximum size of a gateway request body." default:"${maxBodyMiB}"`
 
-	GatewayMemoryMiB uint32 `name:"gateway-memory-mib" help:"The memory for the bodies of open calls. One tenant may have half." default:"${gatewayMemoryMiB}"`
+	GatewayMemoryMiB uint32 `name:"gateway-memory-mib" help:"The memory limit for the bodies of calls in progress. One tenant may use up to half." default:"${gatewayMemoryMiB}"`
 
-	ShutdownDelay *time.Duration `help:"How long to go on serving after SIGTERM, with /healthz failing (default: 0s on SQLite, 10s on PostgreSQL)." placeholder:"DURATION"`
-	ShutdownGrace *time.Duration `help:"How long open calls then have to finish (default: 20s on SQLite, 90s on PostgreSQL)." placeholder:"DURATION"`
+	ShutdownDelay *time.Duration `help:"How long to keep serving after SIGTERM, with /healthz failing (default: 0s on SQLite, 10s on PostgreSQL)." placeholder:"DURATION"`
+	ShutdownGrace *time.Duration `help:"How long calls in progress then have to finish (default: 20s on SQLite, 90s on PostgreSQL)." placeholder:"DURATION"`
 }
 
 func (f serverFlags) config() (web.Config, error) {
@@ -65,7 +65,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		fmt.Println("Farecap is serving at", app.Config.PublicURL)
 		link, err := app.Auth.SetupLink(ctx)
 		if link != nil {
-			fmt.Println("Make the first admin at", app.Config.PublicURL.JoinPath(link.Path()))
+			fmt.Println("Create the first admin at", app.Config.PublicURL.JoinPath(link.Path()))
 		}
 		return err
 	})

@@ -14,7 +14,7 @@ import (
 )
 
 type stripeCommands struct {
-	Sync   syncCommand `cmd:"" help:"Send what is owed to Stripe, once. Safe beside a running server."`
+	Sync   syncCommand `cmd:"" help:"Send what is owed to Stripe, once. Safe while the server is running."`
 	Stripe struct {
 		Setup setupCommand `cmd:"" help:"Find or create the meter and its price."`
 		Link  linkCommand  `cmd:"" help:"Link tenants to Stripe customers from a CSV file."`
@@ -24,7 +24,7 @@ type stripeCommands struct {
 type billingFlags struct {
 	Data   dataFlags   `embed:""`
 	Stripe stripeFlags `embed:""`
-	DryRun bool        `help:"Say what would be done, and change nothing."`
+	DryRun bool        `help:"Report what would be done, without changing anything."`
 }
 
 func (f *billingFlags) open(s *store.Store) *billing.Service {
@@ -70,7 +70,7 @@ func (c *setupCommand) Run(ctx context.Context) error {
 
 type linkCommand struct {
 	billingFlags
-	File              *os.File `arg:"" help:"A CSV file with the columns tenant and stripe_customer, and perhaps bill_from."`
+	File              *os.File `arg:"" help:"A CSV file with the columns tenant and stripe_customer, and optionally bill_from."`
 	AddPrice          bool     `help:"Add the metered price to each subscription that lacks it. An annual one gets a monthly usage subscription."`
 	UsageSubscription bool     `help:"Add the metered price as a separate monthly subscription, which leaves Stripe's customer portal working."`
 }

@@ -73,7 +73,7 @@ func New(config Config) *API {
 	return a
 }
 
-const overview = "Dollars and risk units are decimal strings; numbers are accepted too. PUT creates a thing, or changes the " +
+const overview = "Dollars and risk units are decimal strings; numbers are accepted too. PUT creates a resource, or changes the " +
 	"fields that it names, and null resets one. An unknown field is an error. Errors are RFC 9457 problems with a code."
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -109,7 +109,7 @@ func (a *API) serveUnknown(w http.ResponseWriter, r *http.Request) {
 			allowed = append(allowed, method)
 		}
 	}
-	problem := problemOf(w, r, models.Errorf(models.NotFound, "There is no such call. %s/openapi.json lists them all. Write a slash in a name as %%2F.", Prefix))
+	problem := problemOf(w, r, models.Errorf(models.NotFound, "There is no such endpoint. %s/openapi.json lists them all. Write a slash in a name as %%2F.", Prefix))
 	if len(allowed) > 0 {
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		problem = newProblem(http.StatusMethodNotAllowed, models.InvalidRequest, "This path takes "+strings.Join(allowed, ", ")+".")

@@ -18,7 +18,7 @@ type Run struct {
 	LastActive   time.Time        `json:"last_active_at"`
 	Cap          *budget.Money    `json:"cap_usd"`
 	Charge       budget.Money     `json:"charge_usd"`
-	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"For admins"`
+	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"Returned to admins only"`
 	Held         budget.Money     `json:"held_usd"`
 	Unconfirmed  budget.Money     `json:"unconfirmed_usd"`
 	Saved        budget.Money     `json:"saved_usd"`
@@ -50,8 +50,8 @@ type WorkflowResult struct {
 	Iterations  int64  `json:"iterations"`
 	NeedsReview bool   `json:"needs_review"`
 	Note        string `json:"note,omitzero" doc:"Why it needs review, ended early or failed"`
-	Stage       string `json:"stage,omitzero" doc:"The step that it is at, while it is at work"`
-	LastGoodRun string `json:"last_good_run,omitzero" doc:"Beside a digest made by rules, the latest that a model wrote well"`
+	Stage       string `json:"stage,omitzero" doc:"The current step, while it is running"`
+	LastGoodRun string `json:"last_good_run,omitzero" doc:"For a digest written without a model: the latest digest by a model that passed its check"`
 
 	UnreadSources   int64            `json:"unread_sources,omitzero" doc:"How many of a digest's sources could not be read"`
 	SendBackRefusal string           `json:"send_back_refusal,omitzero" doc:"Why a flagged digest can't be sent back"`
@@ -64,8 +64,8 @@ type bill struct {
 	ByTask     map[string]budget.Money `json:"by_task"`
 	ByModel    map[string]budget.Money `json:"by_model"`
 	BudgetLine string                  `json:"budget_line"`
-	Limits     budget.Limits           `json:"limits" doc:"Those in force, its tenant's included"`
-	OwnLimits  budget.Limits           `json:"own_limits" doc:"Those set on this run alone"`
+	Limits     budget.Limits           `json:"limits" doc:"The effective limits, including its tenant's"`
+	OwnLimits  budget.Limits           `json:"own_limits" doc:"The limits set on this run only"`
 	*WorkflowResult
 }
 
@@ -91,13 +91,13 @@ type entry struct {
 	Kind         models.EntryKind `json:"kind" enum:"call,charge,credit,release"`
 	Task         string           `json:"task"`
 	Model        string           `json:"model"`
-	InputTokens  int64            `json:"input_tokens" doc:"Cached ones included"`
+	InputTokens  int64            `json:"input_tokens" doc:"Includes cached tokens"`
 	CachedTokens int64            `json:"cached_input_tokens"`
 	OutputTokens int64            `json:"output_tokens"`
 	OutputLimit  int64            `json:"output_limit,omitzero"`
 	WaitedMS     int64            `json:"waited_ms,omitzero"`
 	Charge       budget.Money     `json:"charge_usd"`
-	Held         budget.Money     `json:"held_usd,omitzero" doc:"What was held while the call was out"`
+	Held         budget.Money     `json:"held_usd,omitzero" doc:"The amount held while the call was in progress"`
 	Unconfirmed  budget.Money     `json:"unconfirmed_usd"`
 	Owed         budget.Money     `json:"owed_usd"`
 	Credited     budget.Money     `json:"credited_usd,omitzero"`
@@ -105,8 +105,8 @@ type entry struct {
 	Flags        []string         `json:"flags"`
 	RequestID    string           `json:"request_id,omitzero" doc:"The provider's id for the call"`
 	Why          string           `json:"why,omitzero" doc:"What was unusual about it, in plain words"`
-	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"For admins"`
-	Markup       *budget.Percent  `json:"markup_percent,omitzero" doc:"For admins"`
+	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"Returned to admins only"`
+	Markup       *budget.Percent  `json:"markup_percent,omitzero" doc:"Returned to admins only"`
 	Passes       []budget.Pass    `json:"passes,omitzero" doc:"For admins: the usage, and the rates that it was priced at"`
 }
 

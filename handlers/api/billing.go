@@ -17,14 +17,14 @@ func (a *API) AddBilling(service *billing.Service) {
 	op := func(route, id, summary string) Op {
 		return Op{Route: route, ID: id, Tag: billingTag, Summary: summary, Admin: true}
 	}
-	Handle(a, op("POST /billing/sync", "sync", "Send all that is owed to Stripe, and answer when that ends"), b.sync)
+	Handle(a, op("POST /billing/sync", "sync", "Send all that is owed to Stripe, and respond when the sync ends"), b.sync)
 	Handle(a, op("POST /billing/setup", "set-up-stripe", "Find or create the meter and its price"), b.setUp)
-	Handle(a, op("POST /billing/links", "link-tenants", "Link tenants to Stripe customers, and say which don't fit"), b.link)
-	Handle(a, op("GET /billing", "list-standings", "List each tenant as matched, waiting or needing a person"), b.standings)
-	Handle(a, op("POST /tenants/{tenant}/billing/resolve", "resolve-matter", "Decide a matter that needs a person"), b.resolve)
-	Handle(a, op("POST /tenants/{tenant}/close", "close-tenant", "Close a tenant for good, erase its content and send what it owes"), a.closeTenant(service))
+	Handle(a, op("POST /billing/links", "link-tenants", "Link tenants to Stripe customers, and report subscriptions that can't be billed"), b.link)
+	Handle(a, op("GET /billing", "list-standings", "List each tenant as matched, waiting or needing attention"), b.standings)
+	Handle(a, op("POST /tenants/{tenant}/billing/resolve", "resolve-matter", "Resolve a billing issue that needs a decision"), b.resolve)
+	Handle(a, op("POST /tenants/{tenant}/close", "close-tenant", "Close a tenant permanently, erase its content and send what it owes"), a.closeTenant(service))
 	Handle(a, op("GET /margins", "get-margins", "Get revenue, cost and margin, for this month by default"), a.getMargins)
-	Handle(a, op("GET /tenants/{tenant}/billing", "get-balance", "Get the state of every dollar that a tenant has owed"), b.balance)
+	Handle(a, op("GET /tenants/{tenant}/billing", "get-balance", "Get the billing status of all of a tenant's usage"), b.balance)
 	Handle(a, op("GET /billing/exchange-rates", "list-exchange-rates", "List the exchange rates, and the currencies that need one"), b.exchangeRates)
 	Handle(a, op("PUT /billing/exchange-rates/{currency}", "put-exchange-rate", "Set the rate at which margins convert a currency"), b.setExchangeRate)
 	Handle(a, Op{
@@ -35,7 +35,7 @@ func (a *API) AddBilling(service *billing.Service) {
 }
 
 type rehearsal struct {
-	DryRun bool `json:"dry_run,omitzero" doc:"Say what would be done, and change nothing"`
+	DryRun bool `json:"dry_run,omitzero" doc:"Report what would be done, without changing anything"`
 }
 
 func (b billingCalls) sync(ctx context.Context, r Request[None, rehearsal]) (billing.Report, error) {
@@ -73,7 +73,7 @@ func (b billingCalls) resolve(ctx context.Context, r Request[InTenant, billing.R
 
 type closing struct {
 	Sync      billing.Outcome `json:"sync"`
-	Statement statement       `json:"statement" doc:"Its last"`
+	Statement statement       `json:"statement" doc:"The tenant's final statement"`
 }
 
 func (a *API) closeTenant(service *billing.Service) func(context.Context, Request[InTenant, None]) (closing, error) {

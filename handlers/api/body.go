@@ -44,10 +44,10 @@ func readBody[T any](w http.ResponseWriter, r *http.Request, limit int64, into *
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return models.Errorf(models.TooLarge, "This call's body may be %d MiB at most.", limit>>20)
+		return models.Errorf(models.TooLarge, "The request body may be at most %d MiB.", limit>>20)
 	}
 	if err != nil {
-		return models.Errorf(models.InvalidRequest, "The body did not arrive whole within %s.", bodyTimeout)
+		return models.Errorf(models.InvalidRequest, "The request body was not fully received within %s.", bodyTimeout)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What is not text is refused as JSON.

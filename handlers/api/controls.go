@@ -15,11 +15,11 @@ func (a *API) addControls() {
 	const tag = controlsTag
 	Handle(a, Op{Route: "GET /halt", ID: "get-halt", Tag: tag, Summary: "See whether all calls are halted", Admin: true}, a.getHalt)
 	Handle(a, Op{Route: "PUT /halt", ID: "put-halt", Tag: tag, Summary: "Halt every tenant's calls at once, or lift the halt", Admin: true}, a.putHalt)
-	Handle(a, Op{Route: "POST /release", ID: "release-all", Tag: tag, Summary: "Give all that is unconfirmed back to every tenant's caps", Admin: true}, releaseAll[None](a))
-	Handle(a, Op{Route: "POST /tenants/{tenant}/release", ID: "release-tenant", Tag: tag, Summary: "Give all that is unconfirmed back to a tenant's caps", Admin: true}, releaseAll[InTenant](a))
+	Handle(a, Op{Route: "POST /release", ID: "release-all", Tag: tag, Summary: "Release the unconfirmed spend of all tenants", Admin: true}, releaseAll[None](a))
+	Handle(a, Op{Route: "POST /tenants/{tenant}/release", ID: "release-tenant", Tag: tag, Summary: "Release a tenant's unconfirmed spend", Admin: true}, releaseAll[InTenant](a))
 	Handle(a, Op{Route: "GET /audit", ID: "list-audit", Tag: tag, Summary: "Read the audit log, newest first", Admin: true}, a.listAudit)
-	Handle(a, Op{Route: "DELETE /cache", ID: "clear-cache", Tag: tag, Summary: "Forget every cached answer", Admin: true}, clearCache[None](a))
-	Handle(a, Op{Route: "DELETE /tenants/{tenant}/cache", ID: "clear-tenant-cache", Tag: tag, Summary: "Forget a tenant's cached answers", Admin: true}, clearCache[InTenant](a))
+	Handle(a, Op{Route: "DELETE /cache", ID: "clear-cache", Tag: tag, Summary: "Clear the response cache", Admin: true}, clearCache[None](a))
+	Handle(a, Op{Route: "DELETE /tenants/{tenant}/cache", ID: "clear-tenant-cache", Tag: tag, Summary: "Clear a tenant's cached responses", Admin: true}, clearCache[InTenant](a))
 }
 
 func clearCache[Params any](a *API) func(context.Context, Request[Params, None]) (None, error) {

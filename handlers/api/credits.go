@@ -13,15 +13,15 @@ func (b billingCalls) addCredits(a *API) {
 	op := func(route, id, summary string) Op {
 		return Op{Route: route, ID: id, Tag: tenantsTag, Summary: summary, Admin: true}
 	}
-	Handle(a, op("POST /tenants/{tenant}/credits", "credit", "Take an amount off a tenant's bill"), b.credit)
-	Handle(a, op("POST /tenants/{tenant}/credits/{seq}/reverse", "reverse-credit", "Take a credit back. A repeat is counted once"), b.reverseCredit)
+	Handle(a, op("POST /tenants/{tenant}/credits", "credit", "Give a tenant a credit"), b.credit)
+	Handle(a, op("POST /tenants/{tenant}/credits/{seq}/reverse", "reverse-credit", "Reverse a credit. Repeating the request has no further effect"), b.reverseCredit)
 }
 
 type credit struct {
-	ID     string       `json:"id,omitzero" doc:"A repeat is counted once"`
+	ID     string       `json:"id,omitzero" doc:"An idempotency key: requests with the same id are counted once"`
 	Amount budget.Money `json:"amount_usd"`
 	Reason string       `json:"reason,omitzero" doc:"The tenant can read it"`
-	Run    string       `json:"run,omitzero" doc:"The run to refund, by at most what it owed"`
+	Run    string       `json:"run,omitzero" doc:"The run to refund. The credit can't exceed what the run owed"`
 }
 
 func (b billingCalls) credit(ctx context.Context, r Request[InTenant, credit]) (entry, error) {

@@ -25,7 +25,7 @@ func handleCSV[Params any](a *API, op Op, name string, handler func(context.Cont
 		}
 		return &huma.StreamResponse{Body: func(huma.Context) {
 			if err := download.CSV(from.writer, name, export); err != nil {
-				slog.Warn("an export broke off", "route", op.Route, "error", err)
+				slog.Warn("an export was interrupted", "route", op.Route, "error", err)
 				panic(http.ErrAbortHandler)
 			}
 		}}, nil

@@ -23,7 +23,7 @@ type payment struct {
 	Due       string `json:"due" doc:"After the customer's balance"`
 	Paid      string `json:"paid"`
 	Remaining string `json:"remaining"`
-	URL       string `json:"url,omitzero" doc:"Stripe's page for it. The link expires, so ask again rather than keep it"`
+	URL       string `json:"url,omitzero" doc:"Stripe's page for it. The link expires, so request it again instead of storing it"`
 	PDF       string `json:"pdf,omitzero"`
 }
 

@@ -13,10 +13,10 @@ const accessTag = "Keys and people"
 
 func (a *API) addKeys() {
 	const tag = accessTag
-	Handle(a, Op{Route: "POST /keys", ID: "create-key", Tag: tag, Summary: "Make a key. A service or tenant key may make run keys"}, a.createKey)
+	Handle(a, Op{Route: "POST /keys", ID: "create-key", Tag: tag, Summary: "Create a key. A service or tenant key may create run keys"}, a.createKey)
 	Handle(a, Op{Route: "GET /keys", ID: "list-keys", Tag: tag, Summary: "List keys, newest first", Admin: true}, a.listKeys)
 	Handle(a, Op{Route: "GET /keys/{id}", ID: "get-key", Tag: tag, Summary: "Read a key's last use", Admin: true}, a.getKey)
-	Handle(a, Op{Route: "DELETE /keys/{id}", ID: "revoke-key", Tag: tag, Summary: "Revoke a key, and the run keys that it made", Admin: true}, a.revokeKey)
+	Handle(a, Op{Route: "DELETE /keys/{id}", ID: "revoke-key", Tag: tag, Summary: "Revoke a key, and the run keys created with it", Admin: true}, a.revokeKey)
 	Handle(a, Op{Route: "DELETE /tenants/{tenant}/keys", ID: "revoke-tenant-keys", Tag: tag, Summary: "Revoke all of a tenant's keys", Admin: true}, a.revokeTenantKeys)
 }
 
@@ -34,14 +34,14 @@ func (p ByID) Number() int64 {
 type keyRequest struct {
 	Kind          auth.KeyKind `json:"kind" enum:"admin,service,tenant,run,portal"`
 	Name          string       `json:"name,omitzero" doc:"A label"`
-	Tenant        string       `json:"tenant,omitzero" doc:"For a tenant or a run key. It confines a portal key"`
+	Tenant        string       `json:"tenant,omitzero" doc:"Required for a tenant key or a run key. Restricts a portal key to one tenant"`
 	Run           string       `json:"run,omitzero" doc:"For a run key"`
-	CreateTenants bool         `json:"create_tenants,omitzero" doc:"For a service key: a new name becomes a tenant on the default plan"`
+	CreateTenants bool         `json:"create_tenants,omitzero" doc:"For a service key: an unknown tenant id creates a tenant on the default plan"`
 }
 
 type key struct {
 	ID            string       `json:"id"`
-	Key           string       `json:"key,omitzero" doc:"Shown once, when the key is made"`
+	Key           string       `json:"key,omitzero" doc:"Shown once, when the key is created"`
 	Hint          string       `json:"hint"`
 	Kind          auth.KeyKind `json:"kind"`
 	Name          string       `json:"name,omitzero"`
@@ -50,7 +50,7 @@ type key struct {
 	CreateTenants bool         `json:"create_tenants"`
 	Created       time.Time    `json:"created_at"`
 	CreatedBy     string       `json:"created_by"`
-	LastUsed      time.Time    `json:"last_used_at,omitzero" doc:"To about a minute"`
+	LastUsed      time.Time    `json:"last_used_at,omitzero" doc:"Accurate to about a minute"`
 }
 
 func viewKey(k auth.Key) key {

@@ -11,7 +11,7 @@ import (
 // Paged are the parameters of a list. Embed it to add filters.
 type Paged struct {
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
-	Cursor string `query:"cursor" maxLength:"2000" doc:"The next of the page before"`
+	Cursor string `query:"cursor" maxLength:"2000" doc:"The value of next from the previous page"`
 }
 
 // Paging returns the page that was asked for.
@@ -44,7 +44,7 @@ func AsIs[T any](row T) T { return row }
 // During are the parameters of a span of time.
 type During struct {
 	From string `query:"from" doc:"A date in the tenant's zone, or an RFC 3339 time"`
-	To   string `query:"to" doc:"The same. The span ends just before it"`
+	To   string `query:"to" doc:"The end of the range, exclusive, in the same format as from"`
 }
 
 // Span reads the parameters. An end that is not given is zero.

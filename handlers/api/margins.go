@@ -35,10 +35,10 @@ type margins struct {
 	From         time.Time    `json:"from"`
 	To           time.Time    `json:"to"`
 	Total        margin       `json:"total"`
-	Forecast     *margin      `json:"forecast" doc:"The whole month at its pace so far. Null for any other span"`
-	Tenants      []margin     `json:"by_tenant" doc:"Worst margin first, as are the other lists"`
+	Forecast     *margin      `json:"forecast" doc:"A forecast for the whole month at the current rate. Null for any other range"`
+	Tenants      []margin     `json:"by_tenant" doc:"Lowest margin first, as are the other lists"`
 	Plans        []margin     `json:"by_plan"`
-	Tasks        []margin     `json:"by_task" doc:"Fees and credits are shared out by charge"`
+	Tasks        []margin     `json:"by_task" doc:"Fees and credits are split in proportion to usage charges"`
 	Models       []margin     `json:"by_model"`
 	RoutingSaved budget.Money `json:"saved_by_routing_usd"`
 	CacheSaved   budget.Money `json:"saved_by_cache_usd"`

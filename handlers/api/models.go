@@ -16,7 +16,7 @@ func (a *API) addModels() {
 	Handle(a, Op{Route: "DELETE /models/{name}", ID: "delete-model", Tag: tag, Summary: "Delete a model or an override", Admin: true}, a.deleteModel)
 	Handle(a, Op{Route: "GET /catalogue", ID: "get-catalogue", Tag: tag, Summary: "Read the price catalogue's date", Admin: true}, a.getCatalogue)
 	Handle(a, Op{
-		Route: "PUT /catalogue", ID: "put-catalogue", Tag: tag, Summary: "Load a newer price catalogue", Admin: true, BodyLimit: catalog.LargestPriceFile,
+		Route: "PUT /catalogue", ID: "put-catalogue", Tag: tag, Summary: "Load a newer price catalogue", Admin: true, BodyLimit: catalog.MaxPriceFileBytes,
 	}, a.putCatalogue)
 	Handle(a, Op{Route: "DELETE /catalogue", ID: "delete-catalogue", Tag: tag, Summary: "Go back to the built-in catalogue", Admin: true}, a.resetCatalogue)
 }

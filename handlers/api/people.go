@@ -11,10 +11,10 @@ import (
 
 func (a *API) addPeople() {
 	const tag = accessTag
-	Handle(a, Op{Route: "POST /tenants/{tenant}/sign-in-links", ID: "create-sign-in-link", Tag: tag, Summary: "Make a link that signs a member in, once"}, a.createSignInLink)
-	Handle(a, Op{Route: "POST /invitations", ID: "invite", Tag: tag, Summary: "Make a link with which a person chooses a password", Admin: true}, a.invite)
+	Handle(a, Op{Route: "POST /tenants/{tenant}/sign-in-links", ID: "create-sign-in-link", Tag: tag, Summary: "Create a single-use sign-in link for a member"}, a.createSignInLink)
+	Handle(a, Op{Route: "POST /invitations", ID: "invite", Tag: tag, Summary: "Create an invitation link, where a person chooses a password", Admin: true}, a.invite)
 	Handle(a, Op{Route: "GET /people", ID: "list-people", Tag: tag, Summary: "List the admins, or a tenant's members", Admin: true}, a.listPeople)
-	Handle(a, Op{Route: "DELETE /people/{id}", ID: "remove-person", Tag: tag, Summary: "Take away a person's access, and revoke their keys and invitations", Admin: true}, a.removePerson)
+	Handle(a, Op{Route: "DELETE /people/{id}", ID: "remove-person", Tag: tag, Summary: "Remove a person's access, and revoke their keys and invitations", Admin: true}, a.removePerson)
 	Handle(a, Op{Route: "DELETE /people/{id}/sessions", ID: "sign-out-person", Tag: tag, Summary: "Sign a person out everywhere", Admin: true}, a.signOutPerson)
 }
 
@@ -40,14 +40,14 @@ func (a *API) createSignInLink(ctx context.Context, r Request[InTenant, signInRe
 type invitation struct {
 	Email    string `json:"email"`
 	Tenant   string `json:"tenant,omitzero" doc:"For a member"`
-	ReadOnly *bool  `json:"read_only,omitzero" doc:"Left out, a member's access stays as it is, and someone new gets full access"`
+	ReadOnly *bool  `json:"read_only,omitzero" doc:"If omitted, a member's access stays as it is, and someone new gets full access"`
 	Admin    bool   `json:"admin,omitzero" doc:"In place of tenant"`
 }
 
 func (a *API) invite(ctx context.Context, r Request[None, invitation]) (link, error) {
 	// A forgotten tenant must not make an admin.
 	if r.Body.Admin == (r.Body.Tenant != "") {
-		return link{}, models.Invalid("tenant", "or admin is needed, but not both")
+		return link{}, models.Invalid("tenant", "or admin is required, but not both")
 	}
 	terms, err := a.optionalTenant(ctx, r.Actor, r.Body.Tenant)
 	if err != nil {
@@ -59,7 +59,7 @@ func (a *API) invite(ctx context.Context, r Request[None, invitation]) (link, er
 
 type peopleFilter struct {
 	Searched
-	Tenant string `query:"tenant" doc:"Without it, the admins"`
+	Tenant string `query:"tenant" doc:"If omitted, the admins are listed"`
 }
 
 type person struct {
@@ -84,7 +84,7 @@ func (a *API) listPeople(ctx context.Context, r Request[peopleFilter, None]) (Li
 
 type personRemoval struct {
 	ByID
-	KeepKeys bool `query:"keep_keys" doc:"Leave the keys that they made working"`
+	KeepKeys bool `query:"keep_keys" doc:"Keep the keys that they created working"`
 }
 
 func (a *API) removePerson(ctx context.Context, r Request[personRemoval, None]) (None, error) {

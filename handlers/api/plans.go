@@ -18,7 +18,7 @@ func (a *API) addPlans() {
 
 type plan struct {
 	tenants.PlanView
-	WorstCase reports.WorstCase `json:"worst_case" doc:"The least that one tenant on this plan can earn in a month"`
+	WorstCase reports.WorstCase `json:"worst_case" doc:"The lowest monthly margin that one tenant on this plan can produce"`
 }
 
 func viewPlan(p models.Plan) plan { return plan{tenants.ViewPlan(p), reports.WorstCaseOf(p)} }

@@ -11,14 +11,14 @@ import (
 
 func (a *API) addPolicy() {
 	const tag = tenantsTag
-	Handle(a, Op{Route: "GET /tenants/{tenant}/policy", ID: "get-policy", Tag: tag, Summary: "Read a tenant's own policy, and the one in force"}, a.getPolicy)
+	Handle(a, Op{Route: "GET /tenants/{tenant}/policy", ID: "get-policy", Tag: tag, Summary: "Read a tenant's own policy and its effective policy"}, a.getPolicy)
 	Handle(a, Op{Route: "PUT /tenants/{tenant}/policy", ID: "put-policy", Tag: tag, Summary: "Replace a tenant's own policy", Admin: true}, a.putPolicy)
-	Handle(a, Op{Route: "POST /tenants/{tenant}/estimate", ID: "estimate", Tag: tag, Summary: "Price calls before making them"}, a.estimate)
+	Handle(a, Op{Route: "POST /tenants/{tenant}/estimate", ID: "estimate", Tag: tag, Summary: "Estimate the cost of calls before making them"}, a.estimate)
 }
 
 type policies struct {
 	Own     budget.Policy `json:"own"`
-	InForce budget.Policy `json:"in_force" doc:"With the plan's and the defaults. A top-up comes on top"`
+	InForce budget.Policy `json:"in_force" doc:"The tenant's policy merged with the plan's and the defaults. Top-ups are not included"`
 	Version int64         `json:"version"`
 }
 
@@ -33,9 +33,9 @@ func (a *API) getPolicy(_ context.Context, r Request[InTenant, None]) (policies,
 // policyChange is a policy, or all that a GET gave.
 type policyChange struct {
 	budget.Policy
-	Own     *budget.Policy `json:"own" doc:"The policy, in place of the fields beside it, so that a GET's answer can be sent back"`
-	InForce *budget.Policy `json:"in_force" doc:"Ignored beside own"`
-	Version *int64         `json:"version" doc:"Refuse the change unless this is still the tenant's version"`
+	Own     *budget.Policy `json:"own" doc:"The policy, as an alternative to the top-level fields, so that a GET response can be sent back unchanged"`
+	InForce *budget.Policy `json:"in_force" doc:"Ignored when own is present"`
+	Version *int64         `json:"version" doc:"For optimistic locking: the change is refused unless this is the tenant's current version"`
 }
 
 func (c *policyChange) policy() (budget.Policy, error) {
@@ -68,7 +68,7 @@ type plannedCalls struct {
 
 type estimate struct {
 	Routed       budget.Money `json:"routed_usd"`
-	Unrouted     budget.Money `json:"unrouted_usd" doc:"With all calls on the dearest of those models"`
+	Unrouted     budget.Money `json:"unrouted_usd" doc:"With all calls on the most expensive of those models"`
 	PercentSaved int64        `json:"saved_percent"`
 }
 

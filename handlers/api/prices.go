@@ -9,10 +9,10 @@ import (
 func (a *API) addPrices() {
 	const tag = "Providers and models"
 	Handle(a, Op{Route: "GET /catalogue/changes", ID: "list-price-changes", Tag: tag, Summary: "List the feed's prices that wait for approval", Admin: true}, a.listPriceChanges)
-	Handle(a, Op{Route: "POST /catalogue/changes/approve", ID: "approve-price-changes", Tag: tag, Summary: "Put waiting prices in force", Admin: true}, a.decidePrices(true))
+	Handle(a, Op{Route: "POST /catalogue/changes/approve", ID: "approve-price-changes", Tag: tag, Summary: "Approve pending prices", Admin: true}, a.decidePrices(true))
 	Handle(a, Op{Route: "POST /catalogue/changes/decline", ID: "decline-price-changes", Tag: tag, Summary: "Keep the current prices", Admin: true}, a.decidePrices(false))
-	Handle(a, Op{Route: "GET /unpriced-models", ID: "list-unpriced-models", Tag: tag, Summary: "List the models that calls were refused for", Admin: true}, a.listUnpriced)
-	Handle(a, Op{Route: "DELETE /unpriced-models/{name}", ID: "dismiss-unpriced-model", Tag: tag, Summary: "Take a model off that list", Admin: true}, a.dismissUnpriced)
+	Handle(a, Op{Route: "GET /unpriced-models", ID: "list-unpriced-models", Tag: tag, Summary: "List the models whose calls were refused for having no price", Admin: true}, a.listUnpriced)
+	Handle(a, Op{Route: "DELETE /unpriced-models/{name}", ID: "dismiss-unpriced-model", Tag: tag, Summary: "Dismiss a model from the list of unpriced models", Admin: true}, a.dismissUnpriced)
 }
 
 func (a *API) listPriceChanges(ctx context.Context, r Request[None, None]) (List[catalog.PriceChange], error) {

@@ -19,10 +19,10 @@ type Problem struct {
 	Type      string      `json:"type"`
 	Title     string      `json:"title"`
 	Status    int         `json:"status"`
-	Code      models.Code `json:"code" doc:"What programs should match on"`
+	Code      models.Code `json:"code" doc:"A stable error code for programs to match on"`
 	Detail    string      `json:"detail"`
-	Field     string      `json:"field,omitzero" doc:"The input at fault"`
-	Violation *Violation  `json:"violation,omitzero" doc:"The limit that refused"`
+	Field     string      `json:"field,omitzero" doc:"The field that is invalid"`
+	Violation *Violation  `json:"violation,omitzero" doc:"The limit that refused the request"`
 }
 
 func (p *Problem) Error() string { return p.Detail }

@@ -14,12 +14,12 @@ import (
 func (a *API) addProviders() {
 	const tag = "Providers and models"
 	Handle(a, Op{Route: "GET /providers", ID: "list-providers", Tag: tag, Summary: "List providers", Admin: true}, a.listProviders)
-	Handle(a, Op{Route: "GET /providers/{name}", ID: "get-provider", Tag: tag, Summary: "Read a provider, less its key", Admin: true}, a.getProvider)
+	Handle(a, Op{Route: "GET /providers/{name}", ID: "get-provider", Tag: tag, Summary: "Read a provider, without its API key", Admin: true}, a.getProvider)
 	Handle(a, Op{Route: "PUT /providers/{name}", ID: "put-provider", Tag: tag, Summary: "Add or change a provider", Admin: true}, a.putProvider)
-	Handle(a, Op{Route: "DELETE /providers/{name}", ID: "delete-provider", Tag: tag, Summary: "Delete a provider that no model names", Admin: true}, a.deleteProvider)
-	Handle(a, Op{Route: "POST /providers/{name}/test", ID: "test-provider", Tag: tag, Summary: "Make one tiny call, with any unsaved changes", Admin: true}, a.testProvider)
+	Handle(a, Op{Route: "DELETE /providers/{name}", ID: "delete-provider", Tag: tag, Summary: "Delete a provider that no model uses", Admin: true}, a.deleteProvider)
+	Handle(a, Op{Route: "POST /providers/{name}/test", ID: "test-provider", Tag: tag, Summary: "Test a provider with one small call, including any unsaved changes", Admin: true}, a.testProvider)
 	Handle(a, Op{
-		Route: "GET /tenants/{tenant}/provider-headers", ID: "list-tenant-headers", Tag: tag, Summary: "List a tenant's own provider headers, less their values", Admin: true,
+		Route: "GET /tenants/{tenant}/provider-headers", ID: "list-tenant-headers", Tag: tag, Summary: "List a tenant's own provider headers, without their values", Admin: true,
 	}, a.listTenantHeaders)
 	Handle(a, Op{
 		Route: "PUT /tenants/{tenant}/provider-headers/{name}", ID: "put-tenant-headers", Tag: tag, Summary: "Replace the headers that a tenant's calls send to a provider", Admin: true,
@@ -49,7 +49,7 @@ func (a *API) deleteProvider(ctx context.Context, r Request[removal, None]) (Non
 
 type providerTest struct {
 	catalog.ProviderChange
-	Model string `json:"model" doc:"The model to call. A cheap one of the provider's by default"`
+	Model string `json:"model" doc:"The model to call. By default, one of the provider's low-cost models"`
 }
 
 func (a *API) testProvider(ctx context.Context, r Request[ByName, providerTest]) (gateway.Probe, error) {
@@ -72,7 +72,7 @@ type headersChange struct {
 
 func (a *API) putTenantHeaders(ctx context.Context, r Request[tenantsProvider, headersChange]) (None, error) {
 	if r.Body.Headers == nil {
-		return None{}, models.Invalid("headers", "is needed. An empty object removes them")
+		return None{}, models.Invalid("headers", "is required. An empty object removes them")
 	}
 	return None{}, a.Catalog.PutTenantHeaders(ctx, r.Actor, &r.Terms.Tenant, r.Params.Name, r.Body.Headers)
 }

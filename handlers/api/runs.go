@@ -19,10 +19,10 @@ func (a *API) addRuns() {
 	Handle(a, Op{Route: "GET /tenants/{tenant}/runs", ID: "list-runs", Tag: tag, Summary: "List a tenant's runs, newest first"}, a.listRuns)
 	Handle(a, Op{Route: "GET " + runPath, ID: "get-run", Tag: tag, Summary: "Read a run and its bill"}, a.getRun)
 	Handle(a, Op{Route: "PUT " + runPath, ID: "put-run", Tag: tag, Summary: "Start a run with its own limits, or change them", Lookup: OnFirstUse}, a.putRun)
-	Handle(a, Op{Route: "POST " + runPath + "/stop", ID: "stop-run", Tag: tag, Summary: "Stop a run for good, and cut its open calls"}, a.stopRun)
-	Handle(a, Op{Route: "POST " + runPath + "/resume", ID: "resume-run", Tag: tag, Summary: "Let a paused run go on, with any new limits", Admin: true}, a.resumeRun)
-	Handle(a, Op{Route: "POST " + runPath + "/finish", ID: "finish-run", Tag: tag, Summary: "End a run that has done its work"}, a.finishRun)
-	Handle(a, Op{Route: "POST " + runPath + "/release", ID: "release-run", Tag: tag, Summary: "Give what is unconfirmed back to the caps", Admin: true}, a.releaseRun)
+	Handle(a, Op{Route: "POST " + runPath + "/stop", ID: "stop-run", Tag: tag, Summary: "Stop a run permanently, and cancel its calls in progress"}, a.stopRun)
+	Handle(a, Op{Route: "POST " + runPath + "/resume", ID: "resume-run", Tag: tag, Summary: "Resume a paused run, optionally with new limits", Admin: true}, a.resumeRun)
+	Handle(a, Op{Route: "POST " + runPath + "/finish", ID: "finish-run", Tag: tag, Summary: "Mark a run as finished"}, a.finishRun)
+	Handle(a, Op{Route: "POST " + runPath + "/release", ID: "release-run", Tag: tag, Summary: "Release a run's unconfirmed spend", Admin: true}, a.releaseRun)
 }
 
 // InRun are the parameters of a path under /tenants/{tenant}/runs/{run}.

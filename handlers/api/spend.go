@@ -14,8 +14,8 @@ import (
 func (a *API) addSpend() {
 	const tag = runsTag
 	Handle(a, Op{Route: "GET " + runPath + "/entries", ID: "list-entries", Tag: tag, Summary: "List a run's entries, oldest first"}, a.listEntries)
-	Handle(a, Op{Route: "POST " + runPath + "/tool-calls", ID: "judge-tool-call", Tag: tag, Summary: "Ask before calling a tool", Lookup: OnFirstUse}, a.judgeToolCall)
-	Handle(a, Op{Route: "POST " + runPath + "/charges", ID: "charge", Tag: tag, Summary: "Ask before spending outside the gateway", Lookup: OnFirstUse}, a.charge)
+	Handle(a, Op{Route: "POST " + runPath + "/tool-calls", ID: "judge-tool-call", Tag: tag, Summary: "Check and record a tool call before making it", Lookup: OnFirstUse}, a.judgeToolCall)
+	Handle(a, Op{Route: "POST " + runPath + "/charges", ID: "charge", Tag: tag, Summary: "Check and record spend outside the gateway", Lookup: OnFirstUse}, a.charge)
 	Handle(a, Op{Route: "GET /tenants/{tenant}/usage", ID: "get-usage", Tag: tenantsTag, Summary: "Sum a tenant's spend, in all or in a period"}, a.getUsage)
 }
 
@@ -30,7 +30,7 @@ func (a *API) listEntries(ctx context.Context, r Request[entriesOfRun, None]) (L
 }
 
 type toolCall struct {
-	ID        string         `json:"id,omitzero" doc:"A repeat is counted once"`
+	ID        string         `json:"id,omitzero" doc:"An idempotency key: requests with the same id are counted once"`
 	Name      string         `json:"name"`
 	Arguments jsontext.Value `json:"arguments,omitzero" doc:"An object. Only its hash is kept"`
 }
@@ -56,14 +56,14 @@ func (a *API) judgeToolCall(ctx context.Context, r Request[InRun, toolCall]) (ju
 }
 
 type charge struct {
-	ID   string        `json:"id,omitzero" doc:"A repeat is counted once"`
+	ID   string        `json:"id,omitzero" doc:"An idempotency key: requests with the same id are counted once"`
 	Task string        `json:"task,omitzero"`
 	Cost *budget.Money `json:"cost_usd" required:"true" doc:"Before the plan's markup"`
 }
 
 func (a *API) charge(ctx context.Context, r Request[InRun, charge]) (entry, error) {
 	if r.Body.Cost == nil {
-		return entry{}, models.Invalid("cost_usd", "is needed")
+		return entry{}, models.Invalid("cost_usd", "is required")
 	}
 	booked, err := a.Ledger.Charge(ctx, r.Actor, r.Params.ref(r.Terms), ledger.Outside{ID: r.Body.ID, Task: r.Body.Task, Cost: *r.Body.Cost})
 	return viewBooked(r.Actor, booked, err)
@@ -84,7 +84,7 @@ type usagePeriod struct {
 type usage struct {
 	Calls        int64         `json:"calls" doc:"Entries of model calls"`
 	Charge       budget.Money  `json:"charge_usd"`
-	Cost         *budget.Money `json:"cost_usd,omitzero" doc:"For admins"`
+	Cost         *budget.Money `json:"cost_usd,omitzero" doc:"Returned to admins only"`
 	PossibleLoss *budget.Money `json:"possible_loss_usd,omitzero" doc:"For admins: what calls that ended without usage may have cost beyond cost_usd"`
 	Held         budget.Money  `json:"held_usd"`
 	Unconfirmed  budget.Money  `json:"unconfirmed_usd"`

@@ -15,9 +15,9 @@ import (
 func (a *API) addStatements() {
 	op := func(route, id, summary string) Op { return Op{Route: route, ID: id, Tag: billingTag, Summary: summary} }
 	Handle(a, op("GET /tenants/{tenant}/statement", "get-statement", "Get the statement of a billing period"), a.getStatement)
-	Handle(a, op("GET /tenants/{tenant}/entries", "list-tenant-entries", "List the entries of a span or a batch, oldest first"), a.listTracedEntries)
-	handleCSV(a, op("GET /tenants/{tenant}/entries.csv", "export-entries", "Export the entries of a span or a batch"), "entries", exportSelection(a.Reports.ExportEntries))
-	handleCSV(a, op("GET /tenants/{tenant}/runs.csv", "export-runs", "Export the same, summed by run"), "runs", exportSelection(a.Reports.ExportRuns))
+	Handle(a, op("GET /tenants/{tenant}/entries", "list-tenant-entries", "List the entries of a time range or a batch, oldest first"), a.listTracedEntries)
+	handleCSV(a, op("GET /tenants/{tenant}/entries.csv", "export-entries", "Export the entries of a time range or a batch"), "entries", exportSelection(a.Reports.ExportEntries))
+	handleCSV(a, op("GET /tenants/{tenant}/runs.csv", "export-runs", "Export the totals by run of a time range or a batch"), "runs", exportSelection(a.Reports.ExportRuns))
 	handleCSV(a, op("GET /statements.csv", "export-statements", "Export the statement of every tenant that the key may read"), "statements", a.exportStatements)
 }
 
@@ -51,9 +51,9 @@ type statement struct {
 	FeeFromStripe bool                    `json:"fee_from_stripe"`
 	Invoiced      []invoicedAmount        `json:"invoiced" doc:"In the customer's currency, before tax. An estimate until the statement closes"`
 	Items         []statementItem         `json:"invoice_lines" doc:"The period's lines on final invoices"`
-	Cost          *budget.Money           `json:"cost_usd,omitzero" doc:"For admins"`
+	Cost          *budget.Money           `json:"cost_usd,omitzero" doc:"Returned to admins only"`
 	Lines         []statementLine         `json:"lines"`
-	Batches       []statementBatch        `json:"batches" doc:"Those on the period's invoice"`
+	Batches       []statementBatch        `json:"batches" doc:"The batches on the period's invoice"`
 	Invoices      []statementInvoice      `json:"invoices"`
 }
 
@@ -92,19 +92,19 @@ type statementLine struct {
 	InputTokens  int64         `json:"input_tokens"`
 	OutputTokens int64         `json:"output_tokens"`
 	Charge       budget.Money  `json:"charge_usd"`
-	Cost         *budget.Money `json:"cost_usd,omitzero" doc:"For admins"`
+	Cost         *budget.Money `json:"cost_usd,omitzero" doc:"Returned to admins only"`
 }
 
 type statementBatch struct {
 	ID         int64              `json:"id"`
-	Identifier string             `json:"identifier" doc:"Its meter event's, in Stripe"`
+	Identifier string             `json:"identifier" doc:"The identifier of its meter event in Stripe"`
 	State      billing.BatchState `json:"state"`
 	At         time.Time          `json:"at"`
 	FirstSeq   int64              `json:"first_seq"`
 	LastSeq    int64              `json:"last_seq"`
 	Owed       budget.Money       `json:"owed_usd"`
 	Credited   budget.Money       `json:"credited_usd"`
-	Carried    budget.Money       `json:"carried_usd" doc:"From the batch before, less to the next"`
+	Carried    budget.Money       `json:"carried_usd" doc:"The amount carried from the previous batch, minus the amount carried to the next"`
 	Value      budget.Money       `json:"value_usd"`
 }
 
@@ -166,7 +166,7 @@ func (a *API) exportStatements(ctx context.Context, r Request[periodOfEach, None
 type Selecting struct {
 	InTenant
 	During
-	Batch int64  `query:"batch" doc:"A batch's id, in place of a span"`
+	Batch int64  `query:"batch" doc:"A batch's id, instead of a time range"`
 	User  string `query:"user" maxLength:"200"`
 }
 

@@ -15,7 +15,7 @@ func (a *API) addTenants() {
 	Handle(a, Op{Route: "GET /tenants/{tenant}", ID: "get-tenant", Tag: tag, Summary: "Read a tenant"}, a.getTenant)
 	Handle(a, Op{Route: "PUT /tenants/{tenant}", ID: "put-tenant", Tag: tag, Summary: "Add, change or suspend a tenant", Admin: true, Lookup: Skipped}, a.putTenant)
 	Handle(a, Op{Route: "POST /tenants/{tenant}/top-up", ID: "top-up", Tag: tag, Summary: "Add to a tenant's caps until its period ends", Admin: true}, a.topUp)
-	Handle(a, Op{Route: "DELETE /tenants/{tenant}/top-up", ID: "clear-top-up", Tag: tag, Summary: "Take back a top-up", Admin: true}, a.clearTopUp)
+	Handle(a, Op{Route: "DELETE /tenants/{tenant}/top-up", ID: "clear-top-up", Tag: tag, Summary: "Remove a top-up", Admin: true}, a.clearTopUp)
 }
 
 type tenantFilter struct {

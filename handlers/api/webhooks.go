@@ -89,8 +89,8 @@ type alert struct {
 	LimitName string           `json:"limit_name,omitzero"`
 	Critical  bool             `json:"critical"`
 	Message   string           `json:"message"`
-	Count     int64            `json:"count" doc:"How many like events it stands for"`
-	Resolved  bool             `json:"resolved" doc:"Its cause has gone"`
+	Count     int64            `json:"count" doc:"How many similar events this alert represents"`
+	Resolved  bool             `json:"resolved" doc:"Whether its cause has been resolved"`
 	URL       string           `json:"url" doc:"Its page in the panel"`
 }
 
@@ -104,7 +104,7 @@ type webhook struct {
 	URL     string             `json:"url"`
 	Events  []models.AlertType `json:"events" doc:"Empty for all"`
 	Format  alerts.Format      `json:"format" enum:"standard,slack"`
-	Secret  string             `json:"secret,omitzero" doc:"Only in the answer to a PUT"`
+	Secret  string             `json:"secret,omitzero" doc:"Returned only in the response to a PUT"`
 }
 
 func viewWebhook(hook alerts.Webhook) webhook {

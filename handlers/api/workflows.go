@@ -26,10 +26,10 @@ func (a *API) AddWorkflows(service *workflows.Service) {
 	c := workflowCalls{a, service}
 	a.WorkflowResult = c.result
 	Handle(a, Op{Route: "GET /tenants/{tenant}/workflows", ID: "list-workflows", Tag: tag, Summary: "List a tenant's workflows, newest first"}, c.list)
-	Handle(a, Op{Route: "GET " + path, ID: "get-workflow", Tag: tag, Summary: "Read a workflow, less its tokens"}, c.get)
+	Handle(a, Op{Route: "GET " + path, ID: "get-workflow", Tag: tag, Summary: "Read a workflow, without its access tokens"}, c.get)
 	Handle(a, Op{Route: "PUT " + path, ID: "put-workflow", Tag: tag, Summary: "Add or change a digest or an agent", BodyLimit: 4 << 20, Admin: true}, c.put)
 	Handle(a, Op{Route: "DELETE " + path, ID: "delete-workflow", Tag: tag, Summary: "Delete a workflow, and keep its runs", Admin: true}, c.delete)
-	Handle(a, Op{Route: "GET " + path + "/estimate", ID: "estimate-workflow", Tag: tag, Summary: "Read the most that a run could charge"}, c.estimate)
+	Handle(a, Op{Route: "GET " + path + "/estimate", ID: "estimate-workflow", Tag: tag, Summary: "Estimate the maximum charge of a run"}, c.estimate)
 	Handle(a, Op{Route: "GET " + path + "/runs", ID: "list-workflow-runs", Tag: tag, Summary: "List a workflow's runs, newest first"}, c.runs)
 	Handle(a, Op{Route: "POST " + path + "/runs", ID: "start-workflow", Tag: tag, Summary: "Start a run", Status: http.StatusAccepted}, c.start)
 	Handle(a, Op{Route: "POST " + runPath + "/approve", ID: "approve-digest", Tag: tag, Summary: "Accept a flagged digest", Admin: true}, c.approve)
@@ -55,7 +55,7 @@ type workflow struct {
 	ScheduleSuspended bool            `json:"schedule_suspended"`
 	NextRun           time.Time       `json:"next_run_at,omitzero"`
 	Cap               *budget.Money   `json:"max_usd_per_run"`
-	Sources           []source.Source `json:"sources,omitzero" doc:"Left out of a list, as are the fields that follow"`
+	Sources           []source.Source `json:"sources,omitzero" doc:"Omitted in lists, as are the fields that follow"`
 	Instructions      string          `json:"instructions,omitzero"`
 	Task              string          `json:"task,omitzero"`
 	Servers           []mcpServer     `json:"mcp_servers,omitzero"`
@@ -138,7 +138,7 @@ type workflowInput struct {
 }
 
 func (c workflowCalls) start(ctx context.Context, r Request[InWorkflow, workflowInput]) (bill, error) {
-	run, err := c.service.Start(ctx, r.Actor, r.Terms, r.Params.Workflow, r.Body.Input)
+	run, err := c.service.Start(ctx, r.Actor, r.Terms, r.Params.Workflow, workflows.StartRequest{Input: r.Body.Input})
 	return c.billAfter(ctx, r.Actor, r.Terms, run.Name, err)
 }
 
@@ -156,7 +156,7 @@ func (c workflowCalls) sendBack(ctx context.Context, r Request[InRun, reviewComm
 
 type loggedToolCall struct {
 	Name      string           `json:"name"`
-	Arguments string           `json:"arguments" doc:"JSON text as the model wrote it, cut at 4,000 bytes"`
+	Arguments string           `json:"arguments" doc:"JSON text as the model wrote it, truncated to 4,000 bytes"`
 	Status    agent.CallStatus `json:"status" enum:"allowed,sent,finished,not_made"`
 	Result    string           `json:"result,omitzero" doc:"The start of the answer, or why there is none"`
 	Failed    bool             `json:"failed"`

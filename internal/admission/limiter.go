@@ -68,9 +68,9 @@ func (l *Limiter) take(party Party, more Size) error {
 	used := l.used.plus(more)
 	switch {
 	case more.Requests > 0 && own.Requests > l.size.Requests-used.Requests:
-		return models.Errorf(models.RateLimited, "You have %d requests open, which is your share of this server. Try again when some have ended.", own.Requests-1)
+		return models.Errorf(models.RateLimited, "You have %d concurrent requests, which is your limit on this server. Try again when some have finished.", own.Requests-1)
 	case more.Bytes > 0 && own.Bytes > l.size.Bytes-used.Bytes:
-		return models.Errorf(models.RateLimited, "With this, your open requests would take %d MiB of memory, which is over your share of this server. Try again when some have ended.", own.Bytes>>20)
+		return models.Errorf(models.RateLimited, "Your concurrent requests would use %d MiB of memory, which exceeds your limit on this server. Try again when some have finished.", own.Bytes>>20)
 	}
 	l.parties[party] = own
 	l.used = used

@@ -86,27 +86,48 @@ func (t *Tenant) alertIfNear(run *models.Run) {
 
 func (t *Tenant) alertIfNearOne(run *models.Run, limit budget.Limit) {
 	if limit.Used > 0 && limit.Used >= limit.Max-limit.Max/5 {
-		t.alertNear(run, limit)
+		t.alertNear(run, limit, "")
 	}
 }
 
-// alertNearNamed alerts on one limit, however little of it is used. A limit of 0 is a ban, which nobody comes near.
+// alertNearNamed alerts on a limit that a call barely fits, however little of the limit is used.
 func (t *Tenant) alertNearNamed(run *models.Run, name string) {
-	if limit, set := budget.Find(t.Limits(run), budget.KindNamed(name)); set && limit.Max > 0 {
-		t.alertNear(run, limit)
+	if limit, found := t.approachableLimit(run, name); found {
+		t.alertNear(run, limit, "A call barely fit within this limit. ")
 	}
 }
 
-func (t *Tenant) alertNear(run *models.Run, limit budget.Limit) {
+// alertNearRefused raises the limit.near alert that precedes every limit.reached. Little or none of
+// the limit may be used, so the message says what was refused and why.
+func (t *Tenant) alertNearRefused(run *models.Run, reason *budget.Reason) {
+	limit, found := t.approachableLimit(run, reason.Limit)
+	if !found {
+		return
+	}
+	subject := "A call"
+	if run == nil {
+		subject = "A new run"
+	}
+	t.alertNear(run, limit, fmt.Sprintf("%s was refused: %s. ", subject, reason.Shortfall()))
+}
+
+// approachableLimit returns the named limit if it is set and above 0. A limit of 0 is a ban, which nobody comes near.
+func (t *Tenant) approachableLimit(run *models.Run, name string) (budget.Limit, bool) {
+	limit, set := budget.Find(t.Limits(run), budget.KindNamed(name))
+	return limit, set && limit.Max > 0
+}
+
+// alertNear reports how much of a limit is used, after an optional sentence that gives the cause.
+func (t *Tenant) alertNear(run *models.Run, limit budget.Limit, cause string) {
 	t.alert(t.limitKey(models.LimitNear, limit, run), run, false, func() string {
-		return fmt.Sprintf("Used so far this %s: %s (%s).", limit.Scope, limit.Measure.OutOf(limit.Used, limit.Max), limit.Name)
+		return fmt.Sprintf("%sUsed so far this %s: %s (%s).", cause, limit.Scope, limit.Measure.OutOf(limit.Used, limit.Max), limit.Name)
 	})
 }
 
 func (t *Tenant) alertReached(run *models.Run, reason *budget.Reason, critical bool) {
 	kind := budget.KindNamed(reason.Limit)
 	if !isSingleCallLimit(run, kind) {
-		t.alertNearNamed(run, reason.Limit)
+		t.alertNearRefused(run, reason)
 	}
 	key := AlertKey{kind: models.LimitReached, limit: reason.Limit}
 	if kind != nil {

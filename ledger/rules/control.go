@@ -53,7 +53,7 @@ func (t *Tenant) Reopen(run *models.Run, actor models.Actor, why string) error {
 func ErrNoRun() error { return models.Errorf(models.NotFound, "There is no such run.") }
 
 func errEnded(run *models.Run) error {
-	return models.Errorf(models.Conflict, "This run has ended (%s), so it can't go on. Start a new one.", run.Status)
+	return models.Errorf(models.Conflict, "This run has ended (%s), so it can't continue. Start a new one.", run.Status)
 }
 
 func hasEnded(run *models.Run) bool {

@@ -41,7 +41,7 @@ func (t *Tenant) checkRefund(run *models.Run, amount budget.Money) error {
 	case left == 0:
 		return models.Invalid("amount_usd", "can't be refunded: the run owed nothing, or is refunded in full. Credit the tenant instead")
 	case amount > left:
-		return models.Invalid("amount_usd", "must be at most %s, which is what the run owed less its refunds", left.Dollars())
+		return models.Invalid("amount_usd", "must be at most %s, which is what the run owed minus its refunds", left.Dollars())
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (t *Tenant) limitLoss(run *models.Run, entry *models.Entry) error {
 	asCharge := budget.Exactly(entry.PossibleLoss).Charge(entry.Detail.Markup)
 	entry.Unconfirmed = max(entry.Unconfirmed, min(asCharge, entry.Detail.Held-entry.Charge))
 	t.alert(AlertKey{kind: models.LossLimitReached, window: int64(day.Start)}, run, true, func() string {
-		return fmt.Sprintf("Calls that were cut, dropped or timed out may have cost %s today that was not charged. "+
+		return fmt.Sprintf("Calls that were cancelled, disconnected or timed out may have cost %s today that was not charged. "+
 			"Further such amounts count against this tenant's caps as unconfirmed, until you release them.", sums.PossibleLoss.Dollars())
 	})
 	return nil

@@ -17,7 +17,7 @@ import (
 // The sizes of a page.
 const (
 	DefaultPageSize = 100
-	LargestPageSize = 1000
+	MaxPageSize     = 1000
 )
 
 // Paging asks for one page of a list. Its zero value is the first page.
@@ -27,7 +27,7 @@ type Paging struct {
 }
 
 // Size is how many items the page may have.
-func (p Paging) Size() int { return min(cmp.Or(max(p.Limit, 0), DefaultPageSize), LargestPageSize) }
+func (p Paging) Size() int { return min(cmp.Or(max(p.Limit, 0), DefaultPageSize), MaxPageSize) }
 
 // Page is part of a list. Next is the cursor of the following page, or empty on the last.
 type Page[T any] struct {
@@ -94,7 +94,9 @@ func (p Paging) AfterName() (string, error) {
 }
 
 // BadCursor is the error for a cursor that no page gave.
-func BadCursor() error { return models.Invalid("cursor", "must be the next of an earlier page") }
+func BadCursor() error {
+	return models.Invalid("cursor", "must be the value of next from an earlier page")
+}
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 

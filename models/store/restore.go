@@ -34,7 +34,7 @@ func Restore(ctx context.Context, backup string, target Config) error {
 	}
 	staging.Secret = cmp.Or(target.Secret, carried)
 	if staging.Secret == "" {
-		return errors.New("this backup was made with FARECAP_SECRET, which it doesn't carry: set that to the same value and restore again")
+		return errors.New("this backup was made with FARECAP_SECRET, which it doesn't contain: set that to the same value and restore again")
 	}
 	if target.Secret != "" {
 		return install(ctx, staging, target)
@@ -75,7 +75,7 @@ func withSecretFile(target Config, secret string, install func() error) error {
 
 func unpack(ctx context.Context, backup, path string) (secret string, err error) {
 	if err = checkSeal(backup); err != nil {
-		return "", fmt.Errorf("%s is not a whole Farecap backup: %w", backup, err)
+		return "", fmt.Errorf("%s is not a complete Farecap backup: %w", backup, err)
 	}
 	if err = createPrivate(path); err == nil {
 		err = vacuumInto(ctx, backup, path)

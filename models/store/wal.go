@@ -17,7 +17,7 @@ const (
 	checkpointPages = 3500
 	// swollenWAL is a size that the log only reaches while readers keep it from being started afresh.
 	swollenWAL = 2 * keptWAL
-	// waitForReaders is shorter than a writer's own patience, as writers wait for that long too.
+	// waitForReaders is shorter than a writer's own busy timeout, as writers wait for that long too.
 	waitForReaders = "PRAGMA busy_timeout = 2000"
 	// restAfterFailure keeps writers from being paused most of the time.
 	restAfterFailure = 10 * time.Second

@@ -130,7 +130,7 @@ func (r *Rig) Entries() (entries []models.Entry) {
 	return entries
 }
 
-// Booked gives each entry as its model, its charge and its flags: "S 0.0063 trimmed".
+// Booked returns each entry as its model, its charge and its flags: "S 0.0063 trimmed".
 func (r *Rig) Booked() (lines []string) {
 	r.t.Helper()
 	for _, entry := range r.Entries() {

@@ -51,7 +51,7 @@ func TestRestoreRefusesWhatWouldGoWrong(t *testing.T) {
 	refuses(t, data, "there is no Farecap database", "backup", file)
 	data.Secret = secret
 	s, _ := start(t, data)
-	wantWords(t, "the output", farecap(t, data, "backup", file), "doesn't carry FARECAP_SECRET")
+	wantWords(t, "the output", farecap(t, data, "backup", file), "doesn't contain FARECAP_SECRET")
 	refuses(t, data, "exists already", "backup", file)
 	whole, err := os.ReadFile(file)
 	testkit.Must(t, err)
@@ -66,7 +66,7 @@ func TestRestoreRefusesWhatWouldGoWrong(t *testing.T) {
 	for _, contents := range [][]byte{nil, []byte("tenant,plan\n"), whole[:len(whole)/2], flipped} {
 		damaged := filepath.Join(t.TempDir(), "damaged")
 		testkit.Must(t, os.WriteFile(damaged, contents, 0o600))
-		refuses(t, target, "is not a whole Farecap backup", "restore", damaged)
+		refuses(t, target, "is not a complete Farecap backup", "restore", damaged)
 	}
 	farecap(t, target, "restore", file)
 	wantAnswered(t, s.call(apptest.Serve(t, target), "r"))

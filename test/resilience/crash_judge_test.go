@@ -54,7 +54,7 @@ func (r *crashRig) judge() {
 	for _, amount := range spent {
 		maximum = max(maximum, amount)
 	}
-	t.Logf("the provider served %d calls in %d runs; %d interrupted, %d corrected; the dearest run cost $%s of $%s",
+	t.Logf("the provider served %d calls in %d runs; %d interrupted, %d corrected; the most expensive run cost $%s of $%s",
 		len(served), len(spent), interrupted, corrected, maximum, runCap)
 	if maximum > runCap {
 		t.Error("a run passed its cap")

@@ -39,7 +39,7 @@ func (t *Transport) roundTrip(tenantID int64, request *http.Request) (*http.Resp
 	if err != nil {
 		return nil, errors.Join(errNoMemory, response.Body.Close())
 	}
-	response.Body = &replyBody{ReadCloser: http.MaxBytesReader(nil, response.Body, largestReply), ticket: ticket}
+	response.Body = &replyBody{ReadCloser: http.MaxBytesReader(nil, response.Body, maxReplyBytes), ticket: ticket}
 	return response, nil
 }
 

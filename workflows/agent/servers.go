@@ -16,7 +16,7 @@ import (
 
 const (
 	connectTimeout = 30 * time.Second
-	largestReply   = 8 << 20
+	maxReplyBytes  = 8 << 20
 )
 
 // Server is an MCP server, reached over streamable HTTP.

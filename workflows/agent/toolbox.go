@@ -47,7 +47,7 @@ func (t *toolbox) list(ctx context.Context) ([]wire.Tool, error) {
 		for server := range t.servers {
 			session, err := t.session(ctx, server)
 			if err != nil {
-				return nil, cannot("The MCP server %s gave no tools: %s.", t.servers[server].Name, t.explain(server, err))
+				return nil, cannot("The tools of the MCP server %s could not be listed: %s.", t.servers[server].Name, t.explain(server, err))
 			}
 			tools = append(tools, session.listed...)
 		}
@@ -96,7 +96,7 @@ func (t *toolbox) check(tools []tool) error {
 		meant := costs.Needs(tool.Own)
 		applied := costs.Needs(tool.Name)
 		if listed && (meant.Risk > applied.Risk || meant.Irreversible > applied.Irreversible) {
-			return cannot("Models know the tool %q as %s. Give it its weight in tool_costs under that name.", tool.Own, tool.Name)
+			return cannot("Models know the tool %q as %s. Set its weight in tool_costs under that name.", tool.Own, tool.Name)
 		}
 	}
 	return nil

@@ -108,7 +108,7 @@ func CheckRedraft(ctx context.Context, run *steps.Run, previous string) error {
 	}
 	minOutput, maxOutput := policy.OutputRange(policy.Routes[Draft], outputLimit(policy, Draft))
 	minOutput = min(minOutput, maxOutput)
-	w.told = w.brief.foremost(roomIn(minOutput))
+	w.told = w.brief.foremost(sizeThatFits(minOutput))
 	minLength := w.prompt()
 	minLength.MaxOutput = minOutput
 	byModel, err := run.Worst(ctx, Draft, minLength)

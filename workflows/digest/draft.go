@@ -12,7 +12,7 @@ import (
 )
 
 // RulesAlone starts the Doubt of a digest that no model wrote.
-const RulesAlone = "Rules alone made this digest. "
+const RulesAlone = "This digest was written without a model. "
 
 // writer is the draft-and-check loop.
 type writer struct {
@@ -80,7 +80,7 @@ func (w *writer) remaining(ctx context.Context) (int, error) {
 	}
 	left, err := w.run.Left(ctx)
 	if minimum, _ := policy.OutputRange(policy.Routes[Draft], 0); !left.Covers(byModel[0]) {
-		return min(whole, roomIn(minimum)), err
+		return min(whole, sizeThatFits(minimum)), err
 	}
 	return whole, err
 }

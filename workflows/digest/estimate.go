@@ -18,7 +18,7 @@ type StepEstimate struct {
 	Each  budget.Money `json:"max_usd_per_call"`
 }
 
-// Estimate gives each paid step's worst case, as if there were no cap and everything had changed.
+// Estimate returns each paid step's worst case, as if there were no cap and everything had changed.
 func Estimate(ctx context.Context, through *gateway.Gateway, terms *models.Terms) ([]StepEstimate, error) {
 	policy := &terms.Policy
 	// A redraft and a critique read the changes and a draft of them.

@@ -92,7 +92,7 @@ func (b *brief) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf("Only %d of %d sources could be read. Nothing is new in what was read.", b.Read, b.Read+len(b.Unread)))
 	}
 	if b.Left > 0 {
-		notes = append(notes, fmt.Sprintf("> This digest had room for %d changes. The other %d are still new next time.", len(b.Changes), b.Left))
+		notes = append(notes, fmt.Sprintf("> This digest could fit only %d changes. The other %d are left for the next run.", len(b.Changes), b.Left))
 	}
 	for _, unread := range b.Unread {
 		notes = append(notes, "> **"+prose.Markdown(unread.Name)+"** could not be read: "+prose.Markdown(unread.Problem)+".")

@@ -86,9 +86,9 @@ func gradedList(changes []change) string {
 }
 
 // draftBudget is how many bytes of changes a draft can retell within its output limit.
-func draftBudget(policy *budget.Policy) int { return roomIn(outputLimit(policy, Draft)) }
+func draftBudget(policy *budget.Policy) int { return sizeThatFits(outputLimit(policy, Draft)) }
 
-func roomIn(tokens int64) int {
+func sizeThatFits(tokens int64) int {
 	const bytesPerToken, maximum = 3, 16 << 10
 	return int(min(tokens, maximum/bytesPerToken)) * bytesPerToken
 }

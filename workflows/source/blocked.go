@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	errBotCheck = errors.New("it answered with a check for bots in place of the page")
+	errBotCheck = errors.New("it returned a bot check instead of the page")
 
 	// interstitial matches what bot checks, and error pages that are sent as 200 OK, say.
 	interstitial = regexp.MustCompile(`(?i)checking (?:your browser|if the site connection)|just a moment\.*$|security checkpoint|` +
@@ -55,7 +55,7 @@ func CheckGenuine(last, fetched []OutlineLine) error {
 	case notice != "":
 		return fmt.Errorf("it showed “%s” in place of the page", prose.Clip(notice, maxQuoted))
 	case lastSize > minShrinkage*len(text):
-		return fmt.Errorf("it showed only “%s” in place of the page (if that is the page now, rename the source to start afresh)",
+		return fmt.Errorf("it showed only “%s” in place of the page (if that is the page now, rename the source to start over)",
 			prose.Clip(prose.Tidy(text), maxQuoted))
 	}
 	return nil

@@ -124,7 +124,7 @@ func TestStandInPages(t *testing.T) {
 		last, fetched string
 		genuine       bool
 	}{
-		"a check for bots":       {prices, "<h1>Checking your browser before accessing globex.example</h1><p>Ray ID: 8f2a", false},
+		"a bot check":            {prices, "<h1>Checking your browser before accessing globex.example</h1><p>Ray ID: 8f2a", false},
 		"at the first reading":   {"", "<h1>globex.example</h1><p>Verifying you are human. This may take a few seconds.", false},
 		"maintenance":            {prices, "<h1>Plans</h1><p>We are down for maintenance, and will be back soon.", false},
 		"in another language":    {prices, "<p>Einen Moment bitte", false},

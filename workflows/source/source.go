@@ -19,8 +19,8 @@ import (
 	"github.com/farecap/farecap/internal/publicnet"
 )
 
-// LargestBody is the most bytes that are read from a source.
-const LargestBody = 8 << 20
+// MaxBodyBytes is the maximum number of bytes that are read from a source.
+const MaxBodyBytes = 8 << 20
 
 const fetchTimeout = 20 * time.Second
 
@@ -69,9 +69,9 @@ func download(ctx context.Context, client *http.Client, url string) (Document, e
 	case response.StatusCode != http.StatusOK:
 		return Document{}, fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, LargestBody+1))
-	if len(body) > LargestBody {
-		err = fmt.Errorf("it is larger than %d MiB", LargestBody>>20)
+	body, err := io.ReadAll(io.LimitReader(response.Body, MaxBodyBytes+1))
+	if len(body) > MaxBodyBytes {
+		err = fmt.Errorf("it is larger than %d MiB", MaxBodyBytes>>20)
 	}
 	return Document{Body: body, ContentType: response.Header.Get("Content-Type")}, err
 }

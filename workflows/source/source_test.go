@@ -96,7 +96,7 @@ func TestFetching(t *testing.T) {
 	mux := http.NewServeMux()
 	for path, body := range map[string]string{
 		"/page": "<p>Hello", "/pdf": "%PDF-1.7 and so on", "/app": "<div id=app></div><script>go()</script>",
-		"/huge": strings.Repeat("a", source.LargestBody+1), "/cut": "<rss><item><title>Hello",
+		"/huge": strings.Repeat("a", source.MaxBodyBytes+1), "/cut": "<rss><item><title>Hello",
 	} {
 		t.Run(path, func(t *testing.T) {
 			mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) })

@@ -76,7 +76,7 @@ func (r *Run) Left(ctx context.Context) (Means, error) {
 	return left, nil
 }
 
-// Reserve takes a call's worst case out of room, if that leaves what must be kept. A call whose reply
+// Reserve takes a call's worst case out of remaining, if that leaves what must be kept. A call whose reply
 // is saved needs none.
 func (r *Run) Reserve(ctx context.Context, call Call, remaining *Means, keep Means) (fits bool, err error) {
 	if _, found, err := Saved[Reply](ctx, r, call.Step); found || err != nil {

@@ -86,7 +86,7 @@ func TestAdminControlsSpending(t *testing.T) {
 
 	tab.Follow("Acme Freight")
 	tab.Click("Top up")
-	tab.Fill("Add to the month’s cap", "100")
+	tab.Fill("Add to the monthly cap", "100")
 	tab.Follow("Top up")
 	tab.Sees("of $600")
 	tab.Click("Give credit")
@@ -146,7 +146,7 @@ func join(s *site, admin, member *browser.Tab, tenant string) {
 	admin.Visit(s.URL + "/tenants/" + tenant + "/team")
 	admin.Click("Invite")
 	admin.Fill("Email", "dispatch@example.com")
-	admin.Follow("Make invitation")
+	admin.Follow("Create invitation")
 	member.Visit(admin.Text(".secret pre"))
 	member.Fill("Password", password)
 	member.Follow("Continue")

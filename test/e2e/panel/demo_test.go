@@ -31,7 +31,7 @@ func TestEveryFullPage(t *testing.T) {
 
 	member.Visit(demo.URL + links[1])
 	member.Follow("Review digest")
-	member.Sees("Rules alone made this digest")
+	member.Sees("This digest was written without a model")
 	member.Check()
 	member.Follow("Approve")
 	member.Check()

@@ -41,5 +41,5 @@ func TestWhatIfDoesNotAnswerForACapAboveTheCeiling(t *testing.T) {
 	s := newSite(t).withAcme()
 	s.call("acme", "first", "demo-small")
 	answer := s.visitor("acme", false).send(http.MethodPost, budgetsPath+"/what-if", url.Values{"max_usd_per_run": {"9"}}, "HX-Request", "true")
-	contains(t, "the preview", s.parse(answer).Text(), "“Cap per run” is over the plan's ceiling of $0.50.")
+	contains(t, "the preview", s.parse(answer).Text(), "“Cap per run” is over the plan's maximum of $0.50.")
 }

@@ -76,7 +76,7 @@ func TestTheWholeJob(t *testing.T) {
 
 	member.Follow("Statements")
 	member.Follow("By user, run and call")
-	member.Sees("Users Dearest first. User Entries Charge Owed dispatch@example.com")
+	member.Sees("Users Most expensive first. User Entries Charge Owed dispatch@example.com")
 
 	admin.Follow("Billing")
 	admin.Follow("Sync now")

@@ -69,7 +69,7 @@ func TestAdminPricesANewModelAndApprovesTheFeed(t *testing.T) {
 	tab := s.enter(browser.Start(t).Tab(), "")
 	contains(t, "what needs attention", tab.Text("#attention"), "Calls to gpt-6.3-astra are refused")
 	tab.Check()
-	testkit.Equal(t, "the suggestion", tab.Value("Price it like…"), "gpt-6.2-astra")
+	testkit.Equal(t, "the suggestion", tab.Value("Copy a price…"), "gpt-6.2-astra")
 	tab.Follow("Set price")
 	testkit.Equal(t, "afterwards", chat(key, "gpt-6.3-astra").Status, http.StatusOK)
 

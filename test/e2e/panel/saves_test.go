@@ -44,10 +44,10 @@ func TestARefusedFormListsEveryProblemByItsLabel(t *testing.T) {
 	}{
 		"a tool with no name":  {budgetsPath, []string{"irreversible.new_tool.weight", "on"}, []string{"New tool’s name must name the tool that the row is for."}},
 		"a route with no task": {budgetsPath, []string{"new_route.max_output_tokens", "50"}, []string{"New route’s task must name the task that the route is for."}},
-		"a route twice":        {budgetsPath, []string{"new_route", "agent", "new_route.models", "demo-small"}, []string{"New route’s task has a route already: change that one."}},
+		"a route twice":        {budgetsPath, []string{"new_route", "agent", "new_route.models", "demo-small"}, []string{"New route’s task already has a route: edit that one."}},
 		"budgets": {budgetsPath, []string{"max_usd_per_run", "abc", "max_usd_per_day", "26", "max_usd_per_month", "501", "max_iterations", "0", "tool_costs.refund", "1"}, []string{
-			"Cap per run must be a number such as 0.05.", "Cap per day is over the plan's ceiling of $25.", "Cap per month is over the plan's ceiling of $500.",
-			"Drafts per digest must be from 1 to 20.", "refund, weight is lighter than the plan's weight of 10.",
+			"Cap per run must be a number such as 0.05.", "Cap per day is over the plan's maximum of $25.", "Cap per month is over the plan's maximum of $500.",
+			"Drafts per digest must be from 1 to 20.", "refund, weight is lower than the plan's weight of 10.",
 		}},
 		"a plan": {"/plans/team", []string{"monthly_fee_usd", "x", "max_iterations", "21", "max_output_tokens", "0"}, []string{
 			"Monthly fee must be a number such as 0.05.", "Drafts per digest must be from 1 to 20.", "Max output tokens must be from 1 to ",
@@ -56,7 +56,7 @@ func TestARefusedFormListsEveryProblemByItsLabel(t *testing.T) {
 		"a field that is hidden":  {"/workflows/new/digest", []string{"name", "d", "repeat", "never"}, []string{"Cron expression ", "Sources must list from 1 to 50 sources."}},
 		"two sources":             {"/workflows/new/digest", []string{"name", "d", "sources[0].name", "a", "sources[1].url", "ftp://x"}, []string{"Source 1 address ", "Source 2 address "}},
 		"a webhook":               {"/alerts/webhooks", []string{"url", "ftp://x"}, []string{"Name must not be empty.", "Address "}},
-		"another field mentioned": {"/tenants/acme/top-up", nil, []string{"Add to the month’s cap must be above 0, unless “Add to each day’s cap” is"}},
+		"another field mentioned": {"/tenants/acme/top-up", nil, []string{"Add to the monthly cap must be above 0, unless “Add to the daily cap” is"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			page := admin.send(http.MethodGet, strings.TrimSuffix(c.path, "/top-up"), nil)
@@ -86,7 +86,7 @@ func TestATokenSurvivesARefusedForm(t *testing.T) {
 	testkit.Equal(t, "it has a token", hasToken(), true)
 
 	moved := s.form(member, edit).with("mcp_servers[0].url", "http://127.0.0.1:1/moved")
-	contains(t, "a new address alone", s.problems(member.submit(moved))[1], "Server 1 token must be typed again")
+	contains(t, "a new address alone", s.problems(member.submit(moved))[1], "Server 1 token must be entered again")
 	s.save(member, moved.with("mcp_servers[0].remove_token", "on"))
 	testkit.Equal(t, "it has a token once that is removed", hasToken(), false)
 
@@ -142,18 +142,18 @@ func TestReloadingRepeatsNothing(t *testing.T) {
 	tab.Visit(s.URL + "/tenants/acme/team")
 	tab.Click("Invite")
 	tab.Fill("Email", "new@example.com")
-	tab.Follow("Make invitation")
+	tab.Follow("Create invitation")
 	link := tab.Text(".secret pre")
 	tab.Reload()
 	testkit.Equal(t, "the link after a reload", s.As("").Do(http.MethodGet, strings.TrimPrefix(link, s.URL), "").Status, http.StatusOK)
 	testkit.Equal(t, "shown again", tab.Text(".secret pre"), "")
 
 	tab.Visit(s.URL + "/keys")
-	tab.Click("Make a key")
+	tab.Click("Create a key")
 	tab.Choose("Kind", "tenant")
 	tab.Fill("Tenant", "acme")
 	tab.Choose("Kind", "service") // Which hides the tenant.
-	tab.Follow("Make key")
+	tab.Follow("Create key")
 	contains(t, "the key", tab.Text(".secret pre"), "fc_service_")
 	tab.Reload()
 	testkit.Equal(t, "keys", s.get("/keys").Get("items.#").Int(), 1)
