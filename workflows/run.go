@@ -130,7 +130,7 @@ func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workf
 	}
 	opened, err := s.config.Ledger.Open(ctx, ref, func(tx *gorm.DB, opened models.Run) error {
 		// A concurrent copy of the request may have started the run since the caller looked for it.
-		if _, err := findRun(tx, run.TenantID, name); !models.Is(err, models.NotFound) {
+		if _, err := store.First[Run](tx.Where("id = ?", opened.ID), "workflow run"); !models.Is(err, models.NotFound) {
 			return err
 		}
 		row := run

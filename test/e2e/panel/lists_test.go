@@ -28,7 +28,7 @@ func TestTenantsRankByUseAndByCap(t *testing.T) {
 			testkit.Equal(t, "by "+sort, order, want)
 		})
 	}
-	contains(t, "adding one twice", admin.send(http.MethodPost, "/tenants", url.Values{"id": {"a"}}).Body, "This is another tenant")
+	contains(t, "adding one twice", admin.send(http.MethodPost, "/tenants", url.Values{"id": {"a"}}).Body, "This is already used by another tenant")
 	contains(t, "an unknown tenant in the audit log's filter", admin.send(http.MethodGet, "/settings/audit?tenant=z", nil).Body, "must be the id or the name of a tenant")
 }
 
