@@ -68,7 +68,7 @@ func (v *visit) attempt(ctx context.Context, batch *Batch) error {
 	return v.stripe.sendEvent(ctx, batch)
 }
 
-// pickStamp returns a batch the latest unused minute that lies wholly in the open period, so that a
+// pickStamp gives a batch the latest unused minute that lies wholly in the open period, so that a
 // one-minute summary can later say whether it arrived. Second 30 is in that minute whether or not
 // Stripe counts a summary's end. A period too young to have a free minute shares the current one.
 func (v *visit) pickStamp(ctx context.Context) (models.Time, error) {

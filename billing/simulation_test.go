@@ -168,7 +168,7 @@ func (s *simulation) fault(r fakestripe.Request) fakestripe.Fault {
 
 var errCrashed = errors.New("the process has died")
 
-// mortalService returns billing a connection of its own. Once the fuse has burnt, nothing that it does takes effect.
+// mortalService gives billing a connection of its own. Once the fuse has burnt, nothing that it does takes effect.
 func (s *simulation) mortalService() {
 	own := testkit.Open(s.t, s.database)
 	step := func(db *gorm.DB) {

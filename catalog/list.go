@@ -67,7 +67,7 @@ type Description struct {
 	Version   int64     `json:"version"`
 }
 
-// Describe returns an admin one model, under any of its names.
+// Describe gives an admin one model, under any of its names.
 func (c *Catalog) Describe(ctx context.Context, actor models.Actor, name string) (Description, error) {
 	view, err := c.adminView(ctx, actor)
 	if err != nil {
@@ -105,7 +105,7 @@ func (v *view) describe(name string) Description {
 	return described
 }
 
-// Search returns an admin a page of the models whose name contains some text. Their own are
+// Search gives an admin a page of the models whose name contains some text. Their own are
 // included even when they can't be called.
 func (c *Catalog) Search(ctx context.Context, actor models.Actor, text string, paging store.Paging) (store.Page[Description], error) {
 	view, err := c.adminView(ctx, actor)

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// maxOutputs returns models' longest answers, which the catalogue lacks. The first prefix of a catalogue id
+// maxOutputs has models' longest answers, which the catalogue lacks. The first prefix of a catalogue id
 // that matches wins. Each names a generation, so that a later one is unknown rather than guessed at.
 var maxOutputs = []struct {
 	prefix string

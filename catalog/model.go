@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/models"
 )
 
 // Source says where a model's price comes from.
@@ -88,20 +87,4 @@ func (m *Model) listedPriceAt(now time.Time, serviceTier string) (budget.Price, 
 		price = price.Scaled(11, 10)
 	}
 	return price, known
-}
-
-// perMillion is a rate of one dollar per million tokens.
-const perMillion budget.Rate = 1_000_000
-
-var offlineModels = map[string]*Model{
-	models.DemoSmall: offlineModel(models.DemoSmall, perMillion*8/10, 4*perMillion),
-	models.DemoLarge: offlineModel(models.DemoLarge, 3*perMillion, 15*perMillion),
-}
-
-func offlineModel(name string, input, output budget.Rate) *Model {
-	return &Model{
-		Name: name, Upstream: name, Source: Demo, ContextWindow: 200_000, MaxOutput: 8192,
-		Provider: Provider{Name: string(Offline), Protocol: Offline, LimitField: MaxCompletionTokens},
-		own:      OwnPrice{OwnRates: OwnRates{Input: &input, Output: &output}},
-	}
 }

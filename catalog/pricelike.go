@@ -9,7 +9,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// copyModel returns settings the present price of another model, and its provider and sizes where they name none.
+// copyModel gives settings the present price of another model, and its provider and sizes where they name none.
 func (c *Catalog) copyModel(tx *gorm.DB, name string, settings *Settings) error {
 	view, err := c.viewIn(tx)
 	if err != nil {

@@ -194,7 +194,7 @@ func (c *Catalog) Providers(ctx context.Context, actor models.Actor) ([]Provider
 	return providers, nil
 }
 
-// Provider returns an admin one provider, without its key.
+// Provider gives an admin one provider, without its key.
 func (c *Catalog) Provider(ctx context.Context, actor models.Actor, name string) (Provider, error) {
 	providers, err := c.Providers(ctx, actor)
 	if err != nil {

@@ -25,6 +25,9 @@ var (
 
 // Traits returns how the provider's API differs from others. The result is shared and never nil.
 func (p *Provider) Traits() *Traits {
+	if p.Protocol == Offline {
+		return offlineTraits
+	}
 	traits := traitsOf(p.Vendor)
 	if traits == unknownVendor && p.Vendor != "" {
 		return plainVendor

@@ -42,6 +42,12 @@ type Traits struct {
 	AccountTier bool
 	// BillsWholeReply says that closing a stream does not stop the vendor from billing the rest of it.
 	BillsWholeReply bool
+	// SpeaksEveryDialogue says that it serves and counts Chat, Responses and Messages alike, and no other endpoint.
+	SpeaksEveryDialogue bool
+	// NoRegionalPrice says that a call costs the same wherever it asks to be served.
+	NoRegionalPrice bool
+	// ReadsTask says that it is told the call's task, and that its answer depends on that.
+	ReadsTask bool
 
 	accountErrors []accountError
 }

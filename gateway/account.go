@@ -16,13 +16,13 @@ const maxQuoteLength = 300
 
 // accountFailure returns nil unless a provider's error is about the admin's key, balance or quota. Then it alerts
 // the admin, who alone may read the provider's words, and returns the error for the caller.
-func (c *call) accountFailure(ctx context.Context, model *catalog.Model, status int, body []byte) error {
+func (g *Gateway) accountFailure(ctx context.Context, model *catalog.Model, status int, body []byte) error {
 	provider := &model.Provider
 	if !provider.IsAccountError(status, wire.ErrorObject(body)) {
 		return nil
 	}
 	said := quoteError(status, body, provider)
-	c.alertAbout(context.WithoutCancel(ctx), provider.Name+" account",
+	g.alertAbout(context.WithoutCancel(ctx), provider.Name+" account",
 		fmt.Sprintf("The provider %s refuses your account, so calls to %s fail. It says: %s", provider.Name, model.Name, said))
 	fault := models.Note{Kind: models.NoteAccountError, Subject: model.Name}.AsError(models.ProviderUnreachable, "")
 	fault.Cause = fmt.Errorf("%w: %s", errRefused, said)

@@ -2,8 +2,7 @@ package gateway
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
+	"context"
 	"strings"
 
 	"github.com/farecap/farecap/budget"
@@ -25,22 +24,79 @@ const (
 // longContext is the window that Anthropic's context-1m beta opens.
 const longContext = 1_000_000
 
-// bound works out a candidate's option: its most expensive price, and the most that it can use.
-func (c *call) bound(next *candidate) error {
+// candidate is a model that could serve a call.
+type candidate struct {
+	model  *catalog.Model
+	input  *input
+	option budget.Option
+	// price is for the tier that was asked for. tokens bounds the input, and counted is its size if known.
+	price           budget.Price
+	tokens, counted int64
+	// wouldRefuse is why an enforcing plan would have refused the call, whatever its limits.
+	wouldRefuse *models.Note
+}
+
+// bound returns the route's models that could serve the call, each with the most that it could cost.
+// If there is none, the error is the first model's refusal.
+func (g *Gateway) bound(ctx context.Context, c *call, route []routed) ([]candidate, error) {
+	var candidates []candidate
+	var known inputs
+	var firstRefusal error
+	for _, step := range route {
+		next, err := g.candidateFor(ctx, c, step, &known, len(candidates) == 0)
+		switch {
+		case err == nil:
+			candidates = append(candidates, next)
+		case models.Is(err, models.Internal):
+			return nil, err
+		case firstRefusal == nil:
+			firstRefusal = err
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, firstRefusal
+	}
+	c.rankIfObserving(candidates)
+	return candidates, nil
+}
+
+func (g *Gateway) candidateFor(ctx context.Context, c *call, step routed, known *inputs, isFirst bool) (next candidate, err error) {
+	next.model = step.model
+	if step.refusal != nil {
+		next.wouldRefuse = c.overlook(step.refusal, isFirst)
+		if next.wouldRefuse == nil {
+			return next, step.refusal
+		}
+	}
+	next.input, err = g.inputFor(ctx, c, step.model, known)
+	if err != nil {
+		return next, err
+	}
+	if refusal := c.setOption(&next); refusal != nil {
+		next.wouldRefuse = c.overlook(refusal, isFirst)
+		if next.wouldRefuse == nil {
+			return next, refusal
+		}
+	}
+	return next, nil
+}
+
+// setOption works out a candidate's option: its most expensive price, and the most that it can use.
+func (c *call) setOption(next *candidate) error {
 	model := next.model
 	in := next.input
 	price, priceUnknown := c.priceFor(next)
 	tokens, sizeUnknown := c.inputBound(next)
-	minimum, maximum := c.terms.Policy.OutputRange(c.route, model.MaxOutputToSend(!in.NoLimit))
+	minOutput, maxOutput := c.terms.Policy.OutputRange(c.routing.Route, model.MaxOutputToSend(!in.NoLimit))
 	next.tokens = tokens
 	next.option = budget.Option{
 		Model: model.Name, Price: price, Bound: in.Bound(tokens),
-		Output: in.Output, NoLimit: in.NoLimit, MinOutput: max(minimum, in.MinOutput), MaxOutput: maximum,
+		Output: in.Output, NoLimit: in.NoLimit, MinOutput: max(minOutput, in.MinOutput), MaxOutput: maxOutput,
 		Countable: in.Countable(), UnlimitedOutput: c.unlimitedOutput(next),
 	}
-	if maximum > 0 && maximum < in.MinOutput && (in.NoLimit || maximum < in.Output) && !c.terms.Plan.ObserveOnly {
-		return models.Errorf(models.InvalidRequest, "This request needs an output limit of %d tokens at least, and max_output_tokens allows %d. "+
-			"Raise that, or switch thinking off.", in.MinOutput, maximum)
+	if maxOutput > 0 && maxOutput < in.MinOutput && (in.NoLimit || maxOutput < in.Output) && !c.observing() {
+		return models.Errorf(models.InvalidRequest, "This request needs an output limit of at least %d tokens, and max_output_tokens allows %d. "+
+			"Raise that, or switch thinking off.", in.MinOutput, maxOutput)
 	}
 	why := cmp.Or(in.Unbounded, unboundedModel(model, in), priceUnknown, sizeUnknown)
 	if why == "" {
@@ -51,74 +107,25 @@ func (c *call) bound(next *candidate) error {
 		return nil
 	}
 	unbounded := models.Note{Kind: models.NoteUnbounded, Subject: why}
-	return c.refuseUnlessObserving(len(c.candidates) > 0, unbounded.AsError(models.UnboundedRequest, "Leave that out, or ask an admin to set the plan's unbounded_call_usd."))
+	return unbounded.AsError(models.UnboundedRequest, "Leave that out, or ask an admin to set the plan's unbounded_call_usd.")
 }
 
 // unlimitedOutput returns the most that the provider writes when it is sent no limit, or 0 if it must be sent one.
 func (c *call) unlimitedOutput(next *candidate) int64 {
-	if c.route.MaxOutputTokens != nil || c.terms.Policy.MaxOutputTokens != nil || next.input.Protocol == wire.Messages {
+	if c.routing.Route.MaxOutputTokens != nil || c.terms.Policy.MaxOutputTokens != nil || next.input.Protocol == wire.Messages {
 		return 0
 	}
 	return next.model.UnlimitedOutput()
-}
-
-// standardSearchFee is what both vendors list for a web search. It applies to a model whose price names none.
-const standardSearchFee = budget.Cent
-
-// premiumTiers cost more than the standard one, so a request for one needs its price.
-var premiumTiers = []string{"priority", "scale", "fast", "ultrafast"}
-
-// priceFor sets the candidate's price, and gives the most expensive that the call can meet.
-func (c *call) priceFor(next *candidate) (costliest budget.Price, unknown string) {
-	model := next.model
-	in := next.input
-	costliest, priced := model.PriceAt(c.now, "")
-	next.price = costliest
-	if !priced {
-		return costliest, model.Name + " has no price at present"
-	}
-	if in.Tier != "" {
-		if price, known := model.PriceAt(c.now, in.Tier); known {
-			next.price = price
-		} else if slices.Contains(premiumTiers, strings.ToLower(in.Tier)) {
-			unknown = fmt.Sprintf("%s has no listed price for %q service", model.Name, in.Tier)
-		}
-	}
-	// A cheaper tier can fall back to the standard one.
-	if next.price.Input > costliest.Input || next.price.Output > costliest.Output {
-		costliest = next.price
-	}
-	if in.Searches() {
-		next.price.WebSearch = cmp.Or(next.price.WebSearch, standardSearchFee)
-		costliest.WebSearch = cmp.Or(costliest.WebSearch, standardSearchFee)
-	}
-	if in.Regional && model.Provider.Protocol != catalog.Offline {
-		costliest = regional(costliest)
-	}
-	return costliest, unknown
-}
-
-// regional adds what Anthropic charges to keep a call in the US.
-func regional(price budget.Price) budget.Price { return price.Scaled(11, 10) }
-
-// pinsTier reports whether a request must name the standard tier, as the account's own may be more expensive.
-func (c *call) pinsTier(next *candidate) bool {
-	model := next.model
-	if next.input.Tier != "" || model.Provider.Protocol != catalog.OpenAI || model.Source == catalog.Custom {
-		return false
-	}
-	_, hasPremiumTier := model.PriceAt(c.now, "priority")
-	return hasPremiumTier && model.Provider.Traits().AccountTier
 }
 
 func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
 	model := next.model
 	in := next.input
 	hidden := int64(longHiddenPrompt)
-	if model.Provider.Traits().ShortHiddenPrompt || model.Provider.Protocol == catalog.Offline || in.Protocol == wire.Embeddings {
+	if model.Provider.Traits().ShortHiddenPrompt || in.Protocol == wire.Embeddings {
 		hidden = shortHiddenPrompt
 	}
-	tokens = in.Input() + imageTokens(model, in, everyImage) + hidden + in.recalled + c.additions(in, 0)
+	tokens = in.Input() + imageTokens(model, in, everyImage) + hidden + in.recalled + c.addedTokens(in, 0)
 	if !in.Opaque && !in.unrecorded {
 		return tokens, ""
 	}
@@ -131,8 +138,8 @@ func (c *call) inputBound(next *candidate) (tokens int64, unknown string) {
 	return max(tokens, model.ContextWindow), ""
 }
 
-// additions bounds what the gateway adds to a request, beyond that many messages.
-func (c *call) additions(in *input, beyond int) int64 {
+// addedTokens bounds what the gateway adds to a request, beyond that many messages.
+func (c *call) addedTokens(in *input, beyond int) int64 {
 	tokens := int64(len(in.withheld)) * withheldTokens
 	for _, line := range in.lines {
 		if line.After > beyond {

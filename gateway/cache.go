@@ -12,7 +12,6 @@ import (
 	"gorm.io/gorm/clause"
 
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -54,16 +53,16 @@ type cache struct {
 	flights map[string]chan struct{}
 }
 
-// keyForCache returns the key of the route's first model, or nothing if the call is not for the cache.
-func (c *call) keyForCache() string {
-	model := c.candidates[0].model
-	in := c.candidates[0].input
-	if c.route.CacheTTLSeconds <= 0 || in.OffersTools || in.Conversation || in.Unbounded != "" || c.terms.Plan.ObserveOnly && c.job == nil {
+// cacheKey returns the key of the route's first model, or nothing if the call is not for the cache.
+func (c *call) cacheKey(first *candidate) string {
+	model := first.model
+	in := first.input
+	if c.routing.Route.CacheTTLSeconds <= 0 || in.OffersTools || in.Conversation || in.Unbounded != "" || c.observing() {
 		return ""
 	}
 	where := []string{model.Name, model.Provider.Name, model.Upstream, in.Protocol.Endpoint().Name}
-	if model.Provider.Protocol == catalog.Offline {
-		where = append(where, c.task) // Its rules depend on the task.
+	if model.Provider.Traits().ReadsTask {
+		where = append(where, c.task)
 	}
 	if c.caller != nil {
 		for _, name := range forwardedHeaders {
@@ -75,12 +74,12 @@ func (c *call) keyForCache() string {
 }
 
 // fromCache returns a hit, or else a function to call when this call's own answer has been stored.
-func (c *call) fromCache(ctx context.Context) (hit *result, release func(), err error) {
-	if hit, err = c.lookUp(ctx); hit != nil || err != nil {
+func (g *Gateway) fromCache(ctx context.Context, c *call, first *candidate, key string) (hit *result, release func(), err error) {
+	if hit, err = g.lookUp(ctx, c, first, key); hit != nil || err != nil {
 		return hit, nil, err
 	}
 	for range maxFlightsAwaited {
-		inFlight, release := c.cache.join(c.cacheKey)
+		inFlight, release := g.cache.join(key)
 		if inFlight != nil {
 			select {
 			case <-inFlight:
@@ -88,8 +87,8 @@ func (c *call) fromCache(ctx context.Context) (hit *result, release func(), err 
 				return nil, nil, ctx.Err()
 			}
 		}
-		// Even the first looks again, as another may have landed since its miss.
-		if hit, err = c.lookUp(ctx); hit != nil || err != nil {
+		// Even the first looks again, as another may have stored an answer since its miss.
+		if hit, err = g.lookUp(ctx, c, first, key); hit != nil || err != nil {
 			release()
 			return hit, nil, err
 		}
@@ -100,7 +99,7 @@ func (c *call) fromCache(ctx context.Context) (hit *result, release func(), err 
 	return nil, func() {}, nil
 }
 
-// join returns the flight that is out for a key, or else starts one.
+// join returns the call that is in flight for a key, or else makes this one that call.
 func (c *cache) join(key string) (inFlight <-chan struct{}, release func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -119,22 +118,21 @@ func (c *cache) join(key string) (inFlight <-chan struct{}, release func()) {
 
 func (c *call) cacheTime() time.Duration {
 	const century = 100 * 365 * 24 * 60 * 60
-	return time.Duration(min(c.route.CacheTTLSeconds, century)) * time.Second
+	return time.Duration(min(c.routing.Route.CacheTTLSeconds, century)) * time.Second
 }
 
-func (c *call) lookUp(ctx context.Context) (*result, error) {
+func (g *Gateway) lookUp(ctx context.Context, c *call, first *candidate, key string) (*result, error) {
 	var found []cachedAnswer
-	now := c.config.Store.Clock.Now()
+	now := g.config.Store.Clock.Now()
 	const query = "SELECT streamed, output_limit, cost, body FROM cached_answers WHERE digest = ? AND tenant_id = ? AND expires > ? AND stored_at > ?"
-	err := c.config.Store.Read.WithContext(ctx).Raw(query, c.cacheKey, c.run.TenantID, now, now.Add(-c.cacheTime())).Scan(&found).Error
+	err := g.config.Store.Read.WithContext(ctx).Raw(query, key, c.run.TenantID, now, now.Add(-c.cacheTime())).Scan(&found).Error
 	if len(found) == 0 {
 		return nil, err
 	}
-	return c.bookHit(ctx, &found[0])
+	return g.bookHit(ctx, c, first, &found[0])
 }
 
-func (c *call) bookHit(ctx context.Context, answer *cachedAnswer) (*result, error) {
-	first := &c.candidates[0]
+func (g *Gateway) bookHit(ctx context.Context, c *call, first *candidate, answer *cachedAnswer) (*result, error) {
 	hit := &result{
 		model: first.model.Name, flags: models.Cached, output: answer.OutputLimit,
 		status: http.StatusOK, body: answer.Body, streamed: answer.Streamed,
@@ -149,28 +147,28 @@ func (c *call) bookHit(ctx context.Context, answer *cachedAnswer) (*result, erro
 		save = func(tx *gorm.DB) error { return c.save(tx, hit) }
 	}
 	var err error
-	hit.receipt, err = c.config.Ledger.CacheHit(ctx, booking, save)
+	hit.receipt, err = g.config.Ledger.CacheHit(ctx, booking, save)
 	if err != nil {
 		return nil, err
 	}
 	return hit, hit.receipt.InTxErr
 }
 
-// answerToCache keeps only a whole, successful answer from the route's first model, which we did not cut short.
-func (a *attempt) answerToCache(outcome *ledger.Outcome) *cachedAnswer {
-	reply := a.reply
+// toKeep keeps only a whole, successful answer from the route's first model, which we did not cut short.
+func (c *cache) toKeep(a *attempt, got *response, outcome *ledger.Outcome) *cachedAnswer {
+	reply := got.reply
 	in := a.candidate.input
-	if a.cacheKey == "" || a.candidate != &a.candidates[0] || a.err != nil || a.failed || outcome.Estimated || !reply.Finished || reply.Halted || reply.CallsTools() {
+	if a.cacheKey == "" || !got.answered() || outcome.Estimated || !reply.Ending.Finished || reply.Ending.Halted || reply.CallsTools() {
 		return nil
 	}
-	size := len(a.kept) + len(a.body)
-	if size > maxCachedBytes || a.streamed != in.Stream || reply.Cut && (in.NoLimit || a.output < in.Output) {
+	size := len(got.kept) + len(got.body)
+	if size > maxCachedBytes || got.streamed != in.Stream || reply.Ending.Cut && (in.NoLimit || a.grant.Output < in.Output) {
 		return nil
 	}
-	now := a.config.Store.Clock.Now()
+	now := c.store.Clock.Now()
 	return &cachedAnswer{
-		Digest: a.cacheKey, TenantID: a.run.TenantID, StoredAt: now, Expires: now.Add(a.cacheTime()), Size: int64(size) + rowSize,
-		Streamed: a.streamed, OutputLimit: a.output, Cost: cachedCost{outcome.Passes, outcome.Reported}, Body: append(a.kept, a.body...),
+		Digest: a.cacheKey, TenantID: a.call.run.TenantID, StoredAt: now, Expires: now.Add(a.call.cacheTime()), Size: int64(size) + rowSize,
+		Streamed: got.streamed, OutputLimit: a.grant.Output, Cost: cachedCost{outcome.Passes, outcome.Reported}, Body: append(got.kept, got.body...),
 	}
 }
 

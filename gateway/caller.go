@@ -23,7 +23,7 @@ type caller struct {
 	w        http.ResponseWriter
 	request  *http.Request
 	protocol wire.Protocol
-	timeouts time.Duration
+	timeout  time.Duration
 	// begun says that a stream has started, so that an error must go into it.
 	begun   bool
 	flushed time.Time
@@ -40,7 +40,7 @@ func (c *caller) describe(r *result) {
 		}
 	}
 	header["Farecap-Model"] = []string{r.model}
-	header["Farecap-Decision"] = []string{string(r.decision())}
+	header["Farecap-Decision"] = []string{string(r.disposition())}
 	header["Farecap-Output-Limit"] = []string{strconv.FormatInt(r.output, 10)}
 	if r.waitedMS > 0 {
 		header["Farecap-Waited-Ms"] = []string{strconv.FormatInt(r.waitedMS, 10)}
@@ -77,7 +77,7 @@ func (c *caller) begin(r *result) {
 
 func (c *caller) write(part []byte) {
 	c.flushed = time.Now()
-	_ = http.NewResponseController(c.w).SetWriteDeadline(c.flushed.Add(c.timeouts))
+	_ = http.NewResponseController(c.w).SetWriteDeadline(c.flushed.Add(c.timeout))
 	_, _ = c.w.Write(part) // A caller that has left ends its request's context.
 }
 
@@ -136,7 +136,7 @@ func (c *caller) family() wire.Family {
 	return wire.OpenAI
 }
 
-// forCaller returns an error one of the gateway's own codes. Apart from the provider, all that the
+// forCaller gives an error one of the gateway's own codes. Apart from the provider, all that the
 // gateway depends on is the database.
 func forCaller(err error) *models.Error {
 	fault := models.AsError(err)

@@ -52,15 +52,15 @@ func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
 	}
 	c := g.callFor(terms, &job)
 	defer c.release()
-	answered, err := c.do(ctx)
-	g.observe("workflow", answered, err)
+	answered, err := g.serve(ctx, c)
+	g.report("workflow", answered, err)
 	if err == nil && answered.failed {
 		err = answered.failure()
 	}
 	if err == nil {
 		return answered.answer(), nil
 	}
-	if fault := models.AsError(err); fault.Code == models.ProviderUnreachable && c.spent {
+	if fault := models.AsError(err); fault.Code == models.ProviderUnreachable && answered != nil && answered.spent {
 		fault.Cause = errors.Join(fault.Cause, errSpent)
 	}
 	return Answer{}, err
@@ -91,10 +91,15 @@ func Retryable(err error) bool {
 // Worst is the hold that a prompt would ask for on the first usable model of its task's route.
 func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, prompt wire.Prompt) (budget.Amounts, error) {
 	c := g.callFor(terms, &Job{Run: ledger.RunRef{TenantID: terms.Tenant.ID}, Task: task, Prompt: prompt})
-	if err := c.prepare(ctx); err != nil {
+	route, err := g.route(ctx, c)
+	if err != nil {
 		return budget.Amounts{}, err
 	}
-	option := c.candidates[0].option
+	candidates, err := g.bound(ctx, c, route)
+	if err != nil {
+		return budget.Amounts{}, err
+	}
+	option := candidates[0].option
 	option.Countable = false
 	if !option.NoLimit && option.MaxOutput > 0 {
 		option.Output = min(option.Output, option.MaxOutput)
@@ -106,8 +111,7 @@ func (g *Gateway) Worst(ctx context.Context, terms *models.Terms, task string, p
 }
 
 func (g *Gateway) callFor(terms *models.Terms, job *Job) *call {
-	return &call{
-		Gateway: g, terms: terms, run: job.Run, task: job.Task, job: job,
-		asked: models.Asked{Output: job.Prompt.MaxOutput, NoLimit: job.Prompt.MaxOutput == 0},
-	}
+	c := g.newCall(terms, job.Run, job.Task, models.Asked{Output: job.Prompt.MaxOutput, NoLimit: job.Prompt.MaxOutput == 0})
+	c.job = job
+	return c
 }

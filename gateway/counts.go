@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/farecap/farecap/catalog"
@@ -20,13 +21,13 @@ const (
 
 // tighten returns a closer bound on a candidate's input than its bytes give. The previous turn's count
 // costs nothing, so it comes first. The counting endpoint is asked if there is none, or if that was not enough.
-func (c *call) tighten(ctx context.Context, next *candidate) ledger.InputCount {
-	previous := c.previousTurn(next)
+func (g *Gateway) tighten(ctx context.Context, c *call, next *candidate) ledger.InputCount {
+	previous := g.turns.previous(c, next)
 	count := ledger.InputCount{CachedPrefix: previous.cachedPrefix}
 	if previous.inputBound > 0 && previous.inputBound < next.tokens {
 		next.tokens = previous.inputBound
 		count.Exact = previous.inputTokens
-	} else if counted, uncounted, ok := c.askProvider(ctx, next); ok {
+	} else if counted, uncounted, ok := g.askProvider(ctx, c, next); ok {
 		next.counted = counted
 		uncounted += imageTokens(next.model, next.input, isRemote) + c.freshLine(next.input)
 		next.tokens = min(next.tokens, wire.FromCount(counted)+uncounted)
@@ -36,16 +37,16 @@ func (c *call) tighten(ctx context.Context, next *candidate) ledger.InputCount {
 }
 
 // askProvider returns the provider's own count, and a bound on the tokens that this leaves out.
-func (c *call) askProvider(ctx context.Context, next *candidate) (counted, uncounted int64, ok bool) {
+func (g *Gateway) askProvider(ctx context.Context, c *call, next *candidate) (counted, uncounted int64, ok bool) {
 	in := next.input
 	model := next.model
 	protocol := in.Protocol
 	var body []byte
-	pastLines := c.additions(in, 0) - c.freshLine(in)
+	pastLines := c.addedTokens(in, 0) - c.freshLine(in)
 	switch {
 	case protocol.Endpoint().CountPath != "":
 		body, uncounted = in.ForCounting(wire.Edit{Model: model.Upstream, Lines: in.lines, Withheld: in.withheld})
-	case model.Provider.Protocol == catalog.Offline: // They count any protocol's prompt alike.
+	case model.Provider.Traits().SpeaksEveryDialogue:
 		protocol = wire.Messages
 		body = wire.Messages.Encode(model.Upstream, in.Prompt())
 		uncounted = pastLines
@@ -55,12 +56,12 @@ func (c *call) askProvider(ctx context.Context, next *candidate) (counted, uncou
 		uncounted += pastLines
 	}
 	counter := model.Provider.BaseURL + protocol.Endpoint().CountPath
-	if missed, found := c.noCounter.Get(counter); body == nil || found && c.now.Sub(missed) < noCounterFor {
+	if missed, found := g.noCounter.Get(counter); body == nil || found && c.now.Sub(missed) < noCounterFor {
 		return 0, 0, false
 	}
-	status, reply, err := c.count(ctx, model, protocol, body)
+	status, reply, err := g.count(ctx, c, model, protocol, body)
 	if err == nil && !Counts(model, in.Protocol.Endpoint().Name) && isMissingEndpoint(status) {
-		c.noCounter.Add(counter, c.now)
+		g.noCounter.Add(counter, c.now)
 	}
 	if err != nil || status != http.StatusOK {
 		return 0, 0, false
@@ -74,10 +75,11 @@ func isMissingEndpoint(status int) bool {
 }
 
 // count calls a counting endpoint, which is free.
-func (c *call) count(ctx context.Context, model *catalog.Model, protocol wire.Protocol, body []byte) (status int, _ []byte, _ error) {
+func (g *Gateway) count(ctx context.Context, c *call, model *catalog.Model, protocol wire.Protocol, body []byte) (status int, _ []byte, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, countWithin)
 	defer cancel()
-	response, err := c.send(ctx, model, protocol, protocol.Endpoint().CountPath, body)
+	endpoint := protocol.Endpoint()
+	response, err := c.outbound(model, endpoint.Family, endpoint.CountPath, body).post(ctx, g.transport)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -88,26 +90,30 @@ func (c *call) count(ctx context.Context, model *catalog.Model, protocol wire.Pr
 }
 
 // relayCount serves a caller's own request for a count, on the route's first model.
-func (c *call) relayCount(ctx context.Context) error {
+func (g *Gateway) relayCount(ctx context.Context, c *call) error {
 	if err := c.terms.Blocked(); err != nil {
 		return err
 	}
-	var usable []*catalog.Model
-	if err := c.eachModel(ctx, func(model *catalog.Model) error { usable = append(usable, model); return nil }); err != nil {
-		return err
-	}
-	model := usable[0]
-	in, err := c.inputFor(ctx, model)
+	route, err := g.route(ctx, c)
 	if err != nil {
 		return err
 	}
-	body := in.Apply(nil, wire.Edit{Model: model.Upstream, Observing: true, Lines: in.lines, Withheld: in.withheld})
-	status, reply, err := c.count(ctx, model, in.Protocol, body)
+	first := slices.IndexFunc(route, func(step routed) bool { return step.refusal == nil || c.overlook(step.refusal, true) != nil })
+	if first < 0 {
+		return route[0].refusal
+	}
+	model := route[first].model
+	in, err := g.inputFor(ctx, c, model, new(inputs))
+	if err != nil {
+		return err
+	}
+	body := in.Apply(nil, wire.Edit{Model: model.Upstream, Minimal: true, Lines: in.lines, Withheld: in.withheld})
+	status, reply, err := g.count(ctx, c, model, in.Protocol, body)
 	if err != nil || isRedirect(status) {
 		return &models.Error{Code: models.ProviderUnreachable, Message: "The provider of " + model.Name + " could not be reached.", Cause: err}
 	}
 	if status != http.StatusOK {
-		if err = c.accountFailure(ctx, model, status, reply); err != nil {
+		if err = g.accountFailure(ctx, model, status, reply); err != nil {
 			return err
 		}
 	}

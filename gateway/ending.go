@@ -19,29 +19,30 @@ const (
 )
 
 // outcome decides what a call is charged, by how it ended. fault is nil if the provider ended it itself.
-func (a *attempt) outcome(ctx context.Context, fault *models.Error) ledger.Outcome {
-	reply := cmp.Or(a.reply, &wire.Reply{})
+func (g *Gateway) outcome(ctx context.Context, a *attempt, got *response, fault *models.Error) ledger.Outcome {
+	reply := cmp.Or(got.reply, &wire.Reply{})
+	chargeable := isChargeable(reply, fault, a.call.caller != nil && got.streamed)
 	var outcome ledger.Outcome
 	switch {
-	case a.reply == nil && a.status != 0:
-		return ledger.Outcome{Failed: true, Notes: []models.Note{{Kind: models.NoteProviderStatus, Number: int64(a.status)}}}
-	case !a.connected.Load() && a.reply == nil:
+	case got.reply == nil && got.status != 0:
+		return ledger.Outcome{Failed: true, Notes: []models.Note{{Kind: models.NoteProviderStatus, Number: int64(got.status)}}}
+	case !got.connected && got.reply == nil:
 		return ledger.Outcome{Failed: true}
-	case reply.Exact:
-		outcome = a.exact(ctx)
-	case a.isChargeable(reply, fault):
+	case reply.Meter.Exact:
+		outcome = g.priceUsage(ctx, a, &reply.Meter)
+	case chargeable:
 		outcome = ledger.Outcome{Estimated: true, Notes: []models.Note{{Kind: models.NoteNoUsage}}}
-		outcome.Passes = []budget.Pass{a.priceServed(reply).Pass(a.estimateUsage(reply))}
-	case reply.Usage.Input > 0:
-		outcome.Passes = []budget.Pass{a.priceServed(reply).Pass(reply.Usage)}
+		outcome.Passes = []budget.Pass{a.priceServed(&reply.Meter).Pass(g.estimateUsage(a, reply))}
+	case reply.Meter.Usage.Input > 0:
+		outcome.Passes = []budget.Pass{a.priceServed(&reply.Meter).Pass(reply.Meter.Usage)}
 	}
-	outcome.Failed = !a.isChargeable(reply, fault)
-	outcome.ReachedLimit = reply.Cut && !reply.Halted
+	outcome.Failed = !chargeable
+	outcome.ReachedLimit = reply.Ending.Cut && !reply.Ending.Halted
 	switch {
-	case reply.Failed:
+	case reply.Ending.Failed:
 		outcome.Notes = []models.Note{{Kind: models.NoteProviderError}}
-	case !reply.Exact:
-		outcome.AtMost = a.possibleCost(reply, fault)
+	case !reply.Meter.Exact:
+		outcome.AtMost = g.possibleCost(a, reply, fault)
 	}
 	return outcome
 }
@@ -62,14 +63,14 @@ func noteFor(fault *models.Error) models.Note {
 }
 
 // isChargeable reports whether the caller got some of an answer, or is itself why it got none.
-func (a *attempt) isChargeable(reply *wire.Reply, fault *models.Error) bool {
+func isChargeable(reply *wire.Reply, fault *models.Error, streamedToCaller bool) bool {
 	switch {
-	case fault == nil && !reply.Failed:
+	case fault == nil && !reply.Ending.Failed:
 		return true
 	case fault != nil && fault.Code == models.LedgerUnavailable && !errors.Is(fault, ledger.ErrShuttingDown):
 		return false
 	}
-	return a.caller != nil && a.streamed && reply.HasOutput || wasStopped(fault)
+	return streamedToCaller && reply.HasOutput || wasStopped(fault)
 }
 
 // wasStopped reports whether the call was cut because its caller left, or because a person stopped it.
@@ -78,38 +79,33 @@ func wasStopped(fault *models.Error) bool {
 }
 
 // estimateUsage is the input, taking the prefix to be cached as on the previous turn, and the output that was seen.
-func (a *attempt) estimateUsage(reply *wire.Reply) budget.Usage {
-	usage := reply.Usage
+func (g *Gateway) estimateUsage(a *attempt, reply *wire.Reply) budget.Usage {
+	usage := reply.Meter.Usage
 	next := a.candidate
 	if usage.Input == 0 {
-		previous := a.previousTurn(next)
+		previous := g.turns.previous(a.call, next)
 		text := next.input.TextBytes()/bytesPerToken + next.input.recalled
 		usage.Input = min(cmp.Or(next.counted, previous.inputEstimate, text), a.grant.Bound.Input)
 		usage.CacheRead = min(previous.cachedPrefix, usage.Input)
 	}
-	usage.Output = max(usage.Output, reply.Seen)
-	if !a.grant.Observing {
+	usage.Output = max(usage.Output, reply.Meter.Seen)
+	if !a.call.observing() {
 		usage.Output = min(usage.Output, a.grant.Output*a.grant.Bound.Choices)
 	}
 	return usage
 }
 
 // possibleCost is the most that a call which brought no usage is taken to have cost.
-func (a *attempt) possibleCost(reply *wire.Reply, fault *models.Error) budget.Exact {
-	open := a.config.Store.Clock().Sub(a.sent)
-	output := min(reply.Seen+int64(max(open, 0)*tokensPerSecond/time.Second), a.grant.Output)
-	if a.billedWhole() && (wasStopped(fault) || errors.Is(a.err, ledger.ErrShuttingDown)) {
+func (g *Gateway) possibleCost(a *attempt, reply *wire.Reply, fault *models.Error) budget.Exact {
+	open := g.config.Store.Clock().Sub(a.sent)
+	output := min(reply.Meter.Seen+int64(max(open, 0)*tokensPerSecond/time.Second), a.grant.Output)
+	if a.billedWhole() && (wasStopped(fault) || fault != nil && errors.Is(fault, ledger.ErrShuttingDown)) {
 		output = a.grant.Output
 	}
-	if bound := a.grant.Bound; reply.Usage.Input == 0 || bound.Searches > 0 || bound.CompactAt > 0 {
+	if bound := a.grant.Bound; reply.Meter.Usage.Input == 0 || bound.Searches > 0 || bound.CompactAt > 0 {
 		return a.candidate.option.Price.Worst(bound, output)
 	}
-	usage := reply.Usage
+	usage := reply.Meter.Usage
 	usage.Output = output * a.grant.Bound.Choices
-	return a.priceServed(reply).Of(usage)
-}
-
-// billedWhole reports whether the provider bills the whole reply even if the connection is closed.
-func (a *attempt) billedWhole() bool {
-	return !a.candidate.input.Stream || a.candidate.model.Provider.Traits().BillsWholeReply
+	return a.priceServed(&reply.Meter).Of(usage)
 }

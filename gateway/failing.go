@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -37,13 +38,13 @@ func (f *failureStreaks) note(provider string, failed bool) int {
 }
 
 // alertIfFailing tells the admin of a provider that keeps failing, as no tenant is charged for those calls.
-func (a *attempt) alertIfFailing(ctx context.Context, failed bool) {
-	streak := a.failures.note(a.provider, failed)
+func (g *Gateway) alertIfFailing(ctx context.Context, model *catalog.Model, failed bool) {
+	streak := g.failures.note(model.Provider.Name, failed)
 	if streak == 0 || streak%failuresToAlert != 0 {
 		return
 	}
-	a.alertAbout(ctx, a.provider, fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. Tenants are not charged for them.",
-		streak, a.provider, a.model))
+	g.alertAbout(ctx, model.Provider.Name, fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. Tenants are not charged for them.",
+		streak, model.Provider.Name, model.Name))
 }
 
 // alertAbout raises an alert about a provider, unless there has just been one on the same subject.

@@ -19,7 +19,7 @@ import (
 
 // opening is the frame that starts a stream, before any output.
 func (r rig) opening() string {
-	return string(r.form.Events(wire.Served{ID: "a", Usage: &testkit.UnitCall})[0])
+	return string(wire.Served{ID: "a", Usage: &testkit.UnitCall}.Events(r.form)[0])
 }
 
 // failures are the ways for a stream to fail before any output.

@@ -1,10 +1,11 @@
-// Package gateway is the one path for a model call, for apps and workflows alike: route it, look in
-// the cache, bound it, hold its worst case, forward it, and settle its true cost.
+// Package gateway is the one path for a model call, for apps and workflows alike. Each stage has a file of its name:
+// authenticate and parse (for apps; see serveCall), then route, bound, hold, send, relay and settle (see serve).
+//
+// caller and downstream face the client; edit, send and response face the provider; and transport makes HTTP requests.
 package gateway
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/internal/admission"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -31,6 +33,8 @@ type Config struct {
 	Authenticate func(ctx context.Context, key string) (models.Actor, error)
 	// MaxBody is the most bytes that a request may have.
 	MaxBody int64
+	// Memory is how many bytes all open requests may take together.
+	Memory int64
 	// RunURL, if set, returns the address of a run's page, for a refusal to link to.
 	RunURL func(tenant, run string) string
 	// Observe, if set, hears of every model call as it ends. It must not block.
@@ -68,11 +72,12 @@ type Gateway struct {
 	timeouts  timeouts
 	cache     *cache
 	lines     *lines
-	// turnUsages has recent requests' usage by digest, and noCounter when a counting endpoint was found missing.
-	turnUsages *lru.Cache[wire.Digest, turnUsage]
-	noCounter  *lru.Cache[string, time.Time]
-	failures   *failureStreaks
-	refused    *lru.Cache[servedModel, refusedFields]
+	limiter   *admission.Limiter
+	turns     turnMemory
+	// noCounter has when a counting endpoint was found missing.
+	noCounter *lru.Cache[string, time.Time]
+	failures  *failureStreaks
+	refused   *lru.Cache[servedModel, refusedFields]
 	// These run in the ledger's commits, and so one at a time.
 	keepLines   *store.Statement[*budgetLine]
 	keepObjects *store.Statement[*providerObject]
@@ -93,14 +98,14 @@ var defaultTimeouts = timeouts{silence: 15 * time.Minute, grace: 30 * time.Secon
 // New makes a gateway.
 func New(config Config) *Gateway {
 	return &Gateway{
-		config: config, transport: newTransport(),
-		timeouts:   defaultTimeouts,
-		cache:      &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
-		lines:      &lines{store: config.Store},
-		turnUsages: newLRU[wire.Digest, turnUsage](maxRememberedTurns),
-		noCounter:  newLRU[string, time.Time](maxRememberedTurns),
-		refused:    newLRU[servedModel, refusedFields](maxRememberedTurns),
-		failures:   &failureStreaks{streaks: map[string]int{}},
+		config: config, transport: newTransport(config.Store.Clock), limiter: newLimiter(config),
+		timeouts:  defaultTimeouts,
+		cache:     &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
+		lines:     &lines{store: config.Store},
+		turns:     turnMemory{newLRU[wire.Digest, turnUsage](maxRememberedTurns)},
+		noCounter: newLRU[string, time.Time](maxRememberedTurns),
+		refused:   newLRU[servedModel, refusedFields](maxRememberedTurns),
+		failures:  &failureStreaks{streaks: map[string]int{}},
 
 		keepLines:   store.TableOf[budgetLine](config.Store.Write).Upsert(),
 		keepObjects: store.TableOf[providerObject](config.Store.Write).Upsert(),
@@ -112,29 +117,14 @@ func newLRU[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
-// newTransport is used without an http.Client, so no redirect is followed.
-func newTransport() *http.Transport {
-	const connectWithin = 10 * time.Second
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectWithin}).DialContext,
-		TLSHandshakeTimeout: connectWithin,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 1024,
-		// A request can't be resent, so an idle connection must end here before the provider ends it.
-		IdleConnTimeout: 4 * time.Second,
-	}
-}
-
-func (g *Gateway) observe(protocol string, answered *result, err error) {
+// report tells Config.Observe of a call that has ended.
+func (g *Gateway) report(protocol string, answered *result, err error) {
 	if g.config.Observe == nil {
 		return
 	}
 	seen := Observation{Protocol: protocol, Disposition: Refused}
 	if answered != nil {
-		seen.Disposition = answered.decision()
+		seen.Disposition = answered.disposition()
 	}
 	if err != nil {
 		seen.Code = forCaller(err).Code

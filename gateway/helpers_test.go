@@ -128,11 +128,11 @@ func (r rig) answer(response apptest.Response) wire.Answer {
 		frames = strings.SplitAfter(response.Body, "\n\n")
 	}
 	for _, frame := range frames {
-		if !reply.Done {
+		if !reply.Ending.Done {
 			_ = reply.Read([]byte(frame)) // A frame that can't be read leaves the reply unfinished.
 		}
 	}
-	if !reply.Done || !reply.Finished {
+	if !reply.Ending.Done || !reply.Ending.Finished {
 		r.t.Fatalf("the reply did not end well: %s", response.Body)
 	}
 	return reply.Answer()

@@ -13,7 +13,6 @@ type input struct {
 	// provider is the one that a workflow's prompt was encoded for, and lowEffort whether it asks for little reasoning.
 	provider  string
 	lowEffort bool
-	loaded    bool
 	turnList  []wire.Turn
 	// lines are the budget lines to put back, and withheld the tool calls to answer.
 	lines    []wire.BudgetLine
@@ -31,42 +30,41 @@ func (in *input) turns() []wire.Turn {
 	return in.turnList
 }
 
-// inputFor returns the request that a model would get.
-func (c *call) inputFor(ctx context.Context, model *catalog.Model) (in *input, err error) {
-	if c.job == nil {
-		in = c.inputs[0]
-	} else if in, err = c.encodeFor(model); err != nil {
+// inputs are the forms of one call's request. An app's has one, and a workflow's one for each provider on its route.
+type inputs []*input
+
+// inputFor returns the request that a model would get, with its stored history. It reuses and adds to known.
+func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, known *inputs) (in *input, err error) {
+	in = &input{Request: c.request}
+	if c.job != nil {
+		in.provider = model.Provider.Name
+		in.lowEffort = 0 < c.job.Prompt.MaxOutput && c.job.Prompt.MaxOutput <= smallOutput && model.TakesLowEffort()
+	}
+	for _, other := range *known {
+		if other.provider == in.provider && other.lowEffort == in.lowEffort {
+			return other, nil
+		}
+	}
+	if c.job != nil {
+		prompt := c.job.Prompt.For(in.provider)
+		prompt.LowEffort = in.lowEffort
+		protocol := dialogueFor(model)
+		in.Request, err = wire.Scan(protocol, protocol.Encode(model.Upstream, prompt))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err = g.recall(ctx, c, in); err != nil {
 		return nil, err
 	}
-	if in.loaded {
-		return in, nil
+	// Earlier budget lines go back on any plan, as signed thinking depends on them.
+	in.lines, err = g.lines.find(ctx, c.run.TenantID, in)
+	if err != nil {
+		return nil, err
 	}
-	if err = c.recall(ctx, in); err == nil { // Old lines go back even on an observe-only plan: signed thinking depends on them.
-		in.lines, err = c.lines.find(ctx, c.run.TenantID, in)
-	}
-	in.loaded = err == nil
-	return in, err
+	*known = append(*known, in)
+	return in, nil
 }
 
 // smallOutput is an output limit that a model's usual reasoning could use up before it had answered.
 const smallOutput = 4096
-
-func (c *call) encodeFor(model *catalog.Model) (*input, error) {
-	protocol := dialogueFor(model)
-	provider := model.Provider.Name
-	lowEffort := 0 < c.job.Prompt.MaxOutput && c.job.Prompt.MaxOutput <= smallOutput && model.TakesLowEffort()
-	for _, in := range c.inputs {
-		if in.provider == provider && in.lowEffort == lowEffort {
-			return in, nil
-		}
-	}
-	prompt := c.job.Prompt.For(provider)
-	prompt.LowEffort = lowEffort
-	request, err := wire.Scan(protocol, protocol.Encode(model.Upstream, prompt))
-	if err != nil {
-		return nil, err
-	}
-	in := &input{Request: request, provider: provider, lowEffort: lowEffort}
-	c.inputs = append(c.inputs, in)
-	return in, nil
-}

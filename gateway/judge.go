@@ -11,10 +11,10 @@ import (
 )
 
 // judge rules on tool calls of the reply.
-func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling, error) {
+func (g *Gateway) judge(ctx context.Context, a *attempt, got *response, calls []wire.ToolCall) (wire.Ruling, error) {
 	ruling := wire.Ruling{Refused: slices.Repeat([]bool{true}, len(calls))}
 	switch {
-	case a.job != nil: // A workflow's answer is saved even if the workflow has stopped waiting for it.
+	case a.call.job != nil: // A workflow's answer is saved even if the workflow has stopped waiting for it.
 		ctx = context.WithoutCancel(ctx)
 	case ctx.Err() != nil && a.grant.JudgeTools: // Nobody will run them, so they count for nothing.
 		return ruling, nil
@@ -27,12 +27,12 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 	counts := make([]int, len(calls))
 	for at, call := range calls {
 		if !a.isFree(call) {
-			counted := ledgerCalls(call, a.terms.Policy.ToolCosts)
+			counted := ledgerCalls(call, a.call.terms.Policy.ToolCosts)
 			asked = append(asked, counted...)
 			counts[at] = len(counted)
 		}
 	}
-	judgement, err := a.askLedger(ctx, asked)
+	judgement, err := g.askLedger(ctx, a, got, asked)
 	if err != nil {
 		if ctx.Err() != nil {
 			return ruling, nil // The usage is still to be read.
@@ -44,23 +44,23 @@ func (a *attempt) judge(ctx context.Context, calls []wire.ToolCall) (wire.Ruling
 		judgement.Allowed = judgement.Allowed[count:]
 	}
 	ruling.Notice = "[Budget] No tool was run: this run has reached a limit."
-	a.violation = cmp.Or(a.violation, judgement.Violation)
-	if a.violation != nil {
-		ruling.Notice = "[Budget] No tool was run: " + a.violation.String() + "."
+	got.violation = cmp.Or(got.violation, judgement.Violation)
+	if got.violation != nil {
+		ruling.Notice = "[Budget] No tool was run: " + got.violation.String() + "."
 	}
 	return ruling, nil
 }
 
 // askLedger books a whole reply in the same commit, as it stands if none of its calls is refused.
-func (a *attempt) askLedger(ctx context.Context, calls []ledger.ToolCall) (judgement ledger.Judgement, err error) {
-	if !a.whole || a.grant.ToolsOff {
-		return a.config.Ledger.Judge(ctx, a.grant, calls...)
+func (g *Gateway) askLedger(ctx context.Context, a *attempt, got *response, calls []ledger.ToolCall) (judgement ledger.Judgement, err error) {
+	if !got.whole || a.grant.ToolsOff {
+		return g.config.Ledger.Judge(ctx, a.grant, calls...)
 	}
-	outcome := a.toBook(context.WithoutCancel(ctx), nil)
-	judgement, a.receipt, err = a.config.Ledger.JudgeAndSettle(ctx, a.grant, outcome, a.writes(&outcome), calls...)
+	outcome := g.toBook(context.WithoutCancel(ctx), a, got, nil)
+	judgement, got.receipt, err = g.config.Ledger.JudgeAndSettle(ctx, a.grant, outcome, g.writes(a, got, &outcome), calls...)
 	return judgement, err
 }
 
 func (a *attempt) isFree(call wire.ToolCall) bool {
-	return a.job != nil && a.job.FreeTool != "" && call.Name == a.job.FreeTool
+	return a.call.job != nil && a.call.job.FreeTool != "" && call.Name == a.call.job.FreeTool
 }

@@ -108,16 +108,18 @@ func (l *lines) usedBy(ctx context.Context, tenantID int64) (used bool, err erro
 	return used, err
 }
 
-func (a *attempt) linesToKeep() []*budgetLine {
-	if a.line == "" {
+// toKeep returns the rows for the line that went with an attempt.
+func (l *lines) toKeep(a *attempt, reply *wire.Reply) []*budgetLine {
+	line := a.budgetLine()
+	if line == "" {
 		return nil
 	}
-	a.lines.used.Store(a.run.TenantID, true)
+	l.used.Store(a.call.run.TenantID, true)
 	in := a.candidate.input
 	turns := in.turns()
 	var rows []*budgetLine
-	for _, id := range lineIDs(in, turns[len(turns)-1], a.reply.Mark()) {
-		rows = append(rows, &budgetLine{a.run.TenantID, id, a.line, models.At(a.now)})
+	for _, id := range lineIDs(in, turns[len(turns)-1], reply.Mark()) {
+		rows = append(rows, &budgetLine{a.call.run.TenantID, id, line, models.At(a.call.now)})
 	}
 	return rows
 }

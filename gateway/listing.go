@@ -36,7 +36,7 @@ func listed(name, label string) listedModel {
 // Anthropic client gets only the models that speak Messages.
 func (g *Gateway) listModels(to *caller) error {
 	r := to.request
-	actor, err := g.spender(r)
+	actor, err := g.authenticate(r)
 	if err != nil {
 		return err
 	}

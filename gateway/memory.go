@@ -1,16 +1,34 @@
 package gateway
 
 import (
+	"net/http"
+
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/internal/admission"
+	"github.com/farecap/farecap/models"
 )
 
-// BodyMemory is what a request's body adds to the resident set: the body and the edited copy that is
-// sent on, and as much again until the collector runs.
-func BodyMemory(size int64) int64 { return 4 * size }
+// maxOpenRequests is how many requests a node serves at once.
+const maxOpenRequests = 20_000
 
-// RequestMemory is the most that one request with a body of that size can take.
-func RequestMemory(size int64) int64 { return BodyMemory(size) + wire.LargestScanMemory }
+// bodyMemory is what a request's body adds to the resident set: the body and the edited copy that is
+// sent on, and as much again until the collector runs.
+func bodyMemory(size int64) int64 { return 4 * size }
+
+// newLimiter makes the memory at least twice what the largest request takes, as a lone tenant may have half.
+func newLimiter(config Config) *admission.Limiter {
+	largestRequest := bodyMemory(config.MaxBody) + wire.LargestScanMemory
+	return admission.New(admission.Size{Requests: maxOpenRequests, Bytes: max(config.Memory, 2*largestRequest)}, bodyMemory)
+}
+
+// InUse returns the requests that are open, and the memory that is set aside for them.
+func (g *Gateway) InUse() admission.Size { return g.limiter.Used() }
+
+// admit sets memory aside for a request, within its tenant's share.
+func (g *Gateway) admit(r *http.Request, actor models.Actor) (*admission.Ticket, error) {
+	party := admission.PartyOf(actor, r.Header.Get("Farecap-Tenant"))
+	return g.limiter.Enter(party, min(max(r.ContentLength, 0), g.config.MaxBody))
+}
 
 // scanWithin scans a body once its tenant's share of memory has space for the worst case, and then keeps
 // only what the scan took. A small body of many values takes far more than its bytes.

@@ -36,14 +36,14 @@ type providerObject struct {
 }
 
 // recall checks that the tenant owns all that a request refers to, and notes what that adds to it.
-func (c *call) recall(ctx context.Context, in *input) error {
+func (g *Gateway) recall(ctx context.Context, c *call, in *input) error {
 	if len(in.Refers) == 0 {
 		return nil
 	}
 	if len(in.Refers) > maxReferences {
 		return models.Errorf(models.TooLarge, "A request may refer to at most %d stored objects.", maxReferences)
 	}
-	owned, err := c.owned(ctx, in.Refers)
+	owned, err := g.owned(ctx, c.run.TenantID, in.Refers)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func inheritTools(in *input, recorded string) error {
 	return nil
 }
 
-func (c *call) owned(ctx context.Context, references []wire.Reference) (map[string]providerObject, error) {
+func (g *Gateway) owned(ctx context.Context, tenantID int64, references []wire.Reference) (map[string]providerObject, error) {
 	owned := map[string]providerObject{}
 	for some := range slices.Chunk(references, perQuery) {
 		ids := make([]string, len(some))
@@ -87,7 +87,7 @@ func (c *call) owned(ctx context.Context, references []wire.Reference) (map[stri
 			ids[at] = models.Storable(reference.ID, maxObjectIDLength)
 		}
 		var rows []providerObject
-		if err := c.config.Store.Read.WithContext(ctx).Where("tenant_id = ? AND id IN ?", c.run.TenantID, ids).Find(&rows).Error; err != nil {
+		if err := g.config.Store.Read.WithContext(ctx).Where("tenant_id = ? AND id IN ?", tenantID, ids).Find(&rows).Error; err != nil {
 			return nil, err
 		}
 		for _, row := range rows {
@@ -97,10 +97,9 @@ func (c *call) owned(ctx context.Context, references []wire.Reference) (map[stri
 	return owned, nil
 }
 
-func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
-	reply := a.reply
+func objectsMade(a *attempt, reply *wire.Reply, outcome *ledger.Outcome) []*providerObject {
 	in := a.candidate.input
-	if len(reply.ObjectIDs) == 0 && !in.Stored {
+	if len(reply.Objects.ObjectIDs) == 0 && !in.Stored {
 		return nil
 	}
 	_, input, output := budget.Total(outcome.Passes)
@@ -115,16 +114,16 @@ func (a *attempt) objectsMade(outcome *ledger.Outcome) []*providerObject {
 			encoded, _ = json.Marshal(withheld, jsontext.AllowInvalidUTF8(true)) // Nothing else can fail for strings.
 		}
 		if id = models.Storable(id, maxObjectIDLength); id != "" {
-			made[id] = &providerObject{TenantID: a.run.TenantID, ID: id, Tokens: tokens, Withheld: string(encoded), At: models.At(a.now)}
+			made[id] = &providerObject{TenantID: a.call.run.TenantID, ID: id, Tokens: tokens, Withheld: string(encoded), At: models.At(a.call.now)}
 		}
 	}
-	for _, id := range reply.ObjectIDs {
+	for _, id := range reply.Objects.ObjectIDs {
 		add(id, output, nil)
 	}
 	if in.Stored {
-		add(reply.ID, input+output, reply.Withheld())
+		add(reply.Objects.ID, input+output, reply.Withheld())
 	}
-	if thread := made[reply.ID]; thread != nil && in.Protocol == wire.Messages {
+	if thread := made[reply.Objects.ID]; thread != nil && in.Protocol == wire.Messages {
 		tools, _ := json.Marshal(in.ThreadTools(a.grant.Bound.Searches), jsontext.AllowInvalidUTF8(true)) // Nothing else can fail.
 		thread.Tools = string(tools)
 	}

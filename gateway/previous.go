@@ -5,8 +5,11 @@ import (
 	"slices"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
+	"github.com/farecap/farecap/ledger"
 )
 
 const (
@@ -34,24 +37,29 @@ type previousTurn struct {
 	inputBound, inputEstimate int64
 }
 
-// previousTurn finds the latest request that a candidate's extends.
-func (c *call) previousTurn(next *candidate) previousTurn {
+// turnMemory has the usage of recent requests, by digest.
+type turnMemory struct {
+	usages *lru.Cache[wire.Digest, turnUsage]
+}
+
+// previous finds the latest request that a candidate's extends.
+func (m turnMemory) previous(c *call, next *candidate) previousTurn {
 	in := next.input
 	setting, countHolds := c.settingOf(next)
 	for _, turn := range slices.Backward(in.turns()) {
-		usage, found := c.turnUsages.Get(setting.With(turn.History[:]))
+		usage, found := m.usages.Get(setting.With(turn.History[:]))
 		if !found {
 			continue
 		}
 		previous := usage.at(c.now, in)
 		if countHolds && turn.Since >= 0 {
 			images := imageTokens(next.model, in, func(image wire.Image) bool { return image.Message >= turn.Messages })
-			previous.inputBound = usage.input + turn.Since + images + c.additions(in, turn.Messages) + templateSlack
+			previous.inputBound = usage.input + turn.Since + images + c.addedTokens(in, turn.Messages) + templateSlack
 			previous.inputEstimate = usage.input + turn.Since/bytesPerToken
 		}
 		return previous
 	}
-	usage, _ := c.turnUsages.Get(setting.With([]byte(in.Continues)))
+	usage, _ := m.usages.Get(setting.With([]byte(in.Continues)))
 	return usage.at(c.now, in)
 }
 
@@ -70,39 +78,38 @@ func (c *call) settingOf(next *candidate) (setting wire.Digest, countHolds bool)
 	return setting.With(binary.AppendVarint([]byte(where), c.run.TenantID)), countHolds && next.input.Unbounded == ""
 }
 
-// rememberUsage keeps what the provider reported of this request's input, if one that extends it may need it.
-func (a *attempt) rememberUsage() {
+// remember keeps what the provider reported of this request's input, if one that extends it may need it.
+func (m turnMemory) remember(a *attempt, reply *wire.Reply, receipt ledger.Receipt) {
 	next := a.candidate
-	reply := a.reply
-	if reply == nil || !reply.Exact || reply.Usage.Input == 0 || a.grant.ToolsOff || !readOnce(reply) {
+	if reply == nil || !reply.Meter.Exact || reply.Meter.Usage.Input == 0 || a.grant.ToolsOff || !readOnce(reply) {
 		return
 	}
-	usage := turnUsage{input: reply.Usage.Input, cached: reply.Usage.CacheRead + reply.Usage.CacheWrite + reply.Usage.CacheWrite1h}
-	if usage.cached == 0 && !a.countMayMatter() {
+	usage := turnUsage{input: reply.Meter.Usage.Input, cached: reply.Meter.Usage.CacheRead + reply.Meter.Usage.CacheWrite + reply.Meter.Usage.CacheWrite1h}
+	if usage.cached == 0 && !a.countMayMatter(receipt) {
 		return
 	}
-	usage.cachedUntil = a.now.Add(promptCacheTime)
-	if reply.Usage.CacheWrite1h > 0 && reply.Usage.CacheWrite == 0 {
-		usage.cachedUntil = a.now.Add(longPromptCacheTime)
+	usage.cachedUntil = a.call.now.Add(promptCacheTime)
+	if reply.Meter.Usage.CacheWrite1h > 0 && reply.Meter.Usage.CacheWrite == 0 {
+		usage.cachedUntil = a.call.now.Add(longPromptCacheTime)
 	}
-	setting, _ := a.settingOf(next)
+	setting, _ := a.call.settingOf(next)
 	turns := next.input.turns()
-	a.turnUsages.Add(setting.With(turns[len(turns)-1].History[:]), usage)
-	if next.input.Stored && reply.ID != "" {
-		a.turnUsages.Add(setting.With([]byte(reply.ID)), usage)
+	m.usages.Add(setting.With(turns[len(turns)-1].History[:]), usage)
+	if next.input.Stored && reply.Objects.ID != "" {
+		m.usages.Add(setting.With([]byte(reply.Objects.ID)), usage)
 	}
 }
 
 // readOnce reports whether the model read the request once, so that its usage is the request's size.
 func readOnce(reply *wire.Reply) bool {
-	return len(reply.Passes) <= 1 && reply.Usage.WebSearches == 0
+	return len(reply.Meter.Passes) <= 1 && reply.Meter.Usage.WebSearches == 0
 }
 
 // countMayMatter spares most small calls the hashing of their conversation.
-func (a *attempt) countMayMatter() bool {
+func (a *attempt) countMayMatter(receipt ledger.Receipt) bool {
 	option := &a.candidate.option
-	held := option.Price.Worst(option.Bound, 0).Hold(a.terms.Plan.Markup)
-	_, limitsTokens := budget.Find(a.terms.Limits(0, nil), budget.TokensPerRun)
+	held := option.Price.Worst(option.Bound, 0).Hold(a.call.terms.Plan.Markup)
+	_, limitsTokens := budget.Find(a.call.terms.Limits(0, nil), budget.TokensPerRun)
 	tightened := a.candidate.tokens < option.Bound.Input
-	return tightened || limitsTokens || a.receipt.Capped && held > a.receipt.Remaining/nearCap
+	return tightened || limitsTokens || receipt.Capped && held > receipt.Remaining/nearCap
 }

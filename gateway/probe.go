@@ -47,7 +47,8 @@ func (g *Gateway) TestProvider(ctx context.Context, actor models.Actor, name str
 	defer cancel()
 	probe := Probe{Model: model.Name}
 	address := model.Provider.BaseURL + protocol.Endpoint().Path
-	response, err := (&call{Gateway: g}).send(ctx, model, protocol, protocol.Endpoint().Path, body)
+	out := outbound{model: model, family: protocol.Endpoint().Family, path: protocol.Endpoint().Path, body: body}
+	response, err := out.post(ctx, g.transport)
 	if err == nil {
 		defer response.Body.Close()
 		body, err = io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
@@ -107,14 +108,14 @@ func explainStatus(model *catalog.Model, address string, status int, body []byte
 func explainReply(model *catalog.Model, request *wire.Request, address string, body []byte) (ok bool, message string) {
 	reply := request.NewReply(false, wire.Reading{})
 	switch err := reply.Read(body); {
-	case reply.Failed:
+	case reply.Ending.Failed:
 		return false, "The provider answered with an error: " + quoteError(http.StatusOK, body, &model.Provider)
-	case err != nil || !reply.Finished:
+	case err != nil || !reply.Ending.Finished:
 		return false, address + " answered, but not as a model does. Check the protocol and the base URL."
-	case !reply.Exact:
+	case !reply.Meter.Exact:
 		return true, model.Name + " answered, but reported no usage, so the cost of its calls will be estimated."
-	case reply.Usage.Output > probeOutput && !model.OutrunsLimit(false):
+	case reply.Meter.Usage.Output > probeOutput && !model.OutrunsLimit(false):
 		return false, model.Name + " wrote more than its output limit, so caps would not hold. Choose the other output limit field."
 	}
-	return true, fmt.Sprintf("It works: %s answered, using %d input and %d output tokens.", model.Name, reply.Usage.Input, reply.Usage.Output)
+	return true, fmt.Sprintf("It works: %s answered, using %d input and %d output tokens.", model.Name, reply.Meter.Usage.Input, reply.Meter.Usage.Output)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // explainRefusal adds to an app's 402 what the ledger can't know: the part of the request at fault, and the run's page.
-func (c *call) explainRefusal(err error, last *candidate) error {
+func (g *Gateway) explainRefusal(c *call, err error, last *candidate) error {
 	refusal := *models.AsError(err)
 	switch {
 	case c.caller == nil || !slices.Contains(runRefusals, refusal.Code):
@@ -20,8 +20,8 @@ func (c *call) explainRefusal(err error, last *candidate) error {
 	case refusal.Code == models.BudgetExceeded && c.inputIsAtFault(last, refusal.Reason):
 		refusal.Message += " " + describeLargestPart(last)
 	}
-	if c.config.RunURL != nil {
-		refusal.Message += " See " + c.config.RunURL(c.terms.Tenant.Slug, c.run.Name)
+	if g.config.RunURL != nil {
+		refusal.Message += " See " + g.config.RunURL(c.terms.Tenant.Slug, c.run.Name)
 	}
 	return &refusal
 }

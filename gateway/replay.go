@@ -25,12 +25,12 @@ func Serves(model *catalog.Model, protocolName string) bool {
 
 // Counts reports whether a model's provider could count a past call's input.
 func Counts(model *catalog.Model, protocolName string) bool {
-	return model.Provider.Protocol == catalog.Offline || protocolOf(model, protocolName).Endpoint().CountPath != ""
+	return model.Provider.Traits().SpeaksEveryDialogue || protocolOf(model, protocolName).Endpoint().CountPath != ""
 }
 
 // HeldPrice is the price that a past call would be held at, if it named no tier and no region.
 func HeldPrice(model *catalog.Model, protocolName string, standard budget.Price) budget.Price {
-	if model.Provider.Protocol != catalog.Offline && protocolOf(model, protocolName) == wire.Messages {
+	if !model.Provider.Traits().NoRegionalPrice && protocolOf(model, protocolName) == wire.Messages {
 		return regional(standard)
 	}
 	return standard

@@ -3,106 +3,122 @@ package gateway
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io"
 	"net/http"
-	"regexp"
-	"strings"
+	"net/http/httptrace"
+	"slices"
+	"sync/atomic"
+	"time"
 
-	"github.com/farecap/farecap/catalog"
-	"github.com/farecap/farecap/gateway/offline"
 	"github.com/farecap/farecap/gateway/wire"
 )
 
-// forwardedHeaders are the only ones of a caller's that a provider sees. Others could choose the
-// admin's project or who is billed.
-var forwardedHeaders = [...]string{"Anthropic-Version", "Anthropic-Beta", "Openai-Beta"}
+const maxErrorBytes = 1 << 20
 
-var (
-	jsonHeader       = []string{jsonType}
-	agentHeader      = []string{"farecap"}
-	anthropicVersion = []string{"2023-06-01"}
-)
+// refusedFieldsKept is how long a server that refused one of our fields is not sent it again.
+const refusedFieldsKept = time.Hour
 
-// send posts a body to a model's provider, once, with any Anthropic betas that our edits need.
-func (c *call) send(ctx context.Context, model *catalog.Model, protocol wire.Protocol, path string, body []byte, betas ...string) (*http.Response, error) {
-	provider := model.Provider
-	family := protocol.Endpoint().Family
-	base, query, _ := strings.Cut(provider.BaseURL, "?")
-	if provider.Protocol == catalog.Offline && family == wire.OpenAI {
-		base = "/v1"
+// servedModel is one model at one server.
+type servedModel struct{ baseURL, upstream string }
+
+// refusedFields are the optional fields that a server was found to refuse.
+type refusedFields struct {
+	names []string
+	at    time.Time
+}
+
+// send posts the request, and returns once the provider has begun to answer. If the server refuses the request
+// because of one of our edits, which is never billed, it sends the request again with that put right.
+func (g *Gateway) send(ctx context.Context, a *attempt) *response {
+	model := a.candidate.model
+	in := a.candidate.input
+	server := servedModel{model.Provider.BaseURL, model.Upstream}
+	edit := g.editFor(a)
+	var omitted []string
+	if known, found := g.refused.Get(server); found && a.call.now.Sub(known.at) < refusedFieldsKept {
+		omitted = slices.Clip(known.names)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base+path, bytes.NewReader(body))
+	for knownCount := len(omitted); ; {
+		for _, field := range omitted {
+			edit.Omit(field)
+		}
+		got := g.sendOnce(ctx, a, edit)
+		if got.err != nil {
+			return got
+		}
+		switch field := refusedField(in, edit, got); {
+		case field != "":
+			omitted = append(omitted, field)
+		case madeThinkingStale(in, edit, got):
+			edit.DropStaleThinking = true
+		default:
+			// Only success shows that a field was at fault: a caller can make an error say anything.
+			if len(omitted) > knownCount && got.status == http.StatusOK {
+				g.refused.Add(server, refusedFields{omitted, a.call.now})
+			}
+			return got
+		}
+	}
+}
+
+// sendOnce reads a provider's error whole, and leaves a success unread.
+func (g *Gateway) sendOnce(ctx context.Context, a *attempt, edit wire.Edit) *response {
+	model := a.candidate.model
+	endpoint := a.candidate.input.Protocol.Endpoint()
+	body := newBuffer()
+	body.bytes = a.candidate.input.Apply(body.bytes, edit)
+	out := a.call.outbound(model, endpoint.Family, endpoint.Path, body.bytes)
+	if edit.DropStaleThinking {
+		out.betas = []string{wire.StaleThinkingBeta}
+	}
+	var connected, written atomic.Bool
+	traced := httptrace.WithClientTrace(a.grant.Out, &httptrace.ClientTrace{
+		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
+		WroteRequest: func(httptrace.WroteRequestInfo) { written.Store(true) },
+	})
+	answer, err := out.post(traced, g.transport) //nolint:bodyclose // It is closed below, or by response.close.
+	if written.Load() {                          // Else the transport may still be reading it.
+		body.release()
+	}
+	got := &response{connected: connected.Load(), err: err}
 	if err != nil {
-		return nil, err
+		return got
 	}
-	request.GetBody = nil // Without it, the transport can't resend.
-	request.URL.RawQuery = query
-	c.address(request, provider, family)
-	for _, beta := range betas {
-		addBeta(request.Header, beta)
+	got.status = answer.StatusCode
+	got.header = answer.Header
+	if got.status < http.StatusMultipleChoices {
+		got.unread = answer
+		return got
 	}
-	if provider.Protocol == catalog.Offline {
-		request.Header.Set(offline.TaskHeader, c.task)
-		return offline.Transport{Clock: c.config.Store.Clock}.RoundTrip(request)
+	defer answer.Body.Close()
+	if isRedirect(got.status) {
+		got.err = errors.New(answer.Status)
+		return got
 	}
-	return c.transport.RoundTrip(request)
+	text, _ := io.ReadAll(io.LimitReader(answer.Body, maxErrorBytes)) // Its status says enough if it breaks off.
+	got.failed = true
+	got.body = scrub(bytes.TrimSpace(text), model.Provider)
+	got.err = g.accountFailure(ctx, model, got.status, got.body)
+	return got
 }
 
-func (c *call) address(request *http.Request, provider catalog.Provider, family wire.Family) {
-	header := request.Header
-	header["Content-Type"] = jsonHeader
-	header["User-Agent"] = agentHeader
-	switch {
-	case provider.APIKey == "":
-	case family == wire.Anthropic:
-		header["X-Api-Key"] = []string{provider.APIKey}
-	default:
-		header["Authorization"] = []string{"Bearer " + provider.APIKey}
+// madeThinkingStale reports whether our edits may be why Claude refused its own earlier thinking. That is signed
+// over the tools and messages, and the limit that we put on a search tool can change from turn to turn.
+func madeThinkingStale(in *input, edit wire.Edit, got *response) bool {
+	edited := in.Searches() || len(edit.Lines) > 0
+	return got.status == http.StatusBadRequest && edited && !edit.DropStaleThinking && in.RefusedStaleThinking(got.body)
+}
+
+// refusedField returns the optional field that the provider's error names, if any.
+func refusedField(in *input, edit wire.Edit, got *response) string {
+	if got.status != http.StatusBadRequest && got.status != http.StatusUnprocessableEntity {
+		return ""
 	}
-	if family == wire.Anthropic {
-		header["Anthropic-Version"] = anthropicVersion
-	}
-	if c.caller != nil {
-		c.forwardHeaders(request)
-	}
-	for name, value := range provider.HeadersFor(c.run.TenantID) {
-		if name == "Anthropic-Beta" {
-			addBeta(header, value)
-		} else {
-			header[name] = []string{value}
+	for _, field := range in.OptionalFields(edit) {
+		if bytes.Contains(got.body, []byte(field)) {
+			return field
 		}
 	}
-}
-
-// addBeta adds to the list of Anthropic's betas, which the caller's own stay in.
-func addBeta(header http.Header, beta string) {
-	header.Set("Anthropic-Beta", strings.Join(append([]string{beta}, header["Anthropic-Beta"]...), ","))
-}
-
-func (c *call) forwardHeaders(request *http.Request) {
-	header := request.Header
-	from := c.caller.request
-	for _, name := range forwardedHeaders {
-		if values := from.Header[name]; values != nil {
-			header[name] = values
-		}
-	}
-	if from.URL.RawQuery == "beta=true" && request.URL.RawQuery == "" {
-		request.URL.RawQuery = from.URL.RawQuery
-	}
-}
-
-func isRedirect(status int) bool {
-	return status >= http.StatusMultipleChoices && status < http.StatusBadRequest
-}
-
-// secrets matches keys, whole or partly masked, and the ids of the admin's account.
-var secrets = regexp.MustCompile(`\b(?:sk|xai|gsk)[-_][\w*.-]{6,}[\w*]|\b(?:org|proj)[-_][A-Za-z0-9]{12,}|[\w-]+\*{4,}[\w-]*`)
-
-// scrub takes the provider's secrets out of its error, and leaves the wording, which clients match on.
-func scrub(text []byte, provider catalog.Provider) []byte {
-	const hidden, minKeyLength = "[hidden]", 4
-	if len(provider.APIKey) >= minKeyLength {
-		text = bytes.ReplaceAll(text, []byte(provider.APIKey), []byte(hidden))
-	}
-	return secrets.ReplaceAll(text, []byte(hidden))
+	return ""
 }

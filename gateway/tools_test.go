@@ -215,7 +215,7 @@ func TestTextAndPingsFlowWhileACallIsKeptBack(t *testing.T) {
 		reply := calling("stripe_charge")
 		reply.Text = "Charging."
 		upToTheArguments := map[wire.Dialogue]int{wire.Chat: 4, wire.Responses: 9, wire.Messages: 6}[r.form.Dialogue]
-		events := r.form.Events(wire.Served{ID: "x", Answer: wire.Answer{Text: reply.Text, Calls: reply.Calls}})
+		events := wire.Served{ID: "x", Answer: wire.Answer{Text: reply.Text, Calls: reply.Calls}}.Events(r.form)
 		next := make(chan []byte)
 		r.PutProvider("fake", trickle(t, next))
 		go func() { next <- slices.Concat(events[:upToTheArguments-2]...) }()

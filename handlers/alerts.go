@@ -6,7 +6,7 @@ import (
 	"github.com/farecap/farecap/views"
 )
 
-// addAlerts returns an admin the installation's alerts, and a member its tenant's.
+// addAlerts gives an admin the installation's alerts, and a member its tenant's.
 func (p *Panel) addAlerts() {
 	for path, onlyNew := range map[string]bool{"/alerts": true, "/alerts/all": false} {
 		list := func(r *Request) error {

@@ -108,7 +108,7 @@ func Admins(handler Handler) Handler {
 	}
 }
 
-// OfTenant returns a handler the tenant that its path names as :tenant, if the viewer may read it.
+// OfTenant gives a handler the tenant that its path names as :tenant, if the viewer may read it.
 // On a path without one it is as for Request.Tenant.
 func OfTenant(handler func(*Request, *models.Terms) error) Handler {
 	return func(r *Request) error {

@@ -16,7 +16,7 @@ type AuditLine struct {
 	Tenant string
 }
 
-// Audit returns an admin a page of the audit log, newest first.
+// Audit gives an admin a page of the audit log, newest first.
 func (s *Service) Audit(ctx context.Context, actor models.Actor, filter AuditFilter, paging store.Paging) (page store.Page[AuditLine], err error) {
 	if err = actor.RequireAdmin(); err != nil {
 		return page, err

@@ -66,7 +66,7 @@ func planByID(db *gorm.DB, id int64) (models.Plan, error) {
 	return store.First[models.Plan](db.Where("id = ?", id), "plan")
 }
 
-// Plan returns an admin one plan.
+// Plan gives an admin one plan.
 func (s *Service) Plan(ctx context.Context, actor models.Actor, name string) (models.Plan, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return models.Plan{}, err
@@ -74,7 +74,7 @@ func (s *Service) Plan(ctx context.Context, actor models.Actor, name string) (mo
 	return planNamed(s.read(ctx), name)
 }
 
-// Plans returns an admin a page of the plans whose name contains some text.
+// Plans gives an admin a page of the plans whose name contains some text.
 func (s *Service) Plans(ctx context.Context, actor models.Actor, search string, paging store.Paging) (store.Page[models.Plan], error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return store.Page[models.Plan]{}, err

@@ -15,7 +15,8 @@ type gatewayArea struct{ Gateway *gateway.Gateway }
 func (a *App) openGateway(ctx context.Context) error {
 	requests := a.metrics.counter("gateway_requests_total", "Model calls that were asked for, by how they were answered.", "protocol", "decision", "error")
 	a.Gateway = gateway.New(gateway.Config{
-		Store: a.Store, Ledger: a.Ledger, Tenants: a.Tenants, Catalog: a.Catalog, Authenticate: a.Auth.Authenticate, MaxBody: a.Config.MaxBody,
+		Store: a.Store, Ledger: a.Ledger, Tenants: a.Tenants, Catalog: a.Catalog, Authenticate: a.Auth.Authenticate,
+		MaxBody: a.Config.MaxBody, Memory: a.Config.GatewayMemory,
 		RunURL: func(tenant, run string) string {
 			return a.Config.PublicURL.JoinPath(views.RunPath(tenant, run)).String()
 		},
@@ -23,6 +24,8 @@ func (a *App) openGateway(ctx context.Context) error {
 			requests.WithLabelValues(call.Protocol, string(call.Disposition), string(call.Code)).Inc()
 		},
 	})
+	a.metrics.gauge("open_calls", "Requests that are open at the gateway.", func() float64 { return float64(a.Gateway.InUse().Requests) })
+	a.metrics.gauge("open_call_bytes", "The memory that is set aside for those requests.", func() float64 { return float64(a.Gateway.InUse().Bytes) })
 	a.echo.Any("/v1/*", echo.WrapHandler(a.Gateway))
 	return errors.Join(
 		a.every(ctx, "gateway.sweep", cleanUpEvery, a.Gateway.Sweep),

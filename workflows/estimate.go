@@ -26,9 +26,9 @@ func (s *Service) Estimate(ctx context.Context, actor models.Actor, terms *model
 		return estimate, err
 	}
 	planned := models.Run{State: models.RunState{Lowered: budget.Limits{MaxUSDPerRun: workflow.Cap}}}
-	for _, limit := range terms.Limits(s.store.Clock.Now(), &planned) {
+	for _, limit := range terms.Enforced(terms.Limits(s.store.Clock.Now(), &planned)) {
 		left := budget.Money(max(limit.Max-standing.Count(limit.Kind).Used, 0))
-		if limit.Measure == budget.Charge && !terms.Plan.ObserveOnly && (estimate.WorstCase == nil || left < *estimate.WorstCase) {
+		if limit.Measure == budget.Charge && (estimate.WorstCase == nil || left < *estimate.WorstCase) {
 			estimate.WorstCase = &left
 			estimate.Limit = limit.Name
 		}

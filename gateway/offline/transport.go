@@ -26,7 +26,7 @@ type Transport struct{ Clock models.Clock }
 // RoundTrip implements http.RoundTripper.
 func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	defer r.Body.Close()
-	protocol, counting := wire.Route(r.URL.Path)
+	protocol, counting := wire.Route("/v1" + strings.TrimPrefix(r.URL.Path, "/v1")) // Only Anthropic's paths have it.
 	dialogue, converses := protocol.(wire.Dialogue)
 	if !converses {
 		return nil, fmt.Errorf("the offline models don't serve %s", r.URL.Path)
@@ -44,9 +44,9 @@ func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	served := t.serve(request, r.Header.Get(TaskHeader))
 	if request.Stream {
-		return respond("text/event-stream", bytes.Join(dialogue.Events(served), nil)), nil
+		return respond("text/event-stream", bytes.Join(served.Events(dialogue), nil)), nil
 	}
-	return respond("application/json", dialogue.Whole(served)), nil
+	return respond("application/json", served.Whole(dialogue)), nil
 }
 
 func (t Transport) serve(request *wire.Request, task string) wire.Served {

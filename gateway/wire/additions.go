@@ -13,7 +13,7 @@ func (r *Request) OptionalFields(e Edit) (fields []string) {
 	if r.Protocol == Chat && r.asksForUsage(&e) {
 		fields = append(fields, StreamOptionsField)
 	}
-	if e.PinTier && !e.Observing {
+	if e.PinTier && !e.Minimal {
 		fields = append(fields, serviceTierField)
 	}
 	if e.CacheKeyField != "" {

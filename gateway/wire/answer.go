@@ -1,16 +1,9 @@
 package wire
 
-// countOutput counts a piece of output: about four bytes a token, and at least one.
-func (r *Reply) countOutput(piece value) {
-	if size := int64(len(piece.raw())); size > int64(len(`""`)) {
-		r.Seen += (size + 1) / 4
-	}
-}
-
 // appendText counts a piece of the answer's text.
 func (r *Reply) appendText(piece value) {
-	r.countOutput(piece)
-	r.spoke = r.spoke || len(piece.raw()) > len(`""`)
+	r.Meter.countOutput(piece)
+	r.tools.spoke = r.tools.spoke || len(piece.raw()) > len(`""`)
 	if r.reading.KeepText || r.reading.KeepMark && len(r.text) < markBytes {
 		r.text = append(r.text, piece.bytes()...)
 	}
@@ -18,15 +11,15 @@ func (r *Reply) appendText(piece value) {
 
 func (r *Reply) recordObjectID(id value) {
 	const maxObjectIDs = 10_000
-	if id.isString() && len(r.ObjectIDs) < maxObjectIDs {
-		r.ObjectIDs = append(r.ObjectIDs, id.text())
+	if id.isString() && len(r.Objects.ObjectIDs) < maxObjectIDs {
+		r.Objects.ObjectIDs = append(r.Objects.ObjectIDs, id.text())
 	}
 }
 
 // Answer is the reply as the caller gets it.
 func (r *Reply) Answer() Answer {
-	answer := Answer{Text: string(r.text), Echo: r.echo, Cut: r.Cut}
-	for _, c := range r.calls {
+	answer := Answer{Text: string(r.text), Echo: r.echo, Cut: r.Ending.Cut}
+	for _, c := range r.tools.calls {
 		if !c.refused {
 			answer.Calls = append(answer.Calls, c.toolCall())
 		}
@@ -35,11 +28,11 @@ func (r *Reply) Answer() Answer {
 }
 
 // CallsTools reports whether the model called any tool.
-func (r *Reply) CallsTools() bool { return len(r.calls) > 0 }
+func (r *Reply) CallsTools() bool { return len(r.tools.calls) > 0 }
 
 // Mark is what a Turn's Mark will be when this reply comes back in a history.
 func (r *Reply) Mark() string {
-	for _, c := range r.calls {
+	for _, c := range r.tools.calls {
 		if !c.refused {
 			return c.id
 		}

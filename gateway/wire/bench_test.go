@@ -34,7 +34,7 @@ func BenchmarkStreamOfAHundred(b *testing.B) {
 		request, err := wire.Scan(dialogue, dialogue.Encode("m", samplePrompt))
 		testkit.Must(b, err)
 		served := wire.Served{ID: "reply_0123456789", Model: "m", Usage: &testkit.UnitCall, Answer: wire.Answer{Text: strings.Repeat("word ", 100)}}
-		text := bytes.Join(dialogue.Events(served), nil)
+		text := bytes.Join(served.Events(dialogue), nil)
 		space := make([]byte, 4096)
 		out := []byte(nil)
 		b.Run(dialogue.Endpoint().Name, func(b *testing.B) {

@@ -17,23 +17,23 @@ func (chat) readPiece(r *Reply, choice int64, piece value) {
 	text := argumentText(arguments)
 	index, indexed := piece.get("index").count()
 
-	c := r.latestCall(choice, index, indexed, id)
+	c := r.tools.latestCall(choice, index, indexed, id)
 	if c == nil || !r.streamed || c.endsBefore(name, len(text) > 0, indexed) {
-		c = r.begin(call{choice: choice, block: index, freeText: piece.get("custom").exists()})
+		c = r.tools.begin(call{choice: choice, block: index, freeText: piece.get("custom").exists()})
 	}
 	c.id = cmp.Or(c.id, id)
 	if r.reading.KeepText {
 		c.echo = cmp.Or(c.echo, echoOf(piece, "extra_content"))
 	}
 	c.addName(name, indexed)
-	r.argumentBytes += len(name)
-	r.countOutput(arguments)
-	r.extend(c, text)
+	r.tools.argumentBytes += len(name)
+	r.Meter.countOutput(arguments)
+	r.tools.extend(c, text)
 	if !c.freeText {
 		c.shape.read(text)
 	}
 	if r.reading.Withhold {
-		r.pieces = append(r.pieces, c)
+		r.tools.pieces = append(r.tools.pieces, c)
 	}
 }
 

@@ -6,11 +6,11 @@ func (c chat) read(r *Reply, frame value) disposition {
 	choices := frame.get("choices")
 	// Text may overtake the calls that are kept back, but not text that came in one chunk with them.
 	f := disposition{when: atOnce}
-	seen := r.Seen
+	seen := r.Meter.Seen
 	for choice := range choices.children() {
 		f.when = max(f.when, c.readChoice(r, choice))
 	}
-	if f.when == atOnce && r.textHeld {
+	if f.when == atOnce && r.tools.textHeld {
 		f.when = inOrder
 	}
 	usage := frame.get("usage")
@@ -19,26 +19,26 @@ func (c chat) read(r *Reply, frame value) disposition {
 	}
 	if usage.exists() && r.readUsage(usage, chatUsage) {
 		// Some servers count as they go, so a count is final only once the answer has ended.
-		r.sawUsage = true
-		r.Exact = r.Finished || !r.streamed
+		r.Meter.sawUsage = true
+		r.Meter.Exact = r.Ending.Finished || !r.streamed
 	} else {
 		for choice := range choices.children() {
 			r.readChoiceUsage(choice)
 		}
 	}
-	if tier := frame.get("service_tier"); tier.exists() && !tier.is(r.Tier) {
-		r.Tier = tier.text()
+	if tier := frame.get("service_tier"); tier.exists() && !tier.is(r.Meter.Tier) {
+		r.Meter.Tier = tier.text()
 	}
-	r.Failed = frame.get("error").exists()
-	r.Finished = r.Finished || !r.streamed && choices.exists()
-	if usage.exists() && !choices.hasChildren() && !r.Failed {
+	r.Ending.Failed = frame.get("error").exists()
+	r.Ending.Finished = r.Ending.Finished || !r.streamed && choices.exists()
+	if usage.exists() && !choices.hasChildren() && !r.Ending.Failed {
 		f.when = atEnd
 		if r.hideUsage {
 			f.when = never
-		} else if !r.Finished {
+		} else if !r.Ending.Finished {
 			f.when = inOrder
 		}
-	} else if usage.exists() && r.ending && r.Seen == seen { // Some servers send the last usage with an empty choice.
+	} else if usage.exists() && r.queue.ending && r.Meter.Seen == seen { // Some servers send the last usage with an empty choice.
 		f.when = atEnd
 	}
 	return f
@@ -53,11 +53,11 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 			c.readContent(r, member)
 		case "refusal", "reasoning", "reasoning_content":
 			if member.isString() {
-				r.countOutput(member)
+				r.Meter.countOutput(member)
 			}
 		case "audio":
 			r.recordObjectID(member.get("id"))
-			r.countOutput(member.get("transcript"))
+			r.Meter.countOutput(member.get("transcript"))
 		case "tool_calls", "function_call":
 			for _, piece := range piecesOf(member) {
 				c.readPiece(r, choice.get("index").number(), piece)
@@ -69,12 +69,12 @@ func (c chat) readChoice(r *Reply, choice value) timing {
 		r.echo = echoOf(message, "reasoning_content", "reasoning_details")
 	}
 	if when == whenJudged && (len(message.get("content").bytes()) > 0 || message.get("content").hasChildren()) {
-		r.textHeld = true
+		r.tools.textHeld = true
 	}
 	if reason := choice.get("finish_reason"); len(reason.bytes()) > 0 {
-		r.Halted = r.Halted || reason.is("content_filter") || reason.is("error")
-		r.Finished = true
-		r.Cut = r.Cut || r.Halted || reason.is("length")
+		r.Ending.Halted = r.Ending.Halted || reason.is("content_filter") || reason.is("error")
+		r.Ending.Finished = true
+		r.Ending.Cut = r.Ending.Cut || r.Ending.Halted || reason.is("length")
 		return atEnd
 	}
 	return when
@@ -93,7 +93,7 @@ func (chat) readContent(r *Reply, content value) {
 		case !kind.exists() || kind.is("text") || kind.is("output_text"):
 			r.appendText(part.get("text"))
 		default:
-			r.countOutput(part)
+			r.Meter.countOutput(part)
 		}
 	}
 }
@@ -154,14 +154,14 @@ func (chat) stripCalls(r *Reply, calls value, p *patch) {
 	kept := 0
 	var changes patch
 	for _, piece := range pieces {
-		c := r.pieces[0]
-		r.pieces = r.pieces[1:]
+		c := r.tools.pieces[0]
+		r.tools.pieces = r.tools.pieces[1:]
 		if c.refused {
 			changes.remove(piece)
 			continue
 		}
 		if kept++; piece.get("index").exists() {
-			changes.set(piece, "index", digits(r.rank(c)))
+			changes.set(piece, "index", digits(r.tools.rank(c)))
 		}
 	}
 	if kept == 0 && len(pieces) > 0 {

@@ -102,7 +102,7 @@ func (c chat) edit(r *Request, e *Edit, p *patch) {
 		}
 	}
 	r.isolateCache(e, p)
-	if e.Observing {
+	if e.Minimal {
 		return
 	}
 	r.setLimit(p, e.LimitField, e)

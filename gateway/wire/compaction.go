@@ -23,17 +23,17 @@ func (compaction) scan(r *Request, body value) {
 func (compaction) edit(r *Request, e *Edit, p *patch) {
 	responses{}.editHistory(r, e, p)
 	r.isolateCache(e, p)
-	if e.PinTier && !e.Observing {
+	if e.PinTier && !e.Minimal {
 		p.set(r.body, serviceTierField, `"default"`)
 	}
 }
 
 // read takes no note of tool calls: any in the output are old ones that the summary keeps.
 func (compaction) read(r *Reply, frame value) disposition {
-	r.Exact = r.readUsage(frame.get("usage"), responsesUsage)
-	r.Tier = frame.get(serviceTierField).text()
-	r.Failed = frame.get("error").exists()
-	r.Finished = !r.Failed
+	r.Meter.Exact = r.readUsage(frame.get("usage"), responsesUsage)
+	r.Meter.Tier = frame.get(serviceTierField).text()
+	r.Ending.Failed = frame.get("error").exists()
+	r.Ending.Finished = !r.Ending.Failed
 	return disposition{when: atEnd}
 }
 

@@ -12,8 +12,8 @@ const (
 type Edit struct {
 	// Model is the provider's name for the model.
 	Model string
-	// Observing changes only what a call can't be served or metered without.
-	Observing bool
+	// Minimal changes only what a call can't be served or metered without.
+	Minimal bool
 	// Output is the limit that was held, and LimitField its name in Chat.
 	Output     int64
 	LimitField string

@@ -25,13 +25,14 @@ func (embeddings) edit(*Request, *Edit, *patch) {}
 
 func (embeddings) read(r *Reply, frame value) disposition {
 	usage := frame.get("usage")
-	r.readCost(usage)
+	r.hideCost(usage)
+	r.Meter.readCost(usage)
 	prompt, hasPrompt := usage.get("prompt_tokens").count()
 	total, hasTotal := usage.get("total_tokens").count()
-	r.Usage.Input = max(prompt, total)
-	r.Exact = hasPrompt || hasTotal
-	r.Failed = frame.get("error").exists()
-	r.Finished = !r.Failed
+	r.Meter.Usage.Input = max(prompt, total)
+	r.Meter.Exact = hasPrompt || hasTotal
+	r.Ending.Failed = frame.get("error").exists()
+	r.Ending.Finished = !r.Ending.Failed
 	return disposition{when: atEnd}
 }
 

@@ -74,15 +74,15 @@ func FuzzReply(f *testing.F) {
 			served := wire.Served{ID: "r", Usage: &testkit.UnitCall, Answer: wire.Answer{Text: "Hi", Calls: []wire.ToolCall{
 				{ID: "1", Name: names[0], Arguments: "{}"}, {ID: "2", Name: names[1], Arguments: "{}"},
 			}}}
-			f.Add(uint8(at), false, string(dialogue.Whole(served)))
-			f.Add(uint8(at), true, string(bytes.Join(dialogue.Events(served), nil)))
+			f.Add(uint8(at), false, string(served.Whole(dialogue)))
+			f.Add(uint8(at), true, string(bytes.Join(served.Events(dialogue), nil)))
 		}
 		f.Add(uint8(at), true, stream(`{"type":"error","error":{},"usage":{"cost":1e-5,"is_byok":true,"iterations":[{}]}}`, "[DONE]"))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, streamed bool, text string) {
 		protocol := protocols[int(which)%len(protocols)]
 		reply, _, err := relay(protocol, streamed, text)
-		if usage := reply.Usage; min(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite, usage.Input-usage.CacheRead-usage.CacheWrite) < 0 {
+		if usage := reply.Meter.Usage; min(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite, usage.Input-usage.CacheRead-usage.CacheWrite) < 0 {
 			t.Fatalf("usage %+v", usage)
 		}
 		if err != nil || len(reply.Out) == 0 {
@@ -93,7 +93,7 @@ func FuzzReply(f *testing.F) {
 			t.Fatalf("%q can't be read: %v", reply.Out, err)
 		}
 		// A provider that contradicts itself can make any reader see anything, so the rest is for whole replies.
-		if !streamed && reply.Finished && !reply.Failed && (len(again.Withheld()) > 0 || again.Cost != nil) && !hasTwins(text) {
+		if !streamed && reply.Ending.Finished && !reply.Ending.Failed && (len(again.Withheld()) > 0 || again.Meter.Cost != nil) && !hasTwins(text) {
 			t.Fatalf("%s has a refused call or a cost", reply.Out)
 		}
 	})

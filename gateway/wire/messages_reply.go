@@ -10,10 +10,10 @@ import (
 
 func (m messages) read(r *Reply, frame value) disposition {
 	if !r.streamed {
-		r.Failed = frame.get("error").exists()
+		r.Ending.Failed = frame.get("error").exists()
 		m.readMessage(r, frame)
-		r.Finished = !r.Failed && frame.get("content").exists()
-		r.Exact = r.anthropic.complete()
+		r.Ending.Finished = !r.Ending.Failed && frame.get("content").exists()
+		r.Meter.Exact = r.Meter.anthropic.complete()
 		return disposition{}
 	}
 	index := frame.get("index").number()
@@ -23,54 +23,54 @@ func (m messages) read(r *Reply, frame value) disposition {
 	case "content_block_start":
 		return dispositionOf(m.readBlock(r, index, frame.get("content_block")))
 	case "content_block_stop":
-		c := r.callAt(index)
-		r.close(c)
+		c := r.tools.callAt(index)
+		r.tools.close(c)
 		return dispositionOf(c)
 	case "message_start":
-		if m.readMessage(r, frame.get("message")); len(r.calls) > 0 {
+		if m.readMessage(r, frame.get("message")); len(r.tools.calls) > 0 {
 			return disposition{when: whenJudged}
 		}
 	case "message_delta":
 		m.readEnding(r, frame.get("delta"), frame.get("usage"))
-		r.Finished = true
-		r.Exact = r.anthropic.complete() && frame.get("usage").get("output_tokens").exists()
+		r.Ending.Finished = true
+		r.Meter.Exact = r.Meter.anthropic.complete() && frame.get("usage").get("output_tokens").exists()
 		return disposition{when: atEnd}
 	case "message_stop":
-		r.Done = true
-		r.Finished = true
+		r.Ending.Done = true
+		r.Ending.Finished = true
 		return disposition{when: atEnd}
 	case "ping":
 		return disposition{when: atOnce}
 	default:
-		r.Failed = frame.get("error").exists() || frame.get("type").is("error")
+		r.Ending.Failed = frame.get("error").exists() || frame.get("type").is("error")
 	}
 	return disposition{}
 }
 
 func (m messages) readMessage(r *Reply, message value) {
-	if r.stored {
-		r.ID = message.get("id").text()
+	if r.Objects.stored {
+		r.Objects.ID = message.get("id").text()
 	}
 	for block := range message.get("content").children() {
-		r.close(m.readBlock(r, r.blocks, block))
+		r.tools.close(m.readBlock(r, r.tools.blocks, block))
 	}
 	m.readEnding(r, message, message.get("usage"))
 }
 
 func (messages) readBlock(r *Reply, index int64, block value) *call {
-	r.blocks++
+	r.tools.blocks++
 	r.appendText(block.get("text"))
-	r.countOutput(block.get("thinking"))
+	r.Meter.countOutput(block.get("thinking"))
 	if block.get("type").is("server_tool_use") && strings.HasSuffix(block.get("name").text(), "code_execution") {
-		r.Unpriced = "code_execution" // It is paid for by the container's hour.
+		r.Meter.Unpriced = "code_execution" // It is paid for by the container's hour.
 	}
 	if !block.get("type").is("tool_use") {
 		return nil
 	}
-	c := r.begin(call{id: block.get("id").text(), name: block.get("name").text(), kind: "tool_use", block: index})
+	c := r.tools.begin(call{id: block.get("id").text(), name: block.get("name").text(), kind: "tool_use", block: index})
 	if input := block.get("input"); string(input.raw()) != "{}" {
-		r.countOutput(input)
-		r.extend(c, input.raw())
+		r.Meter.countOutput(input)
+		r.tools.extend(c, input.raw())
 	}
 	return c
 }
@@ -81,35 +81,36 @@ func (messages) readDelta(r *Reply, index int64, delta value) *call {
 		return nil
 	}
 	arguments := delta.get("partial_json")
-	r.countOutput(arguments)
-	r.countOutput(cmp.Or(delta.get("thinking"), delta.get("content"))) // A compaction's summary is output too.
-	c := r.callAt(index)
+	r.Meter.countOutput(arguments)
+	r.Meter.countOutput(cmp.Or(delta.get("thinking"), delta.get("content"))) // A compaction's summary is output too.
+	c := r.tools.callAt(index)
 	if c != nil {
-		r.extend(c, arguments.bytes())
+		r.tools.extend(c, arguments.bytes())
 	}
 	return c
 }
 
 func (messages) readEnding(r *Reply, ending, usage value) {
 	reason := ending.get("stop_reason")
-	r.Halted = r.Halted || reason.is("refusal") || reason.is("pause_turn")
-	r.Cut = r.Cut || r.Halted || reason.is("max_tokens") || reason.is("model_context_window_exceeded")
+	r.Ending.Halted = r.Ending.Halted || reason.is("refusal") || reason.is("pause_turn")
+	r.Ending.Cut = r.Ending.Cut || r.Ending.Halted || reason.is("max_tokens") || reason.is("model_context_window_exceeded")
 	r.recordObjectID(ending.get("container").get("id"))
-	r.readCost(usage)
-	r.anthropic.update(usage)
-	r.Usage = r.anthropic.usage()
+	r.hideCost(usage)
+	r.Meter.readCost(usage)
+	r.Meter.anthropic.update(usage)
+	r.Meter.Usage = r.Meter.anthropic.usage()
 	if speed := usage.get("speed"); speed.exists() {
-		r.Tier = speed.text()
+		r.Meter.Tier = speed.text()
 	}
-	r.Regional = r.Regional || usage.get("inference_geo").is("us")
+	r.Meter.Regional = r.Meter.Regional || usage.get("inference_geo").is("us")
 	if iterations := usage.get("iterations"); iterations.hasChildren() {
-		r.Passes = nil
+		r.Meter.Passes = nil
 		for iteration := range iterations.children() {
 			var counts anthropicUsage
 			counts.update(iteration)
-			r.Passes = append(r.Passes, Pass{iteration.get("model").text(), counts.usage()})
+			r.Meter.Passes = append(r.Meter.Passes, Pass{iteration.get("model").text(), counts.usage()})
 		}
-		r.Passes[0].Usage.WebSearches = r.Usage.WebSearches
+		r.Meter.Passes[0].Usage.WebSearches = r.Meter.Usage.WebSearches
 	}
 }
 
@@ -174,11 +175,11 @@ func (m messages) stripRefusedCalls(r *Reply, frame value, p *patch) bool {
 		m.stripContent(r, frame.get("message").get("content"), p)
 	case kind.is("message_delta") && r.noneLeft(0):
 		notice := r.sayNotice()
-		r.Out = appendAll(r.Out, textEvents(max(r.blocks-int64(len(r.dropped)), 0), []string{notice}))
+		r.Out = appendAll(r.Out, textEvents(max(r.tools.blocks-int64(len(r.tools.dropped)), 0), []string{notice}))
 		p.set(frame.get("delta"), "stop_reason", `"end_turn"`)
 	case index.exists():
-		r.renumber(p, index)
-		return !r.drops(index.number(), frame.get("content_block"))
+		r.tools.renumber(p, index)
+		return !r.tools.drops(index.number(), frame.get("content_block"))
 	}
 	return true
 }
@@ -186,7 +187,7 @@ func (m messages) stripRefusedCalls(r *Reply, frame value, p *patch) bool {
 func (messages) stripContent(r *Reply, content value, p *patch) {
 	var index int64
 	for block := range content.children() {
-		if r.drops(index, block) {
+		if r.tools.drops(index, block) {
 			p.remove(block)
 		}
 		index++

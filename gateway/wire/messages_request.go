@@ -138,7 +138,7 @@ func (m messages) scanDocument(r *Request, source value) {
 func (m messages) edit(r *Request, e *Edit, p *patch) {
 	m.editHistory(r, e, p)
 	r.dropStaleThinking(e, p)
-	if e.Observing {
+	if e.Minimal {
 		return
 	}
 	r.setLimit(p, MaxTokens, e)

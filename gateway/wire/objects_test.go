@@ -32,7 +32,7 @@ func TestOnlyTheProviderSaysWhatACallMade(t *testing.T) {
 			testkit.Must(t, err)
 			reply := request.NewReply(false, wire.Reading{Judge: refuseBad})
 			testkit.Must(t, reply.Read([]byte(c.reply)))
-			testkit.Equal(t, c.protocol.Endpoint().Name, reply.ObjectIDs, c.recordObjectID)
+			testkit.Equal(t, c.protocol.Endpoint().Name, reply.Objects.ObjectIDs, c.recordObjectID)
 		})
 	}
 }

@@ -1,11 +1,5 @@
 package wire
 
-import (
-	"github.com/shopspring/decimal"
-
-	"github.com/farecap/farecap/budget"
-)
-
 // scanOpenAI reads the fields that Chat and Responses share, those of compatible servers included.
 func (r *Request) scanOpenAI(body value) {
 	r.bound.Choices = 1
@@ -39,43 +33,4 @@ func (r *Request) editOpenAI(e *Edit, p *patch) {
 	if e.ToolsOff && !r.body.get("functions").exists() {
 		p.set(r.body, "tool_choice", `"none"`)
 	}
-}
-
-// costFields reveal what the provider takes, which is for admins alone.
-var costFields = []string{"cost", "cost_details", "cost_in_usd_ticks", "estimated_cost", "is_byok"}
-
-func (r *Reply) readCost(usage value) {
-	for _, key := range costFields {
-		r.patch.remove(usage.member(key))
-	}
-	const ticksPerDollar = -10
-	cost, ok := dollars(usage.get("cost"), 0)
-	if !ok {
-		cost, ok = dollars(usage.get("cost").get("total_cost"), 0)
-	}
-	if !ok {
-		cost, ok = dollars(usage.get("cost_in_usd_ticks"), ticksPerDollar)
-	}
-	if usage.get("is_byok").isTrue() { // The cost is then the reseller's fee alone.
-		upstream, known := dollars(usage.get("cost_details").get("upstream_inference_cost"), 0)
-		cost = cost + upstream
-		ok = ok && known
-	}
-	if ok {
-		r.Cost = new(min(cost, budget.MaxMoney))
-	}
-}
-
-// dollars reads a number of dollars times a power of ten, rounding half up.
-func dollars(v value, power int32) (budget.Money, bool) {
-	const nanoPlaces, maxLength = 9, 40
-	if kind := v.kind(); kind < '0' || kind > '9' || len(v.raw()) > maxLength {
-		return 0, false
-	}
-	amount, err := decimal.NewFromString(string(v.raw()))
-	if err != nil || amount.Exponent() > maxLength || amount.Exponent() < -2*maxLength {
-		return 0, false
-	}
-	nanos := decimal.Min(amount.Shift(power+nanoPlaces).Round(0), decimal.NewFromInt(int64(budget.MaxMoney)))
-	return budget.Money(nanos.IntPart()), true
 }

@@ -50,17 +50,23 @@ func largestAt(object value, paths []string) (largest int64) {
 	return largest
 }
 
-// readUsage reports whether usage had the counts that a price needs.
+// readUsage meters a usage object, and hides its cost from the caller.
 func (r *Reply) readUsage(usage value, names usageNames) bool {
+	r.hideCost(usage)
+	return r.Meter.readUsage(usage, names)
+}
+
+// readUsage reports whether usage had the counts that a price needs.
+func (m *Meter) readUsage(usage value, names usageNames) bool {
 	input, hasInput := usage.get(names.input).count()
 	output, hasOutput := usage.get(names.output).count()
 	total, hasTotal := usage.get("total_tokens").count()
-	r.readCost(usage)
+	m.readCost(usage)
 	if !hasInput || !hasOutput && !hasTotal {
 		return false
 	}
-	if input == 0 && r.Usage.Input > 0 { // Some servers repeat as 0 the counts that they have no news of.
-		r.Usage.Output = max(output, r.Usage.Output)
+	if input == 0 && m.Usage.Input > 0 { // Some servers repeat as 0 the counts that they have no news of.
+		m.Usage.Output = max(output, m.Usage.Output)
 		return true
 	}
 	details := usage.get(names.inputDetails)
@@ -73,13 +79,13 @@ func (r *Reply) readUsage(usage value, names usageNames) bool {
 	}
 	read = min(read, input)
 	written = min(written, input-read)
-	r.Usage.Input = input
-	r.Usage.Output = max(output, total-input) // Some servers count reasoning in the total alone.
-	r.Usage.CacheRead = read
-	r.Usage.CacheWrite1h = min(written, cacheWrite1hSpellings.count(usage, details))
-	r.Usage.CacheWrite = written - r.Usage.CacheWrite1h
-	r.Usage.AudioInput = min(input-read-written, details.get("audio_tokens").number())
-	r.Usage.AudioOutput = min(r.Usage.Output, usage.get(names.outputDetails).get("audio_tokens").number())
+	m.Usage.Input = input
+	m.Usage.Output = max(output, total-input) // Some servers count reasoning in the total alone.
+	m.Usage.CacheRead = read
+	m.Usage.CacheWrite1h = min(written, cacheWrite1hSpellings.count(usage, details))
+	m.Usage.CacheWrite = written - m.Usage.CacheWrite1h
+	m.Usage.AudioInput = min(input-read-written, details.get("audio_tokens").number())
+	m.Usage.AudioOutput = min(m.Usage.Output, usage.get(names.outputDetails).get("audio_tokens").number())
 	return true
 }
 
@@ -91,22 +97,22 @@ func (r *Reply) readChoiceUsage(choice value) {
 	}
 	finished := len(choice.get("finish_reason").bytes()) > 0
 	var earlierChoices int64
-	if r.Exact && finished {
-		earlierChoices = r.Usage.Output
+	if r.Meter.Exact && finished {
+		earlierChoices = r.Meter.Usage.Output
 	}
 	if r.readUsage(usage, chatUsage) {
-		r.Usage.Output += earlierChoices
-		r.sawUsage = true
-		r.Exact = r.Finished || !r.streamed
+		r.Meter.Usage.Output += earlierChoices
+		r.Meter.sawUsage = true
+		r.Meter.Exact = r.Ending.Finished || !r.streamed
 	}
 }
 
 // readToolUsage takes Responses' own account of its hosted tools over what the output items show.
-func (r *Reply) readToolUsage(toolUsage value) {
+func (m *Meter) readToolUsage(toolUsage value) {
 	if searches, given := toolUsage.get("web_search").get("num_requests").count(); given {
-		r.Usage.WebSearches = searches
+		m.Usage.WebSearches = searches
 	}
 	if toolUsage.get("image_gen").get("total_tokens").number() > 0 {
-		r.Unpriced = "image_generation"
+		m.Unpriced = "image_generation"
 	}
 }

@@ -24,19 +24,16 @@ type Protocol interface {
 	// scan reads all that bears on a request's cost, and edit makes the changes that a decision needs.
 	scan(r *Request, body value)
 	edit(r *Request, e *Edit, p *patch)
-	// read takes note of one frame, and mend takes refused tool calls out of one.
+	// read takes note of one frame, and stripRefusedCalls takes refused tool calls out of one.
 	read(r *Reply, frame value) disposition
 	stripRefusedCalls(r *Reply, frame value, p *patch) (keep bool)
 }
 
-// Dialogue is a Protocol in which a model takes turns. It can carry a Prompt and an Answer.
+// Dialogue is a Protocol in which a model takes turns. It can carry a Prompt.
 type Dialogue interface {
 	Protocol
 	// Encode writes the request for a prompt.
 	Encode(model string, prompt Prompt) []byte
-	// Whole and Events write the reply that a provider would send, unstreamed and streamed.
-	Whole(served Served) []byte
-	Events(served Served) [][]byte
 }
 
 // The protocols.

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-
-	"github.com/farecap/farecap/budget"
 )
 
-// ErrMalformed is a reply that can't be read, or that passes one of our limits.
+// ErrMalformed is a reply that can't be read, or that exceeds one of our limits.
 var ErrMalformed = errors.New("the provider's reply could not be read")
 
 // maxHeldBytes bounds the bytes that one reply may keep back.
@@ -28,55 +26,51 @@ type Reading struct {
 type Reply struct {
 	// Out is ready for the caller. Whoever sends it empties it.
 	Out []byte
-
-	// Usage is the latest that was reported, and Exact says that it is final. Passes replace it where
-	// the provider ran the model several times. Cost is what the provider itself says that it took.
-	Usage  budget.Usage
-	Exact  bool
-	Passes []Pass
-	Cost   *budget.Money
-	// Unpriced names a tool that the provider ran, and whose fee can't be told from the reply.
-	Unpriced string
-	// Tier and Regional say how the call was served, if the provider tells.
-	Tier     string
-	Regional bool
-	// Seen estimates the output so far, in tokens.
-	Seen int64
 	// HasOutput says that some of the answer has gone to Out. Keep-alives and the frames that only open a reply are none.
 	HasOutput bool
 
-	// Finished says that the answer has ended, and Cut that it ended early: at the output limit or, if
-	// Halted, by the provider's own choice, as with a filter.
-	Finished, Cut, Halted bool
-	// Failed says that the provider reported an error. After Done there are no more frames.
-	Failed, Done bool
-
-	// ID is the provider's name for the reply, and Made its names for the things in it.
-	ID        string
-	ObjectIDs []string
+	Meter   Meter
+	Ending  Ending
+	Objects Objects
 
 	reading  Reading
 	protocol Protocol
 	// streamed is false for a whole reply. hideUsage hides the chunk that the caller didn't ask for.
 	streamed, hideUsage bool
-	stored, hosted      bool
 
-	doc       document
-	patch     patch
-	held      []heldFrame
-	heldBytes int
-	ending    bool
-	sawUsage  bool
-	text      []byte
-	echo      Echo
-	tools
-	anthropic anthropicUsage
+	// doc is the frame that is being read, and patch the changes to it.
+	doc   document
+	patch patch
+	queue frameQueue
+	tools tools
+	text  []byte
+	echo  Echo
 }
 
-// Pass is one run of a model within a call. Model is empty if it is the call's own.
-type Pass struct {
-	Model string
-	Usage budget.Usage
+// Ending says whether a reply has ended, and how.
+type Ending struct {
+	// Finished says that the answer has ended, and Cut that it ended early: at the output limit or, if
+	// Halted, by the provider's own choice, as with a filter.
+	Finished, Cut, Halted bool
+	// Failed says that the provider reported an error. After Done there are no more frames.
+	Failed, Done bool
+}
+
+// Objects are what a reply leaves at the provider.
+type Objects struct {
+	// ID is the provider's name for the reply, and ObjectIDs its names for the things in it.
+	ID        string
+	ObjectIDs []string
+	// stored says that the provider keeps the reply, and hosted that it may run tools that make objects.
+	stored, hosted bool
+}
+
+// frameQueue has the frames that are kept back from the caller.
+type frameQueue struct {
+	held      []heldFrame
+	heldBytes int
+	// ending says that a frame which ends the reply is among them.
+	ending bool
 }
 
 // disposition is when a frame may go to the caller, and the tool call that it belongs to.
@@ -107,15 +101,15 @@ type heldFrame struct {
 func (r *Request) NewReply(streamed bool, reading Reading) *Reply {
 	return &Reply{
 		reading: reading, protocol: r.Protocol, streamed: streamed, hideUsage: streamed && !r.wantsUsage,
-		stored: r.Stored, hosted: r.Unbounded != "" || r.Searches(), doc: document{nodes: make([]node, 0, 32)},
+		Objects: Objects{stored: r.Stored, hosted: r.Unbounded != "" || r.Searches()}, doc: document{nodes: make([]node, 0, 32)},
 	}
 }
 
 // Read takes one server-sent event, or the whole of an unstreamed reply, which must last until End.
 func (r *Reply) Read(raw []byte) error {
-	seen := r.Seen
+	seen := r.Meter.Seen
 	f, err := r.classify(raw)
-	isOutput := r.Seen > seen || f.when == whenJudged
+	isOutput := r.Meter.Seen > seen || f.when == whenJudged
 	switch {
 	case err != nil:
 		return err
@@ -124,21 +118,21 @@ func (r *Reply) Read(raw []byte) error {
 	case f.when == whenJudged && !r.reading.Withhold:
 		f.when = inOrder
 	}
-	r.ending = r.ending || f.when == atEnd
-	if f.when == atOnce || f.when == inOrder && len(r.held) == 0 {
+	r.queue.ending = r.queue.ending || f.when == atEnd
+	if f.when == atOnce || f.when == inOrder && len(r.queue.held) == 0 {
 		r.emit(heldFrame{raw, f.call, r.patch, isOutput})
 		return nil
 	}
-	r.heldBytes += len(raw)
-	if r.streamed && r.heldBytes > maxHeldBytes {
+	r.queue.heldBytes += len(raw)
+	if r.streamed && r.queue.heldBytes > maxHeldBytes {
 		return fmt.Errorf("%w: it has over %d MiB of tool calls", ErrMalformed, maxHeldBytes>>20)
 	}
 	if r.streamed {
 		raw = bytes.Clone(raw)
 	}
-	r.held = append(r.held, heldFrame{raw, f.call, r.patch, isOutput})
+	r.queue.held = append(r.queue.held, heldFrame{raw, f.call, r.patch, isOutput})
 	r.patch = nil
-	if r.ending || r.open > 0 {
+	if r.queue.ending || r.tools.open > 0 {
 		return nil
 	}
 	return r.End()
@@ -152,9 +146,9 @@ func (r *Reply) classify(raw []byte) (disposition, error) {
 		case "":
 			return disposition{when: atOnce}, nil
 		case "[DONE]":
-			r.Done = true
-			r.Finished = true
-			r.Exact = r.Exact || r.sawUsage
+			r.Ending.Done = true
+			r.Ending.Finished = true
+			r.Meter.Exact = r.Meter.Exact || r.Meter.sawUsage
 			return disposition{when: atEnd}, nil
 		}
 	}
@@ -163,14 +157,14 @@ func (r *Reply) classify(raw []byte) (disposition, error) {
 		return disposition{}, fmt.Errorf("%w: it is not a JSON object", ErrMalformed)
 	}
 	f := r.protocol.read(r, frame)
-	if !r.streamed || r.Failed {
-		r.Done = true
+	if !r.streamed || r.Ending.Failed {
+		r.Ending.Done = true
 		f.when = atEnd
 	}
-	if r.hosted {
+	if r.Objects.hosted {
 		r.madeWithin(frame)
 	}
-	if len(r.calls) > maxToolCalls || r.argumentBytes > maxHeldBytes {
+	if len(r.tools.calls) > maxToolCalls || r.tools.argumentBytes > maxHeldBytes {
 		return disposition{}, fmt.Errorf("%w: it has over %d tool calls, or %d MiB of them", ErrMalformed, maxToolCalls, maxHeldBytes>>20)
 	}
 	return f, nil
@@ -181,11 +175,11 @@ func (r *Reply) End() error {
 	if err := r.judge(); err != nil {
 		return err
 	}
-	for _, frame := range r.held {
+	for _, frame := range r.queue.held {
 		r.emit(frame)
 	}
-	r.held = nil
-	r.heldBytes = 0
+	r.queue.held = nil
+	r.queue.heldBytes = 0
 	return nil
 }
 
@@ -193,20 +187,20 @@ func (r *Reply) End() error {
 // the provider's own error, if it sent one, goes to Out.
 func (r *Reply) Break() error {
 	if r.reading.Withhold {
-		for _, c := range r.calls[r.judged:] {
-			r.refuse(c)
+		for _, c := range r.tools.calls[r.tools.judged:] {
+			r.tools.refuse(c)
 		}
-		r.judged = len(r.calls)
+		r.tools.judged = len(r.tools.calls)
 	}
-	if r.Failed && len(r.held) > 0 {
-		r.emit(r.held[len(r.held)-1])
+	if r.Ending.Failed && len(r.queue.held) > 0 {
+		r.emit(r.queue.held[len(r.queue.held)-1])
 	}
-	r.held = nil
+	r.queue.held = nil
 	return r.judge()
 }
 
 // Withholding reports whether frames are being kept back.
-func (r *Reply) Withholding() bool { return len(r.held) > 0 }
+func (r *Reply) Withholding() bool { return len(r.queue.held) > 0 }
 
 // KeepAlive returns something that tells a caller that its stream lives, and nothing else.
 func KeepAlive(protocol Protocol) []byte {
@@ -214,40 +208,4 @@ func KeepAlive(protocol Protocol) []byte {
 		return event("ping", "")
 	}
 	return []byte(": ping\n") // With no blank line, which old SDKs would take for an event.
-}
-
-func (r *Reply) emit(frame heldFrame) {
-	if frame.call != nil && frame.call.refused {
-		r.shift--
-		return
-	}
-	if r.refused > 0 {
-		if root, err := r.doc.parse(r.dataOf(frame.raw)); err == nil && !r.protocol.stripRefusedCalls(r, root, &frame.patch) {
-			return
-		}
-	}
-	r.HasOutput = r.HasOutput || frame.isOutput
-	r.write(frame)
-}
-
-func (r *Reply) dataOf(raw []byte) []byte {
-	if r.streamed {
-		_, raw = fields(raw)
-	}
-	return raw
-}
-
-func (r *Reply) write(frame heldFrame) {
-	switch {
-	case len(frame.patch) == 0:
-		r.Out = append(r.Out, frame.raw...)
-	case !r.streamed:
-		r.Out = frame.patch.apply(r.Out, frame.raw)
-	default:
-		name, data := fields(frame.raw)
-		if name != nil {
-			r.Out = fmt.Appendf(r.Out, "event: %s\n", name)
-		}
-		r.Out = append(frame.patch.apply(append(r.Out, "data: "...), data), "\n\n"...)
-	}
 }

@@ -34,10 +34,10 @@ func relay(protocol wire.Protocol, streamed bool, text string) (reply *wire.Repl
 	if !streamed {
 		err = reply.Read([]byte(text))
 	}
-	for events := wire.NewEvents(iotest.OneByteReader(strings.NewReader(text)), nil); err == nil && !reply.Done && events.Scan(); {
+	for events := wire.NewEvents(iotest.OneByteReader(strings.NewReader(text)), nil); err == nil && !reply.Ending.Done && events.Scan(); {
 		err = reply.Read(events.Bytes())
 	}
-	if early = string(reply.Out); err != nil || reply.Failed || !reply.Finished {
+	if early = string(reply.Out); err != nil || reply.Ending.Failed || !reply.Ending.Finished {
 		return reply, early, errors.Join(err, reply.Break())
 	}
 	return reply, early, reply.End()
@@ -60,7 +60,7 @@ func TestAStreamPassesUnchanged(t *testing.T) {
 	testkit.Equal(t, "before the entry", early, text)
 	testkit.Equal(t, "less the usage that was not asked for", string(reply.Out), text+finish+"data: [DONE]\n\n")
 	testkit.Equal(t, "answer", reply.Answer(), wire.Answer{Text: `a "usage"`, Cut: true})
-	testkit.Equal(t, "usage", reply.Usage, budget.Usage{Input: 3, Output: 4})
+	testkit.Equal(t, "usage", reply.Meter.Usage, budget.Usage{Input: 3, Output: 4})
 }
 
 func TestUsageIsExactOnlyOnceItIsFinal(t *testing.T) {
@@ -85,8 +85,8 @@ func TestUsageIsExactOnlyOnceItIsFinal(t *testing.T) {
 		t.Run(test.text, func(t *testing.T) {
 			reply, _, err := relay(test.protocol, true, test.text)
 			testkit.Must(t, err)
-			testkit.Equal(t, "exact: "+test.text, reply.Exact, test.exact)
-			testkit.Equal(t, test.text, reply.Usage, test.usage)
+			testkit.Equal(t, "exact: "+test.text, reply.Meter.Exact, test.exact)
+			testkit.Equal(t, test.text, reply.Meter.Usage, test.usage)
 		})
 	}
 }
@@ -127,7 +127,7 @@ func TestResponsesEventsStayInSequence(t *testing.T) {
 		for _, name := range names {
 			served.Calls = append(served.Calls, wire.ToolCall{ID: name, Name: name, Arguments: "{}"})
 		}
-		reply, _, err := relay(wire.Responses, true, string(bytes.Join(wire.Responses.Events(served), nil)))
+		reply, _, err := relay(wire.Responses, true, string(bytes.Join(served.Events(wire.Responses), nil)))
 		testkit.Must(t, err)
 		var items []string
 		var last gjson.Result
@@ -165,7 +165,7 @@ func TestOnlyASearchHasAFee(t *testing.T) {
 	}
 	reply, _, err := relay(wire.Responses, false, `{"output":[`+strings.Join(items, ",")+`]}`)
 	testkit.Must(t, err)
-	testkit.Equal(t, "searches", reply.Usage.WebSearches, 2)
+	testkit.Equal(t, "searches", reply.Meter.Usage.WebSearches, 2)
 }
 
 func TestAToolSearchIsJudgedIfTheCallerRunsIt(t *testing.T) {
@@ -192,7 +192,7 @@ func TestAnAnswerThatTheProviderHaltedIsNotWhole(t *testing.T) {
 		t.Run(test.text, func(t *testing.T) {
 			reply, _, err := relay(test.protocol, false, test.text)
 			testkit.Must(t, err)
-			testkit.Equal(t, test.text, []bool{reply.Cut, reply.Halted}, []bool{test.cut, test.halted})
+			testkit.Equal(t, test.text, []bool{reply.Ending.Cut, reply.Ending.Halted}, []bool{test.cut, test.halted})
 		})
 	}
 }
@@ -212,7 +212,7 @@ func TestOutputIsSeenInEachKindOfDelta(t *testing.T) {
 		t.Run(test.frame, func(t *testing.T) {
 			reply, _, err := relay(test.protocol, true, stream(test.frame))
 			testkit.Must(t, err)
-			testkit.Equal(t, test.frame, reply.Seen, test.seen)
+			testkit.Equal(t, test.frame, reply.Meter.Seen, test.seen)
 		})
 	}
 }

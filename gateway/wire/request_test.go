@@ -137,7 +137,7 @@ func TestACountLeavesOutNothingThatTheModelReads(t *testing.T) {
 
 func TestAWithheldCallIsAnsweredInItsOwnKind(t *testing.T) {
 	withheld := []wire.Withheld{{Type: "tool_search_call", ID: "a"}, {Type: "computer_call", ID: "b"}}
-	input := gjson.GetBytes(scan(t, wire.Responses, `{"input":[]}`).Apply(nil, wire.Edit{Withheld: withheld, Observing: true}), "input")
+	input := gjson.GetBytes(scan(t, wire.Responses, `{"input":[]}`).Apply(nil, wire.Edit{Withheld: withheld, Minimal: true}), "input")
 	testkit.Equal(t, "items", input.Get("[#.type,#.call_id,#.role,0.tools]").Raw, `[["tool_search_output","computer_call_output"],["a","b"],["developer"],[]]`)
 	data := strings.TrimPrefix(input.Get("1.output.image_url").Str, "data:image/png;base64,")
 	_, err := png.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
@@ -171,7 +171,7 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 		{wire.Responses, `{"input":"Hi"}`, wire.Edit{Output: 16, Lines: line, PinTier: true},
 			`{"input":[{"role":"user","content":"Hi"},{"role":"developer","content":"L"}],"max_output_tokens":16,"service_tier":"default"}`},
 		{wire.Responses, `{"input":[{"type":"reasoning","id":"rs_1","encrypted_content":"x"},{"id":"msg_farecapA","role":"assistant","content":[{"type":"output_text","text":"No."}]}]}`,
-			wire.Edit{Observing: true}, `{"input":[{"role":"assistant","content":"No."}]}`},
+			wire.Edit{Minimal: true}, `{"input":[{"role":"assistant","content":"No."}]}`},
 		{wire.Messages, `{"max_tokens":9,"messages":[{"content":"Hi"}]}`, wire.Edit{Output: 9, Lines: line},
 			`{"max_tokens":9,"messages":[{"content":[{"type":"text","text":"Hi"},{"type":"text","text":"L"}]}]}`},
 	} {

@@ -9,7 +9,7 @@ import (
 func (s responses) edit(r *Request, e *Edit, p *patch) {
 	s.editHistory(r, e, p)
 	r.isolateCache(e, p)
-	if !e.Observing {
+	if !e.Minimal {
 		r.setLimit(p, "max_output_tokens", e)
 		r.limitSearches(e, p)
 		r.editOpenAI(e, p)

@@ -16,26 +16,26 @@ func (s responses) read(r *Reply, frame value) disposition {
 		r.appendText(frame.get("delta"))
 		return disposition{}
 	case "response.created":
-		r.ID = frame.get("response").get("id").text()
+		r.Objects.ID = frame.get("response").get("id").text()
 		return disposition{}
 	case "response.output_item.added", "response.output_item.done":
 		return dispositionOf(s.readItemEvent(r, frame, string(kind) == "response.output_item.done"))
 	case "response.completed", "response.incomplete", "response.failed":
 		s.readResponse(r, frame.get("response"))
-		r.Done = true
-		r.Failed = r.Failed || string(kind) == "response.failed"
+		r.Ending.Done = true
+		r.Ending.Failed = r.Ending.Failed || string(kind) == "response.failed"
 		return disposition{when: atEnd}
 	case "keepalive":
 		return disposition{when: atOnce}
 	default:
-		r.Failed = string(kind) == "error" || frame.get("error").exists()
+		r.Ending.Failed = string(kind) == "error" || frame.get("error").exists()
 		if delta := frame.get("delta"); delta.isString() && string(kind) != "response.audio.delta" { // Sound and a shell's output are no tokens.
-			r.countOutput(delta)
+			r.Meter.countOutput(delta)
 		}
 		if !frame.get("output_index").exists() && !frame.get("item_id").exists() {
 			return disposition{}
 		}
-		return dispositionOf(r.callAt(s.blockOf(r, frame)))
+		return dispositionOf(r.tools.callAt(s.blockOf(r, frame)))
 	}
 }
 
@@ -44,27 +44,27 @@ func (responses) blockOf(r *Reply, frame value) int64 {
 	if index, given := frame.get("output_index").count(); given {
 		return index
 	}
-	return r.blocks - 1
+	return r.tools.blocks - 1
 }
 
 func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 	if !done {
-		r.blocks++
+		r.tools.blocks++
 	}
 	item := frame.get("item")
 	block := s.blockOf(r, frame)
-	if r.stored && !done {
+	if r.Objects.stored && !done {
 		r.recordObjectID(item.get("id"))
 	}
 	if !isClientCall(item) {
 		return nil
 	}
-	c := r.callAt(block)
+	c := r.tools.callAt(block)
 	if c == nil || !c.open {
-		c = r.begin(call{block: block})
+		c = r.tools.begin(call{block: block})
 	}
 	if s.fill(r, c, item); done {
-		r.close(c)
+		r.tools.close(c)
 	}
 	return c
 }
@@ -75,7 +75,7 @@ func (responses) fill(r *Reply, c *call, item value) {
 	c.name = whole.Name
 	c.kind = item.get("type").text()
 	c.arguments = nil
-	r.extend(c, []byte(whole.Arguments))
+	r.tools.extend(c, []byte(whole.Arguments))
 }
 
 // callOf reads an item that is a call. The tools that OpenAI defines go by their type.
@@ -86,42 +86,42 @@ func callOf(item value) ToolCall {
 }
 
 func (s responses) readResponse(r *Reply, response value) {
-	r.ID = cmp.Or(response.get("id").text(), r.ID)
-	r.Tier = response.get("service_tier").text()
-	r.Exact = r.readUsage(response.get("usage"), responsesUsage)
-	r.Failed = response.get("error").exists() || response.get("status").is("failed")
-	r.Finished = !r.Failed && (r.streamed || response.get("output").exists())
+	r.Objects.ID = cmp.Or(response.get("id").text(), r.Objects.ID)
+	r.Meter.Tier = response.get("service_tier").text()
+	r.Meter.Exact = r.readUsage(response.get("usage"), responsesUsage)
+	r.Ending.Failed = response.get("error").exists() || response.get("status").is("failed")
+	r.Ending.Finished = !r.Ending.Failed && (r.streamed || response.get("output").exists())
 	reason := response.get("incomplete_details").get("reason")
-	r.Cut = response.get("status").is("incomplete")
-	r.Halted = reason.exists() && !reason.is("max_output_tokens")
+	r.Ending.Cut = response.get("status").is("incomplete")
+	r.Ending.Halted = reason.exists() && !reason.is("max_output_tokens")
 	var block int64
 	var calls int
 	for item := range response.get("output").children() {
-		r.Unpriced = cmp.Or(r.Unpriced, unpricedTool(item))
+		r.Meter.Unpriced = cmp.Or(r.Meter.Unpriced, unpricedTool(item))
 		switch kind := item.get("type").text(); {
 		case isClientCall(item):
-			if calls == len(r.calls) {
-				r.begin(call{block: block})
+			if calls == len(r.tools.calls) {
+				r.tools.begin(call{block: block})
 			}
-			if c := r.calls[calls]; c.open {
+			if c := r.tools.calls[calls]; c.open {
 				s.fill(r, c, item)
 			}
 			calls++
 		case kind == "web_search_call" && !readsPage(item.get("action").get("type")): // Hosted tools' fees are not in the usage.
-			r.Usage.WebSearches++
+			r.Meter.Usage.WebSearches++
 		case kind == "file_search_call":
-			r.Usage.FileSearches++
+			r.Meter.Usage.FileSearches++
 		case kind == "message" && !r.streamed:
 			for part := range item.get("content").children() {
 				r.appendText(part.get("text"))
 			}
 		}
-		if block++; r.stored {
+		if block++; r.Objects.stored {
 			r.recordObjectID(item.get("id"))
 		}
 	}
-	r.blocks = max(r.blocks, block)
-	r.readToolUsage(response.get("tool_usage"))
+	r.tools.blocks = max(r.tools.blocks, block)
+	r.Meter.readToolUsage(response.get("tool_usage"))
 }
 
 // readsPage reports whether a web search's action has no fee. Only searching has one.
@@ -138,24 +138,24 @@ func unpricedTool(item value) string {
 }
 
 func (s responses) stripRefusedCalls(r *Reply, frame value, p *patch) bool {
-	r.renumber(p, frame.get("output_index"))
+	r.tools.renumber(p, frame.get("output_index"))
 	sequence := frame.get("sequence_number")
 	kind := frame.get("type")
 	switch {
 	case !r.streamed:
 		s.stripOutput(r, frame, p, 0)
 	case kind.is("response.completed"), kind.is("response.incomplete"), kind.is("response.failed"):
-		s.stripOutput(r, frame.get("response"), p, max(sequence.number()+r.shift, 0))
+		s.stripOutput(r, frame.get("response"), p, max(sequence.number()+r.tools.shift, 0))
 	}
 	if sequence.exists() {
-		p.replace(sequence, digits(sequence.number()+r.shift))
+		p.replace(sequence, digits(sequence.number()+r.tools.shift))
 	}
 	return true
 }
 
 func (responses) stripOutput(r *Reply, response value, p *patch, sequence int64) {
 	output := response.get("output")
-	calls := r.calls
+	calls := r.tools.calls
 	for item := range output.children() {
 		if isClientCall(item) {
 			if calls[0].refused {
@@ -174,9 +174,9 @@ func (responses) stripOutput(r *Reply, response value, p *patch, sequence int64)
 	}
 	if r.streamed {
 		events := numbered{next: sequence}
-		events.text(id, max(r.blocks-int64(len(r.dropped)), 0), notice, []string{notice})
+		events.text(id, max(r.tools.blocks-int64(len(r.tools.dropped)), 0), notice, []string{notice})
 		r.Out = appendAll(r.Out, events.events)
-		r.shift = r.shift + int64(len(events.events))
+		r.tools.shift = r.tools.shift + int64(len(events.events))
 	}
 }
 

@@ -16,6 +16,20 @@ type Served struct {
 	Usage *budget.Usage
 }
 
+// renderer writes replies as a provider would. Relaying needs none: it is for the offline models and for fakes.
+type renderer interface {
+	whole(served Served) []byte
+	events(served Served) [][]byte
+}
+
+var renderers = map[Endpoint]renderer{Chat.Endpoint(): chat{}, Responses.Endpoint(): responses{}, Messages.Endpoint(): messages{}}
+
+// Whole writes the unstreamed reply that a provider would send.
+func (s Served) Whole(dialogue Dialogue) []byte { return renderers[dialogue.Endpoint()].whole(s) }
+
+// Events writes the stream that a provider would send.
+func (s Served) Events(dialogue Dialogue) [][]byte { return renderers[dialogue.Endpoint()].events(s) }
+
 // WantsUsage reports whether a provider would put usage in its reply to the request.
 func (r *Request) WantsUsage() bool { return r.wantsUsage || !r.Stream || r.Protocol != Chat }
 
@@ -57,12 +71,12 @@ func (s *Served) chatObject(kind, choices, more string) string {
 	return fmt.Sprintf(`{"id":%s,"object":"%s","created":%d,"model":%s,"choices":[%s]%s}`, quote(s.ID), kind, s.Created, quote(s.Model), choices, more)
 }
 
-func (chat) Whole(s Served) []byte {
+func (chat) whole(s Served) []byte {
 	choice := fmt.Sprintf(`{"index":0,"message":%s,"finish_reason":"%s"}`, chatAssistant(s.Text, s.Calls, s.Echo), s.ending("length", "tool_calls", "stop"))
 	return []byte(s.chatObject("chat.completion", choice, s.openAIUsage(chatUsage)))
 }
 
-func (chat) Events(s Served) (events [][]byte) {
+func (chat) events(s Served) (events [][]byte) {
 	add := func(delta, reason string) {
 		events = append(events, dataEvent(s.chatObject("chat.completion.chunk", `{"index":0,"delta":{`+delta+`},"finish_reason":`+reason+`}`, "")))
 	}
@@ -97,11 +111,11 @@ func (s *Served) anthropicMessage(blocks []string, reason string, output int64) 
 
 func (s *Served) stopReason() string { return quote(s.ending("max_tokens", "tool_use", "end_turn")) }
 
-func (messages) Whole(s Served) []byte {
+func (messages) whole(s Served) []byte {
 	return []byte(s.anthropicMessage(answerBlocks(s.Text, s.Calls), s.stopReason(), budget.MaxCount))
 }
 
-func (messages) Events(s Served) [][]byte {
+func (messages) events(s Served) [][]byte {
 	events := [][]byte{event("message_start", `,"message":`+s.anthropicMessage(nil, "null", 1))}
 	var index int64
 	if s.Text != "" {

@@ -21,7 +21,7 @@ func (s *Served) response(status string, output []string, more string) string {
 
 func (s *Served) status() string { return s.ending("incomplete", "completed", "completed") }
 
-func (responses) Whole(s Served) []byte {
+func (responses) whole(s Served) []byte {
 	var output []string
 	if s.Text != "" {
 		output = append(output, messageItem("msg_"+s.ID, "completed", "["+outputText(s.Text)+"]"))
@@ -31,7 +31,7 @@ func (responses) Whole(s Served) []byte {
 	return []byte(s.response(s.status(), output, details+s.openAIUsage(responsesUsage)))
 }
 
-func (p responses) Events(s Served) [][]byte {
+func (p responses) events(s Served) [][]byte {
 	var stream numbered
 	stream.add("response.created", `,"response":`+s.response("in_progress", nil, ""))
 	var index int64
@@ -42,7 +42,7 @@ func (p responses) Events(s Served) [][]byte {
 	for at, c := range s.Calls {
 		stream.call(index+int64(at), c)
 	}
-	stream.add("response."+s.status(), `,"response":`+string(p.Whole(s)))
+	stream.add("response."+s.status(), `,"response":`+string(p.whole(s)))
 	return stream.events
 }
 

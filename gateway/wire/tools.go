@@ -43,7 +43,7 @@ type tools struct {
 	open, judged, refused int
 	argumentBytes         int
 	notice                string
-	// pieces has the call of each entry of Chat's tool_calls that is yet to be mended.
+	// pieces has the call of each entry of Chat's tool_calls that is yet to be rewritten.
 	pieces []*call
 	// blocks is how many the reply has begun, and dropped lists those taken out. shift is how far
 	// that has moved the events' sequence numbers.
@@ -91,11 +91,11 @@ func dispositionOf(c *call) disposition {
 }
 
 func (r *Reply) judge() error {
-	waiting := r.calls[r.judged:]
+	waiting := r.tools.calls[r.tools.judged:]
 	if len(waiting) == 0 {
 		return nil
 	}
-	r.judged = len(r.calls)
+	r.tools.judged = len(r.tools.calls)
 	calls := make([]ToolCall, len(waiting))
 	for at, c := range waiting {
 		calls[at] = c.toolCall()
@@ -106,11 +106,11 @@ func (r *Reply) judge() error {
 	}
 	for at, refused := range ruling.Refused {
 		if refused {
-			r.refuse(waiting[at])
+			r.tools.refuse(waiting[at])
 		}
 	}
-	if r.notice == "" {
-		r.notice = ruling.Notice
+	if r.tools.notice == "" {
+		r.tools.notice = ruling.Notice
 	}
 	return nil
 }
@@ -123,19 +123,19 @@ func (t *tools) refuse(c *call) {
 
 // noneLeft reports whether a choice of a reply that ended well had tool calls, and all were refused.
 func (r *Reply) noneLeft(choice int64) (refused bool) {
-	for _, c := range r.calls {
+	for _, c := range r.tools.calls {
 		if c.choice == choice && !c.refused {
 			return false
 		}
 		refused = refused || c.choice == choice
 	}
-	return refused && !r.Failed
+	return refused && !r.Ending.Failed
 }
 
 // sayNotice returns the sentence that ends a reply whose calls were all refused.
 func (r *Reply) sayNotice() string {
-	notice := r.notice
-	if r.spoke {
+	notice := r.tools.notice
+	if r.tools.spoke {
 		notice = "\n\n" + notice
 	}
 	r.text = append(r.text, notice...)
@@ -159,7 +159,7 @@ func (t *tools) renumber(p *patch, index value) {
 // Withheld lists the refused calls, which the provider's own copy of the reply still has.
 func (r *Reply) Withheld() []Withheld {
 	var withheld []Withheld
-	for _, c := range r.calls {
+	for _, c := range r.tools.calls {
 		if c.refused {
 			withheld = append(withheld, Withheld{c.kind, c.id})
 		}

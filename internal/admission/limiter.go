@@ -20,6 +20,14 @@ type Party struct {
 	Name     string
 }
 
+// PartyOf returns an actor's party. A service key has a share for each tenant that it names.
+func PartyOf(actor models.Actor, namedTenant string) Party {
+	if actor.Kind == models.ServiceKey {
+		return Party{Name: namedTenant}
+	}
+	return Party{TenantID: actor.TenantID}
+}
+
 // Limiter counts what each party's open requests hold.
 type Limiter struct {
 	size       Size
@@ -92,11 +100,8 @@ func (t *Ticket) Leave() {
 }
 
 // SetExtra sets how much memory the request takes beside its body. It is refused as rate_limited if that is more than
-// the party's share. A nil Ticket takes any amount.
+// the party's share.
 func (t *Ticket) SetExtra(bytes int64) error {
-	if t == nil {
-		return nil
-	}
 	if err := t.grow(bytes - t.extra); err != nil {
 		return err
 	}

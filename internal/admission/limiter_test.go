@@ -31,15 +31,15 @@ func TestNobodyHoldsMoreThanIsFree(t *testing.T) {
 	testkit.Equal(t, "in use", shared.Used(), admission.Size{})
 }
 
-func TestABodyOfUnknownSizeTakesRoomAsItIsRead(t *testing.T) {
+func TestABodyOfUnknownSizeTakesMemoryAsItIsRead(t *testing.T) {
 	shared := admission.New(admission.Size{Requests: 10, Bytes: 2000}, sameSize)
 	ticket, err := shared.Enter(admission.Party{}, 0)
 	testkit.Must(t, err)
 	text := func(size int) io.ReadCloser { return io.NopCloser(strings.NewReader(strings.Repeat("x", size))) }
-	body := &admission.Body{ReadCloser: text(1000), Ticket: ticket}
+	body := ticket.Count(text(1000))
 	_, err = io.ReadAll(body)
 	testkit.Must(t, err)
-	_, err = io.ReadAll(admission.Unpacked(body, text(1)))
+	_, err = io.ReadAll(ticket.Count(text(1)))
 	testkit.Refused(t, err, models.RateLimited)
 	ticket.Leave()
 	testkit.Equal(t, "in use", shared.Used(), admission.Size{})

@@ -20,12 +20,9 @@ func (t *Tenant) decide(run *models.Run, r *request) (budget.Decision, models.Fl
 	limits := t.Limits(run)
 	t.recordCap(run, limits)
 	budget.Use(limits, budget.Amounts{Charge: r.detail.Asked.Keep})
-	if t.Terms.Plan.ObserveOnly {
-		decision, would := budget.Observe(limits, r.Ask)
-		if decision.Verdict == budget.Go {
-			t.countRun(run)
-		}
-		return decision, r.observed(would), nil
+	if t.observing() {
+		decision, flags := t.observe(run, r, limits)
+		return decision, flags, nil
 	}
 	if r.waiting.since != 0 {
 		r.detail.WaitedMS = max(t.Now.Sub(r.waiting.since).Milliseconds(), 1)
@@ -71,17 +68,4 @@ func (t *Tenant) alertIfSqueezed(run *models.Run, decision *budget.Decision) {
 	case decision.RunDiscount > 0:
 		t.alertNearNamed(run, budget.USDPerRun.Name)
 	}
-}
-
-func (r *request) observed(would budget.Decision) models.Flags {
-	r.detail.Reason = would.Reason
-	switch {
-	case would.Verdict == budget.Refuse:
-		return models.WouldRefuse
-	case would.Option > 0:
-		r.detail.WouldUse = r.Options[would.Option].Model
-	case would.Reason == nil:
-		return 0
-	}
-	return models.WouldChange
 }

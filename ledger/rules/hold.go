@@ -170,7 +170,7 @@ func (t *Tenant) grant(run *models.Run, call *Call, r *request, decision *budget
 	bound.Searches = decision.Searches
 	return &Grant{
 		Run: run.Name, Option: decision.Option, Output: decision.Output, Unlimited: decision.Unlimited, Flags: flags, Bound: bound,
-		Observing: t.Terms.Plan.ObserveOnly, plan: &t.Terms.Plan, detail: detail, lowered: decision.Lowered, aboveShare: decision.AboveShare,
+		Observing: t.observing(), plan: &t.Terms.Plan, detail: detail, lowered: decision.Lowered, aboveShare: decision.AboveShare,
 		Hold: models.Hold{
 			ID: t.env.NextID(t.Now), TenantID: run.TenantID, RunID: run.ID, NodeID: t.env.Node, At: t.Now, Spender: call.Run.spender(run),
 			Task: r.task, Model: label(option.Model), Flags: flags,

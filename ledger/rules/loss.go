@@ -25,8 +25,8 @@ func lossAllowance(limits []budget.Limit) (allowance budget.Money, limited bool)
 // limitLoss leaves an entry's possible loss unconfirmed once the tenant has used its allowance for that day,
 // so that starting and stopping calls is no way to spend the admin's money without limit.
 func (t *Tenant) limitLoss(run *models.Run, entry *models.Entry) error {
-	allowance, limited := lossAllowance(t.Terms.Limits(t.Now, nil))
-	if entry.PossibleLoss == 0 || !limited || t.Terms.Plan.ObserveOnly {
+	allowance, limited := lossAllowance(t.Terms.Enforced(t.Terms.Limits(t.Now, nil)))
+	if entry.PossibleLoss == 0 || !limited {
 		return nil
 	}
 	day := t.window(budget.Day, entry.At)

@@ -69,7 +69,7 @@ func (t *Tenant) JudgeOutside(ref RunRef, call HashedToolCall) (Judgement, error
 			return Judgement{Allowed: []bool{true}, Line: budget.Line(t.Limits(run))}, err
 		}
 	}
-	return t.judgeAll(run, []HashedToolCall{call}, 0, !t.Terms.Plan.ObserveOnly), nil
+	return t.judgeAll(run, []HashedToolCall{call}, 0, !t.observing()), nil
 }
 
 // judgeAll judges the calls of one reply, whose hold is holdID, or 0 for none.

@@ -103,9 +103,9 @@ func (reply Reply) pieces(call Call) (kind string, pieces [][]byte) {
 	case !converses:
 		return whole, [][]byte{embedding(served)}
 	case call.Stream:
-		return streamed, reply.inManner(call, dialogue.Events(served))
+		return streamed, reply.inManner(call, served.Events(dialogue))
 	}
-	return whole, reply.inManner(call, [][]byte{dialogue.Whole(served)})
+	return whole, reply.inManner(call, [][]byte{served.Whole(dialogue)})
 }
 
 func (reply Reply) served(call Call) wire.Served {

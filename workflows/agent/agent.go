@@ -159,7 +159,7 @@ func (l *loop) fuseBlown(ctx context.Context) (bool, error) {
 	}
 	return steps.Once(ctx, l.run, fmt.Sprintf("fuse/%d", l.asked), func() (bool, error) {
 		standing, err := l.run.Standing(ctx)
-		_, limited := budget.Find(standing.Limits, budget.TurnsPerRun)
-		return !limited || l.run.Terms.Plan.ObserveOnly, err
+		_, limited := budget.Find(l.run.Terms.Enforced(standing.Limits), budget.TurnsPerRun)
+		return !limited, err
 	})
 }

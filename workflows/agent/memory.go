@@ -59,7 +59,7 @@ func (b *replyBody) Read(into []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.memory += int64(n*memoryPerByte + values*memoryPerValue)
-	if b.ticket.SetExtra(b.memory) != nil {
+	if b.ticket != nil && b.ticket.SetExtra(b.memory) != nil {
 		return 0, errNoMemory
 	}
 	return n, err

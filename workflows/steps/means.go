@@ -61,22 +61,23 @@ func (r *Run) Standing(ctx context.Context) (ledger.Standing, error) {
 func (r *Run) Left(ctx context.Context) (Means, error) {
 	left := Means{budget.MaxMoney, math.MaxInt64, math.MaxInt64}
 	standing, err := r.Standing(ctx)
-	if err != nil || r.Terms.Plan.ObserveOnly {
+	if err != nil {
 		return left, err
 	}
-	if unspent, capped := standing.Unspent(); capped {
+	limits := r.Terms.Enforced(standing.Limits)
+	if unspent, capped := budget.Unspent(limits); capped {
 		left.Money = unspent
 	}
-	if tokens, limited := budget.Find(standing.Limits, budget.TokensPerRun); limited {
+	if tokens, limited := budget.Find(limits, budget.TokensPerRun); limited {
 		left.Tokens = tokens.Unspent()
 	}
-	if turns, limited := budget.Find(standing.Limits, budget.TurnsPerRun); limited {
+	if turns, limited := budget.Find(limits, budget.TurnsPerRun); limited {
 		left.Turns = turns.Unspent()
 	}
 	return left, nil
 }
 
-// Reserve takes a call's worst case out of remaining, if that leaves what must be kept. A call whose reply
+// Reserve takes a call's worst case out of what remains, if that leaves what must be kept. A call whose reply
 // is saved needs none.
 func (r *Run) Reserve(ctx context.Context, call Call, remaining *Means, keep Means) (fits bool, err error) {
 	if _, found, err := Saved[Reply](ctx, r, call.Step); found || err != nil {

@@ -154,7 +154,7 @@ func (m *model) meet() <-chan struct{} {
 // outage fails in another way each time.
 func (m *model) outage() fakeprovider.Reply {
 	m.failures++
-	opening := m.protocol.Events(wire.Served{ID: "failing", Usage: &budget.Usage{Input: 10}})[0]
+	opening := wire.Served{ID: "failing", Usage: &budget.Usage{Input: 10}}.Events(m.protocol)[0]
 	overloaded := strings.ReplaceAll(string(wire.ErrorEvent(m.protocol, models.Errorf(models.Internal, "Overloaded"))), "api_error", "overloaded_error")
 	return [outageCalls]fakeprovider.Reply{{Raw: string(opening) + overloaded}, {Drop: true}, {Status: 503}}[m.failures-1]
 }
@@ -163,6 +163,6 @@ func (m *model) stream(call fakeprovider.Call, answer wire.Answer, usage *budget
 	for at := range answer.Calls {
 		answer.Calls[at].ID = fmt.Sprintf("call_%d_%d", call.Number, at)
 	}
-	events := m.protocol.Events(wire.Served{ID: fmt.Sprint("reply_", call.Number), Model: call.Model, Answer: answer, Usage: usage})
+	events := wire.Served{ID: fmt.Sprint("reply_", call.Number), Model: call.Model, Answer: answer, Usage: usage}.Events(m.protocol)
 	return m.respell.Replace(execItem.ReplaceAllString(string(bytes.Join(events, nil)), `"type":"custom_tool_call"$1`))
 }

@@ -1,0 +1,41 @@
+package gateway
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+// editFor returns the changes that a request needs to stay within its hold, and to suit its provider.
+func (g *Gateway) editFor(a *attempt) wire.Edit {
+	in := a.candidate.input
+	model := a.candidate.model
+	edit := wire.Edit{
+		Model: model.Upstream, Minimal: a.call.observing(), Output: a.grant.Output, LimitField: model.Provider.LimitField,
+		Unlimited: a.grant.Unlimited, Searches: a.grant.Bound.Searches,
+		PinTier: a.call.pinsTier(a.candidate), ToolsOff: a.grant.ToolsOff, Lines: in.lines, Withheld: in.withheld,
+	}
+	g.fitVendor(a, &edit)
+	if line := a.budgetLine(); line != "" {
+		turns := in.turns()
+		edit.Lines = append(slices.Clip(in.lines), wire.BudgetLine{After: turns[len(turns)-1].Messages, Text: line})
+	}
+	return edit
+}
+
+// fitVendor adapts an edit to the provider's vendor.
+func (g *Gateway) fitVendor(a *attempt, edit *wire.Edit) {
+	in := a.candidate.input
+	provider := &a.candidate.model.Provider
+	traits := provider.Traits()
+	edit.DeveloperLines = traits.DeveloperRole
+	edit.NoStreamOptions = traits.RefusesStreamOptions
+	if traits.CacheKeyField == "" || in.Protocol == wire.Messages || in.Protocol == wire.Embeddings {
+		return
+	}
+	// Tenants share the admin's account, where a cache hit would tell one what another has sent.
+	// The caller's own key still splits its cache, but can't name another tenant's.
+	edit.CacheKeyField = traits.CacheKeyField
+	edit.CacheKey = g.config.Store.Vault.Pseudonym("prompt cache " + strconv.FormatInt(a.call.run.TenantID, 10) + " " + in.Text(traits.CacheKeyField))
+}

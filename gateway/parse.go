@@ -1,0 +1,107 @@
+package gateway
+
+import (
+	"cmp"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/internal/admission"
+	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/models"
+)
+
+// parse reads an app's headers and body. The call that it returns refers to the bytes in body.
+func (g *Gateway) parse(to *caller, actor models.Actor, ticket *admission.Ticket, body *buffer) (*call, error) {
+	r := to.request
+	run, err := runFrom(r.Header, actor)
+	if err != nil {
+		return nil, err
+	}
+	task := r.Header.Get("Farecap-Task")
+	if task != "" {
+		if err = models.CheckName("Farecap-Task", task); err != nil {
+			return nil, err
+		}
+	}
+	terms, err := g.termsFor(r, actor)
+	if err != nil {
+		return nil, err
+	}
+	if err = g.readBody(to, ticket, body); err != nil {
+		return nil, err
+	}
+	request, err := scanWithin(ticket, to.protocol, body.bytes)
+	if err != nil {
+		return nil, err
+	}
+	run.TenantID = terms.Tenant.ID
+	c := g.newCall(terms, run, task, models.Asked{
+		Protocol: to.protocol.Endpoint().Name, Model: models.Storable(request.Model, models.MaxNameLength),
+		Output: request.Output, NoLimit: request.NoLimit,
+	})
+	c.caller = to
+	c.request = request
+	c.trusted = actor.Kind == models.ServiceKey
+	return c, nil
+}
+
+// sessionHeaders are those in which coding agents name their session: Claude Code, Codex and OpenCode.
+var sessionHeaders = [...]string{"X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id"}
+
+func runFrom(header http.Header, actor models.Actor) (run ledger.RunRef, err error) {
+	run.Name = header.Get("Farecap-Run")
+	run.User = header.Get("Farecap-User")
+	if actor.Kind == models.RunKey && cmp.Or(run.Name, actor.Run) != actor.Run {
+		return run, models.Errorf(models.Forbidden, "A run key may only spend in its own run. Leave out Farecap-Run.")
+	}
+	run.Name = cmp.Or(run.Name, actor.Run)
+	for at := 0; run.Name == "" && at < len(sessionHeaders); at++ {
+		run.Name = header.Get(sessionHeaders[at])
+	}
+	run.KeyID = actor.KeyID()
+	run.SingleCall = run.Name == ""
+	if run.SingleCall {
+		run.Name = ledger.NewRunName()
+	}
+	if text := header.Get("Farecap-Cap-Usd"); text != "" {
+		limit, err := budget.ParseMoney(text)
+		if err != nil {
+			return run, models.Invalid("Farecap-Cap-Usd", "%v", err)
+		}
+		run.Cap = &limit
+	}
+	return run, models.CheckID("Farecap-Run", run.Name)
+}
+
+func (g *Gateway) readBody(to *caller, ticket *admission.Ticket, body *buffer) (err error) {
+	r := to.request
+	// The server lifts this deadline once the body has been read.
+	_ = http.NewResponseController(to.w).SetReadDeadline(time.Now().Add(g.timeouts.caller))
+	source := ticket.Count(r.Body)
+	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+	case "gzip":
+		var unpacked *gzip.Reader
+		unpacked, err = gzip.NewReader(io.LimitReader(source, g.config.MaxBody))
+		source = ticket.Count(unpacked)
+	default:
+		return models.Errorf(models.InvalidRequest, "Send the request uncompressed, or as gzip.")
+	}
+	if err == nil {
+		err = body.readAll(source, r.ContentLength, g.config.MaxBody)
+	}
+	switch {
+	case errors.Is(err, errTooLong):
+		return models.Errorf(models.TooLarge, "A request may have at most %d bytes.", g.config.MaxBody)
+	case models.Is(err, models.RateLimited):
+		return err
+	case err != nil:
+		return models.Errorf(models.InvalidRequest, "The request's body could not be read to its end.")
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package gateway
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/gateway/wire"
+)
+
+// maxReplyBytes allows for the largest batch of embeddings.
+const maxReplyBytes = 256 << 20
+
+// relay reads a provider's reply into got, and judges its tool calls. A stream goes to the caller as it comes, except
+// for its end, which stays in got.body until the entry is on disk.
+func (g *Gateway) relay(ctx context.Context, a *attempt, got *response, watch *watchdog) error {
+	c := a.call
+	in := a.candidate.input
+	kind := got.header.Get("Content-Type")
+	got.streamed = strings.HasPrefix(kind, streamType) || in.Stream && !strings.Contains(kind, "json")
+	reply := in.NewReply(got.streamed, wire.Reading{
+		Judge:    func(calls []wire.ToolCall) (wire.Ruling, error) { return g.judge(ctx, a, got, calls) },
+		Withhold: a.grant.JudgeTools || a.grant.ToolsOff, KeepText: c.job != nil, KeepMark: a.budgetLine() != "",
+	})
+	got.reply = reply
+	out := c.buffer()
+	reply.Out = out.bytes
+	defer func() { out.bytes = reply.Out }()
+
+	source := &source{body: got.unread.Body, watch: watch, to: newDownstream(a, got, g.timeouts.keepAlive)}
+	var broke error
+	if got.streamed {
+		broke = readStream(reply, source, c.buffer())
+	} else {
+		broke = readWhole(reply, source, got.unread.ContentLength, c.buffer())
+	}
+	if broke != nil || reply.Ending.Failed {
+		if reply.HasOutput || got.relayed {
+			source.to.flush()
+		}
+		err := g.breakOff(ctx, a.candidate.model, got)
+		return cmp.Or(broke, err)
+	}
+	got.whole = true
+	err := reply.End()
+	got.body = reply.Out
+	return err
+}
+
+func readWhole(reply *wire.Reply, source io.Reader, length int64, into *buffer) error {
+	err := into.readAll(source, length, maxReplyBytes)
+	if errors.Is(err, errTooLong) {
+		return fmt.Errorf("%w: it has over %d MiB", wire.ErrMalformed, maxReplyBytes>>20)
+	}
+	if err != nil {
+		return err
+	}
+	return reply.Read(into.bytes)
+}
+
+func readStream(reply *wire.Reply, source io.Reader, space *buffer) error {
+	events := wire.NewEvents(source, space.bytes[:cap(space.bytes)])
+	for !reply.Ending.Done && events.Scan() {
+		if err := reply.Read(events.Bytes()); err != nil {
+			return cmp.Or(events.Err(), err)
+		}
+	}
+	switch err := events.Err(); {
+	case reply.Ending.Done, reply.Ending.Finished && (err == nil || reply.Meter.Exact):
+		return nil
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("%w: an event has over %d MiB", wire.ErrMalformed, wire.MaxEventBytes>>20)
+	default:
+		return cmp.Or(err, errBrokeOff)
+	}
+}
+
+// breakOff ends a reply that broke, or in which the provider reported an error.
+func (g *Gateway) breakOff(ctx context.Context, model *catalog.Model, got *response) error {
+	reply := got.reply
+	before := len(reply.Out)
+	err := reply.Break()
+	reported := reply.Out[before:]
+	got.failed = reply.Ending.Failed
+	got.body = slices.Concat(reply.Out[:before], scrub(reported, model.Provider))
+	if got.failed {
+		err = cmp.Or(err, g.accountFailure(ctx, model, http.StatusOK, reported))
+	}
+	return err
+}
+
+// source is the provider's body. It flushes to the caller only when it has to wait for more.
+type source struct {
+	body    io.Reader
+	watch   *watchdog
+	to      *downstream
+	started bool
+}
+
+func (s *source) Read(into []byte) (int, error) {
+	if s.started {
+		s.to.flush()
+		s.watch.expectWithin(s.watch.timeouts.silence)
+		if s.to.holdsOpening() {
+			defer s.to.keepAlive()()
+		}
+	}
+	s.started = true
+	return s.body.Read(into)
+}

@@ -1,0 +1,31 @@
+package rules
+
+import (
+	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
+)
+
+// observing reports whether the plan is observe-only. Its rules then record what they would do, and refuse nothing.
+func (t *Tenant) observing() bool { return t.Terms.Plan.ObserveOnly }
+
+// observe grants a request as it was asked. The flags say what enforcing would have done to it.
+func (t *Tenant) observe(run *models.Run, r *request, limits []budget.Limit) (budget.Decision, models.Flags) {
+	decision, would := budget.Observe(limits, r.Ask)
+	if decision.Verdict == budget.Go {
+		t.countRun(run)
+	}
+	return decision, r.observed(would)
+}
+
+func (r *request) observed(would budget.Decision) models.Flags {
+	r.detail.Reason = would.Reason
+	switch {
+	case would.Verdict == budget.Refuse:
+		return models.WouldRefuse
+	case would.Option > 0:
+		r.detail.WouldUse = r.Options[would.Option].Model
+	case would.Reason == nil:
+		return 0
+	}
+	return models.WouldChange
+}
