@@ -27,6 +27,8 @@ func (n *Notice) SeenBy(actor models.Actor) bool {
 type Query struct {
 	TenantID int64
 	OnlyNew  bool
+	// Type is empty for all types.
+	Type models.AlertType
 	store.Paging
 }
 
@@ -62,6 +64,9 @@ func (s *Service) List(ctx context.Context, actor models.Actor, query Query) (pa
 	}
 	if query.OnlyNew {
 		db = db.Where("NOT " + seenColumn(actor))
+	}
+	if query.Type != "" {
+		db = db.Where("type = ?", query.Type)
 	}
 	return store.ListNewest(withTenants(db), "alerts.id", query.Paging, func(notice Notice) int64 { return notice.ID })
 }

@@ -177,6 +177,33 @@ func TestDefaultRoutes(t *testing.T) {
 	expect(nil, "claude-sonnet-5-5", "claude-haiku-5-5")
 }
 
+func TestSavingACatalogueModelMovesNoDefaultRoute(t *testing.T) {
+	f := open(t, catalog.Env{})
+	f.putProvider("proxy", `{"protocol": "anthropic", "base_url": "http://127.0.0.1:1"}`)
+	routes := func() map[string]budget.Route {
+		routes, err := f.DefaultRoutesFor(t.Context(), &models.Plan{})
+		testkit.Must(t, err)
+		return routes
+	}
+	before := routes()
+	source := f.model("claude-opus-5-5").Source
+	f.putModel("claude-opus-5-5", `{}`)
+	testkit.Equal(t, "source after an empty save", f.model("claude-opus-5-5").Source, source)
+	f.putModel("claude-opus-5-5", `{"input_usd": 3}`)
+	testkit.Equal(t, "routes", routes(), before)
+}
+
+func TestANewModelOfOpenAIsGetsItsLimitFieldBehindAProxy(t *testing.T) {
+	f := open(t, catalog.Env{})
+	f.putProvider("proxy", localhost)
+	for name, want := range map[string]string{"gpt-9-nova": catalog.MaxCompletionTokens, "my-llama": catalog.MaxTokens} {
+		t.Run(name, func(t *testing.T) {
+			f.putModel(name, `{"provider": "proxy", "input_usd": 1, "output_usd": 2}`)
+			testkit.Equal(t, "limit field", f.model(name).Provider.LimitField, want)
+		})
+	}
+}
+
 // A newer catalogue that drops a vendor's picks would leave that vendor's users on the offline models.
 func TestEachVendorsPicksAreInTheCatalogue(t *testing.T) {
 	f := open(t, catalog.Env{})

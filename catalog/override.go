@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"strings"
 
 	"gorm.io/gorm"
@@ -109,6 +110,9 @@ func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string,
 		}
 		if err != nil {
 			return err
+		}
+		if row.ID == 0 && reflect.DeepEqual(row.Settings, Settings{}) { // A catalogue model was saved unchanged.
+			return nil
 		}
 		if err := store.Put(tx, &row); err != nil {
 			return err

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/farecap/farecap/models"
@@ -37,11 +38,18 @@ func (v *view) resolve(name string) (*Model, error) {
 	return model, nil
 }
 
+// openAIModelName tells a model of OpenAI's that the catalogue doesn't list yet.
+var openAIModelName = regexp.MustCompile(`^(gpt-|o)\d`)
+
 func (m *Model) setProvider(provider *Provider, listed *listing) {
 	m.Provider = *provider
 	// OpenAI's own models reject max_tokens, also behind a proxy. Its open ones run on servers that need it.
 	guessed := !provider.LimitFieldNamed && provider.Vendor == "" && provider.Protocol == OpenAI
-	if guessed && listed != nil && listed.vendor.ID == vendorOpenAI && !strings.HasPrefix(listed.ID, "gpt-oss") {
+	isOpenAIs := openAIModelName.MatchString(m.Upstream)
+	if listed != nil {
+		isOpenAIs = listed.vendor.ID == vendorOpenAI && !strings.HasPrefix(listed.ID, "gpt-oss")
+	}
+	if guessed && isOpenAIs {
 		m.Provider.LimitField = MaxCompletionTokens
 	}
 }

@@ -69,7 +69,11 @@ func (v *view) candidates(plan *models.Plan) [][]string {
 			likely = append(likely, traitsOf(provider.vendor.ID).picks)
 		}
 	}
-	added := slices.Sorted(maps.Keys(v.overrides))
+	// An override that only changes a catalogue model's price or size says nothing of where that model is served.
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(v.overrides)), func(name string) bool {
+		settings := v.overrides[name].Settings
+		return settings.Provider == "" && settings.Upstream == ""
+	})
 	return slices.Concat(sure, [][]string{added}, likely, [][]string{plan.AllowedModels})
 }
 

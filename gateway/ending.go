@@ -16,6 +16,8 @@ const (
 	bytesPerToken = 4
 	// tokensPerSecond is how fast a model is taken to have written while a call that brought no usage was open.
 	tokensPerSecond = 200
+	// outageWithin is too soon for any proxy's idle timeout, which a caller could run into on purpose.
+	outageWithin = 10 * time.Second
 )
 
 // outcome decides what a call is charged, by how it ended. fault is nil if the provider ended it itself.
@@ -42,7 +44,9 @@ func (g *Gateway) outcome(ctx context.Context, a *attempt, got *response, fault 
 	case reply.Ending.Failed:
 		outcome.Notes = []models.Note{{Kind: models.NoteProviderError}}
 	case !reply.Meter.Exact:
-		outcome.AtMost = g.possibleCost(a, reply, fault)
+		open := g.config.Store.Clock().Sub(a.sent)
+		outcome.AtMost = a.possibleCost(reply, fault, open)
+		outcome.Outage = fault != nil && fault.Code == models.ProviderUnreachable && reply.Meter.Seen == 0 && open < outageWithin
 	}
 	return outcome
 }
@@ -96,8 +100,7 @@ func (g *Gateway) estimateUsage(a *attempt, reply *wire.Reply) budget.Usage {
 }
 
 // possibleCost is the most that a call which brought no usage is taken to have cost.
-func (g *Gateway) possibleCost(a *attempt, reply *wire.Reply, fault *models.Error) budget.Exact {
-	open := g.config.Store.Clock().Sub(a.sent)
+func (a *attempt) possibleCost(reply *wire.Reply, fault *models.Error, open time.Duration) budget.Exact {
 	output := min(reply.Meter.Seen+int64(max(open, 0)*tokensPerSecond/time.Second), a.grant.Output)
 	if a.billedWhole() && (wasStopped(fault) || fault != nil && errors.Is(fault, ledger.ErrShuttingDown)) {
 		output = a.grant.Output

@@ -65,6 +65,25 @@ func TestFailuresInARowChargeNothingAndLockNothing(t *testing.T) {
 	})
 }
 
+func TestAnOutageLocksNothingHoweverLargeThePrompt(t *testing.T) {
+	t.Parallel()
+	r := form{wire.Chat, true}.start(t, policy(`"max_usd_per_run":1,"max_usd_per_day":1`))
+	r.withAgentModel()
+	body := r.encode("S", says(english(20_000), 400))
+	r.Provider.Always(fakeprovider.Reply{Drop: true})
+	var possibleLoss budget.Money
+	for range 30 {
+		has(t, r.Call(body).Body, string(models.ProviderUnreachable))
+		possibleLoss += r.lastEntry().PossibleLoss
+	}
+	if possibleLoss <= budget.Dollar {
+		t.Fatalf("the possible loss of %s is within the day's allowance", possibleLoss.Dollars())
+	}
+	testkit.Equal(t, "used", r.usedToday(), 0)
+	r.Provider.Always(unitReply)
+	r.answer(r.Call(body))
+}
+
 func TestTheNextModelTakesOverUntilThereIsOutput(t *testing.T) {
 	everyStream(t, policy(sThenH), func(t *testing.T, r rig) {
 		for name, failure := range r.failures() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/farecap/farecap/alerts"
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -16,16 +17,20 @@ import (
 // maxConcernsOfAKind keeps one kind of trouble from hiding the others.
 const maxConcernsOfAKind = 10
 
-// concerns lists what needs an admin: prices first, then losses, then billing, then paused runs.
+// maxFailingProviders is lower, as that alert repeats every hour until it is dismissed.
+const maxFailingProviders = 3
+
+// concerns lists what needs an admin: failing providers first, then prices, then losses, then billing, then paused runs.
 func (p *Panel) concerns(r *Request) ([]views.Concern, error) {
+	failing, failingErr := p.Alerts.List(r.Ctx, r.Actor, alerts.Query{OnlyNew: true, Type: models.ProviderFailing, Paging: store.Paging{Limit: maxFailingProviders}})
 	prices, pricesErr := p.priceConcerns(r)
 	losses, lossesErr := p.Reports.Losses(r.Ctx, r.Actor)
 	standings, err := p.Billing.Standings(r.Ctx, r.Actor)
 	paused, pausedErr := p.pausedRuns(r, 0)
 	standings = slices.DeleteFunc(standings, func(standing *billing.Standing) bool { return standing.Status != billing.NeedsPerson })
 	return slices.Concat(
-		prices, firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
-	), cmp.Or(pricesErr, lossesErr, err, pausedErr)
+		firstConcerns(failing.Items, providerConcern), prices, firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
+	), cmp.Or(failingErr, pricesErr, lossesErr, err, pausedErr)
 }
 
 // tenantConcerns lists what waits for someone of a tenant: paused runs, then digests to review.
@@ -45,6 +50,13 @@ func firstConcerns[T any](items []T, describe func(T) views.Concern) (concerns [
 		concerns = append(concerns, describe(item))
 	}
 	return concerns
+}
+
+func providerConcern(alert alerts.Notice) views.Concern {
+	return views.Concern{
+		Tone: views.Loud, Badge: "Provider", Action: views.Link{Href: "/alerts", Label: "Open Alerts"},
+		Title: "A provider’s calls have been failing", Text: alert.Message,
+	}
 }
 
 func lossConcern(loss reports.Loss) views.Concern {

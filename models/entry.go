@@ -116,6 +116,8 @@ type Detail struct {
 	WaitedMS    int64        `json:"waited_ms,omitzero"`
 	// Cut says that the answer ended at OutputLimit, which was lower than its caller asked for.
 	Cut bool `json:"cut,omitzero"`
+	// Outage says that the provider dropped the call at once, so its possible loss is never the tenant's doing.
+	Outage bool `json:"outage,omitzero"`
 	// CachedPrefix is how many input tokens were held at the cache-read rate against the run's cap.
 	CachedPrefix int64 `json:"cached_prefix,omitzero"`
 	// Reason is why it was refused, downgraded or trimmed, or would have been.

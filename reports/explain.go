@@ -68,7 +68,7 @@ func cutShort(detail *models.Detail) string {
 }
 
 func ended(entry *models.Entry) string {
-	unconfirmed := entry.Unconfirmed.Dollars() + " is unconfirmed: it counts against the caps, but is not charged."
+	unconfirmed := entry.Unconfirmed.Dollars() + " was left unconfirmed: not charged, but counted against the caps until released."
 	switch flags := entry.Flags; {
 	case flags.Has(models.Cached):
 		return "Answered from the cache, which saved " + entry.Saved.Dollars() + "."
@@ -81,7 +81,7 @@ func ended(entry *models.Entry) string {
 	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated):
 		return "The call failed, so nothing is charged."
 	case flags.Has(models.Interrupted):
-		return "Farecap stopped while the call was in progress, so its hold of " + unconfirmed + " It is released 15 minutes after the call began."
+		return "Farecap stopped while the call was in progress, so its hold of " + unconfirmed + " Farecap releases such holds 15 minutes after the call began."
 	case flags.Has(models.Overrun) && entry.Detail.CachedPrefix > 0:
 		return "The call fitted the run's cap only with its prompt cached, and the provider's cache missed. Only the hold is charged, and " + unconfirmed
 	case flags.Has(models.Overrun):

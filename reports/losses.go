@@ -9,10 +9,11 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
-// Loss is a month in which a tenant cost more than it paid.
+// Loss is a month in which a tenant cost at least a cent more than it paid. Its figures are rounded as on the Margins page.
 type Loss struct {
 	TenantMargin
 	// Since is this month so far if the loss is last month's, and otherwise nil.
@@ -41,15 +42,17 @@ func lossesOf(this, last []*tenantTotals) []Loss {
 	worst := map[int64]Loss{}
 	for _, e := range this {
 		tenant := e.tenantMargin()
+		tenant.Figures = tenant.Figures.inCents()
 		soFar[tenant.TenantID] = tenant.Figures
-		if tenant.Figures.Margin() < 0 {
+		if tenant.Figures.Margin() <= -budget.Cent {
 			worst[tenant.TenantID] = Loss{TenantMargin: tenant}
 		}
 	}
 	for _, e := range last {
 		before := e.tenantMargin()
+		before.Figures = before.Figures.inCents()
 		now := soFar[e.tenant.ID]
-		if e.tenant.Closed == 0 && now.Fee <= before.Figures.Fee && before.Figures.Margin() < min(now.Margin(), 0) {
+		if e.tenant.Closed == 0 && now.Fee <= before.Figures.Fee && before.Figures.Margin() < now.Margin() && before.Figures.Margin() <= -budget.Cent {
 			worst[before.TenantID] = Loss{before, &now}
 		}
 	}

@@ -16,7 +16,7 @@ func TestALossOutlivesItsMonthUntilTheFeeRises(t *testing.T) {
 	osprey := f.tenant("osprey", "flat")
 	f.spend(kestrel, "april", "", "chat", "190")
 	f.spend(osprey, "april", "", "chat", "160")
-	f.spend(f.tenant("juniper", "flat"), "april", "", "chat", "149")
+	f.spend(f.tenant("juniper", "flat"), "april", "", "chat", "149.000078")
 	losses := func() (lines []string) {
 		all, err := f.Losses(t.Context(), models.Farecap)
 		testkit.Must(t, err)

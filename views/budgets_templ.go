@@ -234,7 +234,7 @@ func Budgets(page *BudgetsPage) templ.Component {
 func resets(scope budget.Scope, terms *models.Terms, outlook *reports.Outlook) string {
 	switch scope {
 	case budget.PerDay:
-		return "Resets at midnight" + inZone(terms.Calendar.Zone)
+		return "Resets at midnight" + inZone(terms.Calendar.At(outlook.Account.Counters.Of(budget.Day).Start.Time()).Zone)
 	case budget.PerMonth:
 		return "Resets on " + periodTurn(terms, outlook.Account.Month.End)
 	case budget.PerRun:

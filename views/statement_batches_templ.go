@@ -183,9 +183,9 @@ func statementBatches(terms *models.Terms, s *reports.Statement) templ.Component
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var9 string
-					templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(Total(batch.Owed))
+					templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(Total(owedInCents(batch, values[at])))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement_batches.templ`, Line: 60, Col: 46}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement_batches.templ`, Line: 60, Col: 66}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 					if templ_7745c5c3_Err != nil {
@@ -279,6 +279,14 @@ func statementBatches(terms *models.Terms, s *reports.Statement) templ.Component
 		}
 		return nil
 	})
+}
+
+// owedInCents rounds what a batch owed as what it sent was rounded, so that its row adds up.
+func owedInCents(batch reports.Batch, sent budget.Money) budget.Money {
+	if batch.Owed < budget.Cent || batch.Carried.ToCent() != 0 {
+		return batch.Owed
+	}
+	return sent + batch.Credited.ToCent()
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -207,6 +207,8 @@ func balanceStates(b *billing.Balance) (states []balanceState) {
 	for at := range amounts {
 		amounts[at] = amounts[at] / billing.Unit * billing.Unit
 	}
+	const waiting = 2
+	amounts[waiting] = amounts[waiting].Rounded() // The Billing page shows it too, so the others take up the rounding.
 	for at, amount := range budget.RoundParts(b.Owed-b.Credited, amounts...) {
 		if amount != 0 {
 			states = append(states, balanceState{labels[at], amount})
@@ -257,7 +259,7 @@ func statementBalance(balance *billing.Balance) templ.Component {
 		var templ_7745c5c3_Var10 string
 		templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(Total(balance.Owed - balance.Credited))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement_credits.templ`, Line: 98, Col: 48}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement_credits.templ`, Line: 100, Col: 48}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 		if templ_7745c5c3_Err != nil {

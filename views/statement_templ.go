@@ -391,11 +391,11 @@ func statementTotal(s *reports.Statement) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if s.ThroughStripe && s.Status != reports.StatementIsFinal && s.Credited > s.Owed {
+		if excess := min(s.Credited-s.Owed, s.Fee-s.Total); s.ThroughStripe && s.Status != reports.StatementIsFinal && excess > 0 {
 			var templ_7745c5c3_Var11 string
-			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(Total(s.Credited - s.Owed))
+			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(Total(excess))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement.templ`, Line: 139, Col: 32}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/statement.templ`, Line: 139, Col: 19}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 			if templ_7745c5c3_Err != nil {

@@ -33,7 +33,7 @@ func releaseDialog(button, action string, amount budget.Money) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		templ_7745c5c3_Err = Confirm(Dialog{
-			Button: button, Action: action, Title: "Release " + Fare(amount) + "?", Danger: true,
+			Button: button, Action: action, Title: "Release " + Total(amount) + "?", Danger: true,
 			Text: "It was not charged, but still counts against the caps. The provider may have billed you for it.",
 		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
@@ -88,7 +88,7 @@ func allUnconfirmedCard(all reports.Unconfirmed) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead("Unconfirmed spend", Fare(all.Amount)+" counts against the caps of "+Count(all.Tenants, "tenant")+", and was not charged. Amounts left by a crash are released after 15 minutes.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Unconfirmed spend", Total(all.Amount)+" counts against the caps of "+Count(all.Tenants, "tenant")+", and was not charged. Amounts left by a crash are released after 15 minutes.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -144,7 +144,7 @@ func tenantUnconfirmedCard(terms *models.Terms, outlook *reports.Outlook) templ.
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = CardHead(Fare(outlook.Unconfirmed)+" is unconfirmed", "It counts against this period’s caps, but is not charged. Amounts left by a crash are released after 15 minutes, and an admin can release the rest.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead(Total(outlook.Unconfirmed)+" is unconfirmed", "It counts against this period’s caps, but is not charged. Amounts left by a crash are released after 15 minutes, and an admin can release the rest.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -26,7 +26,7 @@ func lossAllowance(limits []budget.Limit) (allowance budget.Money, limited bool)
 // so that starting and stopping calls is no way to spend the admin's money without limit.
 func (t *Tenant) limitLoss(run *models.Run, entry *models.Entry) error {
 	allowance, limited := lossAllowance(t.Terms.Enforced(t.Terms.Limits(t.Now, nil)))
-	if entry.PossibleLoss == 0 || !limited {
+	if entry.PossibleLoss == 0 || entry.Detail.Outage || !limited {
 		return nil
 	}
 	day := t.window(budget.Day, entry.At)

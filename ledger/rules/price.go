@@ -26,6 +26,8 @@ type Outcome struct {
 	Failed bool
 	// AtMost is what a call that ended without usage may have cost in all.
 	AtMost budget.Exact
+	// Outage says that the provider dropped the call at once, with no output.
+	Outage bool
 	// ReachedLimit says that the answer ended at its output limit.
 	ReachedLimit bool
 	// Discardable says that the caller loses the answer if its entry can't be stored in time, so it must then not be charged.
@@ -44,6 +46,7 @@ func (g *Grant) Price(outcome *Outcome) models.Entry {
 	entry.Detail.RequestID = label(outcome.RequestID)
 	entry.Sums = SumsOf(outcome.Passes, outcome.Reported, g.detail.Markup)
 	entry.Detail.Reported = outcome.Reported
+	entry.Detail.Outage = outcome.Outage
 	entry.Detail.Passes = slices.Clone(outcome.Passes)
 	for index := range entry.Detail.Passes {
 		entry.Detail.Passes[index].Model = label(entry.Detail.Passes[index].Model)
