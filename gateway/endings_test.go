@@ -186,7 +186,7 @@ func TestAStreamThatBreaksOffEndsWithAnError(t *testing.T) {
 		reply.PauseAfter = 5
 		reply.Drop = true
 		r.Provider.Always(reply)
-		has(t, r.Call(r.unit("draft")).Body, "two", `"error":`, "broke off")
+		has(t, r.Call(r.unit("draft")).Body, "two", `"error":`, "disconnected before the end")
 		r.wentOut(1)
 		r.estimated(r.Entries()[0])
 		if r.Entries()[0].OutputTokens < 2 {
