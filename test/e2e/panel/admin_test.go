@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/test/apptest"
 	"github.com/farecap/farecap/test/browser"
 	"github.com/farecap/farecap/test/fakeprovider"
@@ -63,11 +64,12 @@ func TestAdminAddsAModelAndPricesAPlan(t *testing.T) {
 
 func TestAdminControlsSpending(t *testing.T) {
 	provider := fakeprovider.Start(t)
-	provider.Always(fakeprovider.Reply{Text: "Here.", NoUsage: true})
+	// Usage above the hold leaves an unconfirmed amount to release.
+	provider.Always(fakeprovider.Reply{Text: "Here.", Usage: &budget.Usage{Input: 10, Output: 200_000}})
 	s := newSite(t).withAcme()
 	s.put("/providers/local", `{"protocol": "openai", "api_key": "`+fakeprovider.Key+`", "base_url": "`+provider.BaseURL("openai")+`"}`)
-	s.put("/models/silent", `{"provider": "local", "input_usd": 3, "output_usd": 15}`)
-	s.call("acme", "r", "silent")
+	s.put("/models/overrunning", `{"provider": "local", "input_usd": 0.003, "output_usd": 0.015}`)
+	s.call("acme", "r", "overrunning")
 	key := s.NewKey(`{"kind": "tenant", "tenant": "acme"}`)
 	tab := s.enter(browser.Start(t).Tab(), "")
 	confirm := func(button string) {
