@@ -76,8 +76,8 @@ func (r *LinkReport) Summary() string {
 			replaced++
 		}
 		if row.Done && row.SubscriptionProblem.needsPerson() {
-			subscriptionProblems = subscriptionProblems + 1
-			waiting = waiting + row.Waiting
+			subscriptionProblems++
+			waiting += row.Waiting
 		}
 	}
 	summary := fmt.Sprintf("Linked %d of %d.", len(r.Rows)-r.Failed, len(r.Rows))

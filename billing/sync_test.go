@@ -88,7 +88,8 @@ func TestEveryPassingFaultIsRetriedWithinTheSync(t *testing.T) {
 	for _, fault := range faults {
 		requests := 0
 		w.stripe.SetFaults(func(fakestripe.Request) fakestripe.Fault {
-			if requests++; requests%2 == 1 {
+			requests++
+			if requests%2 == 1 {
 				return fault
 			}
 			return fakestripe.NoFault

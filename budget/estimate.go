@@ -38,7 +38,7 @@ func Share(part, total Money) int64 {
 	}
 	const largest = MaxMoney / 200 // Keeps the product inside an int64.
 	for part > largest {
-		part = part / 2
+		part /= 2
 		total = max(total/2, 1)
 	}
 	return int64((200*part + total) / (2 * total))

@@ -25,7 +25,7 @@ func (d *Demo) losingRuns(random *rand.Rand, at time.Time) (runs []sampleRun) {
 		for calls := 2 + random.IntN(4); calls > 0 && left > 0; calls-- {
 			next, cost := callCostingUpTo(left, 12+random.Int64N(25))
 			run.steps = append(run.steps, next)
-			left = left - cost
+			left -= cost
 		}
 		runs = append(runs, run)
 	}
@@ -36,7 +36,8 @@ func (d *Demo) losingRuns(random *rand.Rand, at time.Time) (runs []sampleRun) {
 func costUntil(month budget.Window, until time.Time) budget.Money {
 	var done, all budget.Money
 	for at := month.Start; at.Before(month.End); at = at.Add(shift) {
-		if all += budget.Money(busyness(at)); at.Before(until) {
+		all += budget.Money(busyness(at))
+		if at.Before(until) {
 			done = all
 		}
 	}

@@ -136,7 +136,8 @@ func TestRecordedRequestsSucceedThroughFarecap(t *testing.T) {
 					t.Errorf("case %d: %d %s", at, response.Status, response.Body)
 				}
 			}
-			if t.Log(succeeded, "requests succeeded directly"); succeeded == 0 {
+			t.Log(succeeded, "requests succeeded directly")
+			if succeeded == 0 {
 				t.Error("no request was checked")
 			}
 		})

@@ -68,7 +68,7 @@ func TestAWholeReplyIsAwaitedAfterItsCallerLeaves(t *testing.T) {
 		r.Provider.Always(reply)
 		ctx, leave := context.WithCancel(t.Context())
 		go r.post(ctx, r.unit("S")) //nolint:errcheck // It leaves before any response.
-		r.awaitCalls(1)
+		r.awaitCall()
 		leave()
 		time.Sleep(50 * time.Millisecond)
 		release()

@@ -230,7 +230,7 @@ func TestACallerThatLeavesWhileWaitingIsNoFaultOfTheLedger(t *testing.T) {
 	defer release()
 	r.Provider.Always(reply)
 	go r.Caller.Try(http.MethodPost, r.Path(), r.unit("S"), "Farecap-Run", "r") //nolint:errcheck // It only holds the money.
-	r.awaitCalls(1)
+	r.awaitCall()
 	ctx, leave := context.WithCancel(t.Context())
 	go r.post(ctx, r.unit("S")) //nolint:errcheck // It leaves before any response.
 	r.await("the call waits", func() bool { return r.Ledger.Waiting() == 1 })

@@ -99,7 +99,7 @@ func TestAWaitingCallKeepsNoOtherRunBack(t *testing.T) {
 	})
 	done := make(chan int, 2)
 	go func() { done <- r.Call(r.encode("S", says("Hello", 63_700))).Status }()
-	r.awaitCalls(1)
+	r.awaitCall()
 	go func() { done <- r.Call(r.encode("S", says("Hello", 80_000))).Status }()
 	r.await("the second call waits", func() bool { return r.Ledger.Waiting() == 1 })
 
@@ -116,7 +116,7 @@ func TestACallKeepsTheMarkupThatItLeftWith(t *testing.T) {
 	r.Provider.Always(reply)
 	done := make(chan apptest.Response)
 	go func() { done <- r.Call(r.unit("S")) }()
-	r.awaitCalls(1)
+	r.awaitCall()
 	r.PutPlan(`{"markup_percent":0}`)
 	release()
 	testkit.Equal(t, "charge", (<-done).Header.Get("Farecap-Charge-Usd"), "0.0126")

@@ -212,7 +212,8 @@ func (o open) until(part string) (read string) {
 	o.t.Helper()
 	for {
 		line, err := o.ReadString('\n')
-		if read += line; strings.Contains(line, part) {
+		read += line
+		if strings.Contains(line, part) {
 			return read
 		}
 		if err != nil {
@@ -226,9 +227,9 @@ func (r rig) await(what string, holds func() bool) {
 	testkit.Eventually(r.t, what, holds)
 }
 
-func (r rig) awaitCalls(count int) {
+func (r rig) awaitCall() {
 	r.t.Helper()
-	r.await("the provider has the calls", func() bool { return len(r.Provider.Calls()) == count })
+	r.await("the provider has the call", func() bool { return len(r.Provider.Calls()) == 1 })
 }
 
 func (r rig) awaitEntry() models.Entry {

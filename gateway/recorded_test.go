@@ -40,7 +40,8 @@ func TestRecordedUsage(t *testing.T) {
 			for _, recorded := range gjson.GetBytes(text, `cases.#(protocol=="`+name+`")#`).Array() {
 				outcomes[r.replay(recorded)]++
 			}
-			if t.Log(outcomes); outcomes["within its hold"] == 0 {
+			t.Log(outcomes)
+			if outcomes["within its hold"] == 0 {
 				t.Error("no request was checked")
 			}
 		})

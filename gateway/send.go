@@ -77,8 +77,8 @@ func (g *Gateway) sendOnce(ctx context.Context, a *attempt, edit wire.Edit) *res
 		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
 		WroteRequest: func(httptrace.WroteRequestInfo) { written.Store(true) },
 	})
-	answer, err := out.post(traced, g.transport) //nolint:bodyclose // It is closed below, or by response.close.
-	if written.Load() {                          // Else the transport may still be reading it.
+	answer, err := out.post(traced, g.transport)
+	if written.Load() { // Else the transport may still be reading it.
 		body.release()
 	}
 	got := &response{connected: connected.Load(), err: err}

@@ -163,7 +163,7 @@ func TestAShortCallPassesALongOneThatWaits(t *testing.T) {
 	for range 2 {
 		go func() { long <- r.Call(r.encode("S", says("Hello", agentLimit))) }()
 	}
-	r.awaitCalls(1)
+	r.awaitCall()
 	r.await("one call waits", func() bool { return r.Ledger.Waiting() == 1 })
 
 	r.Provider.Always(unitReply)

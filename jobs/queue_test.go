@@ -69,7 +69,8 @@ func TestAPutDuringARunIsNotLost(t *testing.T) {
 	queue := jobs.New(st)
 	runs := 0
 	queue.Handle("work", 2, func(context.Context, jobs.Job) (time.Time, error) {
-		if runs++; runs > 1 {
+		runs++
+		if runs > 1 {
 			return time.Time{}, nil
 		}
 		return time.Time{}, jobs.Put(st.Write, "work", "k", st.Clock())

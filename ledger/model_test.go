@@ -229,7 +229,7 @@ func (w *world) crash() {
 	w.Restart()
 	for _, call := range w.calls {
 		call.interrupted = call.interrupted || call.held > 0
-		call.unconfirmed = call.unconfirmed + call.held
+		call.unconfirmed += call.held
 		call.held = 0
 	}
 }

@@ -34,7 +34,8 @@ func CheckID(field, name string) error {
 func Storable(text string, maxLength int) string {
 	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 	for at := range text {
-		if maxLength--; maxLength < 0 {
+		maxLength--
+		if maxLength < 0 {
 			return text[:at]
 		}
 	}

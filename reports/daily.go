@@ -90,7 +90,8 @@ func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.T
 			Select(day + " AS slot, " + splitColumns[split] + " AS name, SUM(" + amount + ") AS amount").Scan(&rows).Error
 		return rows, err
 	})
-	if daily.fill(rows); err == nil && split == ByTenant {
+	daily.fill(rows)
+	if err == nil && split == ByTenant {
 		err = daily.nameTenants(db)
 	}
 	return daily, err

@@ -25,11 +25,11 @@ type Margin struct {
 func (m Margin) Margin() budget.Money { return m.Revenue - m.Cost }
 
 func (m *Margin) add(other Margin) {
-	m.Fee = m.Fee + other.Fee
-	m.Revenue = m.Revenue + other.Revenue
-	m.Cost = m.Cost + other.Cost
-	m.Runs = m.Runs + other.Runs
-	m.Calls = m.Calls + other.Calls
+	m.Fee += other.Fee
+	m.Revenue += other.Revenue
+	m.Cost += other.Cost
+	m.Runs += other.Runs
+	m.Calls += other.Calls
 }
 
 func worstFirst(a, b Margin) int {
@@ -193,9 +193,9 @@ func (e *tenantTotals) shareOut(give func(*spend, Margin)) {
 	for _, row := range e.spend {
 		ownFee := budget.Prorate(fee, row.Charge, charge)
 		ownCredits := budget.Prorate(credits, row.Charge, charge)
-		fee = fee - ownFee
-		credits = credits - ownCredits
-		charge = charge - row.Charge
+		fee -= ownFee
+		credits -= ownCredits
+		charge -= row.Charge
 		give(row, Margin{Fee: ownFee, Revenue: ownFee + row.Owed - ownCredits, Cost: row.Cost, Runs: row.Runs, Calls: row.Calls})
 	}
 	give(&spend{}, Margin{Fee: fee, Revenue: fee - credits})

@@ -77,7 +77,8 @@ func export[T any](columns []column[T], next func() (rows []T, more bool, err er
 			for _, row := range rows {
 				write(func(c column[T]) string { return c.cell(row) })
 			}
-			if sheet.Flush(); !more || sheet.Error() != nil {
+			sheet.Flush()
+			if !more || sheet.Error() != nil {
 				return sheet.Error()
 			}
 		}

@@ -19,9 +19,9 @@ type spend struct {
 }
 
 func (s *spend) add(row *spend) {
-	s.Runs = s.Runs + row.Runs
-	s.Calls = s.Calls + row.Calls
-	s.CacheHits = s.CacheHits + row.CacheHits
+	s.Runs += row.Runs
+	s.Calls += row.Calls
+	s.CacheHits += row.CacheHits
 	s.Add(row.Sums)
 }
 

@@ -53,7 +53,7 @@ func (s *Service) Story(ctx context.Context, actor models.Actor, tenantID int64,
 		if entryIsNext(entries, events) {
 			step.Entry = new(EntryFor(actor, &entries[0]))
 			seq = entries[0].Seq
-			total = total + entries[0].Charge
+			total += entries[0].Charge
 			entries = entries[1:]
 		} else {
 			step.Event = eventFor(&events[0])

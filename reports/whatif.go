@@ -42,11 +42,11 @@ type ChangedRun struct {
 }
 
 func (o *Replayed) add(other Replayed) {
-	o.Charge = o.Charge + other.Charge
-	o.Calls = o.Calls + other.Calls
-	o.Stopped = o.Stopped + other.Stopped
-	o.Downgraded = o.Downgraded + other.Downgraded
-	o.Trimmed = o.Trimmed + other.Trimmed
+	o.Charge += other.Charge
+	o.Calls += other.Calls
+	o.Stopped += other.Stopped
+	o.Downgraded += other.Downgraded
+	o.Trimmed += other.Trimmed
 	o.FewerDrafts += other.FewerDrafts
 }
 

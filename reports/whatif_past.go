@@ -28,7 +28,8 @@ func (r *replay) load(tx *gorm.DB) error {
 	var steps int64
 	r.byID = map[int64]*pastRun{}
 	for _, row := range rows {
-		if steps += max(row.Calls, row.ToolCalls); steps > MaxReplayedSteps && len(ids) > 0 {
+		steps += max(row.Calls, row.ToolCalls)
+		if steps > MaxReplayedSteps && len(ids) > 0 {
 			break
 		}
 		run := &pastRun{Run: row}

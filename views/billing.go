@@ -33,7 +33,8 @@ func (d BillingPage) count(status billing.Status) (count int) {
 // totals keeps what is waiting for Stripe apart from what no customer is linked for.
 func (d BillingPage) totals() (waiting, unlinked, exported budget.Money) {
 	for _, standing := range d.All {
-		if exported += standing.Exported; standing.Customer == "" {
+		exported += standing.Exported
+		if standing.Customer == "" {
 			unlinked += standing.Unsent
 		} else {
 			waiting += standing.Unsent

@@ -55,7 +55,8 @@ func tame(parent ast.Node, top *int) {
 		case *ast.Image:
 			unwrap(node)
 		case *ast.Link:
-			if node.SetAttributeString("rel", "nofollow noreferrer"); !isWebAddress(node.Destination) {
+			node.SetAttributeString("rel", "nofollow noreferrer")
+			if !isWebAddress(node.Destination) {
 				unwrap(node)
 			}
 		}

@@ -39,7 +39,8 @@ func Asked(ctx context.Context, name string) string { return Who(ctx).URL.Query(
 
 func withQuery(path string, query url.Values, pairs []string) string {
 	for at := 0; at+1 < len(pairs); at += 2 {
-		if query.Del(pairs[at]); pairs[at+1] != "" {
+		query.Del(pairs[at])
+		if pairs[at+1] != "" {
 			query.Set(pairs[at], pairs[at+1])
 		}
 	}

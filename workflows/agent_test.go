@@ -31,7 +31,8 @@ func (u user) disputes(after func(*sample.Disputes, *http.Request)) *sample.Disp
 			return
 		}
 		answer := httptest.NewRecorder()
-		if tools.ServeHTTP(answer, r); after != nil {
+		tools.ServeHTTP(answer, r)
+		if after != nil {
 			after(tools, r)
 		}
 		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
@@ -221,7 +222,8 @@ func TestAHaltedAgentWaitsAndRepeatsNothing(t *testing.T) {
 			u := newUser(t)
 			cut := make(chan struct{}, 1)
 			tools := u.disputes(func(tools *sample.Disputes, r *http.Request) {
-				if hangAfterFirstRefund(tools, r); r.Context().Err() != nil {
+				hangAfterFirstRefund(tools, r)
+				if r.Context().Err() != nil {
 					store.Nudge(cut)
 				}
 			})

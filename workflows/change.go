@@ -95,7 +95,8 @@ func (c *Change) applyDigest(work *Work) error {
 		watched := &work.Sources[at]
 		field := fmt.Sprintf("sources[%d].", at)
 		errs = append(errs, cleanSource(watched, field, names))
-		if pasted += len(watched.Text); pasted > maxPastedBytes && watched.Text != "" {
+		pasted += len(watched.Text)
+		if pasted > maxPastedBytes && watched.Text != "" {
 			errs = append(errs, models.Invalid(field+"text", "brings the total pasted text above %d KiB", maxPastedBytes>>10))
 		}
 	}

@@ -46,7 +46,8 @@ func (c *syncCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if fmt.Print(report.Text()); !report.OK() {
+		fmt.Print(report.Text())
+		if !report.OK() {
 			return errors.New("the sync failed, at least in part; what was not sent is kept for the next")
 		}
 		return nil
@@ -86,7 +87,8 @@ func (c *linkCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return plainly(err)
 		}
-		if fmt.Print(report.Text()); report.Failed > 0 {
+		fmt.Print(report.Text())
+		if report.Failed > 0 {
 			return errors.New("not every row could be linked")
 		}
 		return nil

@@ -160,7 +160,8 @@ func (chat) stripCalls(r *Reply, calls value, p *patch) {
 			changes.remove(piece)
 			continue
 		}
-		if kept++; piece.get("index").exists() {
+		kept++
+		if piece.get("index").exists() {
 			changes.set(piece, "index", digits(r.tools.rank(c)))
 		}
 	}

@@ -27,7 +27,8 @@ func (m messages) read(r *Reply, frame value) disposition {
 		r.tools.close(c)
 		return dispositionOf(c)
 	case "message_start":
-		if m.readMessage(r, frame.get("message")); len(r.tools.calls) > 0 {
+		m.readMessage(r, frame.get("message"))
+		if len(r.tools.calls) > 0 {
 			return disposition{when: whenJudged}
 		}
 	case "message_delta":

@@ -25,7 +25,8 @@ func (messages) scanTool(r *Request, tool value) {
 // scanAddition reads a tool that is added in mid-conversation, by its definition or by its name.
 func (m messages) scanAddition(r *Request, tool value) {
 	definition := tool.get("definition")
-	if m.scanTool(r, definition); definition.exists() {
+	m.scanTool(r, definition)
+	if definition.exists() {
 		r.knownTools().add(definition)
 	} else {
 		r.expandTool(tool.get("name"))
@@ -40,7 +41,7 @@ func (r *Request) expandTool(name value) {
 		r.inheritedReferences++
 		return
 	}
-	r.allowance = r.allowance + tokens
+	r.allowance += tokens
 	r.Opaque = r.Opaque || !known
 }
 

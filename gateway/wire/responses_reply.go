@@ -63,7 +63,8 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 	if c == nil || !c.open {
 		c = r.tools.begin(call{block: block})
 	}
-	if s.fill(r, c, item); done {
+	s.fill(r, c, item)
+	if done {
 		r.tools.close(c)
 	}
 	return c
@@ -116,7 +117,8 @@ func (s responses) readResponse(r *Reply, response value) {
 				r.appendText(part.get("text"))
 			}
 		}
-		if block++; r.Objects.stored {
+		block++
+		if r.Objects.stored {
 			r.recordObjectID(item.get("id"))
 		}
 	}
@@ -176,7 +178,7 @@ func (responses) stripOutput(r *Reply, response value, p *patch, sequence int64)
 		events := numbered{next: sequence}
 		events.text(id, max(r.tools.blocks-int64(len(r.tools.dropped)), 0), notice, []string{notice})
 		r.Out = appendAll(r.Out, events.events)
-		r.tools.shift = r.tools.shift + int64(len(events.events))
+		r.tools.shift += int64(len(events.events))
 	}
 }
 

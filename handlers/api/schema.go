@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"reflect"
@@ -14,6 +15,8 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
+
+
 
 const schemaPrefix = "#/components/schemas/"
 
@@ -29,6 +32,9 @@ type schemas struct {
 	// Registry has the methods that the API has no use for.
 	huma.Registry
 }
+
+// publishedNames has the schemas whose name differs from their Go type's. Generated clients depend on these names.
+var publishedNames = map[string]string{"Issue": "Matter", "Resolution": "Decision", "StepEstimate": "Line", "TopUpRequest": "TopUp"}
 
 func newSchemas() *schemas {
 	return &schemas{map[string]*huma.Schema{}, map[reflect.Type]string{}, huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)}
@@ -82,6 +88,7 @@ func (s *schemas) refOf(t reflect.Type) string {
 		return ref
 	}
 	name := huma.DefaultSchemaNamer(t, "")
+	name = cmp.Or(publishedNames[name], name)
 	if s.byRef[schemaPrefix+name] != nil {
 		name = path.Base(t.PkgPath()) + "." + name
 	}

@@ -92,7 +92,7 @@ func (t *Tenant) Advance(terms *models.Terms, now models.Time) error {
 
 func (t *Tenant) saveRun(run *models.Run) {
 	if runs := t.Changes.Runs; len(runs) == 0 || runs[len(runs)-1] != run {
-		t.Changes.Runs = append(runs, run)
+		t.Changes.Runs = append(t.Changes.Runs, run)
 	}
 }
 

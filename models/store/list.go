@@ -128,8 +128,8 @@ func like(query *gorm.DB, text, around string, columns []string) *gorm.DB {
 func lowering(text string) (before, after string) {
 	for _, letter := range text {
 		if upper := unicode.ToUpper(letter); letter > unicode.MaxASCII && upper != letter && !strings.ContainsRune(after, letter) {
-			before = before + "REPLACE("
-			after = after + fmt.Sprintf(", '%c', '%c')", upper, letter)
+			before += "REPLACE("
+			after += fmt.Sprintf(", '%c', '%c')", upper, letter)
 		}
 	}
 	return "LOWER(" + before, after + ")"

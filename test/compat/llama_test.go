@@ -63,7 +63,8 @@ func TestTheLedgerEqualsLlamaServersOwnCounts(t *testing.T) {
 			r := gatewaytest.Start(t, protocol, "{}")
 			r.PutProvider("fake", url)
 			want := ownCount(t, url, r.Path(), "{"+fields+"}")
-			if t.Log(want); want[0] == 0 {
+			t.Log(want)
+			if want[0] == 0 {
 				t.Fatal("the server reported no usage")
 			}
 			for at, stream := range []bool{false, protocol != wire.Embeddings} {

@@ -80,9 +80,9 @@ func bookings(t *testing.T, db *store.Store) map[string]booking {
 			b.entries++
 		}
 		b.borne += max(entry.Cost-entry.Charge, 0)
-		b.charge = b.charge + entry.Charge
-		b.unconfirmed = b.unconfirmed + entry.Unconfirmed
-		b.flags = b.flags | entry.Flags
+		b.charge += entry.Charge
+		b.unconfirmed += entry.Unconfirmed
+		b.flags |= entry.Flags
 		byTask[entry.Task] = b
 	}
 	return byTask

@@ -30,7 +30,8 @@ func cluster(t *testing.T, env ...string) (*site, []*apptest.Process) {
 		own.Dir = t.TempDir()
 		starts.Go(func() { nodes[index] = apptest.Serve(t, own, env...) })
 	}
-	if starts.Wait(); t.Failed() {
+	starts.Wait()
+	if t.Failed() {
 		t.FailNow()
 	}
 	s := setUp(t, data, nodes[0].Client)

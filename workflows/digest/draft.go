@@ -104,7 +104,8 @@ func (b *brief) foremost(remaining int) []change {
 	slices.SortStableFunc(changes, func(x, y change) int { return trueFirst(x.Red, y.Red) })
 	remaining -= len(gradedList(nil))
 	for at := range changes {
-		if remaining -= len(changes[at].graded()); remaining < 0 && at > 0 {
+		remaining -= len(changes[at].graded())
+		if remaining < 0 && at > 0 {
 			return changes[:at]
 		}
 	}
@@ -128,5 +129,5 @@ func (w *writer) prompt() wire.Prompt {
 func (a *attempt) fault(weight int, format string, args ...any) {
 	const maxLength = 500
 	a.faults = append(a.faults, prose.Clip(fmt.Sprintf(format, args...), maxLength))
-	a.weight = a.weight + weight
+	a.weight += weight
 }

@@ -83,7 +83,7 @@ func (d *Diff) replace(removed []OutlineLine, from, to int) {
 		}
 		d.edits = append(d.edits, edit{removed[:old], from, from + added})
 		removed = removed[old:]
-		from = from + added
+		from += added
 	}
 }
 

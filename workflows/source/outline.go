@@ -78,7 +78,8 @@ func (o *outline) item(read func()) {
 	const minLength = 50
 	first := len(o.lines)
 	before := o.size
-	if read(); o.size-before >= minLength && o.entry == "" && first < len(o.lines) {
+	read()
+	if o.size-before >= minLength && o.entry == "" && first < len(o.lines) {
 		o.lines[first].Opens = true
 		o.opens = true
 	}

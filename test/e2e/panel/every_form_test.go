@@ -178,11 +178,12 @@ func (s *site) changeField(who visitor, form htmlForm, at int) htmlForm {
 	var refused []string
 	for _, candidate := range candidates {
 		changed := form.with()
-		if field.kind == "checkbox" {
+		switch {
+		case field.kind == "checkbox":
 			changed.controls[at].unchecked = !field.unchecked
-		} else if candidate == field.value || field.name == "repeat" && candidate == "other" || field.kind == "datetime-local" && !strings.Contains(candidate, "-05T") {
+		case candidate == field.value, field.name == "repeat" && candidate == "other", field.kind == "datetime-local" && !strings.Contains(candidate, "-05T"):
 			continue
-		} else {
+		default:
 			changed.controls[at].value = candidate
 		}
 		answer := who.submit(changed)
