@@ -16,8 +16,6 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-
-
 const schemaPrefix = "#/components/schemas/"
 
 var decimalTypes = []reflect.Type{
