@@ -23,7 +23,7 @@ const (
 	histogramTop    = 22
 )
 
-// histogram counts runs by what they were charged. The last bar also has all that are dearer.
+// histogram counts runs by what they were charged. The last bar also has all that cost more.
 type histogram struct {
 	counts [histogramBars]int64
 	step   budget.Money

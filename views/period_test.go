@@ -4,7 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/test/testkit"
 )
 
@@ -30,4 +32,25 @@ func TestAPeriodIsLabelledInTheZoneThatItFollows(t *testing.T) {
 			testkit.Equal(t, "the turn", periodTurn(terms, period.End), c.turn)
 		})
 	}
+}
+
+func TestTheDayResetsInTheOldZoneUntilTheNewOneApplies(t *testing.T) {
+	february := models.At(testkit.Time("2027-02-01T06:00:00Z"))
+	terms, err := models.NewTerms(models.Tenant{TimeZone: "Asia/Tokyo", Calendars: []models.CalendarRule{
+		{TimeZone: "America/Chicago"},
+		{TimeZone: "Asia/Tokyo", Since: february, FirstEnd: models.At(testkit.Time("2027-02-28T15:00:00Z"))},
+	}}, models.Plan{}, nil, false)
+	testkit.Must(t, err)
+	for zone, dayStart := range map[string]models.Time{"America/Chicago": february.Add(-24 * time.Hour), "Asia/Tokyo": february} {
+		t.Run(zone, func(t *testing.T) {
+			var outlook reports.Outlook
+			outlook.Account.Counters = models.Counters{{Interval: budget.Day, Span: models.Span{Start: dayStart}}}
+			testkit.Equal(t, "the note", resets(budget.PerDay, terms, &outlook), "Resets at midnight ("+zone+")")
+		})
+	}
+}
+
+func TestABatchsRowAddsUpInCents(t *testing.T) {
+	batch := reports.Batch{Owed: testkit.USD("18.644"), Credited: budget.Dollar, Value: testkit.USD("17.644")}
+	testkit.Equal(t, "owed", Total(owedInCents(batch, testkit.USD("17.65"))), "$18.65")
 }

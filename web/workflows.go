@@ -12,14 +12,14 @@ type workflowsArea struct {
 	Workflows *workflows.Service
 }
 
-func (a *App) openWorkflows(context.Context) error {
+func (a *App) openWorkflows(ctx context.Context) error {
 	a.Alerts = alerts.New(a.Store, a.Jobs, a.Config.Guard)
 	a.Alerts.Origin = a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host
 	a.Workflows = workflows.New(workflows.Config{
 		Store: a.Store, Ledger: a.Ledger, Gateway: a.Gateway, Jobs: a.Jobs, Terms: a.Tenants.Terms, Guard: a.Config.Guard,
 	})
 	a.workers = append(a.workers, a.Alerts.Run, a.Workflows.Watch)
-	return nil
+	return a.every(ctx, "workflow.recover_schedules", cleanUpEvery, a.Workflows.RecoverSchedules)
 }
 
 func (a *App) mountWorkflows(context.Context) error {

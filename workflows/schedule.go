@@ -60,6 +60,33 @@ func (s *Service) reschedule(tx *gorm.DB, workflow *Workflow, terms *models.Term
 	return jobs.Put(tx, scheduleJob, jobs.Key(workflow.ID), next)
 }
 
+// RecoverSchedules brings back each start that was planned while the clock had jumped ahead.
+func (s *Service) RecoverSchedules(ctx context.Context) error {
+	var planned []struct {
+		ID, TenantID int64
+		Schedule     string
+		Due          models.Time
+	}
+	const query = `SELECT w.id, w.tenant_id, w.schedule, j.due FROM workflows w JOIN jobs j ON j.kind = ? AND j.key = CAST(w.id AS TEXT)`
+	err := s.store.Read.WithContext(ctx).Raw(query, scheduleJob).Scan(&planned).Error
+	for _, row := range planned {
+		terms, err := s.config.Terms(ctx, row.TenantID)
+		if err != nil {
+			return err
+		}
+		next, err := (&Workflow{Schedule: row.Schedule}).nextStart(s.store.Clock(), terms.Calendar.Zone)
+		if err != nil || next.IsZero() || row.Due <= models.At(next) {
+			continue
+		}
+		// Matching the due time leaves alone a schedule that has been saved since.
+		const bringBack = "UPDATE jobs SET due = ? WHERE kind = ? AND key = ? AND due = ?"
+		if err = s.store.Write.WithContext(ctx).Exec(bringBack, models.At(next), scheduleJob, jobs.Key(row.ID), row.Due).Error; err != nil {
+			return err
+		}
+	}
+	return err
+}
+
 // SuspendSchedule is for the ledger's Violated: only a person lets the schedule go on.
 func SuspendSchedule(tx *gorm.DB, workflowID int64) error {
 	const suspend = "UPDATE workflows SET schedule_suspended = TRUE, version = version + 1 WHERE id = ? AND schedule <> '' AND NOT schedule_suspended"

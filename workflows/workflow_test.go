@@ -36,6 +36,21 @@ func TestABadWorkflowIsRefusedByField(t *testing.T) {
 	is(t, u.API(http.MethodGet, acme+"/workflows", ""), "items", "[]")
 }
 
+func TestAScheduleRecoversFromAClockThatJumpedAhead(t *testing.T) {
+	clock := testkit.NewClock("2026-10-01T12:00:00Z")
+	server := apptest.Start(t, func(config *web.Config) { config.Store.Clock = clock.Now })
+	u := userOf(t, server.Client)
+	u.paste("Pro costs $49.")
+	clock.Set(testkit.Time("2026-10-16T12:00:00Z"))
+	is(t, u.save(`{"schedule":"30 1 * * *"}`), "next_run_at", "2026-10-17T01:30:00Z")
+
+	clock.Set(testkit.Time("2026-10-01T12:10:00Z"))
+	server.Store.Publish(store.Queued, 0)
+	testkit.Eventually(t, "the next start is tonight", func() bool {
+		return u.API(http.MethodGet, workflowPath, "").Text("next_run_at") == "2026-10-02T01:30:00Z"
+	})
+}
+
 func TestAScheduleFollowsTheTenantsZone(t *testing.T) {
 	clock := testkit.NewClock("2026-10-30T12:00:00Z")
 	server := apptest.Start(t, func(config *web.Config) { config.Store.Clock = clock.Now })
