@@ -41,10 +41,10 @@ type Config struct {
 	Observe func(Observation)
 }
 
-// Decision is how a call was served.
+// Disposition is how a call was served, as Farecap-Decision tells the caller.
 type Disposition string
 
-// The decisions.
+// The dispositions.
 const (
 	Proceed   Disposition = "proceed"
 	Downgrade Disposition = "downgrade"
