@@ -62,6 +62,9 @@ func (h *hasher) hashNew(ctx context.Context, password string) (hash string, err
 	if length := utf8.RuneCountInString(password); length < MinPasswordLength || length > MaxPasswordLength {
 		return "", models.Invalid("password", "must have %d to %d characters", MinPasswordLength, MaxPasswordLength)
 	}
+	if strings.TrimSpace(password) == "" {
+		return "", models.Invalid("password", "must not be only spaces")
+	}
 	err = h.do(ctx, func() error {
 		hash = hashPassword(password, []byte(rand.Text()), currentCost)
 		return nil

@@ -64,6 +64,8 @@ func TestSetUpMakesOneAdmin(t *testing.T) {
 	links := []auth.Link{f.setupLink(), f.setupLink(), f.setupLink()}
 	_, err := f.Redeem(t.Context(), links[0].Token, auth.Credentials{Email: owner.Email, Password: "short"})
 	testkit.Equal(t, "field", testkit.Refused(t, err, models.InvalidValue).Field, "password")
+	_, err = f.Redeem(t.Context(), links[0].Token, auth.Credentials{Email: owner.Email, Password: "            "})
+	testkit.Equal(t, "field of a blank one", testkit.Refused(t, err, models.InvalidValue).Field, "password")
 	var racers sync.WaitGroup
 	var won atomic.Int64
 	for _, link := range append(links, links...) {

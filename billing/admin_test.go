@@ -220,10 +220,10 @@ func TestARetriedTopUpCountsOnce(t *testing.T) {
 func TestALinkFileSaysWhenItReplacesACustomer(t *testing.T) {
 	w := newLinked(t, `{}`, fakestripe.Subscription{})
 	w.stripe.Subscribe("cus_other", anchor)
-	report, err := w.billing.Link(t.Context(), models.Farecap, []Link{{Tenant: "a", Customer: "cus_other"}}, LinkOptions{DryRun: true})
+	report, err := w.billing.Link(t.Context(), models.Farecap, []Link{{Tenant: "a", Customer: "cus_other", BillFrom: "2099-01-01"}}, LinkOptions{DryRun: true})
 	testkit.Must(t, err)
 	testkit.Equal(t, "replaces", report.Rows[0].Replaces, "cus_a")
-	if text := report.Text(); !strings.Contains(text, "This replaces the customer cus_a") {
+	if text := report.Text(); !strings.Contains(text, "This replaces the customer cus_a") || !strings.Contains(text, `starts from "2099-01-01"`) {
 		t.Errorf("the check says: %s", text)
 	}
 }

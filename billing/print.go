@@ -102,6 +102,9 @@ func (l *Linked) Note() string {
 	if l.Done && l.Replaces != "" {
 		notes = append(notes, "This replaces the customer "+l.Replaces+", which keeps what it has been sent. All that is waiting goes to the new one.")
 	}
+	if l.Done && l.BillFrom != "" {
+		notes = append(notes, fmt.Sprintf("Billing starts from %.40q.", l.BillFrom))
+	}
 	if l.Done && l.Earlier > 0 {
 		notes = append(notes, l.Earlier.Dollars()+" from before the link is not billed, unless bill_from is set earlier.")
 	}

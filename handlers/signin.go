@@ -24,7 +24,11 @@ func (p *Panel) signInPage(r *Request) error {
 	if err != nil {
 		return err
 	}
-	return r.Show(views.SignIn(r.QueryParam("next"), needsSetup, r.unsentForm()))
+	unsent := r.unsentForm()
+	if unsent == nil && r.QueryParam("expired") != "" {
+		unsent = &views.UnsentForm{}
+	}
+	return r.Show(views.SignIn(r.QueryParam("next"), needsSetup, unsent))
 }
 
 func credentials(form *views.Form) auth.Credentials {
@@ -47,7 +51,7 @@ func (p *Panel) signIn(r *Request) error {
 func keepUnsentForm(r *Request) error {
 	unsent := r.formToResend()
 	if unsent == nil {
-		return r.Redirect(http.StatusSeeOther, "/sign-in")
+		return r.Redirect(http.StatusSeeOther, "/sign-in?expired=true")
 	}
 	r.status = http.StatusUnauthorized
 	return r.Show(views.SignIn("", false, unsent))

@@ -263,7 +263,7 @@ func stripeLinking(unlinked []Choice) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Input(Field{Name: "file", Label: "Or link many from a CSV file", Type: "file", Hint: "With the columns tenant and stripe_customer.", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "file", Label: "CSV file of tenants to link", Type: "file", Hint: "With the columns tenant and stripe_customer.", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

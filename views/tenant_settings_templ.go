@@ -127,7 +127,7 @@ func TenantSettings(terms *models.Terms, plan *models.Plan, plans []string) temp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Input(Field{Name: "stripe_customer", Label: "Stripe customer", Value: tenant.StripeCustomer, Placeholder: "cus_…", Hint: "Linking one starts billing."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Input(Field{Name: "stripe_customer", Label: "Stripe customer", Value: tenant.StripeCustomer, Placeholder: "cus_…", Hint: "Linking one starts billing. Clear the field to unlink."}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
