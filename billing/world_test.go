@@ -109,14 +109,14 @@ func (w *world) callOffline(slug string) {
 	testkit.Must(w.t, errorOf(w.ledger.Spend(w.ids[slug], "run", models.DemoLarge, testkit.Strong, testkit.UnitCall)))
 }
 
-func (w *world) hold(slug string) *ledger.Grant {
+func (w *world) hold(slug string) *ledger.Authorization {
 	options := []budget.Option{ledgertest.Option("strong", testkit.Strong, testkit.UnitCall)}
 	grant, err := w.ledger.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.ids[slug], Name: "run"}, Task: "chat", Options: options}, nil)
 	testkit.Must(w.t, err)
 	return grant
 }
 
-func (w *world) settle(grant *ledger.Grant) {
+func (w *world) settle(grant *ledger.Authorization) {
 	testkit.Must(w.t, errorOf(w.ledger.Settle(w.t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)))
 }
 

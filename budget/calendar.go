@@ -63,7 +63,7 @@ func (c Calendar) CutShortBefore(at time.Time) (Window, bool) {
 }
 
 // Overuse returns what the period around an instant loses of a monthly amount: what the one before it used
-// beyond its share, if that one was cut short. Otherwise an early renewal would grant the amount twice.
+// beyond its share, if that one was cut short. Otherwise an early renewal would give the amount twice.
 func (c Calendar) Overuse(monthly, usedBefore Money, at time.Time) Money {
 	before, cutShort := c.CutShortBefore(at)
 	if !cutShort {

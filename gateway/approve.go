@@ -36,7 +36,7 @@ func (c *judgedCall) refuse(notice string) {
 // mayAwaitApproval reports whether a tool call of the reply may have to wait for a person. If so, none is judged
 // until the reply has ended, so that it can be settled first. A workflow does its own waiting.
 func (a *attempt) mayAwaitApproval() bool {
-	return a.call.terms.NeedsApprovals && a.call.caller != nil && a.grant.JudgeTools && !a.grant.ToolsOff
+	return a.call.terms.NeedsApprovals && a.call.caller != nil && a.authorization.JudgeTools && !a.authorization.ToolsOff
 }
 
 // needingApproval returns those of the calls that a person must approve.
@@ -57,7 +57,7 @@ func (g *Gateway) awaitApprovals(ctx context.Context, a *attempt, got *response,
 	lasting := context.WithoutCancel(ctx)
 	outcome := g.toBook(lasting, a, got, nil)
 	outcome.Conversation = models.Conversation{} // It depends on which calls the caller gets.
-	got.receipt, err = g.config.Ledger.Settle(lasting, a.grant, outcome, nil)
+	got.receipt, err = g.config.Ledger.Settle(lasting, a.authorization, outcome, nil)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (g *Gateway) awaitApprovals(ctx context.Context, a *attempt, got *response,
 	requested := map[*judgedCall]approvals.Approval{}
 	for _, call := range calls {
 		approval, err := g.config.Approvals.Request(ctx, approvals.Call{
-			Terms: a.call.terms, Run: a.grant.Run, User: a.call.run.User, Tool: call.Name, Arguments: []byte(call.Arguments),
+			Terms: a.call.terms, Run: a.authorization.Run, User: a.call.run.User, Tool: call.Name, Arguments: []byte(call.Arguments),
 		})
 		switch {
 		case models.Is(err, models.TooLarge), models.Is(err, models.RateLimited):
@@ -99,7 +99,7 @@ func (g *Gateway) awaitApprovals(ctx context.Context, a *attempt, got *response,
 
 // refuseOverLimits returns the calls that lack only an approval: nobody is asked about one that a limit refuses anyway.
 func (g *Gateway) refuseOverLimits(ctx context.Context, a *attempt, got *response, calls []*judgedCall) (waiting []*judgedCall, err error) {
-	judgement, err := g.config.Ledger.Judge(ctx, a.grant, countedCalls(calls)...)
+	judgement, err := g.config.Ledger.Judge(ctx, a.authorization, countedCalls(calls)...)
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,10 @@ import (
 
 // attempt is a call on one model, under one hold. The stages read it, and don't change it.
 type attempt struct {
-	call      *call
-	candidate *candidate
-	grant     *ledger.Grant
-	sent      time.Time
+	call          *call
+	candidate     *candidate
+	authorization *ledger.Authorization
+	sent          time.Time
 	// hasNext says that the route has another model to fail over to.
 	hasNext bool
 	// hasPeers says that the route has other models or providers, so that the history may hold their reasoning.
@@ -22,10 +22,10 @@ type attempt struct {
 
 // budgetLine returns the line that goes with the request, if any.
 func (a *attempt) budgetLine() string {
-	if a.grant.Line == "" || !a.candidate.input.TakesLine() {
+	if a.authorization.Line == "" || !a.candidate.input.TakesLine() {
 		return ""
 	}
-	return a.grant.Line
+	return a.authorization.Line
 }
 
 // billedWhole reports whether the provider bills the whole reply even if the connection is closed.
@@ -37,7 +37,7 @@ func (a *attempt) billedWhole() bool {
 func (a *attempt) result(got *response) *result {
 	model := a.candidate.model
 	return &result{
-		model: model.Name, flags: a.grant.Flags, output: a.grant.Output, waitedMS: a.grant.WaitedMS(),
+		model: model.Name, flags: a.authorization.Flags, output: a.authorization.Output, waitedMS: a.authorization.WaitedMS(),
 		status: got.status, header: got.header, body: got.body, streamed: got.streamed, failed: got.failed,
 		mediaType: contentTypeOf(got.media), reply: got.reply, violation: got.violation, unjudgedTools: got.unjudgedTools,
 	}

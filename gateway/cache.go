@@ -171,13 +171,13 @@ func (c *cache) toKeep(a *attempt, got *response, outcome *ledger.Outcome) *cach
 		return nil
 	}
 	size := len(got.kept) + len(got.body)
-	if size > maxCachedBytes || got.streamed != in.Stream || reply.Ending.Cut && (in.NoLimit || a.grant.Output < in.Output) {
+	if size > maxCachedBytes || got.streamed != in.Stream || reply.Ending.Cut && (in.NoLimit || a.authorization.Output < in.Output) {
 		return nil
 	}
 	now := c.store.Clock.Now()
 	return &cachedAnswer{
 		Digest: a.cacheKey, TenantID: a.call.run.TenantID, StoredAt: now, Expires: now.Add(a.call.cacheTime()), Size: int64(size) + rowSize,
-		Streamed: got.streamed, OutputLimit: a.grant.Output, Cost: cachedCost{outcome.Passes, outcome.Reported}, Body: append(got.kept, got.body...),
+		Streamed: got.streamed, OutputLimit: a.authorization.Output, Cost: cachedCost{outcome.Passes, outcome.Reported}, Body: append(got.kept, got.body...),
 	}
 }
 

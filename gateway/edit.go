@@ -12,9 +12,9 @@ func (g *Gateway) editFor(a *attempt) wire.Edit {
 	in := a.candidate.input
 	model := a.candidate.model
 	edit := wire.Edit{
-		Model: model.Upstream, Minimal: !a.call.enforcement().EditsRequests, Output: a.grant.Output, LimitField: model.Provider.LimitField,
-		Unlimited: a.grant.Unlimited, Searches: a.grant.Bound.Searches,
-		PinTier: a.call.pinsTier(a.candidate), ToolsOff: a.grant.ToolsOff, Lines: in.lines, Withheld: in.withheld,
+		Model: model.Upstream, Minimal: !a.call.enforcement().EditsRequests, Output: a.authorization.Output, LimitField: model.Provider.LimitField,
+		Unlimited: a.authorization.Unlimited, Searches: a.authorization.Bound.Searches,
+		PinTier: a.call.pinsTier(a.candidate), ToolsOff: a.authorization.ToolsOff, Lines: in.lines, Withheld: in.withheld,
 		DropReasoning: in.HasReasoningText && model.IsOpenAIs(), // OpenAI writes none, so it is another model's.
 	}
 	g.fitVendor(a, &edit)

@@ -95,26 +95,26 @@ func (g *Gateway) estimateUsage(a *attempt, reply *wire.Reply) budget.Usage {
 	if usage.Input == 0 {
 		previous := g.turns.previous(a.call, next)
 		text := next.input.TextBytes()/bytesPerToken + next.input.recalled
-		usage.Input = min(cmp.Or(next.counted, previous.inputEstimate, text), a.grant.Bound.Input)
+		usage.Input = min(cmp.Or(next.counted, previous.inputEstimate, text), a.authorization.Bound.Input)
 		usage.CacheRead = min(previous.cachedPrefix, usage.Input)
 	}
 	usage.Output = max(usage.Output, reply.Meter.Seen)
 	if a.call.enforcement().EditsRequests {
-		usage.Output = min(usage.Output, a.grant.Output*a.grant.Bound.Choices)
+		usage.Output = min(usage.Output, a.authorization.Output*a.authorization.Bound.Choices)
 	}
 	return usage
 }
 
 // possibleCost is the most that a call which brought no usage is taken to have cost.
 func (a *attempt) possibleCost(reply *wire.Reply, fault *models.Error, open time.Duration) budget.Exact {
-	output := min(reply.Meter.Seen+int64(max(open, 0)*tokensPerSecond/time.Second), a.grant.Output)
+	output := min(reply.Meter.Seen+int64(max(open, 0)*tokensPerSecond/time.Second), a.authorization.Output)
 	if a.billedWhole() && (wasStopped(fault) || fault != nil && errors.Is(fault, ledger.ErrShuttingDown)) {
-		output = a.grant.Output
+		output = a.authorization.Output
 	}
-	if bound := a.grant.Bound; reply.Meter.Usage.Input == 0 || bound.Searches > 0 || bound.CompactAt > 0 {
+	if bound := a.authorization.Bound; reply.Meter.Usage.Input == 0 || bound.Searches > 0 || bound.CompactAt > 0 {
 		return a.candidate.option.Price.Worst(bound, output)
 	}
 	usage := reply.Meter.Usage
-	usage.Output = output * a.grant.Bound.Choices
+	usage.Output = output * a.authorization.Bound.Choices
 	return a.priceServed(&reply.Meter).Of(usage)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // hold asks the ledger for the first of the candidates that fits. failedModel is the route's model that failed before, if any.
-func (g *Gateway) hold(ctx context.Context, c *call, candidates []*candidate, failedModel string) (*ledger.Grant, error) {
+func (g *Gateway) hold(ctx context.Context, c *call, candidates []*candidate, failedModel string) (*ledger.Authorization, error) {
 	first := candidates[0]
 	ask := ledger.Call{
 		Run: c.run, Task: cmp.Or(c.task, DefaultTask), Asked: c.asked, Options: make([]budget.Option, len(candidates)),

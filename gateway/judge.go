@@ -20,10 +20,10 @@ func (g *Gateway) judge(ctx context.Context, a *attempt, got *response, toolCall
 	switch {
 	case a.call.job != nil: // A workflow's answer is saved even if the workflow has stopped waiting for it.
 		ctx = context.WithoutCancel(ctx)
-	case ctx.Err() != nil && a.grant.JudgeTools: // Nobody will run them, so they count for nothing.
+	case ctx.Err() != nil && a.authorization.JudgeTools: // Nobody will run them, so they count for nothing.
 		return allRefused, nil
 	}
-	if a.grant.ToolsOff && !a.grant.Closing {
+	if a.authorization.ToolsOff && !a.authorization.Closing {
 		allRefused.Notice = "[Budget] No tool was run: this is the last turn that " + budget.TurnsPerRun.Name + " allows."
 		return allRefused, nil
 	}
@@ -46,10 +46,10 @@ func (a *attempt) toJudge(got *response, toolCalls []wire.ToolCall) []*judgedCal
 	costs := a.call.terms.Policy.ToolCosts
 	calls := make([]*judgedCall, len(toolCalls))
 	for at, call := range toolCalls {
-		calls[at] = &judgedCall{ToolCall: call, refused: a.grant.ToolsOff}
+		calls[at] = &judgedCall{ToolCall: call, refused: a.authorization.ToolsOff}
 		switch {
 		case a.isFree(call):
-		case a.call.job != nil && a.grant.JudgeTools && !a.grant.ToolsOff && costs.NeedsApproval(call.Name):
+		case a.call.job != nil && a.authorization.JudgeTools && !a.authorization.ToolsOff && costs.NeedsApproval(call.Name):
 			got.unjudgedTools = append(got.unjudgedTools, call.Name)
 		default:
 			calls[at].counted = ledgerCalls(call, costs)
@@ -113,11 +113,11 @@ func rulingOn(calls []*judgedCall, violation *budget.Reason) (ruling wire.Ruling
 
 // askLedger books a whole reply in the same commit, if it may, as the reply stands if none of its calls is refused.
 func (g *Gateway) askLedger(ctx context.Context, a *attempt, got *response, calls []ledger.ToolCall, maySettle bool) (judgement ledger.Judgement, err error) {
-	if !maySettle || !got.whole || a.grant.ToolsOff {
-		return g.config.Ledger.Judge(ctx, a.grant, calls...)
+	if !maySettle || !got.whole || a.authorization.ToolsOff {
+		return g.config.Ledger.Judge(ctx, a.authorization, calls...)
 	}
 	outcome := g.toBook(context.WithoutCancel(ctx), a, got, nil)
-	judgement, got.receipt, err = g.config.Ledger.JudgeAndSettle(ctx, a.grant, outcome, g.writes(a, got, &outcome), calls...)
+	judgement, got.receipt, err = g.config.Ledger.JudgeAndSettle(ctx, a.authorization, outcome, g.writes(a, got, &outcome), calls...)
 	return judgement, err
 }
 

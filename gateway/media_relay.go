@@ -25,7 +25,7 @@ func (g *Gateway) exchangeMedia(ctx context.Context, a *attempt, watch *watchdog
 		path = pathOf("/v1beta/models", strings.TrimPrefix(model.Upstream, "models/")) + path
 	}
 	var connected atomic.Bool
-	traced := httptrace.WithClientTrace(a.grant.Out, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	traced := httptrace.WithClientTrace(a.authorization.Out, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	answer, err := providerAPI{g, model, c.run.TenantID, c.caller.request}.send(traced, http.MethodPost, path, c.media.Encode(served))
 	got := g.receive(ctx, model, answer, &response{connected: connected.Load(), err: err})
 	if got.unread == nil {
@@ -44,7 +44,7 @@ func (g *Gateway) exchangeMedia(ctx context.Context, a *attempt, watch *watchdog
 
 func (g *Gateway) relayMedia(a *attempt, got *response, watch *watchdog) error {
 	reply := got.media
-	from := &source{body: got.unread.Body, watch: watch, memory: replyMemory{ctx: a.grant.Out, ticket: a.call.ticket}}
+	from := &source{body: got.unread.Body, watch: watch, memory: replyMemory{ctx: a.authorization.Out, ticket: a.call.ticket}}
 	if !reply.Streamed {
 		whole := a.call.buffer()
 		if err := from.readAll(whole, got.unread.ContentLength); err != nil {
@@ -83,7 +83,7 @@ func (g *Gateway) mediaOutcome(a *attempt, got *response, fault *models.Error) l
 	case reply.Failed:
 		outcome.Notes = []models.Note{{Kind: models.NoteProviderError}}
 	case fault != nil:
-		outcome.AtMost = price.Worst(a.grant.Bound, 0)
+		outcome.AtMost = price.Worst(a.authorization.Bound, 0)
 		outcome.Outage = fault.Code == models.ProviderUnreachable && !got.relayed && g.config.Store.Clock().Sub(a.sent) < outageWithin
 	case !exact:
 		outcome.Notes = []models.Note{{Kind: models.NoteNoUsage}}

@@ -99,8 +99,8 @@ func objectsMade(a *attempt, reply *wire.Reply, outcome *ledger.Outcome) []*mode
 	}
 	_, input, output := budget.Total(outcome.Passes)
 	if outcome.Estimated {
-		input = a.grant.Bound.Input
-		output = a.grant.Output
+		input = a.authorization.Bound.Input
+		output = a.authorization.Output
 	}
 	made := map[string]*models.ProviderObject{}
 	add := func(id string, tokens int64, withheld []wire.Withheld) {
@@ -121,7 +121,7 @@ func objectsMade(a *attempt, reply *wire.Reply, outcome *ledger.Outcome) []*mode
 		add(reply.Objects.ID, input+output, reply.Withheld())
 	}
 	if thread := made[reply.Objects.ID]; thread != nil && in.Protocol == wire.Messages {
-		tools, _ := json.Marshal(in.ThreadTools(a.grant.Bound.Searches), jsontext.AllowInvalidUTF8(true)) // Nothing else can fail.
+		tools, _ := json.Marshal(in.ThreadTools(a.authorization.Bound.Searches), jsontext.AllowInvalidUTF8(true)) // Nothing else can fail.
 		thread.Tools = string(tools)
 	}
 	if in.Conversation {

@@ -81,7 +81,7 @@ func (c *call) settingOf(next *candidate) (setting wire.Digest, countHolds bool)
 // remember keeps what the provider reported of this request's input, if one that extends it may need it.
 func (m turnMemory) remember(a *attempt, reply *wire.Reply, receipt ledger.Receipt) {
 	next := a.candidate
-	if reply == nil || !reply.Meter.Exact || reply.Meter.Usage.Input == 0 || a.grant.ToolsOff || !readOnce(reply) {
+	if reply == nil || !reply.Meter.Exact || reply.Meter.Usage.Input == 0 || a.authorization.ToolsOff || !readOnce(reply) {
 		return
 	}
 	usage := turnUsage{input: reply.Meter.Usage.Input, cached: reply.Meter.Usage.CacheRead + reply.Meter.Usage.CacheWrite + reply.Meter.Usage.CacheWrite1h}

@@ -116,7 +116,7 @@ func (d *batchDraft) candidateFor(ctx context.Context, c *call) (*candidate, err
 	return &candidates[at], nil
 }
 
-// holdLine adds a line's worst case to the batch's, and returns the line as an attempt whose grant allows that much.
+// holdLine adds a line's worst case to the batch's, and returns the line as an attempt whose authorization allows that much.
 func (d *batchDraft) holdLine(c *call, next *candidate, customID string) (*attempt, error) {
 	model := next.model
 	option := next.option
@@ -141,7 +141,7 @@ func (d *batchDraft) holdLine(c *call, next *candidate, customID string) (*attem
 	d.lines = append(d.lines, &providerBatchLine{
 		Batch: d.Key, CustomID: customID, Model: model.Name, Held: needs.Charge, InputBound: option.Bound.Input, OutputLimit: output,
 	})
-	return &attempt{call: c, candidate: next, grant: &ledger.Grant{Grant: &rules.Grant{Output: output, Bound: option.Bound}}}, nil
+	return &attempt{call: c, candidate: next, authorization: &ledger.Authorization{Authorization: &rules.Authorization{Output: output, Bound: option.Bound}}}, nil
 }
 
 // lineOutput returns a line's output limit. One that names none gets the policy's or else the floor, as holding a

@@ -28,7 +28,7 @@ func (g *Gateway) relay(ctx context.Context, a *attempt, got *response, watch *w
 	got.streamed = strings.HasPrefix(kind, streamType) || in.Stream && !strings.Contains(kind, "json")
 	reply := in.NewReply(got.streamed, wire.Reading{
 		Judge:    func(calls []wire.ToolCall) (wire.Ruling, error) { return g.judge(ctx, a, got, calls) },
-		Withhold: a.grant.JudgeTools || a.grant.ToolsOff, JudgeAtEnd: a.mayAwaitApproval() || c.terms.PricesTools,
+		Withhold: a.authorization.JudgeTools || a.authorization.ToolsOff, JudgeAtEnd: a.mayAwaitApproval() || c.terms.PricesTools,
 		KeepText: c.job != nil, KeepMark: a.budgetLine() != "", Issuer: issuerOf(a.candidate.model), Translation: a.translation(),
 	})
 	got.reply = reply
@@ -37,7 +37,7 @@ func (g *Gateway) relay(ctx context.Context, a *attempt, got *response, watch *w
 	defer func() { out.bytes = reply.Out }()
 
 	source := &source{body: got.unread.Body, watch: watch, to: newDownstream(a, got, g.timeouts.keepAlive)}
-	source.memory = replyMemory{ctx: a.grant.Out, ticket: c.ticket}
+	source.memory = replyMemory{ctx: a.authorization.Out, ticket: c.ticket}
 	var broke error
 	if got.streamed {
 		broke = readStream(got, source, c.buffer(), g.config.Store.Clock)

@@ -82,7 +82,7 @@ func (g *Gateway) sendOnce(ctx context.Context, a *attempt, edit wire.Edit, clou
 		out.betas = []string{wire.StaleThinkingBeta}
 	}
 	var begun, written atomic.Int64
-	traced := httptrace.WithClientTrace(a.grant.Out, &httptrace.ClientTrace{
+	traced := httptrace.WithClientTrace(a.authorization.Out, &httptrace.ClientTrace{
 		GotConn:      func(httptrace.GotConnInfo) { begun.Add(1) },
 		WroteRequest: func(httptrace.WroteRequestInfo) { written.Add(1) },
 	})

@@ -43,17 +43,17 @@ func (g *Gateway) tryInTurn(ctx context.Context, c *call, candidates []candidate
 	}
 	for {
 		offered := firstOfEachModel(left)
-		grant, err := g.hold(ctx, c, offered, failedModel)
+		authorization, err := g.hold(ctx, c, offered, failedModel)
 		if last.result != nil && models.Is(err, models.BudgetExceeded) {
 			return last.result, last.err // Unlike our refusal, the provider's error is worth a retry.
 		}
 		if err != nil {
 			return nil, g.explainRefusal(c, err, offered[len(offered)-1])
 		}
-		chosen := offered[grant.Option]
+		chosen := offered[authorization.Option]
 		at := slices.Index(left, chosen)
 		a := &attempt{
-			call: c, candidate: chosen, grant: grant, sent: g.config.Store.Clock(),
+			call: c, candidate: chosen, authorization: authorization, sent: g.config.Store.Clock(),
 			hasNext: at < len(left)-1, hasPeers: len(c.routing.Models) > 1 || chosen.model.Providers != nil,
 		}
 		if chosen.sameModel(first) && chosen.input.Protocol == first.input.Protocol {
@@ -98,8 +98,8 @@ func (g *Gateway) try(ctx context.Context, a *attempt) (settled settlement) {
 	} else if got = g.send(ctx, a); got.unread != nil {
 		got.err = g.relay(ctx, a, got, watch)
 	}
-	if got.err != nil && a.grant.Out.Err() != nil {
-		got.err = context.Cause(a.grant.Out)
+	if got.err != nil && a.authorization.Out.Err() != nil {
+		got.err = context.Cause(a.authorization.Out)
 	}
 	return settled
 }

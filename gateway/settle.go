@@ -39,9 +39,9 @@ func (g *Gateway) settle(ctx context.Context, a *attempt, got *response) settlem
 	var err error
 	if receipt.Entry == nil {
 		outcome := g.toBook(ctx, a, got, fault)
-		receipt, err = g.config.Ledger.Settle(ctx, a.grant, outcome, g.writes(a, got, &outcome))
+		receipt, err = g.config.Ledger.Settle(ctx, a.authorization, outcome, g.writes(a, got, &outcome))
 	} else if got.settledEarly && fault == nil {
-		err = g.config.Ledger.KeepConversation(ctx, a.grant, g.toBook(ctx, a, got, nil).Conversation)
+		err = g.config.Ledger.KeepConversation(ctx, a.authorization, g.toBook(ctx, a, got, nil).Conversation)
 	}
 	settled.result.receipt = receipt
 	settled.result.spent = receipt.Entry != nil && receipt.Entry.Charge+receipt.Entry.PossibleLoss > 0

@@ -15,17 +15,17 @@ var (
 
 // watchdog cuts an attempt whose provider has gone silent, or whose caller has left.
 type watchdog struct {
-	grant    *ledger.Grant
-	timeouts timeouts
-	silence  *time.Timer
+	authorization *ledger.Authorization
+	timeouts      timeouts
+	silence       *time.Timer
 	// stopWatchingCaller is nil if the reply is read to its end anyway.
 	stopWatchingCaller func() bool
 }
 
 // startWatchdog takes the caller's context. The provider bills a call whose caller has left, so that is read on for its usage.
 func startWatchdog(ctx context.Context, a *attempt, timeouts timeouts) *watchdog {
-	w := &watchdog{grant: a.grant, timeouts: timeouts}
-	w.silence = time.AfterFunc(timeouts.silence, func() { a.grant.Cut(errSilent) })
+	w := &watchdog{authorization: a.authorization, timeouts: timeouts}
+	w.silence = time.AfterFunc(timeouts.silence, func() { a.authorization.Cut(errSilent) })
 	if !a.billedWhole() {
 		w.stopWatchingCaller = context.AfterFunc(ctx, w.cutAfterGrace)
 	}
@@ -34,9 +34,9 @@ func startWatchdog(ctx context.Context, a *attempt, timeouts timeouts) *watchdog
 
 func (w *watchdog) cutAfterGrace() {
 	select {
-	case <-w.grant.Out.Done():
+	case <-w.authorization.Out.Done():
 	case <-time.After(w.timeouts.grace):
-		w.grant.Cut(errCallerLeft)
+		w.authorization.Cut(errCallerLeft)
 	}
 }
 
@@ -48,5 +48,5 @@ func (w *watchdog) stop() {
 		w.stopWatchingCaller()
 	}
 	w.silence.Stop()
-	w.grant.Cut(nil)
+	w.authorization.Cut(nil)
 }

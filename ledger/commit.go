@@ -25,7 +25,7 @@ type tenantTx struct {
 	commit *store.Commit
 
 	// These are what the operations did.
-	granted           []*Grant
+	authorized        []*Authorization
 	settled           []int64
 	callerWrites      []callerWrite
 	wrote, controlled bool

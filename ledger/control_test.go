@@ -151,8 +151,8 @@ func TestEachCallOfAReplyStandsOnItsOwn(t *testing.T) {
 	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Policy.OnExceeded = budget.Stop })
 	reply := b.hold(b.unitCall("r"))
 	other := b.hold(b.unitCall("r"))
-	judge := func(grant *ledger.Grant, calls ...ledger.ToolCall) []bool {
-		judgement, err := b.Judge(t.Context(), grant, calls...)
+	judge := func(authorization *ledger.Authorization, calls ...ledger.ToolCall) []bool {
+		judgement, err := b.Judge(t.Context(), authorization, calls...)
 		testkit.Must(t, err)
 		return judgement.Allowed
 	}

@@ -50,16 +50,16 @@ func (b *bench) callFor(run, dollars string) ledger.Call {
 	return ledger.Call{Run: b.ref(run), Options: []budget.Option{ledgertest.Option("M", aDollarPerMillion, tokensFor(dollars))}}
 }
 
-func (b *bench) hold(call ledger.Call) *ledger.Grant {
+func (b *bench) hold(call ledger.Call) *ledger.Authorization {
 	b.t.Helper()
-	grant, err := b.Hold(b.t.Context(), call, nil)
+	authorization, err := b.Hold(b.t.Context(), call, nil)
 	testkit.Must(b.t, err)
-	return grant
+	return authorization
 }
 
-func (b *bench) settle(grant *ledger.Grant, outcome ledger.Outcome) *models.Entry {
+func (b *bench) settle(authorization *ledger.Authorization, outcome ledger.Outcome) *models.Entry {
 	b.t.Helper()
-	receipt, err := b.Settle(b.t.Context(), grant, outcome, nil)
+	receipt, err := b.Settle(b.t.Context(), authorization, outcome, nil)
 	testkit.Must(b.t, err)
 	return receipt.Entry
 }
@@ -96,8 +96,8 @@ func (b *bench) alerts() (types []models.AlertType) {
 }
 
 type answer struct {
-	grant *ledger.Grant
-	err   error
+	authorization *ledger.Authorization
+	err           error
 }
 
 // start asks for a hold in the background, and returns once it is waiting.
@@ -106,8 +106,8 @@ func (b *bench) start(ctx context.Context, call ledger.Call) <-chan answer {
 	before := b.Waiting()
 	answered := make(chan answer, 1)
 	go func() {
-		grant, err := b.Hold(ctx, call, nil)
-		answered <- answer{grant, err}
+		authorization, err := b.Hold(ctx, call, nil)
+		answered <- answer{authorization, err}
 	}()
 	testkit.Eventually(b.t, "the call waits", func() bool { return b.Waiting() > before })
 	return answered
@@ -115,10 +115,10 @@ func (b *bench) start(ctx context.Context, call ledger.Call) <-chan answer {
 
 func TestTheUsageIsBookedAndNotTheWorstCase(t *testing.T) {
 	b := newBench(t, runCap("0.05"))
-	grant := b.hold(b.unitCall("r"))
+	authorization := b.hold(b.unitCall("r"))
 	testkit.Equal(t, "held", moneyOf(b.standing("r"), budget.USDPerRun).held, usd("0.0063"))
 
-	receipt, err := b.Settle(t.Context(), grant, ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80}), nil)
+	receipt, err := b.Settle(t.Context(), authorization, ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80}), nil)
 	testkit.Must(t, err)
 	testkit.Equal(t, "charge", receipt.Entry.Charge, usd("0.00156"))
 	testkit.Equal(t, "remaining", receipt.Remaining, usd("0.04844"))
@@ -162,13 +162,13 @@ func TestFiftyCallsAtOnceLetExactlySevenOut(t *testing.T) {
 	provider := make(chan struct{})
 	for range 50 {
 		calls.Go(func() {
-			grant, err := b.Hold(t.Context(), b.unitCall("r"), nil)
+			authorization, err := b.Hold(t.Context(), b.unitCall("r"), nil)
 			if models.Is(err, models.BudgetExceeded) {
 				refused.Add(1)
 			} else if err == nil {
 				out.Add(1)
 				<-provider
-				b.settle(grant, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+				b.settle(authorization, ledgertest.Used(testkit.Strong, testkit.UnitCall))
 			}
 		})
 	}
@@ -187,7 +187,7 @@ func TestACallThatFitsGoesPastAWaiter(t *testing.T) {
 
 	b.clock.Advance(3 * time.Second)
 	b.settle(first, ledgertest.Used(aDollarPerMillion, tokensFor("0.10")))
-	testkit.Equal(t, "waited", (<-large).grant.WaitedMS(), 3000)
+	testkit.Equal(t, "waited", (<-large).authorization.WaitedMS(), 3000)
 }
 
 func TestFreedMoneyIsSetAsideForTheOldestWaiter(t *testing.T) {
@@ -232,7 +232,7 @@ func TestAWaiterThatLeavesHoldsNothing(t *testing.T) {
 	leave()
 	b.settle(first, ledger.Outcome{Failed: true})
 	if left := <-waiter; left.err == nil {
-		t.Fatal("it was granted a hold")
+		t.Fatal("it was authorized a hold")
 	}
 	testkit.Equal(t, "holds", len(b.standing("r").Holds), 0)
 }
@@ -240,9 +240,9 @@ func TestAWaiterThatLeavesHoldsNothing(t *testing.T) {
 func TestTheMarkupIsFixedWithTheHold(t *testing.T) {
 	b := newBench(t, runCap("1"))
 	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Markup = 20 * budget.OnePercent })
-	grant := b.hold(b.unitCall("r"))
+	authorization := b.hold(b.unitCall("r"))
 	b.Edit(b.tenant, func(_ *models.Tenant, plan *models.Plan) { plan.Markup = 90 * budget.OnePercent })
-	entry := b.settle(grant, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+	entry := b.settle(authorization, ledgertest.Used(testkit.Strong, testkit.UnitCall))
 	testkit.Equal(t, "cost, charge", []budget.Money{entry.Cost, entry.Charge}, []budget.Money{usd("0.0063"), usd("0.00756")})
 }
 
@@ -252,13 +252,13 @@ func TestALooseBoundIsCountedOnlyWhenItMatters(t *testing.T) {
 	call := b.unitCall("r")
 	call.Options[0].Bound.Input = 4000
 	call.Options[0].Countable = true
-	hold := func() *ledger.Grant {
-		grant, err := b.Hold(t.Context(), call, func(context.Context, int) ledger.InputCount {
+	hold := func() *ledger.Authorization {
+		authorization, err := b.Hold(t.Context(), call, func(context.Context, int) ledger.InputCount {
 			counts++
 			return ledger.InputCount{Tokens: 1000}
 		})
 		testkit.Must(t, err)
-		return grant
+		return authorization
 	}
 
 	testkit.Equal(t, "bound with room", b.settle(hold(), ledger.Outcome{Failed: true}).Detail.Asked.Bound.Input, 4000)

@@ -59,19 +59,19 @@ func (w *wallet) charge(dollars budget.Money) {
 	testkit.Must(w.t, w.tryCharge(dollars))
 }
 
-func (w *wallet) tryHold(dollars int64) (*ledger.Grant, error) {
+func (w *wallet) tryHold(dollars int64) (*ledger.Authorization, error) {
 	options := []budget.Option{ledgertest.Option("m", dollarPerToken, budget.Usage{Output: dollars})}
 	return w.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.id, Name: "run"}, Task: "chat", Options: options}, nil)
 }
 
-func (w *wallet) hold(dollars int64) *ledger.Grant {
+func (w *wallet) hold(dollars int64) *ledger.Authorization {
 	w.t.Helper()
 	hold, err := w.tryHold(dollars)
 	testkit.Must(w.t, err)
 	return hold
 }
 
-func (w *wallet) settle(hold *ledger.Grant, dollars int64) *models.Entry {
+func (w *wallet) settle(hold *ledger.Authorization, dollars int64) *models.Entry {
 	w.t.Helper()
 	receipt, err := w.Settle(w.t.Context(), hold, ledgertest.Used(dollarPerToken, budget.Usage{Output: dollars}), nil)
 	testkit.Must(w.t, err)
@@ -299,7 +299,7 @@ func TestEveryPrepaidCallIsPaidFor(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			included := budget.Money(seed%3) * 4 * budget.Dollar
 			w := newWallet(t, models.Plan{Prepaid: true, Included: included})
-			var open []*ledger.Grant
+			var open []*ledger.Authorization
 			covered := map[time.Month]budget.Money{}
 			grants := 0
 			for range 150 {

@@ -50,7 +50,7 @@ type Ledger struct {
 type status struct {
 	waiting atomic.Int64
 	failing atomic.Bool
-	// shuttingDown is set once open calls are to be cut, and no more granted.
+	// shuttingDown is set once open calls are to be cut, and no more authorized.
 	shuttingDown atomic.Bool
 }
 

@@ -25,8 +25,8 @@ type crowdCall struct {
 	at, ended  time.Time
 	held, used int64
 	// tokens are those that it was settled with.
-	tokens int64
-	grant  *ledger.Grant
+	tokens        int64
+	authorization *ledger.Authorization
 }
 
 const (
@@ -233,7 +233,7 @@ func (c *crowd) ask() {
 		c.seen["waits for money"]++
 		c.waitAndLeave(call)
 	default:
-		ask.grant = c.hold(call)
+		ask.authorization = c.hold(call)
 		c.calls = append(c.calls, ask)
 	}
 }
@@ -244,20 +244,20 @@ func (c *crowd) waitAndLeave(call ledger.Call) {
 	leave()
 	_, err := c.Open(c.t.Context(), c.ref("another"), nil) // Any commit for the tenant drops it.
 	testkit.Must(c.t, err)
-	testkit.Equal(c.t, "a waiter's grant", (<-waiter).grant == nil, true)
+	testkit.Equal(c.t, "a waiter's authorization", (<-waiter).authorization == nil, true)
 }
 
 func (c *crowd) end() {
-	open := slices.DeleteFunc(slices.Clone(c.calls), func(call *crowdCall) bool { return call.grant == nil })
+	open := slices.DeleteFunc(slices.Clone(c.calls), func(call *crowdCall) bool { return call.authorization == nil })
 	if len(open) == 0 {
 		return
 	}
 	call := pick(c.random, open...)
 	call.tokens = call.held - c.random.Int64N(call.held/2+1)
-	c.settle(call.grant, ledgertest.Used(aDollarPerMillion, budget.Usage{Output: call.tokens}))
+	c.settle(call.authorization, ledgertest.Used(aDollarPerMillion, budget.Usage{Output: call.tokens}))
 	call.used = call.tokens
 	call.held = 0
-	call.grant = nil
+	call.authorization = nil
 	call.ended = c.clock.Now()
 }
 
@@ -266,7 +266,7 @@ func (c *crowd) crash() {
 	for _, call := range c.calls {
 		call.used += call.held
 		call.held = 0
-		call.grant = nil
+		call.authorization = nil
 	}
 }
 

@@ -28,7 +28,7 @@ type naiveCall struct {
 	held, charge, covered, unconfirmed, possibleLoss int64
 	// interrupted says that a crash ended its hold, and lowered that it got less output than it asked for.
 	interrupted, lowered, aboveShare bool
-	grant                            *ledger.Grant
+	authorization                    *ledger.Authorization
 }
 
 type naive struct {
@@ -159,15 +159,15 @@ func (w *world) ask() {
 		leave()
 		_, err := w.Open(w.t.Context(), call.Run, nil) // Any commit for the tenant drops it.
 		testkit.Must(w.t, err)
-		testkit.Equal(w.t, "a waiter's grant", (<-waiter).grant == nil, true)
+		testkit.Equal(w.t, "a waiter's authorization", (<-waiter).authorization == nil, true)
 	default:
-		grant := w.hold(call)
+		authorization := w.hold(call)
 		rate := naiveRates[option]
 		factor := 1 + w.markup[tenant]
-		testkit.Equal(w.t, "option, output", []int64{int64(grant.Option), grant.Output}, []int64{int64(option), output})
+		testkit.Equal(w.t, "option, output", []int64{int64(authorization.Option), authorization.Output}, []int64{int64(option), output})
 		w.calls = append(w.calls, &naiveCall{
 			tenant: tenant, run: run, at: now, rate: rate, factor: factor, output: output, held: (naiveInput + output) * rate * factor,
-			lowered: output < asked, aboveShare: decision.aboveShare, grant: grant,
+			lowered: output < asked, aboveShare: decision.aboveShare, authorization: authorization,
 		})
 		if decision.aboveShare {
 			w.seen["above its share"]++
@@ -178,7 +178,7 @@ func (w *world) ask() {
 }
 
 func (w *world) end() {
-	open := slices.DeleteFunc(slices.Clone(w.calls), func(call *naiveCall) bool { return call.grant == nil })
+	open := slices.DeleteFunc(slices.Clone(w.calls), func(call *naiveCall) bool { return call.authorization == nil })
 	if len(open) == 0 {
 		return
 	}
@@ -216,15 +216,15 @@ func (w *world) end() {
 	if outcome.ReachedLimit && call.lowered || (outcome.Failed || wasReleased) && call.aboveShare {
 		w.takeAll[runKey(call.tenant, call.run)] = true
 	}
-	w.settle(call.grant, outcome)
+	w.settle(call.authorization, outcome)
 	w.owe(call)
 	call.held = 0
-	call.grant = nil
+	call.authorization = nil
 	call.interrupted = false
 	w.compare(call.tenant, call.run)
 }
 
-// crash leaves the calls' grants in place, so that their usage can still arrive, as corrections.
+// crash leaves the calls' authorizations in place, so that their usage can still arrive, as corrections.
 func (w *world) crash() {
 	w.Restart()
 	for _, call := range w.calls {

@@ -16,13 +16,13 @@ type Receipt struct {
 
 // Settle ends a hold with its entry, and returns once that is on disk. If it returns ledger_unavailable,
 // the entry is still booked as soon as the database is back: don't call it again. inTx may be nil.
-func (l *Ledger) Settle(ctx context.Context, grant *Grant, outcome Outcome, inTx InTx) (Receipt, error) {
-	s := newSettlement(grant, outcome, inTx)
-	settle := opOnGrant(grant)
+func (l *Ledger) Settle(ctx context.Context, authorization *Authorization, outcome Outcome, inTx InTx) (Receipt, error) {
+	s := newSettlement(authorization, outcome, inTx)
+	settle := opOnAuthorization(authorization)
 	settle.retryUntilDurable = true
 	settle.apply = func(tx *tenantTx) error {
 		if outcome.Discardable && settle.answered() {
-			return newSettlement(grant, discarded(outcome), nil).apply(tx)
+			return newSettlement(authorization, discarded(outcome), nil).apply(tx)
 		}
 		return s.apply(tx)
 	}
@@ -42,26 +42,26 @@ func discarded(outcome Outcome) Outcome {
 
 // settlement is an entry that is priced and encoded before it reaches the writer, which all calls share.
 type settlement struct {
-	grant        *Grant
-	entry        models.Entry
-	conversation models.Conversation
-	inTx         InTx
-	receipt      Receipt
+	authorization *Authorization
+	entry         models.Entry
+	conversation  models.Conversation
+	inTx          InTx
+	receipt       Receipt
 }
 
-func newSettlement(grant *Grant, outcome Outcome, inTx InTx) *settlement {
-	s := &settlement{grant: grant, entry: grant.Price(&outcome), conversation: outcome.Conversation, inTx: inTx}
+func newSettlement(authorization *Authorization, outcome Outcome, inTx InTx) *settlement {
+	s := &settlement{authorization: authorization, entry: authorization.Price(&outcome), conversation: outcome.Conversation, inTx: inTx}
 	s.entry.Detail.Encode()
 	return s
 }
 
 func (s *settlement) apply(tx *tenantTx) error {
-	booked, err := tx.tenant.Settle(s.grant.Grant, s.entry)
+	booked, err := tx.tenant.Settle(s.authorization.Authorization, s.entry)
 	if err != nil {
 		return err
 	}
 	s.receipt = Receipt{Receipt: booked}
-	tx.settled = append(tx.settled, s.grant.Hold.ID)
+	tx.settled = append(tx.settled, s.authorization.Hold.ID)
 	if !booked.Repeated {
 		tx.tenant.Changes.Add(s.conversation)
 		tx.writeLater(s.inTx, &s.receipt.InTxErr)
@@ -70,8 +70,8 @@ func (s *settlement) apply(tx *tenantTx) error {
 }
 
 // KeepConversation stores what a call leaves for later ones, if it was settled before that was known.
-func (l *Ledger) KeepConversation(ctx context.Context, grant *Grant, conversation models.Conversation) error {
-	return l.do(ctx, &op{tenantID: grant.Hold.TenantID, apply: func(tx *tenantTx) error {
+func (l *Ledger) KeepConversation(ctx context.Context, authorization *Authorization, conversation models.Conversation) error {
+	return l.do(ctx, &op{tenantID: authorization.Hold.TenantID, apply: func(tx *tenantTx) error {
 		tx.tenant.Changes.Add(conversation)
 		return nil
 	}})

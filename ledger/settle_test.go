@@ -56,9 +56,9 @@ func TestEveryWayForACallToEnd(t *testing.T) {
 
 func TestARestartEndsEveryHold(t *testing.T) {
 	b := newBench(t, runCap("0.04"))
-	var grants []*ledger.Grant
+	var authorizations []*ledger.Authorization
 	for range 6 {
-		grants = append(grants, b.hold(b.unitCall("r")))
+		authorizations = append(authorizations, b.hold(b.unitCall("r")))
 	}
 	b.Restart()
 
@@ -71,14 +71,14 @@ func TestARestartEndsEveryHold(t *testing.T) {
 	testkit.Refused(t, err, models.BudgetExceeded)
 
 	late := ledgertest.Used(testkit.Strong, budget.Usage{Input: 120, Output: 80})
-	correction := b.settle(grants[0], late)
+	correction := b.settle(authorizations[0], late)
 	testkit.Equal(t, "late usage", bookedAs(correction), booked{[]string{"correction"}, "0.00156", "0.00156", "-0.0063"})
-	testkit.Equal(t, "the same again", b.settle(grants[0], late).Seq, correction.Seq)
+	testkit.Equal(t, "the same again", b.settle(authorizations[0], late).Seq, correction.Seq)
 
 	released, err := b.Release(t.Context(), ledgertest.Admin, b.tenant, "r")
 	testkit.Must(t, err)
 	testkit.Equal(t, "released", released, usd("0.0315"))
-	testkit.Equal(t, "usage after a release", bookedAs(b.settle(grants[1], late)), booked{[]string{"failed", "correction"}, "0.00156", "0", "0"})
+	testkit.Equal(t, "usage after a release", bookedAs(b.settle(authorizations[1], late)), booked{[]string{"failed", "correction"}, "0.00156", "0", "0"})
 	run := b.standing("r").Run
 	testkit.Equal(t, "calls, unconfirmed", []int64{run.Calls, int64(run.Unconfirmed)}, []int64{6, 0})
 }
@@ -117,12 +117,12 @@ func TestOneCallersFailedRowsUndoNoOthers(t *testing.T) {
 	b := newBench(t, runCap("1"))
 	note := func(n int) store.Setting[bool] { return store.Setting[bool](fmt.Sprint("note ", n)) }
 	fails := func(n int) bool { return n%4 == 1 }
-	var grants []*ledger.Grant
+	var authorizations []*ledger.Authorization
 	for range 40 {
-		grants = append(grants, b.hold(b.unitCall("r")))
+		authorizations = append(authorizations, b.hold(b.unitCall("r")))
 	}
 	var settling sync.WaitGroup
-	for n, grant := range grants {
+	for n, authorization := range authorizations {
 		outcome := ledgertest.Used(testkit.Strong, testkit.UnitCall)
 		write := func(tx *gorm.DB) error {
 			if err := note(n).Set(tx, true); err != nil || !fails(n) {
@@ -131,14 +131,14 @@ func TestOneCallersFailedRowsUndoNoOthers(t *testing.T) {
 			return tx.Exec("SELECT nonsense").Error
 		}
 		settling.Go(func() {
-			receipt, settleErr := b.Settle(t.Context(), grant, outcome, write)
+			receipt, settleErr := b.Settle(t.Context(), authorization, outcome, write)
 			kept, readErr := note(n).Get(b.Store.Read)
 			testkit.Equal(t, fmt.Sprint("call ", n, ": no error, told of a failure, kept"),
 				[]bool{errors.Join(settleErr, readErr) == nil, receipt.InTxErr != nil, kept}, []bool{true, fails(n), !fails(n)})
 		})
 	}
 	settling.Wait()
-	testkit.Equal(t, "entries", len(b.entries()), len(grants))
+	testkit.Equal(t, "entries", len(b.entries()), len(authorizations))
 }
 
 func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
@@ -234,12 +234,12 @@ func TestAReplysToolCallsSettleItOnlyIfAllAreAllowed(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, "charge", receipt.Entry.Charge, usd("0.0063"))
 
-	grant := b.hold(b.unitCall("r"))
-	judgement, receipt, err := b.JudgeAndSettle(t.Context(), grant, outcome, nil, search, search)
+	authorization := b.hold(b.unitCall("r"))
+	judgement, receipt, err := b.JudgeAndSettle(t.Context(), authorization, outcome, nil, search, search)
 	testkit.Must(t, err)
 	testkit.Equal(t, "allowed", judgement.Allowed, []bool{true, false})
 	testkit.Equal(t, "booked, holds", []any{receipt.Entry != nil, len(b.standing("r").Holds)}, []any{false, 1})
-	b.settle(grant, outcome)
+	b.settle(authorization, outcome)
 	run := b.standing("r").Run
 	testkit.Equal(t, "calls, tool calls", []int64{run.Calls, run.ToolCalls}, []int64{2, 2})
 }

@@ -9,38 +9,38 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// Judge judges the tool calls in a grant's reply, and returns once the allowed ones are counted on disk.
-func (l *Ledger) Judge(ctx context.Context, grant *Grant, calls ...ToolCall) (Judgement, error) {
-	return l.judge(ctx, grant, calls, nil)
+// Judge judges the tool calls in an authorization's reply, and returns once the allowed ones are counted on disk.
+func (l *Ledger) Judge(ctx context.Context, authorization *Authorization, calls ...ToolCall) (Judgement, error) {
+	return l.judge(ctx, authorization, calls, nil)
 }
 
 // JudgeAndSettle is Judge for a reply's last tool calls. If all are allowed it settles too, which
-// spares a commit. If the receipt has no Entry, the grant must still be settled.
-func (l *Ledger) JudgeAndSettle(ctx context.Context, grant *Grant, outcome Outcome, inTx InTx, calls ...ToolCall) (Judgement, Receipt, error) {
-	s := newSettlement(grant, outcome, inTx)
-	judgement, err := l.judge(ctx, grant, calls, s)
+// spares a commit. If the receipt has no Entry, the authorization must still be settled.
+func (l *Ledger) JudgeAndSettle(ctx context.Context, authorization *Authorization, outcome Outcome, inTx InTx, calls ...ToolCall) (Judgement, Receipt, error) {
+	s := newSettlement(authorization, outcome, inTx)
+	judgement, err := l.judge(ctx, authorization, calls, s)
 	if err != nil {
 		return judgement, Receipt{}, err
 	}
 	return judgement, s.receipt, nil
 }
 
-func (l *Ledger) judge(ctx context.Context, grant *Grant, calls []ToolCall, ifAllowed *settlement) (judgement Judgement, err error) {
+func (l *Ledger) judge(ctx context.Context, authorization *Authorization, calls []ToolCall, ifAllowed *settlement) (judgement Judgement, err error) {
 	hashed := make([]rules.HashedToolCall, len(calls))
 	for index, call := range calls {
 		hashed[index] = call.Hash()
 	}
 	// Calls that the caller has seen already must be counted, even if it has left since.
-	if !grant.JudgeTools {
+	if !authorization.JudgeTools {
 		ctx = context.WithoutCancel(ctx)
 	}
-	judge := opOnGrant(grant)
+	judge := opOnAuthorization(authorization)
 	judge.apply = func(tx *tenantTx) (err error) {
 		if ifAllowed == nil {
-			judgement, err = tx.tenant.Judge(grant.Grant, hashed)
+			judgement, err = tx.tenant.Judge(authorization.Authorization, hashed)
 			return err
 		}
-		judgement, err = tx.tenant.JudgeAtCost(grant.Grant, &ifAllowed.entry, hashed)
+		judgement, err = tx.tenant.JudgeAtCost(authorization.Authorization, &ifAllowed.entry, hashed)
 		if err != nil || slices.Contains(judgement.Allowed, false) {
 			return err
 		}

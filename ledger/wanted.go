@@ -45,8 +45,8 @@ func (w *writer) wantedRuns(tx *tenantTx, want func(name string)) {
 		}
 	}
 	if tx.recheck {
-		for _, grant := range w.open[tx.tenantID] {
-			want(grant.Run)
+		for _, authorization := range w.open[tx.tenantID] {
+			want(authorization.Run)
 		}
 	}
 }
@@ -59,8 +59,8 @@ func (w *writer) wantedUsers(tx *tenantTx, want func(name string)) {
 		}
 	}
 	if tx.recheck {
-		for _, grant := range w.open[tx.tenantID] {
-			want(models.UserAccountName(grant.Hold.UserLabel))
+		for _, authorization := range w.open[tx.tenantID] {
+			want(models.UserAccountName(authorization.Hold.UserLabel))
 		}
 	}
 }
@@ -79,9 +79,9 @@ func wantedKeys(tx *tenantTx, want func(name string)) {
 // opInRun returns an operation in a run, which loads the rows that the reference names.
 func opInRun(ref *RunRef) *op { return &op{tenantID: ref.TenantID, run: ref.Name, ref: ref} }
 
-// opOnGrant is opInRun for a call that has its hold.
-func opOnGrant(grant *Grant) *op {
-	o := opInRun(grant.Ref())
-	o.missing.Runs = slices.Clip(grant.Ancestors())
+// opOnAuthorization is opInRun for a call that has its hold.
+func opOnAuthorization(authorization *Authorization) *op {
+	o := opInRun(authorization.Ref())
+	o.missing.Runs = slices.Clip(authorization.Ancestors())
 	return o
 }

@@ -16,12 +16,12 @@ func (b *bench) allowedAt(instant, dollars string) bool {
 	b.clock.Set(testkit.Time(instant))
 	call := b.callFor(instant, dollars)
 	call.Options[0].MinOutput = call.Options[0].Output
-	grant, err := b.Hold(b.t.Context(), call, nil)
+	authorization, err := b.Hold(b.t.Context(), call, nil)
 	if models.Is(err, models.BudgetExceeded) {
 		return false
 	}
 	testkit.Must(b.t, err)
-	b.settle(grant, ledgertest.Used(aDollarPerMillion, tokensFor(dollars)))
+	b.settle(authorization, ledgertest.Used(aDollarPerMillion, tokensFor(dollars)))
 	return true
 }
 

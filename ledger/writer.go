@@ -44,9 +44,9 @@ type writer struct {
 	tenants map[int64]*rules.Tenant
 	alerted map[rules.AlertKey]bool
 	tasks   map[int64]rules.SlotTasks
-	// waiters are each tenant's waiting operations, oldest first, and open its grants by hold id.
+	// waiters are each tenant's waiting operations, oldest first, and open its authorizations by hold id.
 	waiters map[int64][]*op
-	open    map[int64]map[int64]*Grant
+	open    map[int64]map[int64]*Authorization
 	// pendingRetries must still get to disk, or lacked rows. inDoubt tenants were in a commit whose outcome is unknown.
 	pendingRetries []*op
 	inDoubt        map[int64]bool
@@ -58,7 +58,7 @@ func newWriter(l *Ledger) *writer {
 		store: l.store, config: l.config, node: l.node, inbox: l.inbox, status: &l.status,
 		log: l.store.NewLogWriter(), queries: newTenantQueries(l.store.Write),
 		tenants: map[int64]*rules.Tenant{}, alerted: map[rules.AlertKey]bool{}, tasks: map[int64]rules.SlotTasks{},
-		waiters: map[int64][]*op{}, open: map[int64]map[int64]*Grant{}, inDoubt: map[int64]bool{},
+		waiters: map[int64][]*op{}, open: map[int64]map[int64]*Authorization{}, inDoubt: map[int64]bool{},
 	}
 	w.keyed = newKeyedTables(w)
 	return w
@@ -166,7 +166,7 @@ func (w *writer) succeeded(txs []*tenantTx, written Commit) {
 // announce tells everyone concerned what a commit did for one tenant.
 func (w *writer) announce(tx *tenantTx) {
 	delete(w.inDoubt, tx.tenantID)
-	w.trackGrants(tx)
+	w.trackAuthorizations(tx)
 	for _, o := range tx.ops {
 		switch {
 		case errors.Is(o.answer, errLoadMore):
@@ -184,15 +184,15 @@ func (w *writer) announce(tx *tenantTx) {
 	}
 }
 
-// trackGrants notes which calls are out, and cuts those that must stop.
-func (w *writer) trackGrants(tx *tenantTx) {
+// trackAuthorizations notes which calls are out, and cuts those that must stop.
+func (w *writer) trackAuthorizations(tx *tenantTx) {
 	open := w.open[tx.tenantID]
-	if open == nil && len(tx.granted) > 0 {
-		open = map[int64]*Grant{}
+	if open == nil && len(tx.authorized) > 0 {
+		open = map[int64]*Authorization{}
 		w.open[tx.tenantID] = open
 	}
-	for _, grant := range tx.granted {
-		open[grant.Hold.ID] = grant
+	for _, authorization := range tx.authorized {
+		open[authorization.Hold.ID] = authorization
 	}
 	for _, id := range tx.settled {
 		delete(open, id)
@@ -203,11 +203,11 @@ func (w *writer) trackGrants(tx *tenantTx) {
 	if !tx.recheck && !tx.controlled {
 		return
 	}
-	for _, grant := range open {
+	for _, authorization := range open {
 		if w.status.shuttingDown.Load() {
-			grant.Cut(ErrShuttingDown)
-		} else if why := tx.tenant.MustCut(grant.Grant); why != nil {
-			grant.Cut(why)
+			authorization.Cut(ErrShuttingDown)
+		} else if why := tx.tenant.MustCut(authorization.Authorization); why != nil {
+			authorization.Cut(why)
 		}
 	}
 }

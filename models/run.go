@@ -60,8 +60,8 @@ type Run struct {
 
 // RunState is what few runs have, kept in one column.
 type RunState struct {
-	// Granted are limits that a person set above the policy's. Lowered tighten whatever else applies.
-	Granted budget.Limits `json:"granted,omitzero"`
+	// Raised are limits that a person set above the policy's. Lowered tighten whatever else applies.
+	Raised  budget.Limits `json:"granted,omitzero"`
 	Lowered budget.Limits `json:"lowered,omitzero"`
 	// Violation is why a rule paused or stopped the run, and ViolatedIn the hold whose reply did it.
 	Violation  *budget.Reason `json:"violation,omitzero"`
@@ -83,7 +83,7 @@ type RunState struct {
 }
 
 func (s *RunState) hasLimits() bool {
-	return s.Granted != budget.Limits{} || s.Lowered != budget.Limits{}
+	return s.Raised != budget.Limits{} || s.Lowered != budget.Limits{}
 }
 
 // Value implements driver.Valuer.

@@ -148,7 +148,7 @@ func (t *Terms) Limits(at Time, run *Run) []budget.Limit {
 		limits = t.Ceiling(at).Tightened(t.Tenant.Policy.Limits)
 	}
 	if run != nil {
-		limits = limits.Replaced(run.State.Granted).Tightened(run.State.Lowered)
+		limits = limits.Replaced(run.State.Raised).Tightened(run.State.Lowered)
 	}
 	return runAndTenantBudgets(limits)
 }

@@ -69,7 +69,7 @@ func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing)
 	row := standing.Run
 	bill := Bill{
 		Run: runFor(actor, row, &terms.Tenant), Limits: standing.Limits, Inherited: standing.Inherited,
-		Own: row.State.Granted.Replaced(row.State.Lowered), Line: standing.Line(), Holds: standing.Holds,
+		Own: row.State.Raised.Replaced(row.State.Lowered), Line: standing.Line(), Holds: standing.Holds,
 	}
 	bill.Held = budget.Money(standing.Count(budget.USDPerRun).Held)
 	if bill.Open() {

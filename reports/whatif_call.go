@@ -59,7 +59,7 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 	}
 	run.peak = max(run.peak, r.capNeeded(again, &call, spent))
 	for {
-		grant, toCount, err := r.tenant.Hold(&again, new(rules.Waiting))
+		authorization, toCount, err := r.tenant.Hold(&again, new(rules.Waiting))
 		if isRateLimit(err) && !again.Retried {
 			run.would.RateLimited = 1
 			again.Retried = true
@@ -68,9 +68,9 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 		if err != nil {
 			return run.noteAnswer(err)
 		}
-		if grant != nil {
-			outcome := rules.Outcome{Passes: call.passesAt(prices[grant.Option], grant.Output), ReachedLimit: call.reaches(grant.Output)}
-			_, err = r.tenant.Settle(grant, grant.Price(&outcome))
+		if authorization != nil {
+			outcome := rules.Outcome{Passes: call.passesAt(prices[authorization.Option], authorization.Output), ReachedLimit: call.reaches(authorization.Output)}
+			_, err = r.tenant.Settle(authorization, authorization.Price(&outcome))
 			return err
 		}
 		again.Tighten(toCount, call.count())

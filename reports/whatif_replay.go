@@ -105,7 +105,7 @@ func (r *replay) start(run *pastRun) error {
 	}
 	if replayed, err := r.tenant.Open(ref); err == nil { // Else each of its steps is refused likewise.
 		run.started = true
-		replayed.State.Granted = run.State.Granted
+		replayed.State.Raised = run.State.Raised
 		replayed.State.Lowered = run.State.Lowered
 		replayed.State.Pauses = run.State.Pauses
 	}

@@ -93,7 +93,7 @@ func (t *Tenant) resume(run *models.Run, actor models.Actor, why string) error {
 
 func (t *Tenant) resumeAlone(run *models.Run, actor models.Actor, detail models.Detail) {
 	old := run.State
-	run.State = models.RunState{Granted: old.Granted, Lowered: old.Lowered, Pauses: old.Pauses, Tree: old.Tree}
+	run.State = models.RunState{Raised: old.Raised, Lowered: old.Lowered, Pauses: old.Pauses, Tree: old.Tree}
 	t.setStatus(run, models.Running, actor, detail)
 }
 

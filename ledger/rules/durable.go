@@ -106,9 +106,9 @@ func (t *Tenant) limitsBesideDurable(run *models.Run, p payer) []budget.Limit {
 	return limits
 }
 
-// grantOf returns a durable hold as the grant of one call that may use some of it, so that it is priced as any call is.
-func grantOf(hold *models.Hold, held budget.Money) *Grant {
-	return &Grant{
+// authorizationOf returns a durable hold as the authorization of one call that may use some of it, so that it is priced as any call is.
+func authorizationOf(hold *models.Hold, held budget.Money) *Authorization {
+	return &Authorization{
 		Hold: *hold, Enforcement: hold.Durable.Enforcement,
 		detail: models.Detail{Held: held, Markup: hold.Durable.Markup, Makers: hold.Owners.Makers},
 	}

@@ -82,8 +82,8 @@ func storableNotes(earlier []models.Note, more ...models.Note) []models.Note {
 	return notes
 }
 
-// Grant is a hold, which authorizes one provider call. It must be settled exactly once.
-type Grant struct {
+// Authorization is a hold, which authorizes one provider call. It must be settled exactly once.
+type Authorization struct {
 	Run string
 	// Option is the index of the model to call, and Output the limit that it must get.
 	Option int
@@ -102,7 +102,7 @@ type Grant struct {
 	Closing bool
 	// JudgeTools says that a rule could refuse a tool call, so the caller must not see one unjudged.
 	JudgeTools bool
-	// Enforcement is that of the plan when the hold was granted.
+	// Enforcement is that of the plan when the hold was authorized.
 	Enforcement models.Enforcement
 	Hold        models.Hold
 
@@ -116,17 +116,17 @@ type Grant struct {
 }
 
 // Ref returns the run and the caller that the hold is for.
-func (g *Grant) Ref() *RunRef { return &g.ref }
+func (a *Authorization) Ref() *RunRef { return &a.ref }
 
 // Ancestors names the runs above the hold's.
-func (g *Grant) Ancestors() []string { return g.ancestors }
+func (a *Authorization) Ancestors() []string { return a.ancestors }
 
 // WaitedMS is how many milliseconds the call waited for other calls to end.
-func (g *Grant) WaitedMS() int64 { return g.detail.WaitedMS }
+func (a *Authorization) WaitedMS() int64 { return a.detail.WaitedMS }
 
-// Hold decides a call, and holds its worst case. If it returns no grant and no error, the input of
+// Hold decides a call, and holds its worst case. If it returns no authorization and no error, the input of
 // the option toCount is bounded too loosely: count it, Tighten the call, and ask again.
-func (t *Tenant) Hold(call *Call, waiting *Waiting) (grant *Grant, toCount int, err error) {
+func (t *Tenant) Hold(call *Call, waiting *Waiting) (authorization *Authorization, toCount int, err error) {
 	payer, err := t.admitPayer(&call.Run)
 	if err != nil {
 		return nil, 0, err
@@ -159,17 +159,17 @@ func (t *Tenant) Hold(call *Call, waiting *Waiting) (grant *Grant, toCount int, 
 	if err != nil || decision.Verdict == budget.Count {
 		return nil, decision.Option, err
 	}
-	grant = t.grant(run, call, &r, &decision, flags)
-	grant.Closing = closing
-	t.applyToolRules(run, call, grant)
-	t.addHold(&grant.Hold)
+	authorization = t.authorize(run, call, &r, &decision, flags)
+	authorization.Closing = closing
+	t.applyToolRules(run, call, authorization)
+	t.addHold(&authorization.Hold)
 	if use.isNew {
 		t.countCall(payer)
 	}
-	return grant, 0, nil
+	return authorization, 0, nil
 }
 
-func (t *Tenant) grant(run *models.Run, call *Call, r *request, decision *budget.Decision, flags models.Flags) *Grant {
+func (t *Tenant) authorize(run *models.Run, call *Call, r *request, decision *budget.Decision, flags models.Flags) *Authorization {
 	option := &call.Options[decision.Option]
 	detail := r.detail
 	detail.Asked = call.asked(decision.Option)
@@ -192,7 +192,7 @@ func (t *Tenant) grant(run *models.Run, call *Call, r *request, decision *budget
 	}
 	bound := option.Bound
 	bound.Searches = decision.Searches
-	return &Grant{
+	return &Authorization{
 		Run: run.Name, Option: decision.Option, Output: decision.Output, Unlimited: decision.Unlimited, Flags: flags, Bound: bound,
 		Enforcement: t.enforcement(), ref: call.Run, ancestors: run.State.Tree.Ancestors,
 		plan: &t.Terms.Plan, detail: detail, lowered: decision.Lowered, aboveShare: decision.AboveShare,
@@ -209,10 +209,10 @@ func (t *Tenant) ownersOf(run *models.Run, p payer) models.HoldOwners {
 	return models.HoldOwners{Ancestors: t.ancestorIDs(run), Makers: p.key.MakerIDs(), Workflow: p.user == nil}
 }
 
-// runOf returns a grant's run, which may have been loaded again since.
-func (t *Tenant) runOf(grant *Grant) *models.Run {
-	run := t.Runs[grant.Run]
-	run.SingleCall = grant.detail.Asked.SingleCall
+// runOf returns an authorization's run, which may have been loaded again since.
+func (t *Tenant) runOf(authorization *Authorization) *models.Run {
+	run := t.Runs[authorization.Run]
+	run.SingleCall = authorization.detail.Asked.SingleCall
 	return run
 }
 
@@ -232,24 +232,24 @@ func (t *Tenant) cacheTrust(run *models.Run) budget.CacheTrust {
 	return budget.CacheTrusted
 }
 
-func (t *Tenant) applyToolRules(run *models.Run, call *Call, grant *Grant) {
-	if grant.Closing {
+func (t *Tenant) applyToolRules(run *models.Run, call *Call, authorization *Authorization) {
+	if authorization.Closing {
 		run.State.ClosingOwed = false
-		grant.ToolsOff = true
+		authorization.ToolsOff = true
 		t.saveRun(run)
 	}
-	if !grant.Enforcement.Refuses {
+	if !authorization.Enforcement.Refuses {
 		return
 	}
 	inherited := t.InheritedLimits(run)
-	grant.JudgeTools = t.judgesTools(run, inherited)
+	authorization.JudgeTools = t.judgesTools(run, inherited)
 	if !call.OffersTools {
 		return
 	}
 	limits := append(t.Limits(run), inherited...)
-	grant.ToolsOff = grant.ToolsOff || !call.ForcesTool && budget.LastTurn(limits)
+	authorization.ToolsOff = authorization.ToolsOff || !call.ForcesTool && budget.LastTurn(limits)
 	if t.Terms.Policy.InjectsRemaining() {
-		grant.Line = budget.Line(limits)
+		authorization.Line = budget.Line(limits)
 	}
 }
 
@@ -261,15 +261,15 @@ func (t *Tenant) judgesTools(run *models.Run, inherited []budget.Limit) bool {
 }
 
 // MustCut returns why an open call must end now, or nil if it may go on.
-func (t *Tenant) MustCut(grant *Grant) error {
+func (t *Tenant) MustCut(authorization *Authorization) error {
 	if err := t.Terms.Blocked(); err != nil {
 		return err
 	}
-	if run := t.Runs[grant.Run]; run != nil && run.State.StoppedOutright {
+	if run := t.Runs[authorization.Run]; run != nil && run.State.StoppedOutright {
 		return closedError(run)
 	}
-	if grant.Hold.Owners.Workflow {
+	if authorization.Hold.Owners.Workflow {
 		return nil
 	}
-	return suspensionError(t.Users[models.UserAccountName(grant.Hold.UserLabel)])
+	return suspensionError(t.Users[models.UserAccountName(authorization.Hold.UserLabel)])
 }

@@ -35,7 +35,7 @@ func (t *Tenant) SetLimits(actor models.Actor, ref RunRef, change LimitsChange) 
 			return err
 		}
 	}
-	run.State.Granted = trial.State.Granted
+	run.State.Raised = trial.State.Raised
 	run.State.Lowered = trial.State.Lowered
 	t.Changes.Controlled = true
 	t.recordCap(run, t.Limits(run))
@@ -62,7 +62,7 @@ func (t *Tenant) changeLimits(actor models.Actor, run *models.Run, change Limits
 	before := t.Limits(run)
 	state := &run.State
 	for _, kind := range change.Reset {
-		state.Granted.Clear(kind)
+		state.Raised.Clear(kind)
 		state.Lowered.Clear(kind)
 	}
 	for _, limit := range change.Set.List() {
@@ -71,7 +71,7 @@ func (t *Tenant) changeLimits(actor models.Actor, run *models.Run, change Limits
 		}
 		state.Lowered.Set(limit.Kind, limit.Max)
 		if current, _ := budget.Find(t.Limits(run), limit.Kind); current.Max < limit.Max {
-			state.Granted.Set(limit.Kind, limit.Max)
+			state.Raised.Set(limit.Kind, limit.Max)
 		}
 	}
 	return t.mayRaise(actor, before, t.Limits(run))

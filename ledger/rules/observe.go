@@ -7,7 +7,7 @@ import (
 
 func (t *Tenant) enforcement() models.Enforcement { return t.Terms.Plan.Enforcement() }
 
-// observe grants a request as it was asked. The flags say what enforcing would have done to it.
+// observe allows a request as it was asked. The flags say what enforcing would have done to it.
 func (t *Tenant) observe(run *models.Run, r *request, limits []budget.Limit) (budget.Decision, models.Flags) {
 	decision, would := budget.Observe(limits, r.Ask)
 	if decision.Verdict == budget.Go {

@@ -61,7 +61,7 @@ func (t *Tenant) SettleOutside(run *models.Run, id string, cost budget.Money) (*
 	if err := t.needRowsOf(run, hold.Spender, hold.Owners.Makers); err != nil {
 		return nil, err
 	}
-	entry := grantOf(hold, hold.Charge).Price(&Outcome{Reported: &cost})
+	entry := authorizationOf(hold, hold.Charge).Price(&Outcome{Reported: &cost})
 	entry.Kind = models.ChargeEntry
 	entry.Ref = hold.Durable.Ref
 	t.DropHold(hold)

@@ -44,23 +44,23 @@ type Outcome struct {
 }
 
 // Price makes the entry for an outcome, at the rates and markup that were fixed with the hold.
-func (g *Grant) Price(outcome *Outcome) models.Entry {
-	entry := entryFor(&g.Hold)
-	entry.Detail = g.detail
-	entry.Detail.Notes = storableNotes(g.detail.Notes, outcome.Notes...)
+func (a *Authorization) Price(outcome *Outcome) models.Entry {
+	entry := entryFor(&a.Hold)
+	entry.Detail = a.detail
+	entry.Detail.Notes = storableNotes(a.detail.Notes, outcome.Notes...)
 	entry.Detail.RequestID = label(outcome.RequestID)
-	entry.Sums = SumsOf(outcome.Passes, outcome.Reported, g.detail.Markup)
+	entry.Sums = SumsOf(outcome.Passes, outcome.Reported, a.detail.Markup)
 	entry.Detail.Reported = outcome.Reported
 	entry.Detail.Outage = outcome.Outage
 	entry.Detail.Passes = slices.Clone(outcome.Passes)
 	for index := range entry.Detail.Passes {
 		entry.Detail.Passes[index].Model = label(entry.Detail.Passes[index].Model)
 	}
-	entry.Detail.Cut = outcome.ReachedLimit && g.limitsOutput()
+	entry.Detail.Cut = outcome.ReachedLimit && a.limitsOutput()
 	if entry.Detail.Cut {
 		entry.Flags |= models.Trimmed
 	}
-	held := g.detail.Held
+	held := a.detail.Held
 	switch {
 	case outcome.Failed && outcome.Untranslatable:
 		used := min(entry.Charge, held)
@@ -68,7 +68,7 @@ func (g *Grant) Price(outcome *Outcome) models.Entry {
 		entry.Unconfirmed = used
 	case outcome.Failed:
 		waive(&entry)
-	case entry.Charge <= held || !g.Enforcement.CapsCharges:
+	case entry.Charge <= held || !a.Enforcement.CapsCharges:
 	case outcome.Estimated:
 		entry.Charge = held
 		entry.Cost = min(entry.Cost, held)
@@ -83,14 +83,14 @@ func (g *Grant) Price(outcome *Outcome) models.Entry {
 	if !outcome.Failed && outcome.Partial {
 		entry.Unconfirmed = max(entry.Unconfirmed, held-entry.Charge)
 	}
-	entry.PossibleLoss = max(min(outcome.AtMost.Cost(), g.Hold.Charge)-entry.Cost, 0)
+	entry.PossibleLoss = max(min(outcome.AtMost.Cost(), a.Hold.Charge)-entry.Cost, 0)
 	return entry
 }
 
 // limitsOutput reports whether the call went out with a lower output limit than its caller asked for.
-func (g *Grant) limitsOutput() bool {
-	asked := &g.detail.Asked
-	return g.Enforcement.EditsRequests && !g.Unlimited && (asked.NoLimit || g.Output < asked.Output)
+func (a *Authorization) limitsOutput() bool {
+	asked := &a.detail.Asked
+	return a.Enforcement.EditsRequests && !a.Unlimited && (asked.NoLimit || a.Output < asked.Output)
 }
 
 // waive leaves an entry with its cost, and nothing that counts against the tenant.
@@ -112,8 +112,8 @@ func SumsOf(passes []budget.Pass, reported *budget.Money, markup budget.Percent)
 }
 
 // missedCache reports whether a call that relied on the prompt cache did not read its prefix from it.
-func (g *Grant) missedCache(entry *models.Entry) bool {
-	if g.Hold.RunDiscount == 0 || entry.Flags.Has(models.CallFailed) {
+func (a *Authorization) missedCache(entry *models.Entry) bool {
+	if a.Hold.RunDiscount == 0 || entry.Flags.Has(models.CallFailed) {
 		return false
 	}
 	const roundedAway = 32 // Providers cache whole blocks, and so may read a little less than they wrote.

@@ -79,11 +79,11 @@ func (t *Tenant) BatchHold(run *models.Run, key string) (*models.Hold, error) {
 
 // BookLine books one line under its batch's hold, which stays whole until EndBatch. The caller books each line once.
 func (t *Tenant) BookLine(run *models.Run, hold *models.Hold, line *BatchLine) {
-	grant := grantOf(hold, line.Held)
-	grant.Hold.Model = label(line.Model)
-	grant.detail.OutputLimit = line.OutputLimit
-	grant.detail.Asked = models.Asked{Protocol: models.ProviderBatchProtocol}
-	entry := grant.Price(&line.Outcome)
+	authorization := authorizationOf(hold, line.Held)
+	authorization.Hold.Model = label(line.Model)
+	authorization.detail.OutputLimit = line.OutputLimit
+	authorization.detail.Asked = models.Asked{Protocol: models.ProviderBatchProtocol}
+	entry := authorization.Price(&line.Outcome)
 	t.postUnder(run, hold, &entry)
 }
 

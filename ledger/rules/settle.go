@@ -15,44 +15,44 @@ type Receipt struct {
 	Repeated bool
 }
 
-// Settle ends a hold with the entry that Grant.Price made. Applying it twice books it once.
-func (t *Tenant) Settle(grant *Grant, entry models.Entry) (Receipt, error) {
-	run := t.runOf(grant)
-	payer, err := t.payerOf(&grant.ref)
+// Settle ends a hold with the entry that Authorization.Price made. Applying it twice books it once.
+func (t *Tenant) Settle(authorization *Authorization, entry models.Entry) (Receipt, error) {
+	run := t.runOf(authorization)
+	payer, err := t.payerOf(&authorization.ref)
 	if err != nil {
 		return Receipt{}, err
 	}
 	if err = t.limitLoss(run, &entry); err != nil {
 		return Receipt{}, err
 	}
-	if hold := t.Holds[grant.Hold.ID]; hold != nil {
+	if hold := t.Holds[authorization.Hold.ID]; hold != nil {
 		t.DropHold(hold)
 	} else if booked, err := t.asCorrection(&entry, run); booked != nil || err != nil {
 		receipt := t.receipt(run, payer, booked)
 		receipt.Repeated = true
 		return receipt, err
 	}
-	grant.leaveForNextCall(run, &entry)
-	t.post(run, grant.plan, &entry)
+	authorization.leaveForNextCall(run, &entry)
+	t.post(run, authorization.plan, &entry)
 	t.alertIfPayerNear(run, payer)
 	t.finishSingleCall(run)
-	if entry.Flags.Has(models.Overrun) && entry.Charge+entry.Unconfirmed > grant.Hold.Charge {
+	if entry.Flags.Has(models.Overrun) && entry.Charge+entry.Unconfirmed > authorization.Hold.Charge {
 		t.alertOverrun(run, &entry)
 	}
 	return t.receipt(run, payer, &entry), nil
 }
 
 // leaveForNextCall notes in the run what this call's ending means for its next one.
-func (g *Grant) leaveForNextCall(run *models.Run, entry *models.Entry) {
+func (a *Authorization) leaveForNextCall(run *models.Run, entry *models.Entry) {
 	failed := entry.Flags.Has(models.CallFailed)
-	if failed && g.Closing && run.ClosedByRule() {
+	if failed && a.Closing && run.ClosedByRule() {
 		run.State.ClosingOwed = true
 	}
-	cut := g.lowered && entry.Detail.Cut
-	if !run.SingleCall && (cut || failed && g.aboveShare) {
+	cut := a.lowered && entry.Detail.Cut
+	if !run.SingleCall && (cut || failed && a.aboveShare) {
 		run.State.TakeAll = true
 	}
-	if g.missedCache(entry) {
+	if a.missedCache(entry) {
 		run.State.CacheMissed = true
 	}
 }

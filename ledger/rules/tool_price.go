@@ -59,8 +59,8 @@ func (t *Tenant) awaitToolPrice(run *models.Run, p payer, tool string, waiting *
 }
 
 // JudgeAtCost is Judge for a reply whose entry is known, so that its tools' prices may use the rest of its hold.
-func (t *Tenant) JudgeAtCost(grant *Grant, entry *models.Entry, calls []HashedToolCall) (Judgement, error) {
-	if hold := t.Holds[grant.Hold.ID]; hold != nil && t.Terms.PricesTools {
+func (t *Tenant) JudgeAtCost(authorization *Authorization, entry *models.Entry, calls []HashedToolCall) (Judgement, error) {
+	if hold := t.Holds[authorization.Hold.ID]; hold != nil && t.Terms.PricesTools {
 		needed := *hold
 		needed.Charge = min(entry.Charge+entry.Unconfirmed, hold.Charge)
 		needed.RunDiscount = 0
@@ -69,5 +69,5 @@ func (t *Tenant) JudgeAtCost(grant *Grant, entry *models.Entry, calls []HashedTo
 		defer t.countHold(hold, 1)
 		defer t.countHold(&needed, -1)
 	}
-	return t.Judge(grant, calls)
+	return t.Judge(authorization, calls)
 }

@@ -50,11 +50,11 @@ type Judgement struct {
 	Withheld bool
 }
 
-// Judge judges the tool calls in a grant's reply, one by one; it may be called several times for one
+// Judge judges the tool calls in an authorization's reply, one by one; it may be called several times for one
 // reply. Each stands on its own, even after an earlier one of that reply has paused the run.
-func (t *Tenant) Judge(grant *Grant, calls []HashedToolCall) (Judgement, error) {
-	run := t.runOf(grant)
-	payer, err := t.payerOf(&grant.ref)
+func (t *Tenant) Judge(authorization *Authorization, calls []HashedToolCall) (Judgement, error) {
+	run := t.runOf(authorization)
+	payer, err := t.payerOf(&authorization.ref)
 	if err != nil {
 		return Judgement{}, err
 	}
@@ -64,13 +64,13 @@ func (t *Tenant) Judge(grant *Grant, calls []HashedToolCall) (Judgement, error) 
 			return Judgement{}, closedError(run)
 		}
 	}
-	if err = t.MustCut(grant); err != nil && grant.JudgeTools {
+	if err = t.MustCut(authorization); err != nil && authorization.JudgeTools {
 		return Judgement{}, err
 	}
-	if grant.Closing && run.State.Violation == nil { // Resumed since, but this reply's calls are withheld all the same.
+	if authorization.Closing && run.State.Violation == nil { // Resumed since, but this reply's calls are withheld all the same.
 		return Judgement{Allowed: make([]bool, len(calls)), Withheld: true}, nil
 	}
-	return t.judgeAll(run, payer, calls, grant.Hold.ID, grant.JudgeTools)
+	return t.judgeAll(run, payer, calls, authorization.Hold.ID, authorization.JudgeTools)
 }
 
 // JudgeOutside judges a tool call that no model asked for. A repeat of an allowed id is counted once.

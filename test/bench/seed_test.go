@@ -101,17 +101,17 @@ func seedRun(ctx context.Context, l *ledger.Ledger, tenant, n int64) error {
 		if at == callsPerRun {
 			options = options[:1]
 		}
-		grant, err := l.Hold(ctx, ledger.Call{
+		authorization, err := l.Hold(ctx, ledger.Call{
 			Run: ref, Task: task, Options: options, Asked: models.Asked{Protocol: "chat", Model: models.DemoLarge, Output: usage.Output},
 		}, nil)
 		if at == callsPerRun && models.Is(err, models.BudgetExceeded) {
 			break
 		}
 		if err == nil && at == 1 && n%10 == 1 {
-			_, err = l.Judge(ctx, grant, ledger.ToolCall{Name: "search"})
+			_, err = l.Judge(ctx, authorization, ledger.ToolCall{Name: "search"})
 		}
 		if err == nil {
-			_, err = l.Settle(ctx, grant, ledgertest.Used(options[grant.Option].Price, usage), nil)
+			_, err = l.Settle(ctx, authorization, ledgertest.Used(options[authorization.Option].Price, usage), nil)
 		}
 		if err != nil {
 			return err

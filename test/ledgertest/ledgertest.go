@@ -123,12 +123,12 @@ func Used(price budget.Price, usage budget.Usage) ledger.Outcome {
 // Spend holds and settles one call that uses all that it asked for.
 func (n *Node) Spend(tenantID int64, run, model string, price budget.Price, usage budget.Usage) (*models.Entry, error) {
 	ctx := n.t.Context()
-	grant, err := n.Hold(ctx, ledger.Call{
+	authorization, err := n.Hold(ctx, ledger.Call{
 		Run: ledger.RunRef{TenantID: tenantID, Name: run}, Task: "chat", Options: []budget.Option{Option(model, price, usage)},
 	}, nil)
 	if err != nil {
 		return nil, err
 	}
-	receipt, err := n.Settle(ctx, grant, Used(price, usage), nil)
+	receipt, err := n.Settle(ctx, authorization, Used(price, usage), nil)
 	return receipt.Entry, err
 }
