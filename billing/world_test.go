@@ -111,13 +111,13 @@ func (w *world) callOffline(slug string) {
 
 func (w *world) hold(slug string) *ledger.Authorization {
 	options := []budget.Option{ledgertest.Option("strong", testkit.Strong, testkit.UnitCall)}
-	grant, err := w.ledger.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.ids[slug], Name: "run"}, Task: "chat", Options: options}, nil)
+	authorization, err := w.ledger.Hold(w.t.Context(), ledger.Call{Run: ledger.RunRef{TenantID: w.ids[slug], Name: "run"}, Task: "chat", Options: options}, nil)
 	testkit.Must(w.t, err)
-	return grant
+	return authorization
 }
 
-func (w *world) settle(grant *ledger.Authorization) {
-	testkit.Must(w.t, errorOf(w.ledger.Settle(w.t.Context(), grant, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)))
+func (w *world) settle(authorization *ledger.Authorization) {
+	testkit.Must(w.t, errorOf(w.ledger.Settle(w.t.Context(), authorization, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)))
 }
 
 func (w *world) credit(slug, amount string) {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/farecap/farecap/catalog"
@@ -77,20 +78,16 @@ func dialectOf(model *catalog.Model) *wire.Dialect {
 }
 
 // encodeFor writes a conversation in the first of a model's protocols that can carry it.
-func encodeFor(model *catalog.Model, conversation *wire.Conversation) (request *wire.Request, unsupported error) {
+func encodeFor(model *catalog.Model, conversation *wire.Conversation, body *buffer) (*wire.Request, error) {
+	var firstRefusal error
 	dialect := dialectOf(model)
 	for _, dialogue := range dialoguesFor(model) {
-		body, err := wire.Encode(dialogue, conversation, dialect)
-		if err != nil {
-			if unsupported == nil {
-				unsupported = err
-			}
-			continue
+		request, err := wire.EncodeRequest(body.bytes, dialogue, conversation, dialect)
+		if err == nil {
+			body.bytes = request.Body()
+			return request, nil
 		}
-		if request, err = wire.Scan(dialogue, body); err == nil {
-			request.Stream = conversation.Stream // Gemini's body doesn't tell.
-		}
-		return request, err
+		firstRefusal = cmp.Or(firstRefusal, err)
 	}
-	return nil, unsupported
+	return nil, firstRefusal
 }

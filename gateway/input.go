@@ -51,7 +51,7 @@ func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, k
 	case isNative:
 		in = &input{Request: c.request}
 	case c.job != nil:
-		in, err = jobInput(c.job, model)
+		in, err = jobInput(c, model)
 	default:
 		in, err = g.translate(ctx, c, model, known)
 	}
@@ -75,11 +75,11 @@ func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, k
 // smallOutput is an output limit that a model's usual reasoning could use up before it had answered.
 const smallOutput = 4096
 
-func jobInput(job *Job, model *catalog.Model) (*input, error) {
-	conversation := job.Prompt
+func jobInput(c *call, model *catalog.Model) (*input, error) {
+	conversation := c.job.Prompt
 	if 0 < conversation.MaxOutput && conversation.MaxOutput <= smallOutput && model.TakesLowEffort() {
 		conversation.Effort = wire.LowEffort
 	}
-	request, err := encodeFor(model, &conversation)
+	request, err := encodeFor(model, &conversation, c.buffer())
 	return &input{Request: request}, explainUnsupported(model, err)
 }

@@ -36,7 +36,7 @@ func (g *Gateway) TestProvider(ctx context.Context, actor models.Actor, name str
 	if err != nil {
 		return Probe{}, err
 	}
-	request, err := encodeFor(model, &wire.Conversation{Messages: []wire.Message{wire.UserText("Say OK.")}, MaxOutput: probeOutput})
+	request, err := encodeFor(model, &wire.Conversation{Messages: []wire.Message{wire.UserText("Say OK.")}, MaxOutput: probeOutput}, new(buffer))
 	if err != nil {
 		return Probe{}, err
 	}

@@ -23,7 +23,7 @@ func (g *Gateway) translate(ctx context.Context, c *call, model *catalog.Model, 
 		return nil, err
 	}
 	if known.decoded == nil {
-		known.decoded = new(c.request.Decode())
+		known.decoded = new(c.request.DecodeToTranslate())
 	}
 	conversation := *known.decoded
 	if conversation.Unsupported != nil {
@@ -40,7 +40,7 @@ func (g *Gateway) translate(ctx context.Context, c *call, model *catalog.Model, 
 	if err != nil {
 		return nil, err
 	}
-	request, err := encodeFor(model, &conversation)
+	request, err := encodeFor(model, &conversation, c.buffer())
 	return &input{Request: request, translatedFrom: known.decoded}, explainUnsupported(model, err)
 }
 

@@ -30,6 +30,20 @@ func BenchmarkScanAndEdit(b *testing.B) {
 	}
 }
 
+func BenchmarkTranslate(b *testing.B) {
+	text := strings.Repeat("The harbour ferry leaves at \"seven\", as it should.\n", 9)
+	turns := slices.Repeat([]wire.Message{wire.AssistantText(text), wire.UserText(text)}, 100)
+	body := fakeprovider.Encode(wire.Chat, "m", wire.Conversation{Messages: turns})
+	var buffer []byte
+	for b.Loop() {
+		request, err := wire.Scan(wire.Chat, body)
+		testkit.Must(b, err)
+		translated, err := wire.EncodeRequest(buffer, wire.Messages, new(request.DecodeToTranslate()), &reasoningModel)
+		testkit.Must(b, err)
+		buffer = translated.Body()
+	}
+}
+
 func BenchmarkStreamOfAHundred(b *testing.B) {
 	for _, dialogue := range dialogues {
 		request, err := wire.Scan(dialogue, fakeprovider.Encode(dialogue, "m", samplePrompt))

@@ -8,29 +8,50 @@ import (
 )
 
 // builder appends JSON. Each method takes the key of an object's member, or element for a value that has none.
-type builder struct{ bytes []byte }
+type builder struct {
+	bytes []byte
+	// index, unless nil, gets the nodes that parsing bytes would give. fault is why some JSON could not be indexed.
+	index []node
+	fault error
+}
 
 const element = ""
 
-func (b *builder) key(name string) {
-	if last := len(b.bytes) - 1; last >= 0 && strings.IndexByte("{[ ", b.bytes[last]) < 0 {
+// begin writes what comes before a value, and returns the value's place in the index.
+func (b *builder) begin(key string) (at int) {
+	if last := len(b.bytes) - 1; last >= 0 && b.bytes[last] != '{' && b.bytes[last] != '[' && b.bytes[last] != ' ' {
 		b.bytes = append(b.bytes, ',')
 	}
-	if name != element {
-		b.bytes = append(append(append(b.bytes, '"'), name...), `":`...)
+	var n node
+	if key != element {
+		n.keyStart = int32(len(b.bytes))
+		b.bytes = append(append(append(b.bytes, '"'), key...), `":`...)
+		n.keyEnd = int32(len(b.bytes)) - 1
+	}
+	n.start = int32(len(b.bytes))
+	if b.index != nil {
+		b.index = append(b.index, n)
+	}
+	return len(b.index) - 1
+}
+
+// end follows a value's last byte.
+func (b *builder) end(at int) {
+	if b.index != nil {
+		b.index[at].end = int32(len(b.bytes))
+		b.index[at].next = int32(len(b.index))
 	}
 }
 
-func (b *builder) object(key string, members func()) {
-	b.raw(key, "{")
-	members()
-	b.bytes = append(b.bytes, '}')
-}
+func (b *builder) object(key string, members func()) { b.enclose(key, '{', members, '}') }
+func (b *builder) list(key string, elements func())  { b.enclose(key, '[', elements, ']') }
 
-func (b *builder) list(key string, elements func()) {
-	b.raw(key, "[")
-	elements()
-	b.bytes = append(b.bytes, ']')
+func (b *builder) enclose(key string, opening byte, children func(), closing byte) {
+	at := b.begin(key)
+	b.bytes = append(b.bytes, opening)
+	children()
+	b.bytes = append(b.bytes, closing)
+	b.end(at)
 }
 
 // typed writes an object whose first member is its type.
@@ -42,23 +63,49 @@ func (b *builder) typed(key, kind string, members func()) {
 }
 
 func (b *builder) raw(key, json string) {
-	b.key(key)
+	at := b.begin(key)
 	b.bytes = append(b.bytes, json...)
+	if b.index != nil && strings.ContainsAny(json, "{[") {
+		b.indexWithin(at)
+	}
+	b.end(at)
 }
 
-func (b *builder) text(key, text string) {
-	b.key(key)
-	b.bytes, _ = jsontext.AppendQuote(b.bytes, text) // What is not valid text is replaced.
+// indexWithin indexes the children of the value that has just been written as it was given.
+func (b *builder) indexWithin(at int) {
+	doc := document{text: b.bytes, nodes: b.index[:at]}
+	n := b.index[at]
+	if isBulk(b.bytes[n.keyStart:n.keyEnd]) {
+		return
+	}
+	if err := doc.indexRest(n); err != nil {
+		b.fault = err
+		return
+	}
+	b.index = doc.nodes
 }
 
-func (b *builder) textBytes(key string, text []byte) {
-	b.key(key)
+// quoted writes a JSON string as it is.
+func (b *builder) quoted(key string, json []byte) {
+	at := b.begin(key)
+	b.bytes = append(b.bytes, json...)
+	b.end(at)
+}
+
+func (b *builder) text(key, text string) { writeText(b, key, text) }
+
+func (b *builder) textBytes(key string, text []byte) { writeText(b, key, text) }
+
+func writeText[Text string | []byte](b *builder, key string, text Text) {
+	at := b.begin(key)
 	b.bytes, _ = jsontext.AppendQuote(b.bytes, text) // What is not valid text is replaced.
+	b.end(at)
 }
 
 func (b *builder) number(key string, n int64) {
-	b.key(key)
+	at := b.begin(key)
 	b.bytes = strconv.AppendInt(b.bytes, n, 10)
+	b.end(at)
 }
 
 func (b *builder) flag(key string, set bool) { b.raw(key, strconv.FormatBool(set)) }

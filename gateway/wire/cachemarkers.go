@@ -21,7 +21,10 @@ func (e *encoder) placeCacheMarkers() {
 	for at := range e.Tools {
 		note(&e.Tools[at].Cache)
 	}
-	for _, message := range append([]Message{{System, e.System}}, e.Messages...) {
+	for at := range e.System {
+		note(&e.System[at].Cache)
+	}
+	for _, message := range e.Messages {
 		for at := range message.Parts {
 			note(&message.Parts[at].Cache)
 		}

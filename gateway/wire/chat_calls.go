@@ -82,7 +82,7 @@ func (c *call) addName(name string, indexed bool) {
 // extraCalls is how many more calls of the same tool a client could read out of this one's pieces.
 func (c *call) extraCalls() int {
 	extra := max(c.shape.values-1, 0)
-	if c.repeatedNames > extra && !jsontext.Value(c.arguments).IsValid(lenient...) {
+	if c.repeatedNames > extra && !jsontext.Value(c.arguments).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 		extra = c.repeatedNames
 	}
 	return min(extra, maxToolCalls)

@@ -83,7 +83,7 @@ func chatCallOf(call value) ToolCall {
 func (chat) decodePart(d *decoder, parts Parts, part value) Parts {
 	switch kind := part.get("type"); string(kind.bytes()) {
 	case "text", "refusal":
-		return append(parts, Part{Text: part.get(kind.text()).text()})
+		return append(parts, d.textPart(part.get(kind.text())))
 	case "image_url":
 		source := part.get("image_url")
 		return d.openAIMedia(parts, cmp.Or(source.get("url"), source), anyImageType, source)

@@ -93,8 +93,9 @@ func (chat) withoutSystemRole(e *encoder) []Message {
 			continue
 		}
 		parts := joined[last].Parts
-		if result := parts[len(parts)-1].Result; result != nil && message.Role == System {
-			result.Text = paragraphs(result.Text, message.Text())
+		if end := &parts[len(parts)-1]; end.Result != nil && message.Role == System {
+			end.Result.Text = paragraphs(end.resultText().plain(), message.Text())
+			end.Quoted = nil
 		} else {
 			joined[last].Parts = append(joined[last].Parts, message.Parts...)
 		}
@@ -113,7 +114,9 @@ func (c chat) encodeUser(e *encoder, parts Parts) {
 		e.object(element, func() {
 			e.text("role", "tool")
 			e.text("tool_call_id", part.Result.ID)
-			c.encodeContent(e, Parts{{Text: part.Result.flaggedText(), Cache: part.Cache}})
+			text := part.flaggedResultText()
+			text.Cache = part.Cache
+			c.encodeContent(e, Parts{text})
 		})
 		rest = append(rest, part.Result.mediaParts()...)
 	}
@@ -147,7 +150,7 @@ func (c chat) encodeMessage(e *encoder, role string, parts Parts) {
 // encodeContent prefers a string, which is all that some servers take.
 func (c chat) encodeContent(e *encoder, parts Parts) {
 	if !e.dialect.CacheMarkers && !slices.ContainsFunc(parts, func(part Part) bool { return part.Media != nil }) {
-		e.text("content", parts.Text())
+		e.partText("content", parts.joinedText())
 		return
 	}
 	e.list("content", func() {
@@ -157,7 +160,7 @@ func (c chat) encodeContent(e *encoder, parts Parts) {
 				e.object(element, func() { c.encodeMedia(e, part.Media) })
 			case part.isText():
 				e.typed(element, "text", func() {
-					e.text("text", part.Text)
+					e.partText("text", part)
 					if e.dialect.CacheMarkers {
 						e.cacheControl(part.Cache)
 					}
@@ -197,8 +200,8 @@ func (c chat) encodeAssistant(e *encoder, parts Parts) {
 	e.checkAssistant(parts)
 	e.object(element, func() {
 		e.text("role", "assistant")
-		if text := parts.Text(); text != "" {
-			e.text("content", text)
+		if text := parts.joinedText(); !text.isEmpty() {
+			e.partText("content", text)
 		} else {
 			e.raw("content", "null")
 		}

@@ -84,6 +84,8 @@ type Part struct {
 	Call      *ToolCall
 	Result    *ToolResult
 	Reasoning *Reasoning
+	// Quoted, if set, is Text or Result.Text as the client's own JSON string. Only DecodeToTranslate sets it.
+	Quoted []byte
 	// Cache marks the end of a prefix that the provider should cache.
 	Cache CacheTime
 }
@@ -159,11 +161,13 @@ func (a Answer) Message() Message {
 }
 
 // TextParts returns content that is only that text. Empty text has no parts.
-func TextParts(text string) Parts {
-	if text == "" {
+func TextParts(text string) Parts { return Part{Text: text}.asParts() }
+
+func (p Part) asParts() Parts {
+	if p.isEmpty() {
 		return nil
 	}
-	return Parts{{Text: text}}
+	return Parts{p}
 }
 
 // UserText returns a user's message that is only text.
@@ -188,14 +192,15 @@ func (p Part) isText() bool {
 // Text joins the text parts as paragraphs.
 func (parts Parts) Text() string {
 	if len(parts) == 1 {
-		return parts[0].Text
+		return parts[0].plain()
 	}
 	var text strings.Builder
 	for _, part := range parts {
-		if text.Len() > 0 && part.Text != "" && part.Text[0] != '\n' {
+		paragraph := part.plain()
+		if text.Len() > 0 && paragraph != "" && paragraph[0] != '\n' {
 			text.WriteString("\n\n")
 		}
-		text.WriteString(part.Text)
+		text.WriteString(paragraph)
 	}
 	return text.String()
 }

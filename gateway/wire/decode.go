@@ -11,8 +11,16 @@ import (
 
 // Decode reads the request as a Conversation. If it has something that one can't hold, the result says so in
 // Unsupported, and has the rest. A request that is no dialogue decodes to nothing else.
-func (r *Request) Decode() Conversation {
-	d := decoder{Conversation: Conversation{Source: r.Protocol.Endpoint().Name, MaxOutput: r.Output, Stream: r.Stream}}
+func (r *Request) Decode() Conversation { return r.decode(decoder{}) }
+
+// DecodeToTranslate is Decode for a conversation that is only to be encoded. Its parts may be Quoted, and so point into the request's body.
+func (r *Request) DecodeToTranslate() Conversation {
+	return r.decode(decoder{keepsQuoted: r.doc.validUnicode}) // Some providers refuse half of a surrogate pair.
+}
+
+func (r *Request) decode(d decoder) Conversation {
+	d.Conversation = Conversation{Source: r.Protocol.Endpoint().Name, MaxOutput: r.Output, Stream: r.Stream}
+	d.Messages = slices.Grow(d.Messages, len(r.messages))
 	dialogue, converses := r.Protocol.(Dialogue)
 	if !converses {
 		d.refuse(r.Protocol.Endpoint().Path, "is served only in its own protocol")
@@ -34,6 +42,8 @@ type decoder struct {
 	Conversation
 	// message is the index of the one that is being read.
 	message int
+	// keepsQuoted leaves text in the form in which the client wrote it.
+	keepsQuoted bool
 }
 
 const maxQuotedName = 64
@@ -86,14 +96,14 @@ func (d *decoder) add(role Role, parts ...Part) {
 
 // roleOf reads the roles that OpenAI and Anthropic share.
 func (d *decoder) roleOf(message value) Role {
-	switch role := message.get("role").text(); role {
+	switch role := message.get("role").bytes(); string(role) {
 	case "assistant":
 		return Assistant
 	case "system", "developer":
 		return System
 	case "user":
 	default:
-		d.refuseContent("the role " + quotedName(role))
+		d.refuseContent("the role " + quotedName(string(role)))
 	}
 	return User
 }
@@ -101,11 +111,11 @@ func (d *decoder) roleOf(message value) Role {
 // content reads a string, or a list of parts that readPart appends to its first argument.
 func (d *decoder) content(content value, readPart func(d *decoder, parts Parts, part value) Parts) (parts Parts) {
 	if content.isString() {
-		return TextParts(content.text())
+		return d.textPart(content).asParts()
 	}
 	for part := range content.oneOrMany() {
 		if part.isString() {
-			parts = append(parts, Part{Text: part.text()})
+			parts = append(parts, d.textPart(part))
 			continue
 		}
 		before := len(parts)
@@ -129,7 +139,8 @@ func cacheTimeOf(part value) CacheTime {
 
 // resultOf makes a tool's result out of its content.
 func resultOf(id string, content Parts) Part {
-	part := Part{Result: &ToolResult{ID: id, Text: content.Text()}}
+	text := content.joinedText()
+	part := Part{Result: &ToolResult{ID: id, Text: text.Text}, Quoted: text.Quoted}
 	for _, inner := range content {
 		if inner.Media != nil {
 			part.Result.Media = append(part.Result.Media, *inner.Media)

@@ -29,7 +29,9 @@ type document struct {
 	strict bool
 	// indexAll leaves nothing out of the index but lists' numbers.
 	indexAll bool
-	fault    error
+	// validUnicode makes parsing fail on text that is not UTF-8, and on half of a surrogate pair.
+	validUnicode bool
+	fault        error
 }
 
 // node is one value. Its children follow it, up to the node at next.
@@ -40,40 +42,49 @@ type node struct {
 }
 
 type scanner struct {
-	source  bytes.Buffer
-	decoder jsontext.Decoder
+	source bytes.Buffer
+	jsontext.Decoder
+	// base is where source starts in the document.
+	base int32
 }
 
-var (
-	scanners = sync.Pool{New: func() any { return new(scanner) }}
-	// Duplicates matter only among keys that are read, and clients do send halves of surrogate pairs.
-	lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-)
+func (s *scanner) offset() int32 { return s.base + int32(s.InputOffset()) }
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // parse indexes text, reusing the document's memory.
 func (d *document) parse(text []byte) (value, error) {
-	s := scanners.Get().(*scanner)
-	defer scanners.Put(s)
-	s.source = *bytes.NewBuffer(text)
-	s.decoder.Reset(&s.source, lenient...)
 	d.text = text
 	d.nodes = d.nodes[:0]
 	d.fault = nil
-	if err := d.index(&s.decoder, node{}, 0); err != nil {
-		if errors.Is(err, io.EOF) {
-			err = errors.New("it is empty")
-		}
+	if err := d.indexRest(node{}); err != nil {
 		return value{}, err
-	}
-	if len(bytes.TrimLeft(text[d.nodes[0].end:], whitespace)) > 0 {
-		return value{}, errors.New("there is more text after its end")
 	}
 	return value{doc: d}, nil
 }
 
+// indexRest indexes the one value that runs from n.start to the end of the text.
+func (d *document) indexRest(n node) error {
+	s := scanners.Get().(*scanner)
+	defer scanners.Put(s)
+	s.source = *bytes.NewBuffer(d.text[n.start:])
+	s.base = n.start
+	// Duplicates matter only among keys that are read.
+	s.Reset(&s.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(!d.validUnicode))
+	switch err := d.index(s, n, 0); {
+	case errors.Is(err, io.EOF):
+		return errors.New("it is empty")
+	case err != nil:
+		return err
+	case len(bytes.TrimLeft(d.text[s.offset():], whitespace)) > 0:
+		return errors.New("there is more text after its end")
+	}
+	return nil
+}
+
 const whitespace = " \t\r\n"
 
-func (d *document) index(decoder *jsontext.Decoder, n node, depth int) error {
+func (d *document) index(decoder *scanner, n node, depth int) error {
 	at := len(d.nodes)
 	if at == maxValues {
 		return errTooManyValues
@@ -84,7 +95,7 @@ func (d *document) index(decoder *jsontext.Decoder, n node, depth int) error {
 			return errTooDeep
 		}
 		_, _ = decoder.ReadToken() // The bracket that was peeked.
-		n.start = int32(decoder.InputOffset()) - 1
+		n.start = decoder.offset() - 1
 		if err := d.indexChildren(decoder, kind == '{', depth+1); err != nil {
 			return err
 		}
@@ -93,15 +104,15 @@ func (d *document) index(decoder *jsontext.Decoder, n node, depth int) error {
 		if err != nil {
 			return err
 		}
-		n.start = int32(decoder.InputOffset()) - int32(len(raw))
+		n.start = decoder.offset() - int32(len(raw))
 	}
-	n.end = int32(decoder.InputOffset())
+	n.end = decoder.offset()
 	n.next = int32(len(d.nodes))
 	d.nodes[at] = n
 	return nil
 }
 
-func (d *document) indexChildren(decoder *jsontext.Decoder, named bool, depth int) (err error) {
+func (d *document) indexChildren(decoder *scanner, named bool, depth int) (err error) {
 	for err == nil {
 		switch kind := decoder.PeekKind(); {
 		case kind == '}' || kind == ']':
@@ -118,12 +129,12 @@ func (d *document) indexChildren(decoder *jsontext.Decoder, named bool, depth in
 	return err
 }
 
-func (d *document) indexMember(decoder *jsontext.Decoder, depth int) error {
+func (d *document) indexMember(decoder *scanner, depth int) error {
 	key, err := decoder.ReadValue()
 	if err != nil {
 		return err
 	}
-	member := node{keyEnd: int32(decoder.InputOffset())}
+	member := node{keyEnd: decoder.offset()}
 	member.keyStart = member.keyEnd - int32(len(key))
 	for _, letter := range key {
 		member.oddKey = member.oddKey || letter == '\\' || letter >= 0x80

@@ -44,20 +44,47 @@ type Dialect struct {
 // Encode writes a conversation as a request to one model. It fails with *Unsupported if that would change the answer.
 // The same conversation always gives the same bytes, and one that extends it gives the same start.
 func Encode(to Dialogue, conversation *Conversation, dialect *Dialect) ([]byte, error) {
-	if conversation.Unsupported != nil {
-		return nil, conversation.Unsupported
+	written, err := encode(builder{}, to, conversation, dialect)
+	return written.bytes, err
+}
+
+// EncodeRequest is Encode and then Scan, without parsing what it has just written. It reuses the memory of buffer.
+func EncodeRequest(buffer []byte, to Dialogue, conversation *Conversation, dialect *Dialect) (*Request, error) {
+	const usualValues, valuesPerMessage = 32, 4
+	index := make([]node, 0, usualValues+valuesPerMessage*len(conversation.Messages))
+	written, err := encode(builder{bytes: buffer[:0], index: index}, to, conversation, dialect)
+	if err != nil {
+		return nil, err
 	}
-	e := encoder{Conversation: *conversation, dialect: dialect, names: newToolNames(conversation.Tools)}
-	e.bytes = make([]byte, 0, conversation.size())
+	if len(written.index) > maxValues {
+		written.fault = errTooManyValues
+	}
+	if written.fault != nil {
+		return nil, unreadable(written.fault)
+	}
+	r := &Request{Protocol: to, doc: document{text: written.bytes, nodes: written.index}}
+	if err = r.scan(); err != nil {
+		return nil, err
+	}
+	r.Stream = conversation.Stream // Gemini's body doesn't tell.
+	return r, nil
+}
+
+func encode(b builder, to Dialogue, conversation *Conversation, dialect *Dialect) (builder, error) {
+	if conversation.Unsupported != nil {
+		return builder{}, conversation.Unsupported
+	}
+	b.bytes = slices.Grow(b.bytes, conversation.size())
+	e := encoder{builder: b, Conversation: *conversation, dialect: dialect, names: newToolNames(conversation.Tools)}
 	e.narrowTools()
 	e.fitEffort()
 	e.checkSettings()
 	e.tellVerbosity()
 	e.object(element, func() { to.encode(&e) })
 	if e.Unsupported != nil {
-		return nil, e.Unsupported
+		return builder{}, e.Unsupported
 	}
-	return e.bytes, nil
+	return e.builder, nil
 }
 
 // size estimates the bytes of the encoded request.
@@ -66,7 +93,7 @@ func (c *Conversation) size() int {
 	size := 4 * framing
 	add := func(parts Parts) {
 		for _, part := range parts {
-			size += framing + len(part.Text)
+			size += framing + len(part.Text) + len(part.Quoted)
 			switch {
 			case part.Media != nil:
 				size += len(part.Media.Data)
@@ -213,12 +240,16 @@ func (e *encoder) describe(tool Tool, schemaKey, schema string) {
 	e.raw(schemaKey, schema)
 }
 
-// flaggedText returns a result's text for the protocols that have no other way to say that a tool failed.
-func (r *ToolResult) flaggedText() string {
-	if r.Failed && !strings.Contains(strings.ToLower(r.Text[:min(len(r.Text), 32)]), "error") {
-		return "Error: " + r.Text
+// flaggedResultText returns a result's text for the protocols that have no other way to say that a tool failed.
+func (p Part) flaggedResultText() Part {
+	if !p.Result.Failed {
+		return p.resultText()
 	}
-	return r.Text
+	text := p.resultText().plain()
+	if !strings.Contains(strings.ToLower(text[:min(len(text), 32)]), "error") {
+		text = "Error: " + text
+	}
+	return Part{Text: text}
 }
 
 // openAIFormat writes the members of a response format that Chat nests and Responses doesn't.

@@ -202,7 +202,7 @@ func (g *geminiDecoder) userParts(part value) (parts Parts) {
 		switch name := member.fieldName(); {
 		case member.kind() == 'n', name == "thought", name == "thoughtSignature", name == "partMetadata":
 		case name == "text":
-			parts = append(parts, Part{Text: member.text()})
+			parts = append(parts, g.textPart(member))
 		case name == "inlineData":
 			parts = append(parts, Media{Type: member.field("mimeType").text(), Data: standardBase64(member.field("data").text())}.asPart())
 		case name == "fileData" && isPublicFile(member.field("fileUri")):
@@ -225,11 +225,13 @@ func (g *geminiDecoder) result(function value) Part {
 	}
 	response := function.field("response")
 	// Google's convention is an object with the result under one key.
-	text := string(response.raw())
+	var text Part
 	if only := cmp.Or(response.get("output"), response.get("error")); only.isString() && only.isOnlyChildOf(response) {
-		text = only.text()
+		text = g.textPart(only)
+	} else {
+		text.Text = string(response.raw())
 	}
-	content := TextParts(text)
+	content := text.asParts()
 	for part := range function.field("parts").oneOrMany() {
 		content = append(content, g.userParts(part)...)
 	}

@@ -153,14 +153,14 @@ func (g gemini) encodePart(e *encoder, part Part, toolOfCall map[string]string) 
 			e.text("name", name)
 			e.object("response", func() {
 				if part.Result.Failed {
-					e.text("error", part.Result.Text)
+					e.partText("error", part.resultText())
 				} else {
-					e.text("output", part.Result.Text)
+					e.partText("output", part.resultText())
 				}
 			})
 		})
 	default:
-		e.text("text", part.Text)
+		e.partText("text", part)
 	}
 }
 

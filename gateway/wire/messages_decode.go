@@ -36,7 +36,7 @@ func (m messagesDecoder) setting(d *decoder, member value) {
 	switch string(member.key()) {
 	case "model", "messages", MaxTokens, "stream", "metadata", serviceTierField, "speed", "thinking", "cache_control":
 	case "system":
-		d.System = slices.DeleteFunc(d.content(member, m.block), func(part Part) bool { return strings.HasPrefix(part.Text, billingLine) })
+		d.System = slices.DeleteFunc(d.content(member, m.block), func(part Part) bool { return strings.HasPrefix(part.plain(), billingLine) })
 	case "tools":
 		for tool := range member.children() {
 			m.tool(d, tool)
@@ -126,7 +126,7 @@ func (m messagesDecoder) tool(d *decoder, tool value) {
 func (m messagesDecoder) block(d *decoder, parts Parts, block value) Parts {
 	switch kind := block.get("type"); string(kind.bytes()) {
 	case "text":
-		return append(parts, Part{Text: block.get("text").text()})
+		return append(parts, d.textPart(block.get("text")))
 	case "image":
 		return m.media(d, parts, block.get("source"), anyImageType)
 	case "document":
@@ -182,7 +182,7 @@ func (m messagesDecoder) document(d *decoder, parts Parts, document value) Parts
 	parts = append(parts, TextParts(paragraphs(document.get("title").text(), document.get("context").text()))...)
 	switch source := document.get("source"); {
 	case source.get("type").is("text"):
-		return append(parts, Part{Text: source.get("data").text()})
+		return append(parts, d.textPart(source.get("data")))
 	case source.get("type").is("content"):
 		return append(parts, d.content(source.get("content"), m.block)...)
 	default:

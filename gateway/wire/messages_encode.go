@@ -146,7 +146,7 @@ func (messages) encodeTools(e *encoder) {
 
 func (m messages) encodeContent(e *encoder, key string, parts Parts) {
 	if len(parts) == 0 || len(parts) == 1 && parts[0].isText() && parts[0].Cache == "" {
-		e.text(key, parts.Text())
+		e.partText(key, parts.joinedText())
 		return
 	}
 	e.list(key, func() {
@@ -168,13 +168,13 @@ func (m messages) encodeBlock(e *encoder, part Part) {
 	case part.Result != nil:
 		e.text("type", "tool_result")
 		e.text("tool_use_id", part.Result.ID)
-		m.encodeContent(e, "content", slices.DeleteFunc(part.Result.content(part.Result.Text), Part.isBlank))
+		m.encodeContent(e, "content", slices.DeleteFunc(part.Result.content(part.resultText()), Part.isBlank))
 		if part.Result.Failed {
 			e.flag("is_error", true)
 		}
 	case part.Reasoning == nil:
 		e.text("type", "text")
-		e.text("text", part.Text)
+		e.partText("text", part)
 	case part.Reasoning.Kind == claudeRedacted:
 		e.text("type", string(claudeRedacted))
 		e.text("data", part.Reasoning.Signature)

@@ -88,6 +88,9 @@ func checkRecordedRequest(t *testing.T, call gjson.Result, from, to wire.Dialogu
 	request.NoLimit = false
 	conversation := request.Decode()
 	body, err := wire.Encode(to, &conversation, &reasoningModel)
+	if err == nil {
+		checkShortcuts(t, request, to, &reasoningModel, body)
+	}
 	if unsupported, refused := errors.AsType[*wire.Unsupported](err); refused {
 		field, _, _ := strings.Cut(unsupported.Field, "[")
 		return "refused for " + field

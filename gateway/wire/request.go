@@ -2,7 +2,10 @@ package wire
 
 import (
 	"errors"
+	"slices"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -75,27 +78,53 @@ type message struct {
 
 // Scan reads a request's body once.
 func Scan(protocol Protocol, body []byte) (*Request, error) {
-	r := &Request{Protocol: protocol, NoLimit: true}
-	r.doc = document{strict: true, nodes: make([]node, 0, 32)}
-	var err error
-	r.body, err = r.doc.parse(body)
+	r := &Request{Protocol: protocol}
+	r.doc.nodes = make([]node, 0, usualValues(body))
+	r.doc.validUnicode = true
+	root, err := r.doc.parse(body)
+	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed { // Clients do send halves of surrogate pairs.
+		r.doc.validUnicode = false
+		root, err = r.doc.parse(body)
+	}
 	switch {
-	case errors.Is(err, errTooManyValues):
-		return nil, models.Errorf(models.TooLarge, "The request is too large: %v.", err)
 	case err != nil:
-		return nil, models.Errorf(models.InvalidRequest, "The request is not JSON that can be read: %v.", err)
-	case !r.body.isObject():
+		return nil, unreadable(err)
+	case !root.isObject():
 		return nil, models.Errorf(models.InvalidRequest, "The request must be a JSON object.")
-	case !utf8.Valid(body):
+	case !r.doc.validUnicode && !utf8.Valid(body):
 		return nil, models.Errorf(models.InvalidRequest, "The request must be UTF-8 text.")
 	}
-	r.Model = r.word(r.body, "model")
-	r.Stream = r.flag(r.body, "stream")
-	protocol.scan(r, r.body)
-	if r.doc.fault != nil {
-		return nil, models.Errorf(models.InvalidRequest, "The request is not valid: %v.", r.doc.fault)
+	if err = r.scan(); err != nil {
+		return nil, err
 	}
 	return r, nil
+}
+
+// usualValues guesses how many values a body has, so that its index seldom has to grow.
+func usualValues(body []byte) int {
+	const fewest, most, bytesPerValue = 32, 2048, 128
+	return min(fewest+len(body)/bytesPerValue, most)
+}
+
+func unreadable(err error) error {
+	if errors.Is(err, errTooManyValues) {
+		return models.Errorf(models.TooLarge, "The request is too large: %v.", err)
+	}
+	return models.Errorf(models.InvalidRequest, "The request is not JSON that can be read: %v.", err)
+}
+
+// scan reads the fields of a request whose document is indexed.
+func (r *Request) scan() error {
+	r.doc.strict = true
+	r.body = value{doc: &r.doc}
+	r.NoLimit = true
+	r.Model = r.word(r.body, "model")
+	r.Stream = r.flag(r.body, "stream")
+	r.Protocol.scan(r, r.body)
+	if r.doc.fault != nil {
+		return models.Errorf(models.InvalidRequest, "The request is not valid: %v.", r.doc.fault)
+	}
+	return nil
 }
 
 // Body is the request as it came.
@@ -155,6 +184,7 @@ func (r *Request) scanLimit(key string, minimum int64) {
 // scanMessages walks a conversation, keeping each message's own bound. inspect reports whether the model wrote it.
 func (r *Request) scanMessages(list value, inspect func(r *Request, message value) (fromModel bool)) {
 	r.list = list
+	r.messages = slices.Grow(r.messages, list.childCount())
 	for element := range list.oneOrMany() {
 		if !element.isObject() {
 			r.doc.refuse("each message must be an object")

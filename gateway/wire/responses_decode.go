@@ -16,7 +16,7 @@ func (s responses) decodeSetting(d *decoder, member value) {
 	switch key := string(member.key()); key {
 	case "input", "max_output_tokens", "client_metadata", "max_tool_calls": // The last limits only hosted tools.
 	case "instructions":
-		d.add(System, TextParts(member.text())...)
+		d.add(System, d.textPart(member).asParts()...)
 	case "tools":
 		s.decodeTools(d, member)
 	case "text":
@@ -67,7 +67,7 @@ func (responses) decodeTools(d *decoder, tools value) {
 func (s responses) decodeItem(d *decoder, item value) {
 	switch kind := item.get("type"); {
 	case item.isString():
-		d.add(User, TextParts(item.text())...)
+		d.add(User, d.textPart(item).asParts()...)
 	case kind.is("item_reference"), (kind.is("") || kind.is("message")) && !item.get("content").exists():
 		d.refuseContent("a reference to a stored item (set store to false)")
 	case kind.is(""), kind.is("message"):
@@ -92,7 +92,7 @@ func (s responses) decodeItem(d *decoder, item value) {
 func (responses) decodePart(d *decoder, parts Parts, part value) Parts {
 	switch kind := part.get("type"); string(kind.bytes()) {
 	case "input_text", "output_text", "text", "refusal":
-		return append(parts, Part{Text: cmp.Or(part.get("text"), part.get("refusal")).text()})
+		return append(parts, d.textPart(cmp.Or(part.get("text"), part.get("refusal"))))
 	case "input_image":
 		return d.openAIMedia(parts, part.get("image_url"), anyImageType, part)
 	case "input_file":

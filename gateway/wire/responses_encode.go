@@ -114,14 +114,14 @@ func (s responses) encodeItem(e *encoder, part Part) {
 	default:
 		e.typed(element, "function_call_output", func() {
 			e.text("call_id", part.Result.ID)
-			s.encodeContent(e, "output", part.Result.content(part.Result.flaggedText()))
+			s.encodeContent(e, "output", part.Result.content(part.flaggedResultText()))
 		})
 	}
 }
 
 // content returns some text and then the result's media.
-func (r *ToolResult) content(text string) Parts {
-	parts := TextParts(text)
+func (r *ToolResult) content(text Part) Parts {
+	parts := text.asParts()
 	for at := range r.Media {
 		parts = append(parts, Part{Media: &r.Media[at]})
 	}
@@ -143,7 +143,7 @@ func (s responses) encodeMessage(e *encoder, role Role, parts Parts) {
 
 func (s responses) encodeContent(e *encoder, key string, parts Parts) {
 	if !slices.ContainsFunc(parts, func(part Part) bool { return part.Media != nil }) {
-		e.text(key, parts.Text())
+		e.partText(key, parts.joinedText())
 		return
 	}
 	e.list(key, func() {
@@ -156,7 +156,7 @@ func (s responses) encodeContent(e *encoder, key string, parts Parts) {
 func (responses) encodePart(e *encoder, part Part) {
 	switch media := part.Media; {
 	case media == nil:
-		e.typed(element, "input_text", func() { e.text("text", part.Text) })
+		e.typed(element, "input_text", func() { e.partText("text", part) })
 	case media.isCommonImage():
 		e.typed(element, "input_image", func() {
 			e.text("image_url", media.url())

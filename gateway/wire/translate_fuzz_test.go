@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/test/fakeprovider"
@@ -26,6 +29,7 @@ func FuzzTranslatedRequest(f *testing.F) {
 	f.Add(uint8(1), []byte(`{"tools":[{"type":"namespace","name":"n","tools":[{"type":"custom","name":"a.b"}]}],"reasoning":{"effort":"low"},"input":[{"type":"custom_tool_call"},{"role":"developer","content":"a"}]}`))
 	f.Add(uint8(2), []byte(`{"thinking":{"budget_tokens":2000},"messages":[{"role":"system","content":[{"type":"tool_addition","tool":{"name":"a"}},{"type":"document","source":{"type":"text","data":"a"}}]}]}`))
 	f.Add(uint8(3), []byte(`{"generation_config":{"max_output_tokens":9,"response_schema":{"type":"ARRAY","nullable":true,"max_items":"2","any_of":[{"ref":"#/defs/a"}]}},"contents":{"parts":{"text":"a"}}}`))
+	f.Add(uint8(0), []byte(`{"messages":[{"role":"user","content":"half \ud83d a\/b"},{"role":"assistant","content":" \n","tool_calls":[{"id":"1","function":{"name":"a","arguments":"{\"a\":[1,{}]}"}}]},{"role":"tool","tool_call_id":"1","content":"\"x\""},{"role":"system","content":"b"}]}`))
 	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
 		from := allDialogues[int(which)%len(allDialogues)]
 		request, err := wire.Scan(from, body)
@@ -51,6 +55,7 @@ func FuzzTranslatedRequest(f *testing.F) {
 			if _, err = wire.Scan(to, translated); err != nil && !strings.Contains(err.Error(), "nested") {
 				t.Fatalf("%v: %s", err, translated)
 			}
+			checkShortcuts(t, request, to, &dialect, translated)
 		}
 	})
 }
@@ -103,4 +108,34 @@ func FuzzTranslatedReply(f *testing.F) {
 			}
 		}
 	})
+}
+
+// checkShortcuts checks that text which stays quoted says the same, and that a request which is indexed as it is
+// written is the one that scanning its body gives.
+func checkShortcuts(t *testing.T, request *wire.Request, to wire.Dialogue, dialect *wire.Dialect, translated []byte) {
+	t.Helper()
+	written, err := wire.EncodeRequest(nil, to, new(request.DecodeToTranslate()), dialect)
+	if err != nil {
+		if !strings.Contains(err.Error(), "nested") {
+			t.Fatalf("%v: %s", err, translated)
+		}
+		return
+	}
+	if got, want := withPlainStrings(written.Body()), withPlainStrings(translated); got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	scanned, err := wire.Scan(to, written.Body())
+	if err != nil {
+		return // It is nested too deeply, counting from the root.
+	}
+	if !wire.SameScan(written, scanned) {
+		t.Fatalf("the index of %s is wrong", written.Body())
+	}
+}
+
+// withPlainStrings rewrites JSON with the fewest escapes.
+func withPlainStrings(body []byte) string {
+	text := jsontext.Value(slices.Clone(body))
+	_ = text.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return string(text)
 }

@@ -136,3 +136,18 @@ func TestAnImageByURLIsHeldAsAnImageOnGemini(t *testing.T) {
 		testkit.Equal(t, address, !scan(t, wire.Gemini, string(body)).Opaque, isImage)
 	}
 }
+
+func TestTranslationMendsHalfASurrogatePairAndCopiesOtherText(t *testing.T) {
+	for name, test := range map[string]struct{ sent, want string }{
+		"half a pair":  {`a\ud83d`, "a\ufffd"},
+		"a whole pair": {`a\ud83d\ude00\n`, `a\ud83d\ude00\n`},
+		"white space":  {`\u0020\n`, "…"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			client := scan(t, wire.Chat, `{"messages":[{"role":"user","content":"`+test.sent+`"}]}`)
+			sent, err := wire.EncodeRequest(nil, wire.Messages, new(client.DecodeToTranslate()), &reasoningModel)
+			testkit.Must(t, err)
+			testkit.Equal(t, "content", gjson.GetBytes(sent.Body(), "messages.0.content").Raw, `"`+test.want+`"`)
+		})
+	}
+}

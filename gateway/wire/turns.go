@@ -32,9 +32,12 @@ func (e *encoder) arrange(rules turnRules) {
 		e.System = nil
 	}
 	ids := callIDs{valid: rules.validID, short: e.dialect.ShortCallIDs}
-	turns := make([]Message, 0, len(e.Messages))
+	turns := make([]Message, 0, len(e.Messages)+1)
+	copies := make(Parts, 0, len(e.Messages))
 	for _, message := range e.Messages {
-		parts := e.usableParts(message.Parts, rules)
+		start := len(copies)
+		copies = e.appendUsable(copies, message.Parts, rules)
+		parts := slices.Clip(copies[start:])
 		role := message.Role
 		if role == System && (!rules.systemRole || ids.unanswered > 0) {
 			role = User
@@ -64,16 +67,15 @@ func (e *encoder) arrange(rules turnRules) {
 	e.Messages = turns
 }
 
-func (p Part) isBlank() bool { return p.isText() && strings.TrimSpace(p.Text) == "" }
-
-// usableParts returns a copy of the parts without blank text, and without reasoning that is not this model's own.
-func (e *encoder) usableParts(parts Parts, rules turnRules) Parts {
-	return slices.DeleteFunc(slices.Clone(parts), func(part Part) bool {
-		if part.Reasoning != nil {
-			return part.Reasoning.Issuer != e.dialect.Issuer || !slices.Contains(rules.reasoning, part.Reasoning.Kind)
+// appendUsable leaves out blank text, and reasoning that is not this model's own.
+func (e *encoder) appendUsable(usable, parts Parts, rules turnRules) Parts {
+	for _, part := range parts {
+		isOthers := part.Reasoning != nil && (part.Reasoning.Issuer != e.dialect.Issuer || !slices.Contains(rules.reasoning, part.Reasoning.Kind))
+		if !isOthers && !part.isBlank() {
+			usable = append(usable, part)
 		}
-		return part.isBlank()
-	})
+	}
+	return usable
 }
 
 // callIDs gives each tool call an id that the provider accepts and that no other has, and gives its result the same.
