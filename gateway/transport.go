@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	"context"
+	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -12,15 +15,16 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
+const connectWithin = 10 * time.Second
+
 // newTransport is used without an http.Client, so no redirect is followed.
 //
 // It sends a request again only if the provider can't have processed it: when HTTP/2 says so, with REFUSED_STREAM or
 // with a GOAWAY that excludes the stream, or when no byte of it was written.
 func newTransport(clock models.Clock) *http.Transport {
-	const connectWithin = 10 * time.Second
 	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectWithin}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: connectWithin,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 1024,
@@ -30,6 +34,27 @@ func newTransport(clock models.Clock) *http.Transport {
 	useHTTP2(transport)
 	transport.RegisterProtocol(string(catalog.Offline), offline.Transport{Clock: clock})
 	return transport
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: connectWithin}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return bulkConn{conn}, nil
+}
+
+// bulkConn writes a body in large pieces, through shared memory. A TCP connection would allocate a small buffer for each body.
+type bulkConn struct{ net.Conn }
+
+type bulkBuffer [128 << 10]byte
+
+var bulkBuffers = sync.Pool{New: func() any { return new(bulkBuffer) }}
+
+func (c bulkConn) ReadFrom(body io.Reader) (int64, error) {
+	buffer := bulkBuffers.Get().(*bulkBuffer)
+	defer bulkBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
 }
 
 // useHTTP2 keeps HTTP/2 connections open for much longer than the transport's others.

@@ -38,8 +38,7 @@ func (b *builder) begin(key string) (at int) {
 // end follows a value's last byte.
 func (b *builder) end(at int) {
 	if b.index != nil {
-		b.index[at].end = int32(len(b.bytes))
-		b.index[at].next = int32(len(b.index))
+		finish(b.index, at, int32(len(b.bytes)))
 	}
 }
 

@@ -44,6 +44,8 @@ type decoder struct {
 	message int
 	// keepsQuoted leaves text in the form in which the client wrote it.
 	keepsQuoted bool
+	// spare is memory for messages of one part, which most are.
+	spare Parts
 }
 
 const maxQuotedName = 64
@@ -111,7 +113,7 @@ func (d *decoder) roleOf(message value) Role {
 // content reads a string, or a list of parts that readPart appends to its first argument.
 func (d *decoder) content(content value, readPart func(d *decoder, parts Parts, part value) Parts) (parts Parts) {
 	if content.isString() {
-		return d.textPart(content).asParts()
+		return d.onlyPart(d.textPart(content))
 	}
 	for part := range content.oneOrMany() {
 		if part.isString() {
@@ -124,6 +126,20 @@ func (d *decoder) content(content value, readPart func(d *decoder, parts Parts, 
 			parts[len(parts)-1].Cache = cacheTimeOf(part)
 		}
 	}
+	return parts
+}
+
+func (d *decoder) onlyPart(part Part) Parts {
+	if part.isEmpty() {
+		return nil
+	}
+	if len(d.spare) == 0 {
+		const mostSpare = 64
+		d.spare = make(Parts, min(len(d.Messages)+1, mostSpare))
+	}
+	parts := d.spare[:1:1]
+	parts[0] = part
+	d.spare = d.spare[1:]
 	return parts
 }
 

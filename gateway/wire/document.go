@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,6 +40,25 @@ type node struct {
 	keyStart, keyEnd, start, end, next int32
 	// oddKey marks a key with escapes or non-ASCII letters, which may equal another in disguise.
 	oddKey bool
+	// keyLengths has the lengthBit of each of an object's keys, so that most absent keys need no search.
+	keyLengths uint16
+}
+
+func lengthBit(keyLength int) uint16 { return 1 << (keyLength & 15) }
+
+// finish completes the node at that place, once all of its children follow it in the index.
+func finish(index []node, at int, end int32) {
+	n := &index[at]
+	n.end = end
+	n.next = int32(len(index))
+	for child := at + 1; child < len(index); child = int(index[child].next) {
+		switch member := &index[child]; {
+		case member.oddKey:
+			n.keyLengths = math.MaxUint16
+		case member.keyEnd > 0:
+			n.keyLengths |= lengthBit(int(member.keyEnd-member.keyStart) - len(`""`))
+		}
+	}
 }
 
 type scanner struct {
@@ -106,9 +126,8 @@ func (d *document) index(decoder *scanner, n node, depth int) error {
 		}
 		n.start = decoder.offset() - int32(len(raw))
 	}
-	n.end = decoder.offset()
-	n.next = int32(len(d.nodes))
-	d.nodes[at] = n
+	d.nodes[at].start = n.start
+	finish(d.nodes, at, decoder.offset())
 	return nil
 }
 

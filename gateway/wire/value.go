@@ -90,16 +90,23 @@ func (v value) key() []byte {
 
 // get finds a member. Null is absent.
 func (v value) get(key string) value {
+	if !v.mayHave(key) {
+		return value{}
+	}
 	if found := v.member(key); found.kind() != 'n' {
 		return found
 	}
 	return value{}
 }
 
+func (v value) mayHave(key string) bool {
+	return v.exists() && v.node().keyLengths&lengthBit(len(key)) != 0
+}
+
 // member finds a member, null or not. Parsers differ on which of two like keys wins, so a strict
 // document refuses both: else we could price one model while another runs.
 func (v value) member(key string) (found value) {
-	if !v.isObject() {
+	if !v.mayHave(key) {
 		return found
 	}
 	nodes := v.doc.nodes
