@@ -34,7 +34,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{t: t, clock: testkit.NewClock("2027-01-20T12:00:00Z"), database: testkit.Database(t), ids: map[string]int64{}}
+	w := &world{t: t, clock: testkit.NewClock("2027-01-20T12:00:00Z"), database: testkit.MigratedDatabase(t), ids: map[string]int64{}}
 	w.database.Clock = w.clock.Now
 	w.stripe = fakestripe.New(w.clock.Now)
 	w.open()

@@ -81,7 +81,7 @@ func TestAPutDuringARunIsNotLost(t *testing.T) {
 }
 
 func TestEachJobRunsOnOneNode(t *testing.T) {
-	database := testkit.Database(t)
+	database := testkit.MigratedDatabase(t)
 	var runs [60]atomic.Int64
 	var queues []*jobs.Queue
 	for range 3 {

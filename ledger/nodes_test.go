@@ -13,7 +13,7 @@ import (
 
 // twoNodes returns one tenant as two nodes on one PostgreSQL see it.
 func twoNodes(t *testing.T, cap string) (first, second *bench) {
-	config := testkit.Database(t)
+	config := testkit.MigratedDatabase(t)
 	if config.URL == "" {
 		t.Skip("several nodes need PostgreSQL")
 	}

@@ -39,7 +39,7 @@ func Start(t testing.TB, changes ...func(*web.Config)) *Server {
 	guard, err := publicnet.ParseGuard([]string{Loopback})
 	testkit.Must(t, err)
 	config := web.Config{
-		Store: testkit.Database(t), AdminKey: AdminKey, Guard: guard,
+		Store: testkit.MigratedDatabase(t), AdminKey: AdminKey, Guard: guard,
 		PublicURL: &url.URL{Scheme: "http", Host: listener.Addr().String()},
 	}
 	config.Stripe.URL = "http://127.0.0.1:1" // Never the real one, even for a test that forgets its fake.

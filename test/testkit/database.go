@@ -4,6 +4,7 @@ package testkit
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/url"
 	"os"
 	"strings"
@@ -24,35 +25,42 @@ func OnPostgres() bool { return os.Getenv(PostgresVariable) != "" }
 // Database makes an empty database that lasts as long as the test. Open it as often as you like.
 func Database(t testing.TB) store.Config {
 	t.Helper()
+	return newDatabase(t, "template1")
+}
+
+func newDatabase(t testing.TB, postgresTemplate string) store.Config {
+	t.Helper()
 	config := store.Config{Dir: t.TempDir()}
-	server := os.Getenv(PostgresVariable)
-	if server == "" {
+	if !OnPostgres() {
 		return config
 	}
 	name := "test_" + strings.ToLower(rand.Text())
-	execute(t, server, "CREATE DATABASE "+name)
-	t.Cleanup(func() { execute(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
-	address, err := url.Parse(server)
-	Must(t, err)
-	address.Path = name
-	config.URL = address.String()
+	Must(t, execute("CREATE DATABASE "+name+" TEMPLATE "+postgresTemplate))
+	t.Cleanup(func() { Must(t, execute("DROP DATABASE "+name+" WITH (FORCE)")) })
+	config.URL = postgresURL(name)
 	return config
 }
 
-func execute(t testing.TB, server, statement string) {
-	t.Helper()
-	ctx := context.Background() // The test's own has ended by the time that it cleans up.
-	conn, err := pgx.Connect(ctx, server)
-	Must(t, err)
+func postgresURL(database string) string {
+	address, _ := url.Parse(os.Getenv(PostgresVariable)) // It has been connected to.
+	address.Path = database
+	return address.String()
+}
+
+func execute(statement string) error {
+	ctx := context.Background() // A test's own has ended by the time that it cleans up.
+	conn, err := pgx.Connect(ctx, os.Getenv(PostgresVariable))
+	if err != nil {
+		return err
+	}
 	_, err = conn.Exec(ctx, statement)
-	Must(t, err)
-	Must(t, conn.Close(ctx))
+	return errors.Join(err, conn.Close(ctx))
 }
 
 // Store opens a new database. A nil clock is the system's.
 func Store(t testing.TB, clock models.Clock) *store.Store {
 	t.Helper()
-	config := Database(t)
+	config := MigratedDatabase(t)
 	config.Clock = clock
 	return Open(t, config)
 }
