@@ -40,6 +40,18 @@ func TestEachFormatIsMeasured(t *testing.T) {
 	})
 }
 
+func TestChainedOggStreamsAddUp(t *testing.T) {
+	var chain []byte
+	for _, name := range []string{"opus.ogg", "vorbis.ogg", "opus.ogg"} {
+		file, err := os.ReadFile(filepath.Join("testdata", name))
+		testkit.Must(t, err)
+		chain = append(chain, file...)
+	}
+	duration, err := durationOf(chain)
+	testkit.Must(t, err)
+	testkit.Equal(t, "duration", duration.Round(time.Second/2), 9*time.Second)
+}
+
 func TestDamageNeverPanics(t *testing.T) {
 	eachSample(t, func(t *testing.T, file []byte) {
 		random := rand.New(rand.NewPCG(22, 22))

@@ -57,7 +57,7 @@ type wavFormat struct {
 }
 
 // wavDuration takes the rest of the file as sound unless the data chunk has a size that fits it. A recorder
-// that writes to a pipe can't know the size.
+// that writes to a pipe can't know the size. Only the chunks' headers are read: go-audio/wav would allocate whatever size a chunk states.
 func wavDuration(file *io.SectionReader) (time.Duration, error) {
 	_, chunks, err := riff.NewReader(file)
 	var format wavFormat

@@ -1,72 +1,50 @@
 package audio
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"io"
 	"time"
+
+	"github.com/pion/webrtc/v4/pkg/media/oggreader"
 )
 
-// oggPage is the fixed part of a page's header, as in RFC 3533. Position counts its stream's samples so far, or is -1.
-type oggPage struct {
-	Magic                    [4]byte
-	Version, Flags           uint8
-	Position                 int64
-	Stream, Number, Checksum uint32
-	Segments                 uint8
-}
-
 // oggDuration adds up the last positions of the file's Opus or Vorbis streams, which follow one another.
-func oggDuration(file *bufio.Reader) (time.Duration, error) {
-	const firstOfStream = 2
+func oggDuration(file io.Reader) (time.Duration, error) {
+	pages, err := oggreader.NewWithOptions(file)
+	if err != nil {
+		return 0, err
+	}
 	var earlier time.Duration
 	var rate, samples uint64
 	for {
-		page, body, err := readOggPage(file)
+		payload, page, err := pages.ParseNextPage()
 		if isEnd(err) {
 			return earlier + playTime(samples, rate), nil
 		}
 		if err != nil {
 			return 0, err
 		}
-		if page.Flags&firstOfStream != 0 {
+		if nextRate := oggSampleRate(page, payload); nextRate > 0 {
 			earlier = min(earlier+playTime(samples, rate), maxDuration)
 			samples = 0
-			rate = oggSampleRate(body)
+			rate = nextRate
 		}
-		samples = max(samples, uint64(max(page.Position, 0)))
+		if position := int64(page.GranulePosition); position > 0 { // It is -1 on a page where no packet ends.
+			samples = max(samples, uint64(position))
+		}
 	}
 }
 
-func readOggPage(file io.Reader) (page oggPage, body []byte, err error) {
-	if err = binary.Read(file, binary.LittleEndian, &page); err != nil {
-		return page, nil, err
-	}
-	if string(page.Magic[:]) != "OggS" {
-		return page, nil, ErrUnreadable
-	}
-	lengths := make([]byte, page.Segments)
-	if _, err = io.ReadFull(file, lengths); err != nil {
-		return page, nil, err
-	}
-	var size int
-	for _, length := range lengths {
-		size += int(length)
-	}
-	body = make([]byte, size)
-	_, err = io.ReadFull(file, body)
-	return page, body, err
-}
-
-// oggSampleRate reads a stream's first packet. It returns 0 for any other codec.
-func oggSampleRate(packet []byte) uint64 {
+// oggSampleRate returns that of the Opus or Vorbis stream which a page begins, or 0 for any other page.
+// The library has no reader for Vorbis's header.
+func oggSampleRate(page *oggreader.OggPageHeader, payload []byte) uint64 {
 	const opusRate, vorbisRateAt = 48_000, 12
-	switch {
-	case bytes.HasPrefix(packet, []byte("OpusHead")):
+	if kind, _ := page.HeaderType(payload); kind == oggreader.HeaderOpusID {
 		return opusRate
-	case bytes.HasPrefix(packet, []byte("\x01vorbis")) && len(packet) >= vorbisRateAt+4:
-		return uint64(binary.LittleEndian.Uint32(packet[vorbisRateAt:]))
+	}
+	if page.GranulePosition == 0 && bytes.HasPrefix(payload, []byte("\x01vorbis")) && len(payload) >= vorbisRateAt+4 {
+		return uint64(binary.LittleEndian.Uint32(payload[vorbisRateAt:]))
 	}
 	return 0
 }
