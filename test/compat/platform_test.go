@@ -2,12 +2,18 @@ package compat
 
 import (
 	"bytes"
+	"encoding/base64"
+	"errors"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
+	"google.golang.org/genai"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/gateway/wire"
@@ -55,6 +61,42 @@ func TestOpenAIMediaAtItsExactPrice(t *testing.T) {
 	})
 }
 
+func TestGeminisImagesAndEmbeddingsAtTheirExactPrice(t *testing.T) {
+	r, _ := gatewaytest.StartPlatform(t, wire.Gemini, `{}`)
+	client := googleClient(t, r)
+	drawn, err := client.Models.GenerateContent(t.Context(), "gemini-2.5-flash-image", genai.Text("A fox"), &genai.GenerateContentConfig{ResponseModalities: []string{"IMAGE"}})
+	testkit.Must(t, err)
+	testkit.Equal(t, "picture", base64.StdEncoding.EncodeToString(drawn.Candidates[0].Content.Parts[0].InlineData.Data), fakeplatform.Picture)
+	embedded, err := client.Models.EmbedContent(t.Context(), "gemini-embedding-001", append(genai.Text("A fox"), genai.Text("A hen")...), nil)
+	testkit.Must(t, err)
+	testkit.Equal(t, "second embedding", embedded.Embeddings[1].Values, []float32{0.5, 0.25})
+	// Per million tokens: $0.30 of input, $30 of image, and $0.15 to embed.
+	testkit.Equal(t, "booked", r.Booked(), []string{"gemini-2.5-flash-image 0.038703", "gemini-embedding-001 0.000003"})
+	testkit.Equal(t, "images", r.Entries()[0].Images, 1)
+}
+
+func TestAStoredResponseIsReadAndDeletedAtNoCharge(t *testing.T) {
+	r, _ := gatewaytest.StartPlatform(t, wire.Responses, `{}`)
+	r.Provider.Always(batchReply)
+	client := openAIClient(r)
+	ctx := t.Context()
+	made, err := client.Responses.New(ctx, responses.ResponseNewParams{Model: "S", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("Hi")}})
+	testkit.Must(t, err)
+	asAnother := option.WithAPIKey(r.AddTenant("other", "{}").Key)
+	_, err = client.Responses.Get(ctx, made.ID, responses.ResponseGetParams{}, asAnother)
+	testkit.Equal(t, "another tenant's read", openAIStatus(err), http.StatusNotFound)
+	testkit.Equal(t, "another tenant's deletion", openAIStatus(client.Responses.Delete(ctx, made.ID, asAnother)), http.StatusNotFound)
+
+	stored, err := client.Responses.Get(ctx, made.ID, responses.ResponseGetParams{})
+	testkit.Must(t, err)
+	testkit.Equal(t, "text", stored.OutputText(), "Done.")
+	testkit.Must(t, client.Responses.Delete(ctx, made.ID))
+	_, err = client.Responses.Get(ctx, made.ID, responses.ResponseGetParams{})
+	var gone *openai.Error
+	testkit.Equal(t, "gone", errors.As(err, &gone) && gone.StatusCode == http.StatusNotFound, true)
+	testkit.Equal(t, "booked", r.Booked(), []string{"S 0.0063"})
+}
+
 var batchReply = fakeprovider.Reply{Text: "Done.", Usage: &budget.Usage{Input: 100, Output: 400}}
 
 func TestOpenAIFilesAndBatches(t *testing.T) {
@@ -65,6 +107,10 @@ func TestOpenAIFilesAndBatches(t *testing.T) {
 	const line = `{"custom_id":"a","method":"POST","url":"/v1/chat/completions","body":{"model":"S","max_tokens":400,"messages":[{"role":"user","content":"Hi"}]}}`
 	file, err := client.Files.New(ctx, openai.FileNewParams{Purpose: "batch", File: openai.File(strings.NewReader(line+"\n"), "in.jsonl", "application/jsonl")})
 	testkit.Must(t, err)
+	described, err := client.Files.Get(ctx, file.ID)
+	testkit.Must(t, err)
+	testkit.Equal(t, "name", described.Filename, "in.jsonl")
+	testkit.Equal(t, "size", described.Bytes, int64(len(line)+1))
 	batch, err := client.Batches.New(ctx, openai.BatchNewParams{InputFileID: file.ID, Endpoint: "/v1/chat/completions", CompletionWindow: "24h"})
 	testkit.Must(t, err)
 	platform.Answer(1)
@@ -82,6 +128,8 @@ func TestOpenAIFilesAndBatches(t *testing.T) {
 	testkit.Equal(t, "has the answer", strings.Contains(string(results), "Done."), true)
 	_, err = client.Files.Delete(ctx, file.ID)
 	testkit.Must(t, err)
+	_, err = client.Files.Get(ctx, file.ID)
+	testkit.Equal(t, "once it is deleted", openAIStatus(err), http.StatusNotFound)
 	listed, err := client.Files.List(ctx, openai.FileListParams{})
 	testkit.Must(t, err)
 	testkit.Equal(t, "files", len(listed.Data), 1)
@@ -97,6 +145,16 @@ func TestAnthropicFilesAndBatches(t *testing.T) {
 	listed, err := client.Beta.Files.List(ctx, anthropic.BetaFileListParams{})
 	testkit.Must(t, err)
 	testkit.Equal(t, "listed", listed.Data[0].ID, file.ID)
+	described, err := client.Beta.Files.GetMetadata(ctx, file.ID, anthropic.BetaFileGetMetadataParams{})
+	testkit.Must(t, err)
+	testkit.Equal(t, "name", described.Filename, "a.txt")
+	testkit.Equal(t, "size", described.SizeBytes, 5)
+	download, err := client.Beta.Files.Download(ctx, file.ID, anthropic.BetaFileDownloadParams{})
+	testkit.Must(t, err)
+	defer download.Body.Close()
+	content, err := io.ReadAll(download.Body)
+	testkit.Must(t, err)
+	testkit.Equal(t, "content", string(content), "Notes")
 	_, err = client.Beta.Files.Delete(ctx, file.ID, anthropic.BetaFileDeleteParams{})
 	testkit.Must(t, err)
 

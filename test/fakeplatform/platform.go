@@ -1,5 +1,5 @@
-// Package fakeplatform is the rest of a provider's API for tests: images, audio, moderation, files, stored responses and
-// batches. It refuses what OpenAI's and Anthropic's SDKs and docs don't allow, and leaves conversations to a fakeprovider.
+// Package fakeplatform is the rest of a provider's API for tests: images, audio, moderation, Gemini's embeddings, files,
+// stored responses and batches. It refuses what the vendors' SDKs and docs don't allow, and leaves conversations to a fakeprovider.
 package fakeplatform
 
 import (
@@ -38,6 +38,7 @@ func Start(t testing.TB, provider *fakeprovider.Provider) *Platform {
 	p := &Platform{provider: provider, mux: http.NewServeMux(), files: map[string]*file{}, responses: map[string][]byte{}}
 	p.mux.Handle("/", provider)
 	p.addMedia()
+	p.addGemini()
 	p.addFiles()
 	p.addBatches()
 	server := httptest.NewServer(p)
