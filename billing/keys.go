@@ -51,9 +51,9 @@ func (s *Service) secret(ctx context.Context, fromEnvironment string, saved stor
 
 // Connection describes the link to Stripe, without its secrets.
 type Connection struct {
-	HasKey, KeyFromEnvironment bool
-	HasWebhookSecret           bool
-	Live                       bool
+	HasKey, KeyFromEnvironment                     bool
+	HasWebhookSecret, WebhookSecretFromEnvironment bool
+	Live                                           bool
 	// Meter is the meter's id once it has been found. Failure is why nothing can be sent at all.
 	Meter, Failure string
 }
@@ -70,7 +70,8 @@ func (s *Service) Connection(ctx context.Context, actor models.Actor) (Connectio
 		last = contact{Live: isLive(key)}
 	}
 	return Connection{
-		HasKey: key != "", KeyFromEnvironment: s.config.Key != "", HasWebhookSecret: secrets != "",
+		HasKey: key != "", KeyFromEnvironment: s.config.Key != "",
+		HasWebhookSecret: secrets != "", WebhookSecretFromEnvironment: s.config.WebhookSecrets != "",
 		Live: last.Live, Meter: last.Meter, Failure: last.Failure,
 	}, cmp.Or(keyErr, secretsErr, err)
 }
@@ -113,7 +114,22 @@ func (s *Service) SaveWebhookSecrets(ctx context.Context, actor models.Actor, se
 	case !secretsShape.MatchString(secrets):
 		return models.Invalid("webhook_secret", "must be one to four signing secrets, each starting with whsec_")
 	}
-	return s.store.Change(ctx, actor, store.Edit{Action: "stripe.webhook_secret", Subject: "Stripe"}, func(tx *gorm.DB) error {
+	return s.storeWebhookSecrets(ctx, actor, "stripe.webhook_secret", secrets)
+}
+
+// RemoveWebhookSecrets forgets the saved signing secrets, after which Stripe's events are refused.
+func (s *Service) RemoveWebhookSecrets(ctx context.Context, actor models.Actor) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	if s.config.WebhookSecrets != "" {
+		return models.Errorf(models.Conflict, "The signing secrets are set by STRIPE_WEBHOOK_SECRET. Remove them there.")
+	}
+	return s.storeWebhookSecrets(ctx, actor, "stripe.webhook_secret.remove", "")
+}
+
+func (s *Service) storeWebhookSecrets(ctx context.Context, actor models.Actor, action, secrets string) error {
+	return s.store.Change(ctx, actor, store.Edit{Action: action, Subject: "Stripe"}, func(tx *gorm.DB) error {
 		return savedWebhookSecrets.Set(tx, s.store.Vault.Seal(secrets))
 	})
 }

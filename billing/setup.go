@@ -121,3 +121,15 @@ func (s *Service) Anchor(ctx context.Context, customer string) models.Time {
 	}
 	return sub.monthAnchor()
 }
+
+// IsUnknownCustomer reports whether Stripe says that it has no such customer. With no key or no quick answer, it reports false.
+func (s *Service) IsUnknownCustomer(ctx context.Context, customer string) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeouts/3)
+	defer cancel()
+	stripe, err := s.client(ctx)
+	if err != nil {
+		return false
+	}
+	exists, err := stripe.customerExists(ctx, customer)
+	return err == nil && !exists
+}

@@ -18,6 +18,7 @@ func (p *Panel) addBilling() {
 	p.POST("/billing/setup", p.setUpStripe)
 	p.POST("/billing/key", p.saveStripeKey)
 	p.POST("/billing/webhook-secret", p.saveStripeWebhookSecrets)
+	p.POST("/billing/webhook-secret/remove", p.removeStripeWebhookSecrets)
 	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveIssue)
 	p.POST("/billing/rates/:currency", Admins(p.saveExchangeRate))
 	p.GET("/billing/close", Admins(p.closeTenantPage))
@@ -95,6 +96,11 @@ func (p *Panel) saveStripeKey(r *Request) error {
 func (p *Panel) saveStripeWebhookSecrets(r *Request) error {
 	err := p.Billing.SaveWebhookSecrets(r.Ctx, r.Actor, r.Form.Text("webhook_secret"))
 	return r.Finish(err, p.billingPage, "/billing", "The signing secrets are saved.")
+}
+
+func (p *Panel) removeStripeWebhookSecrets(r *Request) error {
+	err := p.Billing.RemoveWebhookSecrets(r.Ctx, r.Actor)
+	return r.Finish(err, p.billingPage, "/billing", "The signing secrets are removed.")
 }
 
 func (p *Panel) resolveIssue(r *Request) error {

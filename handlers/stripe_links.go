@@ -14,6 +14,7 @@ func (p *Panel) addStripeLinks() {
 	p.POST("/billing/link-file", Admins(p.checkLinkFile))
 	p.GET("/billing/link", Admins(p.linkResultPage))
 	p.POST("/billing/link", Admins(p.link))
+	p.POST("/billing/unlink/:tenant", Admins(OfTenant(p.unlink)))
 }
 
 func (p *Panel) checkLink(r *Request) error {
@@ -68,4 +69,9 @@ func (p *Panel) linkResultPage(r *Request) error {
 		return r.Redirect(http.StatusSeeOther, "/billing")
 	}
 	return r.Show(views.LinkResults(&result.Report, result.Options))
+}
+
+func (p *Panel) unlink(r *Request, terms *models.Terms) error {
+	err := p.Billing.Unlink(r.Ctx, r.Actor, terms, r.Form.Text("stripe_customer"))
+	return r.Finish(err, p.billingPage, "/billing", terms.Tenant.Name+" is unlinked, and its later usage is not billed.")
 }

@@ -57,8 +57,10 @@ func (s *Service) put(ctx context.Context, actor models.Actor, slug string, chan
 	}
 	var anchor models.Time
 	// Stripe is asked before the transaction, which must not wait for the network.
-	if customer := trimmed(change.StripeCustomer, known.StripeCustomer); customer != known.StripeCustomer && customer != "" && s.Anchor != nil {
-		anchor = s.Anchor(ctx, customer)
+	if customer := trimmed(change.StripeCustomer, known.StripeCustomer); customer != known.StripeCustomer && customer != "" {
+		if anchor, err = s.askStripe(ctx, customer); err != nil {
+			return err
+		}
 	}
 	edit := store.Edit{Action: "tenant.save", Subject: slug, TenantID: known.ID}
 	var saved *models.Tenant
@@ -79,6 +81,17 @@ func (s *Service) put(ctx context.Context, actor models.Actor, slug string, chan
 		return err
 	}
 	return s.Welcome(ctx, saved.ID)
+}
+
+// askStripe returns the anchor of a customer that is about to be linked, or 0. It fails only if Stripe has no such customer.
+func (s *Service) askStripe(ctx context.Context, customer string) (anchor models.Time, err error) {
+	if s.IsUnknownCustomer != nil && s.IsUnknownCustomer(ctx, customer) {
+		return 0, models.Invalid("stripe_customer", "is %s, and Stripe has no such customer. Check the id, and that it is from the same mode as the key, test or live", customer)
+	}
+	if s.Anchor != nil {
+		anchor = s.Anchor(ctx, customer)
+	}
+	return anchor, nil
 }
 
 // offerWelcomeCredit gives a tenant that is being created its plan's welcome credit. The ledger books it, once.

@@ -17,6 +17,8 @@ type Service struct {
 	// Anchor, if set, finds the start of a Stripe customer's billing period, or gives 0.
 	// Set it before the first call.
 	Anchor func(ctx context.Context, customer string) models.Time
+	// IsUnknownCustomer, if set, reports whether Stripe says that it has no such customer.
+	IsUnknownCustomer func(ctx context.Context, customer string) bool
 	// Welcome, if set, books the welcome credit of a tenant that has just been created. Without it, the ledger does so within a minute.
 	Welcome func(ctx context.Context, tenantID int64) error
 

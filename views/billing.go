@@ -82,6 +82,17 @@ func decisionDialog(standing *billing.Standing, issue billing.Issue, label, choi
 	}
 }
 
+func unlinkDialog(standing *billing.Standing) Dialog {
+	text := "Its later usage is not billed. Its subscription in Stripe goes on until you cancel it there."
+	if standing.Unsent > 0 {
+		text += " The " + Total(standing.Unsent) + " that is waiting is sent at its next link, unless you write it off. To send it first, cancel and press “Sync now”."
+	}
+	return Dialog{
+		Button: "Unlink", Class: "small", Danger: true, Action: Path("billing", "unlink", standing.Tenant),
+		Title: "Unlink " + standing.Name + " from " + standing.Customer + "?", Text: text,
+	}
+}
+
 // linksAsCSV lets a dry run's page post the same rows again, without the file.
 func linksAsCSV(report *billing.LinkReport) string {
 	rows := [][]string{{"tenant", "stripe_customer", "bill_from"}}

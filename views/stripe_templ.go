@@ -91,8 +91,13 @@ func stripeConnection(data BillingPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if connection.HasWebhookSecret {
-			templ_7745c5c3_Err = Fact("Webhooks", "On").Render(ctx, templ_7745c5c3_Buffer)
+		if connection.WebhookSecretFromEnvironment {
+			templ_7745c5c3_Err = Fact("Webhooks", "From STRIPE_WEBHOOK_SECRET").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		} else if connection.HasWebhookSecret {
+			templ_7745c5c3_Err = Fact("Webhooks", "On, with saved secrets").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -155,7 +160,7 @@ func stripeConnection(data BillingPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Input(Field{Name: "webhook_secret", Label: "Signing secrets", Hint: "Separate them with commas.", Type: "password", Placeholder: "whsec_…", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Field{Name: "webhook_secret", Label: "Signing secrets", Hint: "Separate them with commas. They replace any that are saved.", Type: "password", Placeholder: "whsec_…", Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -167,6 +172,15 @@ func stripeConnection(data BillingPage) templ.Component {
 		}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
+		}
+		if connection.HasWebhookSecret && !connection.WebhookSecretFromEnvironment {
+			templ_7745c5c3_Err = Confirm(Dialog{
+				Button: "Turn webhooks off", Class: "small", Action: "/billing/webhook-secret/remove", Danger: true, Title: "Remove the signing secrets?",
+				Text: "Stripe’s events are then refused, so delete their destinations in Stripe too. Billing goes on, and notices changes at its next check.",
+			}).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 		}
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "</div></section>")
 		if templ_7745c5c3_Err != nil {
@@ -243,7 +257,7 @@ func stripeLinking(unlinked []Choice) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Confirm(Dialog{Button: "Link one", Icon: "plus", Class: "small", Action: "/billing/link-one", Submit: "Check", Title: "Link a tenant"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Confirm(Dialog{Button: "Link one", Icon: "plus", Class: "small", Action: "/billing/link-one", Submit: "Check", Title: "Link a tenant", Text: "If it is linked already, this customer replaces its own."}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -376,7 +390,7 @@ func exchangeRates(rates []billing.ExchangeRate) templ.Component {
 				var templ_7745c5c3_Var12 string
 				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(strings.ToUpper(rate.Currency))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 100, Col: 40}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 108, Col: 40}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 				if templ_7745c5c3_Err != nil {
@@ -394,7 +408,7 @@ func exchangeRates(rates []billing.ExchangeRate) templ.Component {
 					var templ_7745c5c3_Var13 string
 					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(rate.Dollars.Dollars())
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 102, Col: 36}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 110, Col: 36}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 					if templ_7745c5c3_Err != nil {

@@ -83,6 +83,8 @@ var editors = []editor{
 
 func newEditedSite(t *testing.T) *site {
 	s := newSite(t).withAcme()
+	s.stripe.AddCustomer("cus_acme")
+	s.stripe.AddCustomer("cus_other")
 	s.put("/providers/local", `{"protocol": "openai", "base_url": "http://127.0.0.1:1/v1"}`)
 	s.put("/providers/spare", `{"protocol": "openai", "base_url": "http://127.0.0.1:1/v1"}`)
 	s.put("/models/a,b", `{"provider": "local", "input_usd": 1, "output_usd": 1}`)
@@ -172,7 +174,7 @@ var needsAnotherField = regexp.MustCompile(`^(headers|remove_headers|model|weigh
 // changeField saves the form with another value in one field, and returns what it sent.
 func (s *site) changeField(who visitor, form htmlForm, at int) htmlForm {
 	field := form.controls[at]
-	candidates := []string{"2", "0.25", "200", "2000", "UTC", "http://127.0.0.1:1/other", "5 4 * * *", "2099-04-05", "2099-04-05T06:07"}
+	candidates := []string{"2", "0.25", "200", "2000", "UTC", "http://127.0.0.1:1/other", "5 4 * * *", "2099-04-05", "2099-04-05T06:07", "cus_other"}
 	if field.kind == "select" {
 		candidates = slices.Clone(field.options)
 		slices.Reverse(candidates) // The empty choice comes first, and removes a whole route.

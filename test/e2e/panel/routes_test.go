@@ -172,6 +172,8 @@ var rows = []row{
 	{route: "POST /billing/setup", needs: admin},
 	{route: "POST /billing/key", needs: admin},
 	{route: "POST /billing/webhook-secret", needs: admin},
+	{route: "POST /billing/webhook-secret/remove", needs: admin},
+	{route: "POST /billing/unlink/:tenant", needs: admin},
 	{route: "POST /billing/link-one", needs: admin},
 	{route: "POST /billing/link-file", needs: admin},
 	{route: "POST /billing/link", needs: admin},
