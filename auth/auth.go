@@ -23,6 +23,9 @@ const MinAdminKeyLength = 32
 
 // Service is the installation's keys and people.
 type Service struct {
+	// FindModel, if set, returns the code unknown_model for a model that can't be called. Set it before the first call.
+	FindModel func(ctx context.Context, name string) error
+
 	store *store.Store
 	// adminKey is nil when there is none.
 	adminKey *digest

@@ -145,6 +145,9 @@ func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request Key
 	if err = errors.Join(request.check(), request.KeyLimits.check(request.Kind, s.store.Clock.Now())); err != nil {
 		return Key{}, "", err
 	}
+	if err = s.checkModels(ctx, request); err != nil {
+		return Key{}, "", err
+	}
 	limits, err := limitsUnder(s.read(ctx), actor, request.KeyLimits)
 	if err != nil {
 		return Key{}, "", err

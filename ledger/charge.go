@@ -35,6 +35,10 @@ func (l *Ledger) Charge(ctx context.Context, actor models.Actor, ref RunRef, spe
 
 // mayNameCosts lets only service keys and admins through: a tenant must not name its own costs.
 func mayNameCosts(actor models.Actor, ref RunRef) error {
+	if actor.User() != "" && actor.Reach(ref.TenantID) == nil {
+		return models.Errorf(models.Forbidden, "A key that is bound to a user can't record a charge or a hold. "+
+			"Use a service key that has no user, and name the user in the request.")
+	}
 	if err := actor.ReadRun(ref.TenantID, ref.Name); err != nil {
 		return err
 	}

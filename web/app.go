@@ -117,6 +117,10 @@ func (a *App) openCore(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	a.Auth.FindModel = func(ctx context.Context, name string) error {
+		_, err := a.Catalog.Model(ctx, name)
+		return err
+	}
 	a.Ledger, err = ledger.Start(ctx, a.Store, ledger.Config{Terms: a.Tenants.Terms, Violated: workflows.SuspendSchedule, Committed: a.metrics.committed})
 	return err
 }
