@@ -30,7 +30,7 @@ type Bill struct {
 	Refundable budget.Money
 }
 
-// ToolUse is how often a run called one tool.
+// ToolUse is how often a run called one tool. Refused counts the calls that a limit refused or a person denied.
 type ToolUse struct {
 	Name                         string
 	Calls, Refused, Irreversible int64
@@ -54,6 +54,9 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 			return rules.ErrNoRun()
 		}
 		bill = billFor(actor, terms, &standing)
+		if err = bill.inheritCap(tx, standing.Run); err != nil {
+			return err
+		}
 		var items []budget.Item
 		err = errors.Join(ledger.RunItems(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
 		bill.Summary = foldBill(budget.Summarize(items))
@@ -81,9 +84,24 @@ func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing)
 	return bill
 }
 
+// inheritCap takes an open run's ancestors as they stand now, and a closed run's as of their latest decisions.
+func (b *Bill) inheritCap(tx *gorm.DB, row *models.Run) error {
+	if !b.Open() {
+		caps, err := ancestorCaps(tx, []models.Run{*row})
+		b.inheritFrom(row, caps)
+		return err
+	}
+	for _, limit := range b.Inherited {
+		if limit.Kind == budget.USDPerRun {
+			b.lowerCap(budget.Money(limit.Max), limit.Owner.Name)
+		}
+	}
+	return nil
+}
+
 func toolsOf(tx *gorm.DB, runID int64) *gorm.DB {
 	const maxListed = 100
 	return tx.Table("events").Select(`name, SUM(CASE WHEN kind = 'tool' THEN 1 ELSE 0 END) AS calls,
 		SUM(CASE WHEN kind = 'tool' THEN 0 ELSE 1 END) AS refused, `+store.SumsOf("irreversible", "risk")).
-		Where("run_id = ? AND kind IN ('tool', 'tool_refusal')", runID).Group("name").Order("COUNT(*) DESC, name").Limit(maxListed)
+		Where("run_id = ? AND kind IN ('tool', 'tool_refusal', 'denied')", runID).Group("name").Order("COUNT(*) DESC, name").Limit(maxListed)
 }

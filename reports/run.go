@@ -24,6 +24,8 @@ type Run struct {
 	Idle            bool
 	Flags           models.Flags
 	Started, LastAt models.Time
+	// CapFrom names the ancestor whose cap is Cap, as it is lower than the run's own.
+	CapFrom string
 	// Cap is nil if it has none, and Cost for all but admins.
 	Cap, Cost                        *budget.Money
 	Charge, Held, Unconfirmed, Saved budget.Money
@@ -65,7 +67,7 @@ func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
 	return run
 }
 
-// runsFor adds their tenants, workflows and holds to some runs, in three queries for all.
+// runsFor adds their tenants, workflows, holds and inherited caps to some runs, in four queries for all.
 func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) {
 	runs := make([]Run, len(rows))
 	if len(rows) == 0 {
@@ -79,7 +81,8 @@ func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) 
 	var tenants []*models.Tenant
 	var holds []models.Hold
 	workflows, err := workflowNames(db, rows)
-	if err = errors.Join(err,
+	caps, capsErr := ancestorCaps(db, rows)
+	if err = errors.Join(err, capsErr,
 		db.Select("id, slug, name").Find(&tenants, tenantIDs).Error,
 		db.Select("run_id, owners, SUM(charge) AS charge").Where("tenant_id IN ?", tenantIDs).Group("run_id, owners").Find(&holds).Error,
 	); err != nil {
@@ -97,6 +100,7 @@ func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) 
 	}
 	for index := range rows {
 		runs[index] = runFor(actor, &rows[index], tenantByID[rows[index].TenantID])
+		runs[index].inheritFrom(&rows[index], caps)
 		runs[index].Held = held[rows[index].ID]
 		runs[index].Workflow = workflows[rows[index].WorkflowID]
 	}

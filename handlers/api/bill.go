@@ -17,7 +17,8 @@ type Run struct {
 	Status       models.RunStatus `json:"status" enum:"running,paused,stopped,finished,failed"`
 	Started      time.Time        `json:"started_at"`
 	LastActive   time.Time        `json:"last_active_at"`
-	Cap          *budget.Money    `json:"cap_usd"`
+	Cap          *budget.Money    `json:"cap_usd" doc:"The lowest of its own cap and its ancestors'"`
+	CapFrom      string           `json:"cap_from,omitzero" doc:"The ancestor whose cap that is"`
 	Charge       budget.Money     `json:"charge_usd"`
 	TreeCharge   budget.Money     `json:"tree_charge_usd" doc:"With the charge of its children, and of theirs"`
 	Cost         *budget.Money    `json:"cost_usd,omitzero" doc:"Returned to admins only"`
@@ -44,7 +45,7 @@ func viewRun(r reports.Run) Run {
 	return Run{
 		Parent: parent, TreeCharge: r.TreeCharge,
 		ID: r.Name, Tenant: r.Tenant, User: r.User, Status: r.Status, Started: r.Started.Time(), LastActive: r.LastAt.Time(),
-		Cap: r.Cap, Charge: r.Charge, Cost: r.Cost, Held: r.Held, Unconfirmed: r.Unconfirmed, Saved: r.Saved,
+		Cap: r.Cap, CapFrom: r.CapFrom, Charge: r.Charge, Cost: r.Cost, Held: r.Held, Unconfirmed: r.Unconfirmed, Saved: r.Saved,
 		Calls: r.Calls, CacheHits: r.CacheHits, Turns: r.Turns, Tokens: r.Tokens, ToolCalls: r.ToolCalls, Risk: r.Risk,
 		Irreversible: r.Irreversible, Flags: r.Flags.Names(), Violation: violationOf(r.Violation), Stuck: r.Stuck(),
 	}

@@ -63,3 +63,36 @@ func TestAnApprovalsAlertLeadsToItsPage(t *testing.T) {
 	testkit.Equal(t, "who decided", s.get("/audit").Text("items.0.[action,actor]"), `["approval.approve","member@example.com"]`)
 	testkit.Equal(t, "the alert is resolved", s.get("/tenants/acme/alerts").Get("items.0.resolved").Bool(), true)
 }
+
+func TestAChildRunShowsItsParentsTighterCap(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.put("/tenants/acme", `{"terms": {"markup_percent": 0}}`)
+	s.put("/tenants/acme/runs/study", `{"max_usd_per_run": "0.1", "max_irreversible_per_run": 2}`)
+	for child, cost := range map[string]string{"pricing": "0.02", "rivals": "0.07"} {
+		s.put("/tenants/acme/runs/"+child, `{"parent": "study"}`)
+		s.post("/tenants/acme/runs/"+child+"/charges", `{"cost_usd": `+cost+`}`)
+	}
+	s.post("/tenants/acme/runs/rivals/finish", "")
+	for _, child := range []string{"pricing", "rivals"} {
+		testkit.Equal(t, child+"'s cap", s.get("/tenants/acme/runs/"+child).Text("[cap_usd,cap_from]"), `["0.1","study"]`)
+	}
+	testkit.Equal(t, "the list's caps", s.get("/tenants/acme/runs").Text("items.#.cap_usd"), `["0.1","0.1","0.1"]`)
+
+	tab := s.enter(browser.Start(t).Tab(), "acme")
+	tab.Visit(s.URL + "/tenants/acme/runs/pricing")
+	tab.Sees("of at most $0.10")
+	tab.Sees("Remaining $0.01")
+	tab.Sees("tokens. It shares the $0.10 cap of study, which has spent $0.09")
+	tab.Sees("Irreversible calls per run, of study 0 / 2")
+}
+
+func TestADeniedToolCallCountsAsRefused(t *testing.T) {
+	s := newSite(t).withAcme()
+	for arguments, decision := range map[string]string{`{"to": "Ann"}`: "approve", `{"to": "Bob"}`: "deny"} {
+		s.post("/tenants/acme/approvals/"+s.askApproval("acme", "r", arguments)+"/"+decision, "")
+		s.askApproval("acme", "r", arguments)
+	}
+	page := s.parse(s.visitor("acme", false).send(http.MethodGet, "/tenants/acme/runs/r", nil))
+	cells := page.Find(`tr:has(th code:contains("wire_money")) td`)
+	testkit.Equal(t, "allowed and refused", []string{cells.Eq(0).Text(), cells.Eq(1).Text()}, []string{"1", "1"})
+}
