@@ -10,6 +10,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // GrantStatus is where a grant stands.
@@ -35,7 +36,7 @@ type Balance struct {
 	ledger.BalanceStanding
 	// Grants has the active ones in the order that they are drawn on, and then the latest of the others.
 	Grants []Grant
-	// PerDay is the average charge of the last week. RunsOut is when that pace exhausts the credit, or 0 if it doesn't within a year.
+	// PerDay is the average charge of the last week, less refunds. RunsOut is when that pace exhausts the credit, or 0 if it doesn't within a year.
 	PerDay  budget.Money
 	RunsOut models.Time
 }
@@ -80,13 +81,29 @@ func (s *Service) Balance(ctx context.Context, actor models.Actor, terms *models
 		if err != nil {
 			return err
 		}
-		week := models.Span{Start: max(now.Add(-paceWindow), tenant.Created), End: models.Forever}
-		sums, err := ledger.HistoryIn(tx, tenant.ID).Sums(week)
-		balance.PerDay = budget.Prorate(sums.Covered+sums.Drawn+sums.Owed, 24*time.Hour, max(now.Sub(week.Start), 24*time.Hour))
+		balance.PerDay, err = dailyPace(tx, tenant, now)
 		balance.RunsOut = balance.runsOut(terms, now)
 		return err
 	})
 	return balance, err
+}
+
+// dailyPace averages the last week's billable charges. A refund takes off at most what its run was charged in that week.
+func dailyPace(tx *gorm.DB, tenant *models.Tenant, now models.Time) (budget.Money, error) {
+	week := models.Span{Start: max(now.Add(-paceWindow), tenant.Created), End: models.Forever}
+	sums, err := ledger.HistoryIn(tx, tenant.ID).Sums(week)
+	if err != nil {
+		return 0, err
+	}
+	var runs []struct{ Refunded, Charged budget.Money }
+	refunds := creditEntries(tx, tenant.ID, week).Select("run_id, " + store.Sum("credited + granted") + " AS refunded").Where("run_id <> 0").Group("run_id")
+	charged := tx.Table("entries e").Select(store.Sum("e.drawn + e.owed")).Where("e.run_id = refunds.run_id AND e.at >= ?", week.Start)
+	err = tx.Raw("SELECT refunded, (?) AS charged FROM (?) refunds", charged, refunds).Scan(&runs).Error
+	spent := sums.Covered + sums.Drawn + sums.Owed
+	for _, run := range runs {
+		spent -= max(min(run.Refunded, run.Charged), 0)
+	}
+	return budget.Prorate(spent, 24*time.Hour, max(now.Sub(week.Start), 24*time.Hour)), err
 }
 
 // Grant reads one grant, however old.
@@ -185,7 +202,8 @@ func (b *Balance) runsOut(terms *models.Terms, now models.Time) models.Time {
 			needed -= drawn
 		}
 		if needed > 0 {
-			return at
+			paidFor := budget.Prorate(budget.Money(24*time.Hour), b.PerDay-needed, b.PerDay)
+			return at.Add(time.Duration(paidFor))
 		}
 	}
 	return 0

@@ -43,9 +43,7 @@ func (e *tenantTotals) revenueFrom(charge budget.Money) budget.Money {
 	}
 	earned := e.total.Owed
 	for _, row := range e.spend {
-		if row.Drawn > 0 { // The other rows earn by expiries and refunds.
-			earned += row.Earned
-		}
+		earned += row.earnedByUse()
 	}
 	return budget.Prorate(charge, earned, e.total.Owed+e.total.Drawn)
 }
@@ -101,16 +99,17 @@ func WorstCaseOf(plan models.Plan) WorstCase {
 	margin := plan.MonthlyFee - cost
 	worst := WorstCase{CanLose: margin < 0, Margin: &margin}
 	how := fmt.Sprintf("a tenant pays %s and can cost you %s", plan.MonthlyFee.Dollars(), upToCent(cost).Dollars())
+	const cannotLose = "Before refunds, credits and free grants, this plan can't lose money: "
 	switch {
 	case worst.CanLose:
 		worst.Sentence = fmt.Sprintf("This plan can lose %s a month on each tenant: %s.", upToCent(-margin).Dollars(), how)
 	case cost == 0:
-		worst.Sentence = "This plan can't lose money: no usage goes unbilled."
+		worst.Sentence = cannotLose + "no usage goes unbilled."
 	default:
-		worst.Sentence = "This plan can't lose money: at worst " + how + "."
+		worst.Sentence = cannotLose + "at worst " + how + "."
 	}
 	if welcome := budget.Prorate(plan.WelcomeCredit, hundred, hundred+plan.Markup); plan.BillUsage && welcome > 0 {
-		worst.Sentence += " Apart from that, a new tenant's welcome credit can cost you " + upToCent(welcome).Dollars() + "."
+		worst.Sentence += " A new tenant's welcome credit can cost you " + upToCent(welcome).Dollars() + "."
 	}
 	return worst
 }

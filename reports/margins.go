@@ -52,7 +52,7 @@ type Margins struct {
 	Total   Margin
 	Tenants []TenantMargin
 	Plans   []Margin
-	// Tasks and Models share each tenant's fee, credits and adjustments out by charge. What is left, from tenants
+	// Tasks and Models share each tenant's fee, credits, refunds, expired credit and adjustments out by charge. What is left, from tenants
 	// with no charge at all, is in a row with no name.
 	Tasks, Models []Margin
 	Savings       Savings
@@ -145,12 +145,15 @@ func (e *tenantTotals) shareOut(give func(*spend, Margin)) {
 	credits := e.total.Credited - e.earned.Adjustment
 	charge := e.total.Charge
 	for _, row := range e.spend {
+		credits -= row.Earned - row.earnedByUse()
+	}
+	for _, row := range e.spend {
 		ownFee := budget.Prorate(fee, row.Charge, charge)
 		ownCredits := budget.Prorate(credits, row.Charge, charge)
 		fee -= ownFee
 		credits -= ownCredits
 		charge -= row.Charge
-		give(row, Margin{Fee: ownFee, Revenue: ownFee + row.Owed + row.Earned - ownCredits, Cost: row.Cost, Runs: row.Runs, Calls: row.Calls, Quantities: row.Quantities})
+		give(row, Margin{Fee: ownFee, Revenue: ownFee + row.Owed + row.earnedByUse() - ownCredits, Cost: row.Cost, Runs: row.Runs, Calls: row.Calls, Quantities: row.Quantities})
 	}
 	give(&spend{}, Margin{Fee: fee, Revenue: fee - credits})
 }

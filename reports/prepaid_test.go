@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/reports"
@@ -110,4 +111,42 @@ func TestAPackThatSellsBelowCostCanLoseMoney(t *testing.T) {
 			testkit.Equal(t, worst.Sentence, worst.CanLose, want)
 		})
 	}
+}
+
+func (f *firm) refund(terms *models.Terms, run, amount string) {
+	_, err := f.ledger.Credit(f.t.Context(), models.Farecap, terms.Tenant.ID, ledger.Credit{Run: run, Amount: testkit.USD(amount)})
+	testkit.Must(f.t, err)
+}
+
+func TestARefundedChargeSetsNoPace(t *testing.T) {
+	f := newFirm(t)
+	f.plan("team", "0", "0", 0, true)
+	terms := f.tenant("a", "team")
+	wantPace := func(when, perDay string, lasts time.Duration) {
+		t.Helper()
+		balance, err := f.Balance(t.Context(), models.Farecap, terms)
+		testkit.Must(t, err)
+		testkit.Equal(t, "a day, "+when, balance.PerDay, testkit.USD(perDay))
+		testkit.Equal(t, "how long it lasts, "+when, balance.RunsOut.Time().Sub(f.clock.Now()), lasts)
+	}
+	f.grant(terms, "it", 15*budget.Dollar, 0, 0)
+	f.spend(terms, "old", "", "chat", "9")
+	wantPace("with $6 left", "9", 16*time.Hour)
+	f.refund(terms, "old", "6")
+	wantPace("after a refund", "3", 4*24*time.Hour)
+
+	f.clock.Advance(10 * 24 * time.Hour)
+	f.spend(terms, "new", "", "chat", "7")
+	f.refund(terms, "old", "3")
+	wantPace("after a refund of an earlier week's charge", "1", 8*24*time.Hour)
+}
+
+func TestARefundComesOffTheTasksThatEarnedIt(t *testing.T) {
+	f := newFirm(t)
+	f.plan("team", "0", "0", 50, true)
+	terms := f.tenant("a", "team")
+	f.grant(terms, "bought", 20*budget.Dollar, 10*budget.Dollar, 0)
+	f.spend(terms, "run", "", "chat", "6")
+	f.refund(terms, "run", "9")
+	testkit.Equal(t, "tasks", marginFigures(f.margins(april).Tasks...), []string{"chat: 0 - 6 = -6"})
 }

@@ -6,6 +6,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/billing"
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 )
@@ -39,4 +40,12 @@ func (s *Service) billable(tx *gorm.DB, tenantID int64, span models.Span) ([]*sp
 		return rows, err
 	})
 	return slices.DeleteFunc(rows, func(row *spend) bool { return live && models.IsOffline(row.Model) }), err
+}
+
+// earnedByUse is what was paid for the prepaid credit that the row drew on. Other rows earn by expiries and refunds.
+func (s *spend) earnedByUse() budget.Money {
+	if s.Drawn == 0 {
+		return 0
+	}
+	return s.Earned
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
-	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
@@ -171,6 +170,12 @@ type Credit struct {
 	Reversed         bool
 }
 
+// creditEntries selects a tenant's credits and refunds in a span.
+func creditEntries(db *gorm.DB, tenantID int64, span models.Span) *gorm.DB {
+	// The condition on kind is word for word that of the index entries_of_credits.
+	return db.Table("entries").Where("tenant_id = ? AND kind = 'credit' AND at >= ? AND at < ?", tenantID, span.Start, span.End)
+}
+
 // Credits returns the latest of a tenant's credits in a span, newest first.
 func (s *Service) Credits(ctx context.Context, actor models.Actor, tenantID int64, span models.Span) (credits []Credit, err error) {
 	const maxListed = 100
@@ -182,12 +187,7 @@ func (s *Service) Credits(ctx context.Context, actor models.Actor, tenantID int6
 		models.Entry
 		Run string
 	}
-	// A credit has no task or model, so the rollups say which few ranges of entries can have one.
-	slots := ledger.RollupsNear(db, span).Select("first_seq, last_seq, slot").Where("tenant_id = ? AND task = '' AND model = ''", tenantID)
-	err = db.Raw(`SELECT e.*, (SELECT name FROM runs WHERE id = e.run_id) AS run FROM (?) slots CROSS JOIN entries e
-		WHERE e.tenant_id = ? AND e.seq BETWEEN slots.first_seq AND slots.last_seq AND e.slot = slots.slot
-			AND e.kind = ? AND e.at >= ? AND e.at < ? ORDER BY e.seq + 0 DESC LIMIT ?`,
-		slots, tenantID, models.CreditEntry, span.Start, span.End, maxListed).Scan(&rows).Error
+	err = creditEntries(db, tenantID, span).Select("*, (SELECT name FROM runs WHERE id = run_id) AS run").Order("seq + 0 DESC").Limit(maxListed).Scan(&rows).Error
 	for _, row := range rows {
 		var reversals int64
 		reversal := db.Model(&models.Entry{}).Where("tenant_id = ? AND run_id = ? AND ref = ? AND ref <> ''", tenantID, row.RunID, rules.ReversalRef(row.Seq))

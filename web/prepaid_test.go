@@ -26,7 +26,7 @@ func TestOnlyANewTenantGetsTheWelcomeCredit(t *testing.T) {
 		testkit.Equal(t, tenant+"'s grants", server.API(http.MethodGet, "/tenants/"+tenant+"/balance", "").Text("grants.#.amount_usd"), want)
 	}
 	testkit.Equal(t, "the worst case", plan.Text("worst_case.sentence"),
-		"This plan can't lose money: no usage goes unbilled. Apart from that, a new tenant's welcome credit can cost you $2.")
+		"Before refunds, credits and free grants, this plan can't lose money: no usage goes unbilled. A new tenant's welcome credit can cost you $2.")
 }
 
 func TestClosingATenantForgetsItsCard(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/farecap/farecap/test/browser"
@@ -79,4 +80,23 @@ func TestAnAdminSellsAndGrantsCredit(t *testing.T) {
 	tab.Sees("$500.00 is withdrawn")
 	tab.Sees("The balance is empty")
 	tab.Check()
+}
+
+func TestMarginsExplainALossOnAPlanThatCannotLose(t *testing.T) {
+	s := newSite(t)
+	s.put("/plans/credit", `{"prepaid": true, "markup_percent": 50, "policy": {}}`)
+	s.put("/tenants/acme", `{"plan": "credit"}`)
+	s.post("/tenants/acme/grants", `{"id": "free", "amount_usd": 5}`)
+	s.post("/tenants/acme/grants", `{"id": "bought", "amount_usd": 20, "paid_usd": 10}`)
+	s.post("/tenants/acme/runs/r/charges", `{"cost_usd": 6, "task": "render"}`)
+	s.post("/tenants/acme/grants/bought/revoke", "")
+	s.post("/tenants/acme/credits", `{"run": "r", "amount_usd": 9}`)
+
+	tab := s.enter(browser.Start(t).Tab(), "")
+	tab.Visit(s.URL + "/margins")
+	tab.Sees("Before refunds, credits and free grants, this plan can't lose money")
+	tab.Sees("It has lost $6.00 in this month")
+	if text := tab.Text("main"); strings.Contains(text, "No usage") {
+		t.Errorf("the refund has a row of its own: %s", text)
+	}
 }
