@@ -126,10 +126,10 @@ func termsOf(db *gorm.DB, key Key) (*models.KeyTerms, error) {
 	return terms, err
 }
 
-// KeyTerms returns, by id, the limits of those of some keys that still exist and have a cap.
+// KeyTerms returns, by id, the limits of those of some keys that still exist and have a cap or a list of models.
 func KeyTerms(db *gorm.DB, ids []int64) (map[int64]*models.KeyTerms, error) {
 	var keys []Key
-	if err := db.Where("id IN ? AND caps <> '{}'", ids).Find(&keys).Error; err != nil {
+	if err := db.Where("id IN ? AND (caps <> '{}' OR allowed_models LIKE '[%')", ids).Find(&keys).Error; err != nil {
 		return nil, err
 	}
 	byID := map[int64]*models.KeyTerms{}

@@ -3,6 +3,9 @@ package catalog
 import (
 	"regexp"
 	"strings"
+	"time"
+
+	"github.com/farecap/farecap/models"
 )
 
 // Abilities are what a model accepts, whoever serves it. They matter only for requests that Farecap writes itself.
@@ -91,6 +94,18 @@ func (m *Model) makersName() string {
 
 // IsClaude reports whether the model is one of Anthropic's, whoever resells it.
 func (m *Model) IsClaude() bool { return strings.Contains(m.makersName(), "claude") }
+
+// CheckTranslatable refuses a model whose answers no other protocol can carry: one of Gemini's that draws.
+// Its price tells, as a model of the admin's own can have any name.
+func (m *Model) CheckTranslatable(now time.Time) error {
+	if m.Provider.Protocol != Gemini {
+		return nil
+	}
+	if price, _ := m.PriceAt(now, ""); price.ImageOutput > 0 || price.Image > 0 {
+		return models.Errorf(models.InvalidRequest, "%s answers with images, which can't be translated. Call it through Gemini's own API.", m.Name)
+	}
+	return nil
+}
 
 // The APIs that a provider of OpenAI's protocol can be limited to.
 const (

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"time"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
@@ -23,8 +25,11 @@ func protocolOf(model *catalog.Model, name string) wire.Protocol {
 }
 
 // Serves reports whether a model could answer a past call.
-func Serves(model *catalog.Model, protocolName string) bool {
+func Serves(model *catalog.Model, protocolName string, now time.Time) bool {
 	protocol := protocolOf(model, protocolName)
+	if protocol != protocolNamed(protocolName) && model.CheckTranslatable(now) != nil {
+		return false
+	}
 	return speaks(model, protocol) && (!model.InputOnly || protocol == wire.Embeddings)
 }
 

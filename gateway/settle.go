@@ -104,6 +104,10 @@ func (g *Gateway) toBook(ctx context.Context, a *attempt, got *response, fault *
 	outcome.Notes = append(slices.Clip(a.candidate.passedOver), outcome.Notes...)
 	outcome.Discardable = a.call.caller != nil // A workflow's answer is saved with its entry, however late.
 	outcome.RequestID = cmp.Or(got.header.Get("Request-Id"), got.header.Get("X-Request-Id"))
+	outcome.Ended = g.config.Store.Clock.Now()
+	if model := a.candidate.model; model.Providers != nil {
+		outcome.Provider = model.Provider.Name
+	}
 	if got.reply != nil && !outcome.Failed {
 		outcome.Conversation = models.Conversation{
 			Lines: g.lines.toKeep(a, got.reply), Objects: objectsMade(a, got.reply, &outcome), Reasoning: g.reasoningToKeep(a, got.reply),

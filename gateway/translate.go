@@ -29,8 +29,8 @@ func (g *Gateway) translate(ctx context.Context, c *call, model *catalog.Model, 
 	if conversation.Unsupported != nil {
 		return nil, explainUnsupported(model, conversation.Unsupported)
 	}
-	if price, _ := model.PriceAt(c.now, ""); model.Provider.Protocol == catalog.Gemini && (price.ImageOutput > 0 || price.Image > 0) {
-		return nil, models.Errorf(models.InvalidRequest, "%s answers with images, which can't be translated. Call it through Gemini's own API.", model.Name)
+	if err := model.CheckTranslatable(c.now); err != nil {
+		return nil, err
 	}
 	if !c.enforcement().EditsRequests && conversation.MaxOutput == 0 && model.Provider.Protocol == catalog.Anthropic {
 		conversation.MaxOutput = cmp.Or(model.MaxOutputToSend(false), fallbackOutput)

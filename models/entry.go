@@ -136,6 +136,10 @@ type Detail struct {
 	OutputLimit int64        `json:"output_limit,omitzero"`
 	Held        budget.Money `json:"held,omitzero"`
 	WaitedMS    int64        `json:"waited_ms,omitzero"`
+	// Ended is when the call's outcome was known. It is 0 for a call that held nothing of its own, and in rows of format 11.
+	Ended Time `json:"ended,omitzero"`
+	// Provider is the one that was called, if the model has several. It is for admins alone.
+	Provider string `json:"provider,omitzero"`
 	// Cut says that the answer ended at OutputLimit, which was lower than its caller asked for.
 	Cut bool `json:"cut,omitzero"`
 	// Outage says that the provider dropped the call at once, so its possible loss is never the tenant's doing.

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/farecap/farecap/budget"
@@ -18,6 +19,7 @@ type WhatIf struct {
 	Cap           *budget.Money `json:"cap_usd,omitempty"`
 	Suggested     budget.Money  `json:"suggested_cap_usd" doc:"A cap that is enough for 99% of these runs, worst cases included, or the plan's maximum if that is lower"`
 	SuggestedFits int           `json:"suggested_cap_fits" doc:"How many of the runs fit within the suggested cap"`
+	UntimedCalls  int           `json:"untimed_calls" doc:"Calls that max_open_calls could not be tested on, as their duration is not on record"`
 	// Charges are what each run was really charged, in order.
 	Charges []budget.Money `json:"-"`
 	Changed []ChangedRun   `json:"changed_runs" doc:"The runs whose outcome would have changed, oldest first"`
@@ -70,12 +72,14 @@ func (o *Replayed) note(flags models.Flags) {
 var assumptions = []string{
 	"A call has the same token counts on another model, up to its output limit, at today’s prices and markup.",
 	"Each run makes the same calls in the same order. A real agent or digest adapts to what is left.",
-	"A call that was refused has no usage on record, so it uses the average of its task.",
+	"A call that was refused has no usage on record, so it uses the average of its task. Refused images, audio, batches and holds use their maximum cost.",
 	"Cache hits stay hits while their route has a cache, and a new cache adds none.",
 	"A digest stops at the number of drafts allowed, but never writes more than it did.",
 	"A run keeps the limits that were set on it alone, and users and keys keep theirs.",
 	"Of what users and keys spent outside these runs, only their latest day and period count.",
-	"A call at a rate limit is tried again and goes through. Calls never overlap, so the limit on calls in progress is not tested.",
+	"A call lasts as long as it did. One at a rate limit is tried again and goes through.",
+	"Images, audio and batches stay on the models that served them.",
+	"Prepaid credit is granted, refunded, withdrawn and expires as it did.",
 	"A tool call that needs approval gets it, unless it was denied.",
 }
 
@@ -91,13 +95,15 @@ func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalo
 	if err != nil {
 		return WhatIf{}, err
 	}
+	if !actor.IsAdmin() {
+		own.ToolCosts = withPricesOf(own.ToolCosts, terms.Tenant.Policy.ToolCosts)
+	}
 	tenant := terms.Tenant
 	tenant.Policy = own
 	tenant.Suspended = false
 	tenant.Closed = 0
-	plan := terms.Plan
-	plan.Prepaid = false // A replay is about the policy, and takes the balance to have been enough.
 	tenant.WelcomeCredit = 0
+	plan := terms.Plan
 	plan.ObserveOnly = false
 	r := replay{now: s.store.Clock(), model: func(name string) (*catalog.Model, error) { return prices.Model(ctx, name) }}
 	r.terms, err = models.NewTerms(tenant, plan, defaults, false)
@@ -105,14 +111,27 @@ func (s *Service) WhatIf(ctx context.Context, actor models.Actor, prices *catalo
 		return WhatIf{}, err
 	}
 	r.terms.Halts = terms.Halts
+	r.terms.LiveBilling = terms.LiveBilling
 	if err = s.store.Snapshot(ctx, r.load); err == nil {
 		err = r.play()
 	}
 	return r.result(), err
 }
 
+// withPricesOf gives tools the prices that an admin has set. A tenant can't see those, and a price of its own would reveal the markup.
+func withPricesOf(asked, stored budget.ToolCosts) budget.ToolCosts {
+	priced := budget.ToolCosts{}
+	maps.Copy(priced, asked.WithoutPrices())
+	for pattern, price := range stored.Prices() {
+		cost, _ := asked.Of(pattern)
+		cost.Price = price
+		priced[pattern] = cost
+	}
+	return priced
+}
+
 func (r *replay) result() WhatIf {
-	result := WhatIf{Runs: len(r.runs), Cap: r.terms.Policy.MaxUSDPerRun, Assumes: assumptions, Changed: []ChangedRun{}}
+	result := WhatIf{Runs: len(r.runs), Cap: r.terms.Policy.MaxUSDPerRun, UntimedCalls: r.open.untimed, Assumes: assumptions, Changed: []ChangedRun{}}
 	var peaks []budget.Money
 	for _, run := range r.runs {
 		result.Was.add(run.was)

@@ -6,6 +6,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/gateway/media"
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
@@ -20,10 +21,12 @@ type pastCall struct {
 	failedOverTo string
 	// notes say which models its request could not be carried to.
 	notes []models.Note
+	// model and provider served it. provider is empty if the model had only one.
+	model, provider string
 }
 
 func callOf(entry *models.Entry) pastCall {
-	call := pastCall{task: entry.Task, asked: entry.Detail.Asked, notes: entry.Detail.Notes}
+	call := pastCall{task: entry.Task, asked: entry.Detail.Asked, notes: entry.Detail.Notes, model: entry.Model, provider: entry.Detail.Provider}
 	for _, pass := range entry.Detail.Passes {
 		call.usage = append(call.usage, pass.Usage)
 	}
@@ -35,6 +38,18 @@ func callOf(entry *models.Entry) pastCall {
 		call.failedOverTo = entry.Model
 	}
 	return call
+}
+
+func (c *pastCall) isMedia() bool { return media.IsEndpoint(c.asked.Protocol) }
+
+// servedBy returns a model at the provider that served the call, if it still has that one.
+func (c *pastCall) servedBy(model *catalog.Model) *catalog.Model {
+	for _, served := range model.Providers {
+		if model.Name == c.model && served.Provider.Name == c.provider {
+			return served
+		}
+	}
+	return model
 }
 
 func (c *pastCall) inputTokens() (tokens int64) {
@@ -52,7 +67,7 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 		return err
 	}
 	// Whether it offered tools is not on record. One that follows a violation is taken to be the closing answer.
-	again := rules.Call{Run: r.refFor(run), Task: call.task, Options: options, Asked: call.asked, Keep: call.asked.Keep, OffersTools: true}
+	again := rules.Call{Run: r.refFor(run), Task: call.task, Options: options, Asked: call.asked, Keep: call.asked.Keep, OffersTools: !call.isMedia()}
 	again.Run.SingleCall = call.asked.SingleCall
 	if failedOver {
 		again.FailedModel = call.asked.Model
@@ -117,7 +132,9 @@ func (r *replay) capNeeded(again rules.Call, call *pastCall, spent budget.Money)
 
 func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []budget.Pass) {
 	for _, usage := range c.usage {
-		usage.Output = min(usage.Output, outputLimit*c.asked.Bound.Choices+c.asked.Bound.ExtraOutput)
+		if !c.isMedia() {
+			usage.Output = min(usage.Output, outputLimit*c.asked.Bound.Choices+c.asked.Bound.ExtraOutput)
+		}
 		passes = append(passes, price.Pass(usage))
 	}
 	return passes
@@ -126,24 +143,39 @@ func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []bud
 // options returns the models of the call's route that could serve it now, and what each charges.
 func (r *replay) options(call *pastCall) (options []budget.Option, prices []budget.Price, failedOver bool, err error) {
 	route := gateway.RouteOf(r.terms, call.task, call.asked)
+	if call.isMedia() { // Its bound holds only for its own model.
+		route = budget.Route{Models: []string{call.model}}
+	}
 	first := max(slices.Index(route.Models, call.failedOverTo), 0)
 	for _, name := range route.Models[first:] {
 		model, err := r.model(name)
 		if models.Is(err, models.Internal) {
 			return nil, nil, false, err
 		}
-		if err != nil || !r.terms.Plan.Allows(name) || !gateway.Serves(model, call.asked.Protocol) || gateway.WasPassedOver(call.notes, name) {
+		if err != nil {
 			continue
 		}
-		if price, priced := model.PriceAt(r.now, ""); priced {
-			options = append(options, r.option(model, price, route, call.asked))
+		model = call.servedBy(model)
+		if price, priced := model.PriceAt(r.now, ""); priced && r.canServe(model, call) {
+			options = append(options, r.option(model, price, route, call))
 			prices = append(prices, price)
 		}
 	}
 	return options, prices, first > 0, nil
 }
 
-func (r *replay) option(model *catalog.Model, price budget.Price, route budget.Route, asked models.Asked) budget.Option {
+func (r *replay) canServe(model *catalog.Model, call *pastCall) bool {
+	if !r.terms.Plan.Allows(model.Name) || !r.spenders.keyTerms[r.spender.KeyID].Allows(model.Name) {
+		return false
+	}
+	return call.isMedia() || gateway.Serves(model, call.asked.Protocol, r.now) && !gateway.WasPassedOver(call.notes, model.Name)
+}
+
+func (r *replay) option(model *catalog.Model, price budget.Price, route budget.Route, call *pastCall) budget.Option {
+	asked := call.asked
+	if call.isMedia() {
+		return budget.Option{Model: model.Name, Price: price, Bound: asked.Bound}
+	}
 	minimum, maximum := r.terms.Policy.OutputRange(route, model.MaxOutputToSend(!asked.NoLimit))
 	return budget.Option{
 		Model: model.Name, Price: gateway.HeldPrice(model, asked.Protocol, price), Bound: asked.Bound, Output: asked.Output, NoLimit: asked.NoLimit,

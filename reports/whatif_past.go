@@ -51,6 +51,10 @@ func (r *replay) load(tx *gorm.DB) error {
 	if err == nil {
 		err = r.loadSpenders(tx)
 	}
+	if err == nil {
+		err = r.loadBalance(tx, r.runs[0].Started)
+	}
+	r.batches = batchesIn(r.entries)
 	r.markStuck()
 	r.typical = typicalUsage(r.entries)
 	return err

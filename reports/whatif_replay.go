@@ -28,10 +28,14 @@ type replay struct {
 	// account has what the first run's windows had used before it.
 	account  models.Account
 	spenders pastSpenders
+	balance  pastBalance
+	// batches has the lines of the provider batches that are still to be replayed, by hold.
+	batches map[int64][]*models.Entry
 
 	// spender is that of the step that is being replayed.
 	spender models.Spender
 	tenant  *rules.Tenant
+	open    openCalls
 }
 
 // pastRun is a run that is being replayed.
@@ -41,10 +45,8 @@ type pastRun struct {
 	// peak is the cap that the run needs for none of its calls to be changed.
 	peak budget.Money
 	// drafts counts a digest's drafts since it began, or since it was last sent back.
-	drafts int64
-	// fixedCalls counts the calls that were replayed as charges.
-	fixedCalls int
-	started    bool
+	drafts  int64
+	started bool
 }
 
 func (r *replay) play() (err error) {
@@ -71,7 +73,7 @@ func (r *replay) play() (err error) {
 	for _, run := range r.runs {
 		if replayed := r.tenant.Runs[run.Name]; replayed != nil {
 			run.would.Charge = replayed.Charge
-			run.would.Calls = int(replayed.Turns) + run.fixedCalls
+			run.would.Calls = int(replayed.Turns)
 			run.would.note(replayed.Flags)
 		}
 	}
@@ -85,7 +87,8 @@ func (r *replay) enter(run *pastRun, at models.Time, spender models.Spender) err
 	if err := r.start(run); err != nil {
 		return err
 	}
-	return r.tenant.Advance(r.terms, at)
+	r.balance.changeUntil(at, &r.tenant.Account.Balance)
+	return r.tenant.Advance(r.termsAt(at), at)
 }
 
 // start makes a run with its own limits if it is new, after its parent if that is replayed too.
@@ -100,7 +103,7 @@ func (r *replay) start(run *pastRun) error {
 			return err
 		}
 	}
-	if err := r.tenant.Advance(r.terms, max(run.Started, r.tenant.Now)); err != nil {
+	if err := r.tenant.Advance(r.termsAt(run.Started), max(run.Started, r.tenant.Now)); err != nil {
 		return err
 	}
 	if replayed, err := r.tenant.Open(ref); err == nil { // Else each of its steps is refused likewise.
@@ -130,25 +133,13 @@ func isRateLimit(err error) bool {
 	return models.Is(err, models.RateLimited) || errors.Is(err, rules.ErrWait)
 }
 
-func (r *replay) playCharge(run *pastRun, task string, cost budget.Money) error {
-	_, err := r.tenant.Charge(r.refFor(run), rules.Outside{Task: task, Cost: cost}, new(rules.Waiting))
-	return run.noteAnswer(err)
+func hasNote(entry *models.Entry, kind models.NoteKind) bool {
+	return slices.ContainsFunc(entry.Detail.Notes, func(note models.Note) bool { return note.Kind == kind })
 }
-
-func isToolPrice(note models.Note) bool { return note.Kind == models.NoteToolPrice }
 
 // hasFixedCost is for calls that can't be trimmed, and that no other model is tried for.
 func hasFixedCost(asked models.Asked) bool {
 	return asked.Protocol == models.ProviderBatchProtocol || media.IsEndpoint(asked.Protocol)
-}
-
-func (r *replay) playFixedCall(run *pastRun, entry *models.Entry) error {
-	run.peak = max(run.peak, run.was.Charge-entry.Charge+entry.Detail.Held)
-	_, err := r.tenant.Charge(r.refFor(run), rules.Outside{Task: entry.Task, Cost: entry.Cost}, new(rules.Waiting))
-	if err == nil {
-		run.fixedCalls++
-	}
-	return run.noteAnswer(err)
 }
 
 func (r *replay) playCacheHit(run *pastRun) error {
@@ -169,18 +160,29 @@ func (r *replay) playEntry(entry *models.Entry) error {
 	if r.skipsDraft(run, entry.Task, entry.IsTurn()) {
 		return nil
 	}
+	err := r.playSpend(run, entry)
+	wentOut := len(r.tenant.Changes.Entries) > 0 || entry.Flags.Has(models.CallFailed)
+	if wentOut && r.open.isDelayed(r.terms, entry) {
+		run.would.RateLimited = 1
+	}
+	return err
+}
+
+func (r *replay) playSpend(run *pastRun, entry *models.Entry) error {
 	switch route := gateway.RouteOf(r.terms, entry.Task, entry.Detail.Asked); {
-	case slices.ContainsFunc(entry.Detail.Notes, isToolPrice): // Its tool call is replayed.
+	case hasNote(entry, models.NoteToolPrice): // Its tool call is replayed.
 		run.peak = max(run.peak, run.was.Charge)
-	case entry.IsTurn() && hasFixedCost(entry.Detail.Asked):
-		return r.playFixedCall(run, entry)
+	case isBatchLine(entry):
+		return r.playBatch(run, entry)
 	case entry.Flags.Has(models.Cached) && route.CacheTTLSeconds > 0:
 		return r.playCacheHit(run)
 	case entry.IsTurn():
 		return r.playCall(run, callOf(entry), run.was.Charge-entry.Charge)
-	case entry.Charge > 0: // Spend outside the gateway, or the late usage of an interrupted call.
+	case entry.Kind == models.ChargeEntry && entry.HoldID != 0:
+		return r.playOutsideHold(run, entry)
+	case entry.Charge > 0 || hasNote(entry, models.NoteAlreadySpent): // Spend outside the gateway, or the late usage of an interrupted call.
 		run.peak = max(run.peak, run.was.Charge)
-		return r.playCharge(run, entry.Task, entry.Cost)
+		return r.playCharge(run, rules.Outside{Task: entry.Task, Cost: entry.Cost, AlreadySpent: hasNote(entry, models.NoteAlreadySpent)})
 	}
 	return nil
 }
@@ -213,8 +215,7 @@ func (r *replay) playEvent(event *models.Event) error {
 		asked.Counted = true // There is no count on record to tighten its bound by.
 		return r.playCall(run, pastCall{task: event.Name, asked: asked, usage: []budget.Usage{r.guessUsage(event.Name, asked)}}, run.was.Charge)
 	case event.Detail.Reason.Measure() == budget.Charge: // Spend outside the gateway, of which only the charge is on record.
-		const whole = 100 * budget.OnePercent
-		return r.playCharge(run, event.Name, budget.Prorate(budget.Money(event.Detail.Reason.Needed), whole, whole+event.Detail.Markup))
+		return r.playCharge(run, rules.Outside{Task: event.Name, Cost: costOf(budget.Money(event.Detail.Reason.Needed), event.Detail.Markup)})
 	}
 	return r.playCacheHit(run)
 }

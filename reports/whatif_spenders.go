@@ -11,7 +11,7 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// pastSpenders are the users and the capped keys of the replayed calls, as they stood before those calls.
+// pastSpenders are the users and the limited keys of the replayed calls, as they stood before those calls.
 type pastSpenders struct {
 	users    map[string]*models.UserAccount
 	keys     map[string]*models.KeyAccount

@@ -37,6 +37,9 @@ type Outcome struct {
 	Discardable bool
 	// RequestID is the provider's own id for the call.
 	RequestID string
+	// Ended and Provider are as in models.Detail.
+	Ended    models.Time
+	Provider string
 	// Notes are reasons for the bill.
 	Notes []models.Note
 	// Conversation is stored with the entry.
@@ -49,6 +52,8 @@ func (a *Authorization) Price(outcome *Outcome) models.Entry {
 	entry.Detail = a.detail
 	entry.Detail.Notes = storableNotes(a.detail.Notes, outcome.Notes...)
 	entry.Detail.RequestID = label(outcome.RequestID)
+	entry.Detail.Ended = outcome.Ended
+	entry.Detail.Provider = outcome.Provider
 	entry.Sums = SumsOf(outcome.Passes, outcome.Reported, a.detail.Markup)
 	entry.Detail.Reported = outcome.Reported
 	entry.Detail.Outage = outcome.Outage
