@@ -30,6 +30,7 @@ type Service struct {
 	// adminKey is nil when there is none.
 	adminKey *digest
 	keys     *store.Cache[digest, *knownKey]
+	origins  *store.Cache[struct{}, BrowserOrigins]
 	hasher   *hasher
 
 	// used holds the last use of keys, by id, until SaveUse writes them.
@@ -41,6 +42,7 @@ type Service struct {
 func New(st *store.Store, adminKey string) (*Service, error) {
 	s := &Service{store: st, hasher: newHasher(), used: map[int64]models.Time{}}
 	s.keys = store.NewTenantCache(st, s.loadKey, func(key *knownKey) int64 { return key.actor.TenantID })
+	s.origins = newOriginsCache(st)
 	if adminKey = strings.TrimSpace(adminKey); adminKey != "" {
 		if utf8.RuneCountInString(adminKey) < MinAdminKeyLength {
 			return nil, errors.New("FARECAP_ADMIN_KEY must have 32 characters or more: make one with `openssl rand -hex 32`")

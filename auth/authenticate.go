@@ -68,7 +68,7 @@ func (s *Service) loadKey(ctx context.Context, hash digest) (*knownKey, error) {
 	}
 	known := &knownKey{actor: key.actor(), limits: key.KeyLimits}
 	known.lastUsed.Store(int64(key.LastUsed))
-	if err == nil && known.actor.Spends() {
+	if err == nil && (known.actor.Spends() || key.Kind == ReaderKey) {
 		known.actor.Key, err = termsOf(s.read(ctx), key)
 	}
 	return known, err

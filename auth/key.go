@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -26,10 +27,18 @@ const (
 	TenantKey  KeyKind = "tenant"
 	RunKey     KeyKind = "run"
 	PortalKey  KeyKind = "portal"
+	ReaderKey  KeyKind = "reader"
 )
+
+// tenantKinds are the kinds of key that are always for one tenant, and that its members may manage.
+var tenantKinds = []KeyKind{TenantKey, RunKey, ReaderKey}
+
+// Spends reports whether keys of the kind can call models.
+func (k KeyKind) Spends() bool { return models.Actor{Kind: actorKinds[k]}.Spends() }
 
 var actorKinds = map[KeyKind]models.ActorKind{
 	AdminKey: models.AdminKey, ServiceKey: models.ServiceKey, TenantKey: models.TenantKey, RunKey: models.RunKey, PortalKey: models.PortalKey,
+	ReaderKey: models.ReaderKey,
 }
 
 // Key is what is kept of a key. Revoking it deletes the row.
@@ -46,7 +55,7 @@ type Key struct {
 	Run           string
 	CreateTenants bool
 	KeyLimits
-	// ParentID is the spending key that made this one, which it spends against too.
+	// ParentID is the spending key that made this one, which it spends against and ends with.
 	ParentID  *int64
 	Created   models.Time
 	CreatedBy string
@@ -75,7 +84,7 @@ type KeyRequest struct {
 	Kind KeyKind
 	// Name is a label, which may be empty.
 	Name string
-	// Tenant is required for a tenant or a run key, and confines a portal key.
+	// Tenant is required for a tenant, run or reader key, and confines a portal key.
 	Tenant        *models.Terms
 	Run           string
 	CreateTenants bool
@@ -83,10 +92,10 @@ type KeyRequest struct {
 }
 
 func (r KeyRequest) check() error {
-	confined := r.Kind == TenantKey || r.Kind == RunKey
+	confined := slices.Contains(tenantKinds, r.Kind)
 	switch {
 	case actorKinds[r.Kind] == "":
-		return models.Invalid("kind", "must be admin, service, tenant, run or portal")
+		return models.Invalid("kind", "must be admin, service, tenant, run, reader or portal")
 	case confined && r.Tenant == nil:
 		return models.Invalid("tenant", "is required for a %s key", r.Kind)
 	case !confined && r.Kind != PortalKey && r.Tenant != nil:
@@ -110,9 +119,9 @@ func (r KeyRequest) checkName() error {
 	return models.CheckName("name", r.Name)
 }
 
-// mayManage refuses all but admins, and members whose plan lets them manage their tenant's spending keys.
+// mayManage refuses all but admins, and members whose plan lets them manage their tenant's keys.
 func mayManage(actor models.Actor, kind KeyKind, tenant *models.Terms) error {
-	if tenant == nil || kind != TenantKey && kind != RunKey {
+	if tenant == nil || !slices.Contains(tenantKinds, kind) {
 		return actor.RequireAdmin()
 	}
 	return actor.May(models.MayKeys, tenant)
@@ -132,8 +141,10 @@ func (r KeyRequest) allow(actor models.Actor) error {
 	return actor.Read(tenantID)
 }
 
-// IsNarrow reports whether the key is for one run or one user, and so one that a service key or a tenant key may make.
-func (r KeyRequest) IsNarrow() bool { return r.Kind == RunKey || r.Kind == TenantKey && r.User != "" }
+// IsNarrow reports whether the key only reads, or is for one run or one user, and so is one that a service key or a tenant key may make.
+func (r KeyRequest) IsNarrow() bool {
+	return r.Kind == RunKey || r.Kind == ReaderKey || r.Kind == TenantKey && r.User != ""
+}
 
 // CreateKey makes a key. The secret is known only now.
 func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request KeyRequest) (key Key, secret string, err error) {
@@ -151,6 +162,9 @@ func (s *Service) CreateKey(ctx context.Context, actor models.Actor, request Key
 	limits, err := limitsUnder(s.read(ctx), actor, request.KeyLimits)
 	if err != nil {
 		return Key{}, "", err
+	}
+	if request.Kind == ReaderKey { // It spends nothing, so it has no use for its maker's caps and models.
+		limits = KeyLimits{User: limits.User, Expires: limits.Expires}
 	}
 	prefix := keyPrefix + string(request.Kind) + "_"
 	secret, hash := newToken(prefix)

@@ -21,7 +21,7 @@ type KeyLimits struct {
 	Caps budget.Caps `gorm:"serializer:json"`
 	// AllowedModels is nil when all are allowed.
 	AllowedModels []string `gorm:"serializer:json"`
-	// User is the end user that all of the key's calls are for.
+	// User is the end user that all of the key's calls are for, or the only one that it may read.
 	User string `gorm:"column:user_label"`
 	// Expires is 0 for never.
 	Expires models.Time
@@ -36,8 +36,11 @@ func (l KeyLimits) check(kind KeyKind, now models.Time) error {
 	if l.HasExpired(now) {
 		errs = append(errs, models.Invalid("expires_at", "must be in the future"))
 	}
-	if field := l.firstSpendingLimit(); field != "" && (kind == AdminKey || kind == PortalKey) {
+	if field := l.firstSpendingLimit(); field != "" && !kind.Spends() {
 		errs = append(errs, models.Invalid(field, "is only for a key that can call models"))
+	}
+	if l.User != "" && (kind == AdminKey || kind == PortalKey) {
+		errs = append(errs, models.Invalid("user", "is only for a reader key, or a key that can call models"))
 	}
 	if l.User != "" {
 		errs = append(errs, models.CheckID("user", l.User))
@@ -57,8 +60,6 @@ func (l KeyLimits) firstSpendingLimit() string {
 		return caps[0].Name
 	case l.AllowedModels != nil:
 		return "allowed_models"
-	case l.User != "":
-		return "user"
 	}
 	return ""
 }

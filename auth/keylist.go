@@ -19,11 +19,11 @@ type KeyFilter struct {
 }
 
 // visibleKeys selects the keys that an actor may see: all for an admin, and for a member its
-// tenant's spending keys.
+// tenant's spending and reader keys.
 func (s *Service) visibleKeys(ctx context.Context, actor models.Actor) (*gorm.DB, error) {
 	query := s.read(ctx).Select("api_keys.*, COALESCE((SELECT slug FROM tenants WHERE tenants.id = tenant_id), '') AS tenant")
 	if actor.Kind == models.Member {
-		query = query.Where("tenant_id = ? AND kind IN ?", actor.TenantID, []KeyKind{TenantKey, RunKey})
+		query = query.Where("tenant_id = ? AND kind IN ?", actor.TenantID, tenantKinds)
 	} else if err := actor.RequireAdmin(); err != nil {
 		return nil, err
 	}

@@ -16,16 +16,21 @@ func Live(db *gorm.DB) (bool, error) {
 
 // Exported returns what Stripe has accepted for a tenant, stamped in a span. An End of zero is no end.
 func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money, err error) {
-	live, err := Live(db)
-	if err != nil {
-		return 0, err
+	batches, err := ExportedBatches(db, tenantID, span)
+	if err == nil {
+		err = store.ScanRow(batches.Select(store.Sum("value")), &total)
 	}
+	return total, err
+}
+
+// ExportedBatches returns a query for the batches that Exported sums.
+func ExportedBatches(db *gorm.DB, tenantID int64, span models.Span) (*gorm.DB, error) {
+	live, err := Live(db)
 	query := db.Model(&Batch{}).Where("tenant_id = ? AND live = ? AND state IN ? AND stamp >= ?", tenantID, live, exportedStates, span.Start)
 	if span.End != 0 {
 		query = query.Where("stamp < ?", span.End)
 	}
-	err = store.ScanRow(query.Select(store.Sum("value")), &total)
-	return total, err
+	return query, err
 }
 
 // Billed returns a tenant's standing batches that were stamped in a span, and the invoice lines that overlap it.

@@ -16,6 +16,7 @@ func (p *Panel) addKeys() {
 		p.POST(path, OfTenant(p.createKey))
 		p.POST(path+"/:key/revoke", OfTenant(p.revokeKey))
 	}
+	p.POST("/keys/origins", Admins(p.saveBrowserOrigins))
 }
 
 // keysPage lists a tenant's keys or, with none, everyone's.
@@ -25,10 +26,12 @@ func (p *Panel) keysPage(r *Request, terms *models.Terms) (err error) {
 	if terms != nil {
 		filter.TenantID = terms.Tenant.ID
 	} else {
-		list.Tenants, err = p.someTenants(r)
-	}
-	if err != nil {
-		return err
+		if list.Tenants, err = p.someTenants(r); err != nil {
+			return err
+		}
+		if list.Origins, err = p.Auth.BrowserOrigins(r.Ctx, r.Actor); err != nil {
+			return err
+		}
 	}
 	page, err := p.Auth.Keys(r.Ctx, r.Actor, filter, r.Paging())
 	if err != nil {
@@ -69,13 +72,16 @@ func (p *Panel) createKey(r *Request, terms *models.Terms) error {
 	return r.Reveal(newKey(secret), list)
 }
 
-// keyLimits reads only an expiry for a kind of key that can't call models.
+// keyLimits reads only the fields that the dialog shows for a kind of key.
 func keyLimits(r *Request, kind auth.KeyKind) (limits auth.KeyLimits) {
 	form := r.Form
 	if lifetime, found := views.KeyLifetimes[form.Text("expires_at")]; found {
 		limits.Expires = models.At(r.Now.Add(lifetime))
 	}
-	if kind == auth.AdminKey || kind == auth.PortalKey {
+	if kind.Spends() || kind == auth.ReaderKey {
+		limits.User = form.Text("user")
+	}
+	if !kind.Spends() {
 		return limits
 	}
 	limits.Caps = budget.Caps{
@@ -83,7 +89,6 @@ func keyLimits(r *Request, kind auth.KeyKind) (limits auth.KeyLimits) {
 		Month: views.Optional(form, budget.KeyUSDPerMonth.Name, budget.ParseMoney),
 		Total: views.Optional(form, budget.KeyUSDTotal.Name, budget.ParseMoney),
 	}
-	limits.User = form.Text("user")
 	for name := range strings.SplitSeq(form.Text("allowed_models"), ",") {
 		if strings.TrimSpace(name) != "" {
 			limits.AllowedModels = append(limits.AllowedModels, name)
@@ -99,4 +104,10 @@ func newKey(secret string) views.Secret {
 func (p *Panel) revokeKey(r *Request, terms *models.Terms) error {
 	err := p.Auth.RevokeKey(r.Ctx, r.Actor, r.Own, r.ID("key"))
 	return r.Finish(err, OfTenant(p.keysPage), views.KeysPath(terms), "The key is revoked.")
+}
+
+func (p *Panel) saveBrowserOrigins(r *Request) error {
+	origins := strings.Fields(strings.ReplaceAll(r.Form.Text("origins"), ",", " "))
+	_, err := p.Auth.SetBrowserOrigins(r.Ctx, r.Actor, auth.BrowserOriginsChange{Origins: models.Set(origins), Version: r.Form.Version()})
+	return r.Finish(err, OfTenant(p.keysPage), views.KeysPath(nil), "The origins are saved.")
 }

@@ -49,6 +49,21 @@ func (s *Standing) OfUser(user *models.UserAccount) UserStanding {
 	return UserStanding{Spent: s.tenant.Current(user.Spent), Held: s.tenant.HeldFor(user.Name), Limits: s.tenant.UserLimits(user)}
 }
 
+// RateLimits returns the tenant's rate limits and a user's, with what is used and held.
+func (s *Standing) RateLimits(user *models.UserAccount) []budget.Limit {
+	return s.tenant.RateLimits(user)
+}
+
+// KeyCaps returns a key's own caps in the tenant, with what is used and held. A nil key has none.
+func (s *Standing) KeyCaps(tx *gorm.DB, key *models.KeyTerms) ([]budget.Limit, error) {
+	if key == nil || key.Caps == (budget.Caps{}) {
+		return nil, nil
+	}
+	var account models.KeyAccount
+	err := tx.Where("tenant_id = ? AND name = ?", s.Account.TenantID, models.KeyAccountName(key.ID)).Find(&account).Error
+	return s.tenant.KeyLimits(key, &account), err
+}
+
 // Unspent returns the least that any dollar cap has left, and whether there is such a cap.
 func (s *Standing) Unspent() (budget.Money, bool) { return budget.Unspent(s.Limits) }
 

@@ -21,14 +21,16 @@ var sumColumns = []string{
 // RollupTask is the SQL for the task of the rollup that an entry, called e, is summed in.
 var RollupTask = fmt.Sprintf("CASE WHEN e.flags & %d <> 0 THEN '%s' ELSE e.task END", models.AmongOtherTasks, models.OtherTasks)
 
+// CountsAsCall is SQL for 1 if an entry, called e, is a model call, and otherwise 0.
+var CountsAsCall = callCount(models.Correction)
+
 // These count an entry, called e, as Rollup.AddEntry and addToRun do.
 var (
 	countsAsRun      = flagCount(models.FirstOfRun)
 	countsAsCacheHit = flagCount(models.Cached)
-	countsAsCall     = callCount(models.Correction)
 	countsAsTurn     = callCount(models.Correction | models.CallFailed)
 
-	sumCalls = store.Sum(countsAsCall) + " AS calls, " + store.Sum(countsAsCacheHit) + " AS cache_hits"
+	sumCalls = store.Sum(CountsAsCall) + " AS calls, " + store.Sum(countsAsCacheHit) + " AS cache_hits"
 )
 
 // SumRollups sums each figure of Between's rows, under its own name.
@@ -55,7 +57,7 @@ func Between(db *gorm.DB, tenantID int64, span models.Span) *gorm.DB {
 		SELECT r.tenant_id, r.slot, r.task, r.model, r.runs, r.calls, r.cache_hits, r.`+strings.Join(sumColumns, ", r.")+`
 		FROM rollups r WHERE `+near+` AND `+within+`
 		UNION ALL
-		SELECT e.tenant_id, e.slot, r.task, e.model, `+countsAsRun+`, `+countsAsCall+`, `+countsAsCacheHit+`, e.`+strings.Join(sumColumns, ", e.")+`
+		SELECT e.tenant_id, e.slot, r.task, e.model, `+countsAsRun+`, `+CountsAsCall+`, `+countsAsCacheHit+`, e.`+strings.Join(sumColumns, ", e.")+`
 		FROM rollups r CROSS JOIN entries e
 		WHERE `+near+` AND NOT (`+within+`) AND r.last_at >= @start AND r.first_at < @end
 			AND e.tenant_id = r.tenant_id AND e.seq BETWEEN r.first_seq AND r.last_seq

@@ -15,6 +15,7 @@ const (
 	TenantKey  ActorKind = "tenant_key"
 	RunKey     ActorKind = "run_key"
 	PortalKey  ActorKind = "portal_key"
+	ReaderKey  ActorKind = "reader_key"
 )
 
 // ErasedMember stands for the address of a closed tenant's member, wherever one was recorded.
@@ -54,7 +55,7 @@ type Actor struct {
 	Run           string
 	ReadOnly      bool
 	CreateTenants bool
-	// Key is set for a stored key that can spend.
+	// Key is set for a stored key that can spend, and for a reader key.
 	Key *KeyTerms
 }
 
@@ -69,7 +70,7 @@ func (a Actor) Spends() bool { return a.Kind == ServiceKey || a.Kind == TenantKe
 
 // KeyID returns the id of the actor's key, or 0 if it is not a key.
 func (a Actor) KeyID() int64 {
-	if a.Spends() || a.Kind == AdminKey || a.Kind == PortalKey {
+	if a.Spends() || a.Kind == AdminKey || a.Kind == PortalKey || a.Kind == ReaderKey {
 		return a.ID
 	}
 	return 0
@@ -113,6 +114,9 @@ func (a Actor) Read(tenantID int64) error {
 	if a.Kind == RunKey {
 		return Errorf(Forbidden, "A run key may only spend in, and read, its own run.")
 	}
+	if a.Kind == ReaderKey && a.User() != "" {
+		return Errorf(Forbidden, "A reader key for one user may only read that user's spend, usage and budget.")
+	}
 	if a.User() != "" {
 		return Errorf(Forbidden, "A key that is bound to a user may only spend for, and read, that user and their runs.")
 	}
@@ -135,6 +139,7 @@ func (a Actor) ReachRuns(tenantID int64) error {
 	switch {
 	case a.Kind == RunKey && a.TenantID != tenantID:
 		return Errorf(NotFound, "There is no such run.")
+	case a.Kind == ReaderKey: // Even a user's own run can have other users' calls in it.
 	case a.Kind == RunKey || a.User() != "":
 		return a.Reach(tenantID)
 	}

@@ -16,7 +16,7 @@ const (
 	// A tenant's entries are summarized once there are minToSummarize new ones: fewer are quick to read as they are.
 	minToSummarize = 1000
 	// summarizedAtOnce keeps each transaction short.
-	summarizedAtOnce = 20_000
+	summarizedAtOnce = 10_000
 	// topRunsKept is how many runs each slot keeps. It leaves room for those that spent most of their money outside a span.
 	topRunsKept = 2 * MaxShares
 )
@@ -44,9 +44,13 @@ var summarySteps = []string{
 			SELECT slot, run_id, ROW_NUMBER() OVER (PARTITION BY slot ORDER BY charge DESC) AS place FROM top_runs
 			WHERE tenant_id = @tenant AND slot IN (SELECT slot FROM entries WHERE tenant_id = @tenant AND seq > @after AND seq <= @last)
 		) AS ranked WHERE place > @kept )`,
+
+	usageSummary("user_usage", "user_label", "TRUE"),
+	usageSummary("key_usage", "key_name", "TRUE"),
+	usageSummary("user_usage_details", "user_label, key_name, task, model", "user_label <> ''"),
 }
 
-// Summarize brings busy tenants' summaries up to date, so that a Trace reads only the entries that came since.
+// Summarize brings busy tenants' summaries up to date, so that a Trace and GroupedUsage read only the entries that came since.
 func (s *Service) Summarize(ctx context.Context) error {
 	var due []struct{ ID, SummarizedSeq, Seq int64 }
 	err := s.store.Current(ctx).Raw(`SELECT t.id, t.summarized_seq, a.seq FROM tenants t JOIN accounts a ON a.tenant_id = t.id
@@ -82,6 +86,9 @@ func Erase(tx *gorm.DB, tenantID int64) error {
 		"UPDATE tenants SET summarized_seq = 0 WHERE id = ?",
 		"DELETE FROM user_summaries WHERE tenant_id = ?",
 		"DELETE FROM top_runs WHERE tenant_id = ?",
+		"DELETE FROM user_usage WHERE tenant_id = ?",
+		"DELETE FROM key_usage WHERE tenant_id = ?",
+		"DELETE FROM user_usage_details WHERE tenant_id = ?",
 	} {
 		if err := tx.Exec(statement, tenantID).Error; err != nil {
 			return err

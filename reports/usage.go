@@ -1,8 +1,8 @@
 package reports
 
 import (
+	"cmp"
 	"context"
-	"math"
 
 	"gorm.io/gorm"
 
@@ -23,42 +23,61 @@ type Usage struct {
 	Owed, Credited, Exported budget.Money
 }
 
+// usageSums is Usage before cost is hidden.
+type usageSums struct {
+	Calls          int64
+	Held, Exported budget.Money
+	models.Sums
+}
+
+func (u *usageSums) add(other usageSums) {
+	u.Calls += other.Calls
+	u.Held += other.Held
+	u.Exported += other.Exported
+	u.Add(other.Sums)
+}
+
+func (u *usageSums) shownTo(actor models.Actor) Usage {
+	return Usage{
+		Calls: u.Calls, Cost: costFor(actor, u.Cost), PossibleLoss: costFor(actor, u.PossibleLoss), Charge: u.Charge,
+		Held: u.Held, Unconfirmed: u.Unconfirmed, Owed: u.Owed, Credited: u.Credited, Exported: u.Exported,
+	}
+}
+
 // Usage sums a tenant's spend. The zero span is all time, and a zero End leaves the span open.
 func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64, span models.Span) (usage Usage, err error) {
 	if err = actor.Read(tenantID); err != nil {
 		return usage, err
 	}
-	bounded := span
-	if span.End == 0 {
-		bounded.End = math.MaxInt64
-	}
-	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		var sums models.Account
-		spend := tx.Table("accounts").Where("tenant_id = ?", tenantID)
-		if span != (models.Span{}) {
-			spend = ledger.Between(tx, tenantID, bounded)
-			span = bounded
-		}
-		if err := spend.Select(store.SumsOf("calls", "cost", "charge", "unconfirmed", "owed", "credited")).Scan(&sums).Error; err != nil {
-			return err
-		}
-		usage = Usage{
-			Calls: sums.Calls, Cost: costFor(actor, sums.Cost), Charge: sums.Charge,
-			Unconfirmed: sums.Unconfirmed, Owed: sums.Owed, Credited: sums.Credited,
-		}
-		if actor.IsAdmin() {
-			all, err := ledger.HistoryIn(tx, tenantID).Sums(bounded)
-			if err != nil {
-				return err
-			}
-			usage.PossibleLoss = &all.PossibleLoss
-		}
-		err := tx.Model(&models.Hold{}).Where("tenant_id = ? AND at >= ? AND at < ?", tenantID, bounded.Start, bounded.End).
-			Select(store.SumsOf("charge")).Scan(&usage.Held).Error
-		if err == nil {
-			usage.Exported, err = billing.Exported(tx, tenantID, span)
-		}
+	err = s.store.Snapshot(ctx, func(tx *gorm.DB) (err error) {
+		usage, err = tenantUsage(tx, actor, tenantID, withEnd(span))
 		return err
 	})
 	return usage, err
+}
+
+func withEnd(span models.Span) models.Span {
+	span.End = cmp.Or(span.End, models.Forever)
+	return span
+}
+
+func tenantUsage(tx *gorm.DB, actor models.Actor, tenantID int64, span models.Span) (Usage, error) {
+	var sums usageSums
+	spend := ledger.Between(tx, tenantID, span).Select(store.SumsOf(usageColumns...))
+	if span == withEnd(models.Span{}) && !actor.IsAdmin() { // The account has every figure but the possible loss.
+		spend = tx.Table("accounts").Where("tenant_id = ?", tenantID).Select("calls, charge, unconfirmed, owed, credited")
+	}
+	err := spend.Scan(&sums).Error
+	if err != nil {
+		return Usage{}, err
+	}
+	if err = holdsIn(tx, tenantID, span).Select(store.SumsOf("charge")).Scan(&sums.Held).Error; err != nil {
+		return Usage{}, err
+	}
+	sums.Exported, err = billing.Exported(tx, tenantID, span)
+	return sums.shownTo(actor), err
+}
+
+func holdsIn(tx *gorm.DB, tenantID int64, span models.Span) *gorm.DB {
+	return tx.Table("holds").Where("tenant_id = ? AND at >= ? AND at < ?", tenantID, span.Start, span.End)
 }

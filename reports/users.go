@@ -57,12 +57,7 @@ func (u *User) Left(interval budget.Interval) *budget.Money {
 
 // User returns one end user. One who has never called has spent nothing. A key that is bound to a user may read that user.
 func (s *Service) User(ctx context.Context, actor models.Actor, terms *models.Terms, name string) (user User, err error) {
-	if actor.User() == name && name != "" {
-		err = actor.Reach(terms.Tenant.ID)
-	} else {
-		err = actor.Read(terms.Tenant.ID)
-	}
-	if err != nil {
+	if _, err = userToRead(actor, terms.Tenant.ID, name); err != nil {
 		return user, err
 	}
 	if err = models.CheckID("user", name); err != nil {
@@ -73,12 +68,30 @@ func (s *Service) User(ctx context.Context, actor models.Actor, terms *models.Te
 		if err != nil {
 			return err
 		}
-		account := models.NewUserAccount(terms.Tenant.ID, name)
-		err = tx.Where("tenant_id = ? AND name = ?", terms.Tenant.ID, name).Find(account).Error
+		account, err := userAccount(tx, terms.Tenant.ID, name)
 		user = userFor(&standing, account)
 		return err
 	})
 	return user, err
+}
+
+// userToRead returns the user whose spend an actor gets when it asks for a user's or, with none, for the tenant's.
+// A key that is bound to a user gets that user's, and is refused any other's.
+func userToRead(actor models.Actor, tenantID int64, asked string) (string, error) {
+	if own := actor.User(); own != "" && (asked == own || asked == "") {
+		return own, actor.Reach(tenantID)
+	}
+	if err := actor.Read(tenantID); err != nil || asked == "" {
+		return "", err
+	}
+	return asked, models.CheckName("user", asked)
+}
+
+// userAccount returns an empty account for a user who has never called.
+func userAccount(tx *gorm.DB, tenantID int64, name string) (*models.UserAccount, error) {
+	account := models.NewUserAccount(tenantID, name)
+	err := tx.Where("tenant_id = ? AND name = ?", tenantID, name).Find(account).Error
+	return account, err
 }
 
 // Users returns a page of a tenant's end users.

@@ -35,7 +35,7 @@ type admissionGate struct {
 
 // shareFairly keeps one tenant's burst from taking the memory that others need. The gateway does the same for itself.
 func (a *App) shareFairly() echo.MiddlewareFunc {
-	requests := &admissionGate{admission.New(apiCapacity, decodedMemory), a.partyByKey, refuseRequest}
+	requests := &admissionGate{admission.New(apiCapacity, decodedMemory), a.partyByKey, a.refuseRequest}
 	pages := &admissionGate{admission.New(panelCapacity, decodedMemory), a.partyBySession, refusePage}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
@@ -91,8 +91,8 @@ func (a *App) partyBySession(c echo.Context) (admission.Party, bool) {
 	return admission.Party{Name: c.RealIP()}, true
 }
 
-func refuseRequest(c echo.Context, refusal *models.Error) error {
-	api.Refuse(c.Response(), c.Request(), refusal)
+func (a *App) refuseRequest(c echo.Context, refusal *models.Error) error {
+	a.API.Refuse(c.Response(), c.Request(), refusal)
 	return nil
 }
 

@@ -28,6 +28,9 @@ const (
 	portalKey   who = "a portal key"
 	otherTenant who = "another tenant's key"
 	otherPortal who = "another tenant's portal key"
+	readerKey   who = "acme's reader key"
+	userReader  who = "the reader key of acme's user it"
+	otherReader who = "another tenant's reader key"
 )
 
 var (
@@ -102,6 +105,9 @@ func callersOf(server *apptest.Server, run string) map[who]*apptest.Client {
 		portalKey:   server.NewKey(`{"kind": "portal"}`),
 		otherTenant: server.NewKey(`{"kind": "tenant", "tenant": "other"}`),
 		otherPortal: server.NewKey(`{"kind": "portal", "tenant": "other"}`),
+		readerKey:   server.NewKey(`{"kind": "reader", "tenant": "acme"}`),
+		userReader:  server.NewKey(`{"kind": "reader", "tenant": "acme", "user": "it"}`),
+		otherReader: server.NewKey(`{"kind": "reader", "tenant": "other"}`),
 	}
 }
 
@@ -125,20 +131,34 @@ func (r row) try(t *testing.T, server *apptest.Server, caller who, client *appte
 			t.Errorf("%s shows %s to %s: %s", r.route, secret, caller, answer.Body)
 		}
 	}
-	if caller == otherTenant && strings.Contains(answer.Body, "acme") {
+	if (caller == otherTenant || caller == otherReader) && strings.Contains(answer.Body, "acme") {
 		t.Errorf("%s shows acme to another tenant: %s", r.route, answer.Body)
 	}
 }
 
+// allows lets a reader key read what its tenant's key may, and nothing else.
+func (r row) allows(caller who) bool {
+	onlyReads := strings.HasPrefix(r.route, "GET ") && !strings.HasSuffix(r.route, "/checkout/{id}")
+	switch caller {
+	case readerKey:
+		return onlyReads && r.allows(tenantKey)
+	case otherReader:
+		return onlyReads && r.allows(otherTenant)
+	case userReader:
+		return slices.Contains([]string{"GET /tenants/{tenant}/usage", "GET /tenants/{tenant}/budget", "GET /tenants/{tenant}/users/{user}"}, r.route)
+	}
+	return caller == adminKey || slices.Contains(r.may, caller)
+}
+
 func (r row) expected(caller who) []int {
-	switch allowed := caller == adminKey || slices.Contains(r.may, caller); {
+	switch allowed := r.allows(caller); {
 	case allowed && r.status != 0:
 		return []int{r.status}
 	case allowed:
 		return []int{http.StatusOK, http.StatusAccepted, http.StatusNoContent}
 	case caller == nobody:
 		return []int{http.StatusUnauthorized}
-	case (caller == otherTenant || caller == otherPortal) && strings.Contains(r.route, "{tenant}"):
+	case (caller == otherTenant || caller == otherPortal || caller == otherReader) && strings.Contains(r.route, "{tenant}"):
 		return []int{http.StatusNotFound}
 	case caller == otherTenant || caller == otherPortal || caller == otherRunKey:
 		return []int{http.StatusForbidden, http.StatusNotFound}

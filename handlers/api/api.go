@@ -69,7 +69,7 @@ func New(config Config) *API {
 	a.mux.HandleFunc(anyPath, a.serveUnknown)
 	for _, add := range []func(){
 		a.addProviders, a.addModels, a.addPlans, a.addTenants, a.addPolicy, a.addControls, a.addKeys, a.addPeople, a.addRuns, a.addSpend, a.addHolds, a.addWhatIf,
-		a.addUsers, a.addApprovals,
+		a.addUsers, a.addApprovals, a.addUsage, a.addFeed, a.addBrowserOrigins,
 	} {
 		add()
 	}
@@ -82,6 +82,9 @@ const overview = "Dollars and risk units are decimal strings; numbers are accept
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if a.allowBrowsers(w, r) {
+		return
+	}
 	// Many models' names have a slash, and no call has a longer path than a model's own.
 	if name, found := strings.CutPrefix(r.URL.Path, modelsPath); found && strings.Contains(name, "/") {
 		r = r.Clone(r.Context())

@@ -147,8 +147,13 @@ func (a *API) admit(op Op, from *caller) (err error) {
 	default:
 		from.terms, err = a.Tenants.Find(ctx, from.actor, slug)
 	}
-	if err != nil || !op.Admin {
+	switch {
+	case err != nil:
 		return err
+	case op.Admin:
+		return from.actor.RequireAdmin()
+	case from.actor.Kind == models.ReaderKey:
+		return a.admitReader(op, from.request)
 	}
-	return from.actor.RequireAdmin()
+	return nil
 }

@@ -16,7 +16,7 @@ const accessTag = "Keys and people"
 
 func (a *API) addKeys() {
 	const tag = accessTag
-	Handle(a, Op{Route: "POST /keys", ID: "create-key", Tag: tag, Summary: "Create a key. A service or tenant key may create run keys, and tenant keys bound to a user"}, a.createKey)
+	Handle(a, Op{Route: "POST /keys", ID: "create-key", Tag: tag, Summary: "Create a key. A service or tenant key may create run keys, reader keys, and tenant keys bound to a user"}, a.createKey)
 	Handle(a, Op{Route: "GET /keys", ID: "list-keys", Tag: tag, Summary: "List keys, newest first", Admin: true}, a.listKeys)
 	Handle(a, Op{Route: "GET /keys/{id}", ID: "get-key", Tag: tag, Summary: "Read a key's limits, spend and last use", Admin: true}, a.getKey)
 	Handle(a, Op{Route: "DELETE /keys/{id}", ID: "revoke-key", Tag: tag, Summary: "Revoke a key, and the keys created with it", Admin: true}, a.revokeKey)
@@ -35,9 +35,9 @@ func (p ByID) Number() int64 {
 }
 
 type keyRequest struct {
-	Kind          auth.KeyKind `json:"kind" enum:"admin,service,tenant,run,portal"`
+	Kind          auth.KeyKind `json:"kind" enum:"admin,service,tenant,run,reader,portal"`
 	Name          string       `json:"name,omitzero" doc:"A label"`
-	Tenant        string       `json:"tenant,omitzero" doc:"Required for a tenant key or a run key. Restricts a portal key to one tenant"`
+	Tenant        string       `json:"tenant,omitzero" doc:"Required for a tenant, run or reader key. Restricts a portal key to one tenant"`
 	Run           string       `json:"run,omitzero" doc:"For a run key"`
 	CreateTenants bool         `json:"create_tenants,omitzero" doc:"For a service key: an unknown tenant id creates a tenant on the default plan"`
 
@@ -124,7 +124,7 @@ func (a *API) optionalTenantID(ctx context.Context, actor models.Actor, slug str
 type keyFilter struct {
 	Paged
 	Tenant string       `query:"tenant"`
-	Kind   auth.KeyKind `query:"kind" enum:"admin,service,tenant,run,portal"`
+	Kind   auth.KeyKind `query:"kind" enum:"admin,service,tenant,run,reader,portal"`
 }
 
 func (a *API) listKeys(ctx context.Context, r Request[keyFilter, None]) (List[key], error) {

@@ -3,4 +3,8 @@ package api
 import "net/http"
 
 // Refuse answers for the API, when a request is turned away before it gets there.
-func Refuse(w http.ResponseWriter, r *http.Request, err error) { writeProblem(w, problemOf(w, r, err)) }
+func (a *API) Refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if !a.allowBrowsers(w, r) {
+		writeProblem(w, problemOf(w, r, err))
+	}
+}

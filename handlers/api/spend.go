@@ -18,7 +18,6 @@ func (a *API) addSpend() {
 	Handle(a, Op{Route: "GET " + runPath + "/entries", ID: "list-entries", Tag: tag, Summary: "List a run's entries, oldest first"}, a.listEntries)
 	Handle(a, Op{Route: "POST " + runPath + "/tool-calls", ID: "judge-tool-call", Tag: tag, Summary: "Check and record a tool call before making it", Lookup: OnFirstUse}, a.judgeToolCall)
 	Handle(a, Op{Route: "POST " + runPath + "/charges", ID: "charge", Tag: tag, Summary: "Check and record spend outside the gateway", Lookup: OnFirstUse}, a.charge)
-	Handle(a, Op{Route: "GET /tenants/{tenant}/usage", ID: "get-usage", Tag: tenantsTag, Summary: "Sum a tenant's spend, in all or in a period"}, a.getUsage)
 }
 
 type entriesOfRun struct {
@@ -92,30 +91,4 @@ func viewBooked(actor models.Actor, booked *models.Entry, err error) (entry, err
 		return entry{}, err
 	}
 	return viewEntry(reports.EntryFor(actor, booked)), nil
-}
-
-type usagePeriod struct {
-	InTenant
-	During
-}
-
-type usage struct {
-	Calls        int64         `json:"calls" doc:"Entries of model calls"`
-	Charge       budget.Money  `json:"charge_usd"`
-	Cost         *budget.Money `json:"cost_usd,omitzero" doc:"Returned to admins only"`
-	PossibleLoss *budget.Money `json:"possible_loss_usd,omitzero" doc:"For admins: what calls that ended without usage may have cost beyond cost_usd"`
-	Held         budget.Money  `json:"held_usd"`
-	Unconfirmed  budget.Money  `json:"unconfirmed_usd"`
-	Owed         budget.Money  `json:"owed_usd" doc:"Before credits"`
-	Credited     budget.Money  `json:"credited_usd"`
-	Exported     budget.Money  `json:"exported_usd" doc:"Accepted by Stripe"`
-}
-
-func (a *API) getUsage(ctx context.Context, r Request[usagePeriod, None]) (usage, error) {
-	span, err := r.Params.Span(r.Terms.Calendar.Zone)
-	if err != nil {
-		return usage{}, err
-	}
-	u, err := a.Reports.Usage(ctx, r.Actor, r.Terms.Tenant.ID, span)
-	return usage{u.Calls, u.Charge, u.Cost, u.PossibleLoss, u.Held, u.Unconfirmed, u.Owed, u.Credited, u.Exported}, err
 }

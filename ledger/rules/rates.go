@@ -19,6 +19,11 @@ type rateUse struct {
 	goesOut bool
 }
 
+// RateLimits returns those that a user's next call must fit, with what is used and held.
+func (t *Tenant) RateLimits(user *models.UserAccount) []budget.Limit {
+	return t.rateLimits(payer{user: user}, rateUse{isNew: true, goesOut: true})
+}
+
 // rateLimits returns those that apply to a call, with what is used and held.
 func (t *Tenant) rateLimits(p payer, use rateUse) (limits []budget.Limit) {
 	for _, limit := range t.Terms.Rates {

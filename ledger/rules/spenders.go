@@ -120,14 +120,18 @@ func (t *Tenant) UserLimits(user *models.UserAccount) []budget.Limit {
 	return t.countSpent(t.Terms.UserLimits(user.Caps()), budget.Owner{Name: user.Name}, &user.Spent)
 }
 
+// KeyLimits returns a key's own dollar caps, with what is used and held.
+func (t *Tenant) KeyLimits(key *models.KeyTerms, account *models.KeyAccount) []budget.Limit {
+	return t.countSpent(key.Caps.OfKey(), budget.Owner{ID: key.ID, Name: key.Label}, &account.Spent)
+}
+
 // payerLimits returns the dollar caps of a payer's user, of its key, and of that key's makers.
 func (t *Tenant) payerLimits(p payer) (limits []budget.Limit) {
 	if p.user != nil {
 		limits = t.UserLimits(p.user)
 	}
 	for key := p.key; key != nil && key.Caps != (budget.Caps{}); key = key.Maker {
-		owner := budget.Owner{ID: key.ID, Name: key.Label}
-		limits = append(limits, t.countSpent(key.Caps.OfKey(), owner, &t.keyAccount(key.ID).Spent)...)
+		limits = append(limits, t.KeyLimits(key, t.keyAccount(key.ID))...)
 	}
 	return limits
 }

@@ -87,6 +87,9 @@ func unpack(ctx context.Context, backup, path string) (secret string, err error)
 		if secret, err = backupSecret.Get(db); err != nil {
 			return err
 		}
+		if err = addRestorePoint(db); err != nil {
+			return err
+		}
 		return db.Exec("DELETE FROM settings WHERE name = ?", string(backupSecret)).Error
 	})
 	return secret, err

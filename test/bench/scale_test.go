@@ -42,6 +42,9 @@ var (
 		"/tenants", "/tenants/t0/usage", "/tenants/t0/usage?from=" + monthAgo, "/tenants/t0/runs",
 		"/tenants/t0/runs/run-1", "/tenants/t0/runs/run-1/entries", "/tenants/t0/entries", "/tenants/t0/statement", "/margins", "/billing", "/alerts",
 		"/margins?from=" + monthAgo, "/audit", "/keys", "/plans", "/models", "/tenants/t0/users", "/tenants/t0/balance",
+		"/tenants/t0/usage?group_by=day", "/tenants/t0/usage?group_by=user", "/tenants/t0/usage?group_by=task", "/tenants/t0/usage?group_by=model",
+		"/tenants/t0/usage?group_by=key", "/tenants/t0/usage?group_by=user&from=" + monthAgo, "/tenants/t0/usage?group_by=day&user=user-6",
+		"/tenants/t0/budget", "/entries?limit=1000",
 	}
 )
 

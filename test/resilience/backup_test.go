@@ -100,6 +100,7 @@ func TestMove(t *testing.T) {
 	node.API("DELETE", "/keys/"+revoked, "")
 	target := store.Config{Dir: s.data.Dir, URL: testkit.Database(t).URL}
 	refuses(t, target, "stop it first", "move")
+	warehouse := newWarehouse(t).catchUp(node)
 	node.Shutdown()
 	wantWords(t, "the output", farecap(t, target, "move"), "Every total agrees")
 	refuses(t, target, "already", "move")
@@ -110,6 +111,7 @@ func TestMove(t *testing.T) {
 	moved := apptest.Serve(t, target)
 	wantAnswered(t, s.call(moved, "r"))
 	testkit.Equal(t, "charge", usage(moved, "charge_usd"), "0.02")
+	wantWholeFeed(t, testkit.Open(t, target), warehouse.catchUp(moved))
 	if moved.API("POST", "/keys", `{"kind":"service"}`).Text("id") == revoked {
 		t.Error("an id was given out again")
 	}

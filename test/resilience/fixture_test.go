@@ -53,6 +53,7 @@ func TestEveryReleasesDataFolderOpensWhole(t *testing.T) {
 		for _, want := range want.Answers {
 			testkit.Equal(t, want.Path, node.API("GET", want.Path, "").Text(want.Field), want.Value)
 		}
+		wantWholeFeed(t, db, newWarehouse(t).catchUp(node))
 		s := &site{t: t, key: want.Key}
 		wantAnswered(t, s.send(node, `{"model":"demo-small","messages":[{"role":"user","content":"Hello"}]}`))
 		farecap(t, data, "verify")

@@ -66,6 +66,10 @@ var editors = []editor{
 		stored: `{"protocol": "openai", "base_url": "http://127.0.0.1:1/a%20b/v1", "api_key": "secret", "limit_field": "max_tokens"}`,
 	},
 	{
+		name: "browser origins", route: "/keys/origins", page: "/keys", action: "/keys/origins", api: "/browser-origins",
+		stored: `{"origins": ["https://*.example.com", "http://[::1]:3000", "https://xn--bcher-kva.example"]}`,
+	},
+	{
 		name: "a webhook", route: "/alerts/webhooks/:name", page: "/alerts/webhooks/ops", api: "/webhooks/ops",
 		stored: `{"url": "http://127.0.0.1:1/x?a=1&b=%2F", "format": "slack", "events": ["run.stuck", "call.overrun"]}`,
 	},
@@ -174,7 +178,7 @@ var needsAnotherField = regexp.MustCompile(`^(headers|remove_headers|model|weigh
 // changeField saves the form with another value in one field, and returns what it sent.
 func (s *site) changeField(who visitor, form htmlForm, at int) htmlForm {
 	field := form.controls[at]
-	candidates := []string{"2", "0.25", "200", "2000", "UTC", "http://127.0.0.1:1/other", "5 4 * * *", "2099-04-05", "2099-04-05T06:07", "cus_other"}
+	candidates := []string{"2", "0.25", "200", "2000", "UTC", "http://127.0.0.1:1/other", "5 4 * * *", "2099-04-05", "2099-04-05T06:07", "cus_other", "https://app.example"}
 	if field.kind == "select" {
 		candidates = slices.Clone(field.options)
 		slices.Reverse(candidates) // The empty choice comes first, and removes a whole route.

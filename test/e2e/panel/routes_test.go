@@ -82,6 +82,7 @@ var rows = []row{
 	{route: "POST /keys", needs: admin, form: "kind=admin"},
 	{route: "POST " + ofTenant + "/keys/:key/revoke", needs: writer},
 	{route: "POST /keys/:key/revoke", needs: writer},
+	{route: "POST /keys/origins", needs: admin, form: "origins=https://app.example"},
 	{route: "GET " + ofTenant + "/team", needs: reader},
 	{route: "POST " + ofTenant + "/team", needs: admin, form: "email=new@example.com"},
 	{route: "POST " + ofTenant + "/team/sign-in-link", needs: admin, form: "email=new@example.com"},
