@@ -20,7 +20,7 @@ const standardSearchFee = budget.Cent
 // premiumTiers cost more than the standard one, so a request for one needs its price.
 var premiumTiers = []string{"priority", "scale", "fast", "ultrafast"}
 
-// priceFor sets the candidate's price, and gives the most expensive that the call can meet.
+// priceFor sets the candidate's price, and returns the most expensive that the call can meet.
 func (c *call) priceFor(next *candidate) (highest budget.Price, unknown string) {
 	model := next.model
 	in := next.input
@@ -68,34 +68,51 @@ func (c *call) pinsTier(next *candidate) bool {
 	return hasPremiumTier && model.Provider.Traits().AccountTier
 }
 
-// priceUsage prices the provider's usage, each pass at the rates of its own model.
+// priceUsage prices the usage that the provider reported for an attempt.
 func (g *Gateway) priceUsage(ctx context.Context, a *attempt, meter *wire.Meter) ledger.Outcome {
-	price := a.priceServed(meter)
-	outcome := ledger.Outcome{Reported: meter.Cost}
+	model := a.candidate.model
+	reported := meter.Cost
 	// A server that bills nothing itself, or knows no price, reports 0. That says nothing of the admin's own price.
-	if meter.Cost != nil && *meter.Cost == 0 && a.candidate.model.HasOwnPrice() {
-		outcome.Reported = nil
+	if reported != nil && *reported == 0 && model.HasOwnPrice() {
+		reported = nil
 	}
-	if tool := unpricedTool(meter, price); tool != "" && outcome.Reported == nil {
+	if meter.Usage.WebSearches > 1 && model.ChargesOnceForSearches() {
+		meter.Usage.WebSearches = 1
+	}
+	prices := passPrices{upstream: model.Upstream, own: a.priceServed(meter), ofOther: func(name string) (budget.Price, bool) {
+		other, err := g.config.Catalog.Model(ctx, name)
+		if err != nil {
+			return budget.Price{}, false
+		}
+		return other.PriceAt(a.call.now, "")
+	}}
+	return prices.outcome(meter, reported)
+}
+
+// passPrices are the prices for a reply's passes, some of which may have run on another model than the one that was called.
+type passPrices struct {
+	// upstream is the provider's name for the model that was called, and own is its price as it was served.
+	upstream string
+	own      budget.Price
+	// ofOther returns another model's price, before any surcharge for a region.
+	ofOther func(name string) (price budget.Price, known bool)
+}
+
+// outcome prices each pass at the rates of its own model. reported is a cost that the provider named itself, or nil.
+func (p passPrices) outcome(meter *wire.Meter, reported *budget.Money) ledger.Outcome {
+	outcome := ledger.Outcome{Reported: reported}
+	if tool := unpricedTool(meter, p.own); tool != "" && reported == nil {
 		outcome.Partial = true
 		outcome.Notes = []models.Note{{Kind: models.NoteUnpricedTool, Subject: tool}}
 	}
-	if meter.Usage.WebSearches > 1 && a.candidate.model.ChargesOnceForSearches() {
-		meter.Usage.WebSearches = 1
-	}
 	if meter.Passes == nil {
-		outcome.Passes = []budget.Pass{price.Pass(meter.Usage)}
+		outcome.Passes = []budget.Pass{p.own.Pass(meter.Usage)}
 	}
 	for _, pass := range meter.Passes {
-		priced := price.Pass(pass.Usage)
-		if pass.Model != "" && pass.Model != a.candidate.model.Upstream {
-			if other, known := g.priceOfPass(ctx, a, meter, pass.Model); known {
-				priced = other.Pass(pass.Usage)
-			} else {
-				outcome.Partial = true
-				outcome.Notes = []models.Note{{Kind: models.NoteUnpricedModel, Subject: pass.Model}}
-			}
-			priced.Model = pass.Model
+		priced, known := p.price(pass, meter.Regional)
+		if !known {
+			outcome.Partial = true
+			outcome.Notes = []models.Note{{Kind: models.NoteUnpricedModel, Subject: pass.Model}}
 		}
 		if len(outcome.Passes) > 0 { // The passes are one request.
 			priced = priced.WithoutRequestFee()
@@ -103,6 +120,23 @@ func (g *Gateway) priceUsage(ctx context.Context, a *attempt, meter *wire.Meter)
 		outcome.Passes = append(outcome.Passes, priced)
 	}
 	return outcome
+}
+
+// price prices one pass. If its model has no price, it uses that of the model that was called, and reports false.
+func (p passPrices) price(pass wire.Pass, isRegional bool) (priced budget.Pass, known bool) {
+	if pass.Model == "" || pass.Model == p.upstream {
+		return p.own.Pass(pass.Usage), true
+	}
+	price, known := p.ofOther(pass.Model)
+	switch {
+	case !known:
+		price = p.own
+	case isRegional:
+		price = regional(price)
+	}
+	priced = price.Pass(pass.Usage)
+	priced.Model = pass.Model
+	return priced, known
 }
 
 // unpricedTool names a tool that the provider ran, and whose fee is not known.
@@ -121,6 +155,7 @@ func (a *attempt) priceServed(meter *wire.Meter) budget.Price {
 	price := a.candidate.price
 	if asked := a.candidate.input.Tier; meter.Tier != "" && meter.Tier != cmp.Or(asked, "default") {
 		if served, known := a.candidate.model.PriceAt(a.call.now, meter.Tier); known {
+			served.WebSearch = cmp.Or(served.WebSearch, price.WebSearch)
 			price = served
 		}
 	}
@@ -128,16 +163,4 @@ func (a *attempt) priceServed(meter *wire.Meter) budget.Price {
 		return regional(price)
 	}
 	return price
-}
-
-func (g *Gateway) priceOfPass(ctx context.Context, a *attempt, meter *wire.Meter, name string) (budget.Price, bool) {
-	model, err := g.config.Catalog.Model(ctx, name)
-	if err != nil {
-		return budget.Price{}, false
-	}
-	price, known := model.PriceAt(a.call.now, "")
-	if meter.Regional {
-		price = regional(price)
-	}
-	return price, known
 }

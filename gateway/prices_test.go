@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/test/fakeprovider"
+	"github.com/farecap/farecap/test/gatewaytest"
 	"github.com/farecap/farecap/test/testkit"
 )
 
@@ -138,4 +140,26 @@ func TestAFeeThatCannotBePricedLeavesTheRestOfTheHoldUnconfirmed(t *testing.T) {
 			testkit.Equal(t, "charges", []string{unused.Charge.String(), over.Charge.String()}, []string{"0.0063", "0.25"})
 		})
 	}
+}
+
+func TestASearchIsChargedOnWhicheverTierServesIt(t *testing.T) {
+	r := form{wire.Messages, false}.start(t, "{}")
+	r.withAgentModel()
+	r.Provider.Always(reporting(`"usage":{"input_tokens":32000,"output_tokens":400,"speed":"standard","server_tool_use":{"web_search_requests":2}}`))
+	r.answer(r.Call(with(r.unit("S"), "tools", `[{"type":"web_search_20250305","name":"web_search"}]`)))
+	r.booked("S 0.088")
+}
+
+func TestABatchLinesPassesArePricedAsACallsAre(t *testing.T) {
+	r, platform := gatewaytest.StartPlatform(t, wire.Messages, `{"unbounded_call_usd":"1"}`)
+	r.PutModel("H", `{"request_usd":"0.01"}`)
+	r.Provider.Always(reporting(`"usage":{"input_tokens":100,"output_tokens":400,"iterations":[{"model":"cheap","input_tokens":100,"output_tokens":400},` +
+		`{"type":"advisor_message","model":"S","input_tokens":100,"output_tokens":400},{"input_tokens":0,"output_tokens":0}]}`))
+	created := r.Caller.Do(http.MethodPost, "/v1/messages/batches", `{"requests":[{"custom_id":"a","params":{"model":"H","max_tokens":400,`+
+		`"tools":[{"type":"advisor_20260301","name":"advisor","model":"S"}],"messages":[{"role":"user","content":"Hi"}]}}]}`)
+	testkit.Equal(t, "status of "+created.Body, created.Status, http.StatusOK)
+	platform.Answer(1)
+	pollBatch(t, r)
+	// Half of H's $0.00168 and of the advisor's $0.0063, and the fee for one request.
+	testkit.Equal(t, "booked", r.Booked(), []string{"H 0.01399"})
 }

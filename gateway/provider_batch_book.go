@@ -67,37 +67,45 @@ func (g *Gateway) bookLines(ctx context.Context, b *providerBatch, results map[s
 		var claimed []providerBatchLine
 		err = tx.Raw("DELETE FROM provider_batch_lines WHERE batch = ? AND custom_id IN ? RETURNING *", b.Key, customIDs).Scan(&claimed).Error
 		for _, line := range claimed {
-			outcome := results[line.CustomID].outcome(&line, b.Prices[line.Model])
+			outcome := results[line.CustomID].outcome(&line, g.linePrices(ctx, b, line.Model))
 			lines = append(lines, ledger.BatchLine{Model: line.Model, Held: line.Held, OutputLimit: line.OutputLimit, Outcome: outcome})
 		}
 		return lines, err
 	})
 }
 
-func (m meteredLine) outcome(line *providerBatchLine, price budget.Price) ledger.Outcome {
-	outcome := ledger.Outcome{RequestID: m.requestID, Failed: m.meter == nil, Notes: []models.Note{{Kind: models.NoteBatchLine, Subject: line.CustomID}}}
+// linePrices returns the batch prices for a line on a model. Those of the batch's own models were fixed with its hold.
+func (g *Gateway) linePrices(ctx context.Context, b *providerBatch, name string) passPrices {
+	prices := passPrices{upstream: name, own: b.Prices[name], ofOther: func(name string) (budget.Price, bool) {
+		other, err := g.config.Catalog.Model(ctx, name)
+		if err != nil {
+			return budget.Price{}, false
+		}
+		return other.BatchPriceAt(b.Created.Time())
+	}}
+	if model, err := g.config.Catalog.Model(ctx, name); err == nil {
+		prices.upstream = model.Upstream
+	}
+	return prices
+}
+
+func (m meteredLine) outcome(line *providerBatchLine, prices passPrices) ledger.Outcome {
+	notes := []models.Note{{Kind: models.NoteBatchLine, Subject: line.CustomID}}
 	if m.meter == nil {
-		return outcome
+		return ledger.Outcome{RequestID: m.requestID, Failed: true, Notes: notes}
 	}
-	if m.meter.Regional {
-		price = regional(price)
+	meter := *m.meter
+	if meter.Regional {
+		prices.own = regional(prices.own)
 	}
-	usage := m.meter.Usage
-	if !m.meter.Exact {
-		usage = budget.Usage{Input: line.InputBound / bytesPerToken, Output: min(m.meter.Seen, line.OutputLimit)}
-		outcome.Estimated = true
-		outcome.Notes = append(outcome.Notes, models.Note{Kind: models.NoteNoUsage})
+	if !meter.Exact {
+		meter.Usage = budget.Usage{Input: line.InputBound / bytesPerToken, Output: min(meter.Seen, line.OutputLimit)}
+		notes = append(notes, models.Note{Kind: models.NoteNoUsage})
 	}
-	if tool := unpricedTool(m.meter, price); tool != "" {
-		outcome.Partial = true
-		outcome.Notes = append(outcome.Notes, models.Note{Kind: models.NoteUnpricedTool, Subject: tool})
-	}
-	if m.meter.Passes == nil {
-		outcome.Passes = []budget.Pass{price.Pass(usage)}
-	}
-	for _, pass := range m.meter.Passes {
-		outcome.Passes = append(outcome.Passes, price.Pass(pass.Usage))
-	}
+	outcome := prices.outcome(&meter, nil)
+	outcome.RequestID = m.requestID
+	outcome.Estimated = !meter.Exact
+	outcome.Notes = append(notes, outcome.Notes...)
 	return outcome
 }
 

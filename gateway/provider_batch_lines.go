@@ -127,7 +127,7 @@ func (d *batchDraft) holdLine(c *call, next *candidate, customID string) (*attem
 		return nil, models.Errorf(models.UnknownModel, "%s has no batch price, or the batch has over %d models.", model.Name, maxBatchModels)
 	}
 	option.Price = price
-	if next.input.Regional && !model.Provider.Traits().NoRegionalPrice {
+	if next.input.Regional && pricesRegions(model) {
 		option.Price = regional(price)
 	}
 	option.Bound.Searches = min(option.Bound.Searches, maxBatchSearches)
