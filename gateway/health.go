@@ -78,9 +78,13 @@ func sampleOf(a *attempt, got *response, fault *models.Error, now time.Time) sam
 }
 
 func retryAfterIn(header http.Header, now time.Time) time.Duration {
-	for name, unit := range map[string]time.Duration{"Retry-After-Ms": time.Millisecond, "Retry-After": time.Second} {
-		if count, err := strconv.ParseFloat(header.Get(name), 64); err == nil && count > 0 {
-			return time.Duration(min(count*float64(unit), float64(maxSkip)))
+	// OpenAI sends both, and the first is the more exact.
+	for _, field := range []struct {
+		name string
+		unit time.Duration
+	}{{"Retry-After-Ms", time.Millisecond}, {"Retry-After", time.Second}} {
+		if count, err := strconv.ParseFloat(header.Get(field.name), 64); err == nil && count > 0 {
+			return time.Duration(min(count*float64(field.unit), float64(maxSkip)))
 		}
 	}
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
@@ -121,7 +125,10 @@ func (h *health) noteSkip(key providerModel, seen sample) {
 	pause := seen.retryAfter
 	if seen.at.Before(current.until) { // Calls that fail together are one failure.
 		pause = max(pause, current.until.Sub(seen.at))
-	} else if current.failures++; current.failures >= failuresToSkip && pause <= 0 {
+	} else {
+		current.failures++
+	}
+	if current.failures >= failuresToSkip && pause <= 0 {
 		const maxDoublings = 4
 		pause = minSkip << min(current.failures-failuresToSkip, maxDoublings)
 	}

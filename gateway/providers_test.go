@@ -87,6 +87,15 @@ func TestAProviderThatSaysToRetryLaterIsSkippedUntilThen(t *testing.T) {
 	testkit.Equal(t, "then", r.tried("c"), [2]int{1, 0})
 }
 
+func TestRetryAfterInMillisecondsComesBeforeThatInSeconds(t *testing.T) {
+	r := startTwoProviders(t, form{wire.Chat, false}, "{}", inOrder)
+	r.Provider.Always(fakeprovider.Reply{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"2"}, "Retry-After-Ms": {"1100"}}})
+	for run := range 20 {
+		testkit.Equal(t, "calls to each provider", r.tried(fmt.Sprint("run-", run)), [2]int{1, 1})
+		r.clock.Advance(1200 * time.Millisecond)
+	}
+}
+
 func TestWeightsShareRunsAndNotCalls(t *testing.T) {
 	r := startTwoProviders(t, form{wire.Chat, false}, "{}", `[{"provider":"fake","weight":1},{"provider":"second","weight":3}]`)
 	for run := range 80 {
