@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -50,9 +49,19 @@ func (r *rule) fits(name string, mayFollow func(rest string) bool) bool {
 	case r.Regex != nil:
 		return r.Regex.matches(name)
 	case len(r.And) > 0:
-		return !slices.ContainsFunc(r.And, func(part rule) bool { return !part.fits(name, mayFollow) })
+		return !anyRule(r.And, name, mayFollow, false)
 	}
-	return slices.ContainsFunc(r.Or, func(part rule) bool { return part.fits(name, mayFollow) })
+	return anyRule(r.Or, name, mayFollow, true)
+}
+
+// anyRule reports whether fits has that result for any of the rules. slices.ContainsFunc would copy each to the heap.
+func anyRule(rules []rule, name string, mayFollow func(rest string) bool, result bool) bool {
+	for at := range rules {
+		if rules[at].fits(name, mayFollow) == result {
+			return true
+		}
+	}
+	return false
 }
 
 // folded is text in lower case.
