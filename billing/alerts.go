@@ -83,7 +83,7 @@ func (s *Service) resolveAlerts(ctx context.Context) error {
 			gone = append(gone, alert.ID)
 		}
 	}
-	for some := range slices.Chunk(gone, perStatement) {
+	for some := range slices.Chunk(gone, store.BatchSize) {
 		if err = s.store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) error { return resolveAll(tx, some) }); err != nil {
 			return err
 		}

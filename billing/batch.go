@@ -101,6 +101,10 @@ func (b *Batch) replace(tx *gorm.DB, customer, identifier string, now models.Tim
 
 func randomIdentifier() string { return identifierPrefix + rand.Text() }
 
+func totalValue(batches []*Batch) budget.Money {
+	return sum(batches, func(*Batch) bool { return true })
+}
+
 func sum(batches []*Batch, counts func(*Batch) bool) (total budget.Money) {
 	for _, batch := range batches {
 		if counts(batch) {

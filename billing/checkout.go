@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/url"
 	"strings"
 	"time"
 
+	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
@@ -19,7 +19,6 @@ const (
 	// CheckoutLifetime is how long a Checkout page can be paid.
 	CheckoutLifetime = time.Hour
 	maxOpenCheckouts = 20
-	maxURLLength     = 2000
 )
 
 // CheckoutRequest asks for a page on which to pay for a credit pack.
@@ -59,9 +58,8 @@ func findPack(terms *models.Terms, id string) (models.CreditPack, error) {
 }
 
 func checkReturnURL(field, address string) error {
-	parsed, err := url.Parse(address)
-	if address != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" || len(address) > maxURLLength) {
-		return models.Invalid(field, "must be an http or https address of at most %d characters", maxURLLength)
+	if _, valid := publicnet.ParseURL(address); address != "" && !valid {
+		return models.Invalid(field, "must be an http or https address of at most 2000 characters")
 	}
 	return nil
 }
@@ -81,7 +79,7 @@ func (s *Service) Checkout(ctx context.Context, actor models.Actor, terms *model
 	if err != nil {
 		return nil, forBuyer(actor, err)
 	}
-	if err = s.checkRoomToBuy(ctx, terms, stripe.live); err != nil {
+	if err = s.checkPurchaseLimits(ctx, terms, stripe.live); err != nil {
 		return nil, err
 	}
 	purchase, err := s.openCheckout(ctx, stripe, terms, pack, request)
@@ -97,7 +95,7 @@ func forBuyer(actor models.Actor, err error) error {
 	return models.Errorf(models.AsError(err).Code, "Payments are not available just now, and nothing was charged. Try again shortly, or ask an admin.")
 }
 
-func (s *Service) checkRoomToBuy(ctx context.Context, terms *models.Terms, live bool) error {
+func (s *Service) checkPurchaseLimits(ctx context.Context, terms *models.Terms, live bool) error {
 	standing, err := ledger.ReadStanding(ctx, s.store, terms, "")
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ type claim struct {
 }
 
 // value returns what the claim would send.
-func (c *claim) value() budget.Money { return sum(c.batches, func(*Batch) bool { return true }) }
+func (c *claim) value() budget.Money { return totalValue(c.batches) }
 
 // part is a range of entries that is billed, or is free for one reason.
 type part struct {

@@ -15,6 +15,7 @@ import (
 	stripeclient "github.com/stripe/stripe-go/v76/client"
 	"github.com/tidwall/gjson"
 
+	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/models"
 )
 
@@ -51,7 +52,7 @@ func (s *Service) newClient(key string) *client {
 	config := &stripe.BackendConfig{
 		HTTPClient: &http.Client{
 			Timeout: requestTimeout, Transport: transport{service: s, sandbox: !isLive(key) && s.config.URL == ""},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			CheckRedirect: publicnet.NoRedirects,
 		},
 		MaxNetworkRetries: new(int64(0)), // Its own retries ignore the context, and skip rate limits.
 		EnableTelemetry:   new(false),
@@ -119,6 +120,19 @@ func (c *client) retry(ctx context.Context, try func() error) error {
 			return explain(err)
 		}
 	}
+}
+
+// get reads one object. fetch also returns its id, without which the answer is not Stripe's.
+func get[T any](ctx context.Context, c *client, fetch func(stripe.Params) (found *T, id string, err error)) (found *T, err error) {
+	err = c.retry(ctx, func() (err error) {
+		var id string
+		found, id, err = fetch(stripe.Params{Context: ctx})
+		if err == nil && id == "" {
+			return errNoEcho
+		}
+		return err
+	})
+	return found, err
 }
 
 // statusOf returns the HTTP status of an error that Stripe itself sent, and 0 for any other.

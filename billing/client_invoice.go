@@ -13,7 +13,7 @@ func (c *client) invoices(ctx context.Context, customer string, since models.Tim
 	return all[stripe.Invoice](ctx, c, func() *stripe.Iter {
 		params := &stripe.InvoiceListParams{ListParams: listing(ctx), Customer: &customer}
 		if since > 0 {
-			params.CreatedRange = &stripe.RangeQueryParams{GreaterThanOrEqual: since.Time().Unix()}
+			params.CreatedRange = createdSince(since)
 		}
 		return c.api.Invoices.List(params).Iter
 	})
@@ -28,14 +28,11 @@ func (c *client) itemsOf(ctx context.Context, invoice *stripe.Invoice) ([]*strip
 	})
 }
 
-func (c *client) invoice(ctx context.Context, id string) (invoice *stripe.Invoice, err error) {
-	err = c.retry(ctx, func() error {
-		if invoice, err = c.api.Invoices.Get(id, &stripe.InvoiceParams{Params: stripe.Params{Context: ctx}}); err == nil && invoice.ID == "" {
-			return errNoEcho
-		}
-		return err
+func (c *client) invoice(ctx context.Context, id string) (*stripe.Invoice, error) {
+	return get(ctx, c, func(params stripe.Params) (*stripe.Invoice, string, error) {
+		invoice, err := c.api.Invoices.Get(id, &stripe.InvoiceParams{Params: params})
+		return invoice, invoice.ID, err
 	})
-	return invoice, err
 }
 
 // netAmount returns a line's amount after discounts and before tax.

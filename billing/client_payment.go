@@ -37,25 +37,18 @@ func (c *client) createSession(ctx context.Context, purchase *Purchase, tenant *
 	return id, url, err
 }
 
-func (c *client) session(ctx context.Context, id string) (session *stripe.CheckoutSession, err error) {
-	err = c.retry(ctx, func() error {
-		if session, err = c.api.CheckoutSessions.Get(id, &stripe.CheckoutSessionParams{Params: stripe.Params{Context: ctx}}); err == nil && session.ID == "" {
-			return errNoEcho
-		}
-		return err
+func (c *client) session(ctx context.Context, id string) (*stripe.CheckoutSession, error) {
+	return get(ctx, c, func(params stripe.Params) (*stripe.CheckoutSession, string, error) {
+		session, err := c.api.CheckoutSessions.Get(id, &stripe.CheckoutSessionParams{Params: params})
+		return session, session.ID, err
 	})
-	return session, err
 }
 
-func (c *client) paymentIntent(ctx context.Context, id string) (intent *stripe.PaymentIntent, err error) {
-	params := &stripe.PaymentIntentParams{Params: stripe.Params{Context: ctx}, Expand: []*string{new("payment_method")}}
-	err = c.retry(ctx, func() error {
-		if intent, err = c.api.PaymentIntents.Get(id, params); err == nil && intent.ID == "" {
-			return errNoEcho
-		}
-		return err
+func (c *client) paymentIntent(ctx context.Context, id string) (*stripe.PaymentIntent, error) {
+	return get(ctx, c, func(params stripe.Params) (*stripe.PaymentIntent, string, error) {
+		intent, err := c.api.PaymentIntents.Get(id, &stripe.PaymentIntentParams{Params: params, Expand: []*string{new("payment_method")}})
+		return intent, intent.ID, err
 	})
-	return intent, err
 }
 
 // cardOf returns the card that a payment saved, or the zero Card if it was paid in another way.

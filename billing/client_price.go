@@ -53,16 +53,12 @@ func exactly(fractional float64, whole int64) decimal.Decimal {
 	return decimal.NewFromFloat(fractional)
 }
 
-func (c *client) expandedPrice(ctx context.Context, id, currency string) (found *stripe.Price, err error) {
-	params := &stripe.PriceParams{Params: stripe.Params{Context: ctx}}
-	params.Expand = stripe.StringSlice([]string{"tiers", "currency_options", "currency_options." + currency + ".tiers"})
-	err = c.retry(ctx, func() error {
-		if found, err = c.api.Prices.Get(id, params); err == nil && found.ID == "" {
-			return errNoEcho
-		}
-		return err
+func (c *client) expandedPrice(ctx context.Context, id, currency string) (*stripe.Price, error) {
+	expand := stripe.StringSlice([]string{"tiers", "currency_options", "currency_options." + currency + ".tiers"})
+	return get(ctx, c, func(params stripe.Params) (*stripe.Price, string, error) {
+		price, err := c.api.Prices.Get(id, &stripe.PriceParams{Params: params, Expand: expand})
+		return price, price.ID, err
 	})
-	return found, err
 }
 
 // pricing reads what a customer's subscriptions charge. They all have one currency.

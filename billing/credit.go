@@ -38,19 +38,20 @@ func (s *Service) checkRefund(db *gorm.DB, tenantID int64, credit ledger.Credit)
 	if err != nil {
 		return err
 	}
-	var owed, free budget.Money
-	for _, row := range append(excluded, &exclusion{LastSeq: int64(models.Forever)}) {
-		free += owed
-		query := db.Table("entries").Where("run_id = ? AND seq BETWEEN ? AND ?", run.ID, row.FirstSeq, row.LastSeq)
-		if err = query.Select("CAST(COALESCE(SUM(owed), 0) AS BIGINT)").Scan(&owed).Error; err != nil {
+	entries := func() *gorm.DB { return db.Table("entries").Where("run_id = ?", run.ID) }
+	var free budget.Money
+	for _, row := range excluded {
+		var owed budget.Money
+		if err = entries().Where("seq BETWEEN ? AND ?", row.FirstSeq, row.LastSeq).Select(store.Sum("owed")).Scan(&owed).Error; err != nil {
 			return err
 		}
+		free += owed
 	}
-	var drawn budget.Money
-	if err = db.Table("entries").Where("run_id = ?", run.ID).Select(store.Sum("drawn - granted")).Scan(&drawn).Error; err != nil {
+	var due budget.Money
+	if err = entries().Select(store.Sum("owed + drawn - granted")).Scan(&due).Error; err != nil {
 		return err
 	}
-	if refundable := drawn + owed - free; free > 0 && credit.Amount > refundable {
+	if refundable := due - free; free > 0 && credit.Amount > refundable {
 		return models.Invalid("amount_usd", "must be at most %s: the rest of the run was not billed, since it was before the tenant was linked to Stripe or during a trial",
 			refundable.Dollars())
 	}

@@ -98,12 +98,11 @@ func (v *visit) shareOut(ctx context.Context, item InvoiceItem, period models.Sp
 	if err != nil || stored > 0 {
 		return nil, err
 	}
-	everyBatch := func(*Batch) bool { return true }
-	whole := sum(batches, everyBatch)
+	whole := totalValue(batches)
 	rest := item
 	var parts []InvoiceItem
 	for _, tenantID := range slices.Sorted(maps.Keys(byTenant)) {
-		share := sum(byTenant[tenantID], everyBatch)
+		share := totalValue(byTenant[tenantID])
 		part := item
 		part.TenantID = tenantID
 		part.Line = fmt.Sprint(item.Line, " ", tenantID)

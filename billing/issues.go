@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// IssueKind is what a Issue is about.
+// IssueKind is what an Issue is about.
 type IssueKind string
 
 // The kinds of billing issue.
@@ -35,7 +35,7 @@ type Issue struct {
 }
 
 // alertPrefix starts the Once of every alert about the issue.
-func (m Issue) alertPrefix() string { return fmt.Sprint(m.Kind, " ", m.ID, " ") }
+func (i Issue) alertPrefix() string { return fmt.Sprint(i.Kind, " ", i.ID, " ") }
 
 func (s *Standing) issues() []Issue {
 	issues := []Issue{}
@@ -70,26 +70,26 @@ const mainEnded = 100
 
 // customerIssue says why the customer can't be billed, unless there is nothing to bill it for.
 func (s *Standing) customerIssue() (Issue, bool) {
-	problemKind := s.customer.SubscriptionProblem
+	problem := s.customer.SubscriptionProblem
 	issue := Issue{Kind: SubscriptionIssue, customer: s.tenant.StripeCustomer}
 	stranded := s.Unsent > 0 || s.unapplied != 0
 	if past := s.tenant.PastLinks; s.tenant.StripeCustomer == "" && len(past) > 0 && s.Unsent > 0 {
-		problemKind = Unlinked
+		problem = Unlinked
 		issue.customer = past[len(past)-1].Customer
 	}
-	issue.ID = int64(problemKind.rank())
-	issue.Problem = problemKind.Problem()
-	issue.NextStep = problemKind.NextStep()
-	switch problemKind {
+	issue.ID = int64(problem.rank())
+	issue.Problem = problem.Problem()
+	issue.NextStep = problem.NextStep()
+	switch problem {
 	case Unmetered, NotMonthly:
 		if s.customer.Pricing.Usage.Tiers == nil {
 			issue.Correct = "Add a usage subscription"
 			issue.NextStep += " " + UsageSubscription.Effect()
 		}
-		if problemKind == Unmetered {
+		if problem == Unmetered {
 			issue.Separate = issue.Correct
 			issue.Correct = "Add the metered price"
-			issue.NextStep = problemKind.NextStep() + " " + bothUsageSetups
+			issue.NextStep = problem.NextStep() + " " + bothUsageSetups
 		}
 		return issue, s.Unsent > 0 || !s.flatPlan && s.tenant.Closed == 0
 	case NoSubscription, NoCustomer, Unlinked:
@@ -106,7 +106,7 @@ func (s *Standing) customerIssue() (Issue, bool) {
 		return issue, s.customer.Pricing.MainEnded && s.tenant.Closed == 0
 	default:
 	}
-	return issue, problemKind.needsPerson() && (s.tenant.Closed == 0 && !s.onlyBuysCredit || stranded)
+	return issue, problem.needsPerson() && (s.tenant.Closed == 0 && !s.onlyBuysCredit || stranded)
 }
 
 const bothUsageSetups = "Added to this subscription, it stops the customer from changing plan in Stripe's customer portal. " +

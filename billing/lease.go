@@ -76,14 +76,7 @@ func (l *lease) row(db *gorm.DB) *gorm.DB {
 
 // renew also fences a transaction: it fails if someone else has taken the lease over.
 func (l *lease) renew(tx *gorm.DB) error {
-	return stillHeld(l.row(tx).Update("lease_until", l.now().Add(leaseLength)))
-}
-
-func stillHeld(update *gorm.DB) error {
-	if update.Error == nil && update.RowsAffected == 0 {
-		return errBusy
-	}
-	return update.Error
+	return updatedOne(l.row(tx).Update("lease_until", l.now().Add(leaseLength)), errBusy)
 }
 
 // commit writes under the lease, even once ctx has ended: what Stripe has answered must be kept.
@@ -112,7 +105,7 @@ func (l *lease) saveAndRelease(ctx context.Context) error {
 		Lease      string
 		LeaseUntil models.Time
 	}
-	err := stillHeld(l.row(l.store.Write.WithContext(ctx)).Select("*").Omit("id", "live").Updates(unleased{Customer: l.customer}))
+	err := updatedOne(l.row(l.store.Write.WithContext(ctx)).Select("*").Omit("id", "live").Updates(unleased{Customer: l.customer}), errBusy)
 	l.released = err == nil
 	return err
 }

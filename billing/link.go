@@ -26,7 +26,7 @@ type LinkOptions struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// AddPrice puts the metered price on each monthly subscription that lacks it, and gives each annual one a usage subscription.
 	AddPrice bool `json:"add_price,omitempty"`
-	// Separate returns a usage subscription to every customer that lacks the price.
+	// Separate adds a usage subscription for every customer that lacks the price.
 	Separate bool `json:"usage_subscription,omitempty" doc:"Add the price as a separate monthly subscription, which leaves Stripe's customer portal working"`
 }
 
@@ -181,7 +181,7 @@ func (l *linker) previewBacklog(ctx context.Context, tenant models.Tenant, resul
 	return nil
 }
 
-// check asks Stripe whether the customer fits, and gives the anchor of its periods.
+// check asks Stripe whether the customer fits, and returns the anchor of its periods.
 func (l *linker) check(ctx context.Context, result *Linked) (models.Time, error) {
 	if l.stripe == nil {
 		result.Message = "Not checked, since there is no Stripe key."

@@ -11,6 +11,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/currency"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 )
 
@@ -70,13 +71,10 @@ func (s *Service) newPurchase(ctx context.Context, tenantID int64, live bool, cu
 	}
 	rates, err := savedRates.Get(s.store.Read.WithContext(ctx))
 	if rate, isSet := rates.lookUp(pack.Currency); isSet {
-		purchase.Paid = min(rate.toMoney(purchase.Price.Minor), maxPaid)
+		purchase.Paid = min(rate.toMoney(purchase.Price.Minor), rules.MaxPerCall)
 	}
 	return purchase, err
 }
-
-// maxPaid is the most that the ledger takes as a grant's price.
-const maxPaid = 1_000_000 * budget.Dollar
 
 func (p *Purchase) description() string {
 	if p.LifetimeDays == 0 {

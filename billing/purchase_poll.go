@@ -89,7 +89,7 @@ func (s *Service) syncPurchases(ctx context.Context, asked bool) (gap time.Durat
 func (s *Service) duePurchases(ctx context.Context, live, asked bool) (due []*Purchase, err error) {
 	now := s.now()
 	err = s.store.Read.WithContext(ctx).Where("due <> 0 AND live = ? AND (due <= ? OR due > ? OR ? AND state <> ?)", live, now, now.Add(maxWait), asked, PurchasePaid).
-		Order("due").Limit(perStatement).Find(&due).Error
+		Order("due").Limit(store.BatchSize).Find(&due).Error
 	return due, err
 }
 
@@ -199,7 +199,7 @@ func (s *Service) listPayments(ctx context.Context, c *client, now bool) error {
 		add(dispute.PaymentIntent)
 	}
 	db := s.store.Write.WithContext(ctx)
-	for some := range slices.Chunk(reversed, perStatement) {
+	for some := range slices.Chunk(reversed, store.BatchSize) {
 		if err = db.Model(&Purchase{}).Where("payment_intent IN ? AND state = ?", some, PurchasePaid).Update("due", began).Error; err != nil {
 			return err
 		}

@@ -15,9 +15,10 @@ import (
 // errOvertaken undoes a change to a purchase that someone else has changed first.
 var errOvertaken = errors.New("the purchase has changed since it was read")
 
-func updatedOne(update *gorm.DB) error {
+// updatedOne returns an update's error, or ifNone if it changed no row.
+func updatedOne(update *gorm.DB, ifNone error) error {
 	if update.Error == nil && update.RowsAffected == 0 {
-		return errOvertaken
+		return ifNone
 	}
 	return update.Error
 }
@@ -93,7 +94,7 @@ func (s *Service) fulfil(ctx context.Context, purchase *Purchase, intent *stripe
 	edit := store.Edit{Action: "grant.buy", Subject: terms.Tenant.Slug + ": " + purchase.Credit.Dollars(), TenantID: purchase.TenantID, Signal: store.Alerted}
 	err = s.store.Change(ctx, models.Farecap, edit, func(tx *gorm.DB) error {
 		paid := Purchase{State: PurchasePaid, PaymentIntent: intent.ID, Due: s.now()}
-		if err := updatedOne(purchase.row(tx).Select("state", "payment_intent", "url", "due").Updates(paid)); err != nil {
+		if err := updatedOne(purchase.row(tx).Select("state", "payment_intent", "url", "due").Updates(paid), errOvertaken); err != nil {
 			return err
 		}
 		if card := cardOf(intent, purchase.Customer); card.MethodID != "" && !purchase.Automatic && terms.Tenant.Closed == 0 {

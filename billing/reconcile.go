@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -27,7 +26,10 @@ const (
 // is not settled yet. It never sends a difference, since lag would turn that into double billing.
 func (v *visit) reconcile(ctx context.Context) error {
 	c := &v.customer
-	if err := cmp.Or(v.replaceFutureBatches(ctx), v.holdUnreadable(ctx)); err != nil || c.Period.Start == 0 || c.SubscriptionProblem == NoCustomer {
+	if err := v.replaceFutureBatches(ctx); err != nil {
+		return err
+	}
+	if err := v.holdUnreadable(ctx); err != nil || c.Period.Start == 0 || c.SubscriptionProblem == NoCustomer {
 		return err
 	}
 	start := minuteOf(c.Period.Start)

@@ -13,7 +13,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// Resolution is a person's answer to a Issue.
+// Resolution is a person's answer to an Issue.
 type Resolution struct {
 	Kind IssueKind `json:"kind" enum:"customer,batch,summary,invoice,credit"`
 	ID   int64     `json:"id"`
@@ -78,7 +78,7 @@ func (s *Service) findIssue(ctx context.Context, live bool, slug string, decisio
 		return nil, Issue{}, models.Errorf(models.NotFound, "There is no such tenant.")
 	}
 	issues := standings[0].Issues
-	at := slices.IndexFunc(issues, func(m Issue) bool { return m.Kind == decision.Kind && m.ID == decision.ID })
+	at := slices.IndexFunc(issues, func(issue Issue) bool { return issue.Kind == decision.Kind && issue.ID == decision.ID })
 	if at < 0 {
 		return nil, Issue{}, errDecided
 	}
@@ -148,7 +148,7 @@ func (r *resolution) subscription() error {
 	if err = r.tx.Raw(waive, Waived, r.tenant.ID, r.customer.Live, Ready).Scan(&waived).Error; err != nil {
 		return err
 	}
-	return r.exclude(WrittenOff, sum(waived, func(*Batch) bool { return true })-unapplied, r.now())
+	return r.exclude(WrittenOff, totalValue(waived)-unapplied, r.now())
 }
 
 func (r *resolution) credit() error {

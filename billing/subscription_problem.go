@@ -24,13 +24,13 @@ const (
 )
 
 type explanation struct {
-	problemKind       SubscriptionProblem
+	kind              SubscriptionProblem
 	problem, nextStep string
 }
 
 // subscriptionProblems runs from the nearest to fitting to the farthest.
 var subscriptionProblems = []explanation{
-	{problemKind: Fits},
+	{kind: Fits},
 	{InTrial, "The subscription is in its trial, so its usage is free.", "Anything from before the trial is sent when it ends."},
 	{NoPeriod, "Stripe gives no current period for the subscription.", "Check the subscription in Stripe."},
 	{NotCollecting, "The subscription is paused, unpaid or incomplete, so Stripe would not collect its usage.", "Make it active in Stripe."},
@@ -42,23 +42,23 @@ var subscriptionProblems = []explanation{
 	{Unlinked, "The tenant was unlinked before all that it owed was sent.", "Link it again to send that amount, or write it off."},
 }
 
-func (m SubscriptionProblem) rank() int {
-	return slices.IndexFunc(subscriptionProblems, func(e explanation) bool { return e.problemKind == m })
+func (p SubscriptionProblem) rank() int {
+	return slices.IndexFunc(subscriptionProblems, func(e explanation) bool { return e.kind == p })
 }
 
-func (m SubscriptionProblem) nearerThan(other SubscriptionProblem) bool {
-	return m.rank() < other.rank()
+func (p SubscriptionProblem) nearerThan(other SubscriptionProblem) bool {
+	return p.rank() < other.rank()
 }
 
 // Problem says what is wrong, in a sentence.
-func (m SubscriptionProblem) Problem() string { return subscriptionProblems[m.rank()].problem }
+func (p SubscriptionProblem) Problem() string { return subscriptionProblems[p.rank()].problem }
 
 // NextStep says what to do about it.
-func (m SubscriptionProblem) NextStep() string { return subscriptionProblems[m.rank()].nextStep }
+func (p SubscriptionProblem) NextStep() string { return subscriptionProblems[p.rank()].nextStep }
 
-func (m SubscriptionProblem) advice() string {
-	return strings.TrimSpace(m.Problem() + " " + m.NextStep())
+func (p SubscriptionProblem) advice() string {
+	return strings.TrimSpace(p.Problem() + " " + p.NextStep())
 }
 
 // needsPerson is false for what ends by itself.
-func (m SubscriptionProblem) needsPerson() bool { return m != Fits && m != InTrial }
+func (p SubscriptionProblem) needsPerson() bool { return p != Fits && p != InTrial }

@@ -2,18 +2,15 @@ package billing
 
 import (
 	"database/sql"
-	"time"
 
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
+	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
-
-// maxSlotLength is the most time that one rollup covers.
-const maxSlotLength = 24 * time.Hour
 
 var allTime = models.Span{End: models.Forever}
 
@@ -41,7 +38,7 @@ func (b *book) sumEntries(db *gorm.DB, entries entryRange, span models.Span) (su
 	const within = "r.first_seq > @after AND r.last_seq <= @last AND r.first_at >= @start AND r.last_at < @end"
 	owed := "owed"
 	if b.cursor.Live {
-		owed = "CASE WHEN model IN ('" + models.DemoSmall + "', '" + models.DemoLarge + "') THEN 0 ELSE owed END"
+		owed = "CASE WHEN model IN " + models.OfflineModelsSQL + " THEN 0 ELSE owed END"
 	}
 	err = db.Raw(`SELECT `+store.SumsOf("charge", "credited")+`, `+store.Sum(owed)+` AS owed,
 		COALESCE(MIN(first_at), 0) AS first_at, COALESCE(MAX(last_at), 0) AS last_at FROM (
@@ -53,7 +50,7 @@ func (b *book) sumEntries(db *gorm.DB, entries entryRange, span models.Span) (su
 				AND e.seq + 0 > @after AND e.seq + 0 <= @last AND e.at >= @start AND e.at < @end
 		) parts`,
 		sql.Named("tenant", b.tenant.ID), sql.Named("after", entries.after), sql.Named("last", entries.last),
-		sql.Named("earliest", span.Start.Add(-maxSlotLength)), sql.Named("start", span.Start), sql.Named("end", span.End),
+		sql.Named("earliest", span.Start-rules.MaxSlotLength), sql.Named("start", span.Start), sql.Named("end", span.End),
 	).Scan(&sums).Error
 	return sums, err
 }
@@ -69,7 +66,7 @@ func (b *book) lastSeqBefore(db *gorm.DB, at models.Time) (seq int64, err error)
 	const query = `SELECT COALESCE((SELECT seq - 1 FROM entries WHERE tenant_id = @tenant AND at >= @at AND seq >= (
 		SELECT MIN(first_seq) FROM rollups WHERE tenant_id = @tenant AND slot > @earliest AND last_at >= @at
 	) ORDER BY seq LIMIT 1), @last)`
-	err = db.Raw(query, sql.Named("tenant", b.tenant.ID), sql.Named("at", at), sql.Named("earliest", at.Add(-maxSlotLength)),
+	err = db.Raw(query, sql.Named("tenant", b.tenant.ID), sql.Named("at", at), sql.Named("earliest", at-rules.MaxSlotLength),
 		sql.Named("last", b.account.Seq)).Scan(&seq).Error
 	return min(seq, b.account.Seq), err
 }

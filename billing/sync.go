@@ -19,9 +19,6 @@ import (
 // customersAtOnce are few enough that the rate limit uses up little of each one's timeout.
 const customersAtOnce = 8
 
-// perStatement keeps a list of values within what a database takes in one query.
-const perStatement = 1000
-
 // round is what the visits of one sync share.
 type round struct {
 	stripe *client
@@ -39,8 +36,7 @@ type round struct {
 }
 
 // Sync settles purchases of credit, sends all that is owed now and resends what is uncertain.
-// A tenant's failure is in the report,
-// and holds up no other.
+// A tenant's failure is in the report, and holds up no other.
 func (s *Service) Sync(ctx context.Context, actor models.Actor) (Report, error) {
 	if err := actor.RequireAdmin(); err != nil {
 		return Report{}, err
@@ -81,7 +77,7 @@ func (s *Service) sync(ctx context.Context, r *round, customers []string) (Repor
 		customers = r.troubled // A pass reports on no tenant, so only alerts need standings.
 	}
 	var standings []*Standing
-	for some := range slices.Chunk(customers, perStatement) {
+	for some := range slices.Chunk(customers, store.BatchSize) {
 		more, err := s.standings(ctx, r.stripe.live, ofCustomers(some, r.stripe.live))
 		if err != nil {
 			return Report{}, err

@@ -184,7 +184,7 @@ func (s *Service) charge(ctx context.Context, c *client, purchase *Purchase) (*s
 			return &stripe.PaymentIntent{Status: stripe.PaymentIntentStatusRequiresPaymentMethod}, nil
 		}
 		if err == nil {
-			err = updatedOne(purchase.row(s.store.Write.WithContext(ctx)).Update("payment_intent", id))
+			err = updatedOne(purchase.row(s.store.Write.WithContext(ctx)).Update("payment_intent", id), errOvertaken)
 		}
 		if err != nil {
 			return nil, err

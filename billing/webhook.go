@@ -39,18 +39,18 @@ func (s *Service) HandleWebhook(ctx context.Context, payload []byte, signature s
 	if !slices.ContainsFunc(splitSecrets(secrets), signed) {
 		return models.Errorf(models.InvalidRequest, "The signature is too old, or matches no signing secret that Farecap has.")
 	}
-	var heard event
-	if json.Unmarshal(payload, &heard) != nil {
+	var received event
+	if json.Unmarshal(payload, &received) != nil {
 		return models.Errorf(models.InvalidRequest, "The body is not a Stripe event.")
 	}
 	db := s.store.Write.WithContext(ctx)
-	switch heard.Type {
+	switch received.Type {
 	case "invoice.finalized", "customer.subscription.created", "customer.subscription.updated", "customer.subscription.deleted":
-		return s.visitSoon(db, where("id = ?", models.Storable(heard.Data.Object.Customer, models.MaxNameLength)))
+		return s.visitSoon(db, where("id = ?", models.Storable(received.Data.Object.Customer, models.MaxNameLength)))
 	case "checkout.session.completed", "checkout.session.async_payment_succeeded", "checkout.session.async_payment_failed", "checkout.session.expired",
 		"payment_intent.succeeded", "payment_intent.payment_failed", "charge.refunded", "charge.refund.updated",
 		"charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed":
-		return s.followSoon(db, heard.Data.Object.ID, heard.Data.Object.PaymentIntent)
+		return s.followSoon(db, received.Data.Object.ID, received.Data.Object.PaymentIntent)
 	case "v1.billing.meter.error_report_triggered", "v1.billing.meter.no_meter_found":
 		err = s.raise(db, models.Alert{
 			Type: models.BillingNeeded, At: s.now(), Once: "meter error " + day(s.now()),

@@ -58,7 +58,7 @@ func (c Caps) Within(ceiling Caps, whose string) error {
 		if amount == nil || maximum == nil || *amount <= *maximum {
 			return nil
 		}
-		return fault(kind.Name, "is over %s maximum of %s", whose, maximum.Dollars())
+		return invalid(kind.Name, "is over %s maximum of %s", whose, maximum.Dollars())
 	}
 	return errors.Join(
 		check(KeyUSDPerDay, c.Day, ceiling.Day), check(KeyUSDPerMonth, c.Month, ceiling.Month), check(KeyUSDTotal, c.Total, ceiling.Total),

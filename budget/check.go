@@ -26,7 +26,7 @@ type FieldError struct{ Field, Problem string }
 
 func (e *FieldError) Error() string { return e.Field + " " + e.Problem }
 
-func fault(field, format string, args ...any) error {
+func invalid(field, format string, args ...any) error {
 	return &FieldError{field, fmt.Sprintf(format, args...)}
 }
 
@@ -35,9 +35,9 @@ func (l *Limits) Validate() error {
 	var errs []error
 	for _, limit := range l.List() {
 		if _, err := limit.Measure.Parse(limit.Measure.Format(limit.Max)); err != nil {
-			errs = append(errs, fault(limit.Name, "%v", err))
+			errs = append(errs, invalid(limit.Name, "%v", err))
 		} else if limit.Max == 0 && limit.Scope.IsRate() {
-			errs = append(errs, fault(limit.Name, "must be at least 1, as a refused caller is told to try again. To stop all calls, suspend the tenant"))
+			errs = append(errs, invalid(limit.Name, "must be at least 1, as a refused caller is told to try again. To stop all calls, suspend the tenant"))
 		}
 	}
 	return errors.Join(errs...)
@@ -47,13 +47,13 @@ func (l *Limits) Validate() error {
 func (p *Policy) Validate() error {
 	switch {
 	case len(p.Routes) > MaxRoutes:
-		return fault("routes", "may have at most %d routes", MaxRoutes)
+		return invalid("routes", "may have at most %d routes", MaxRoutes)
 	case len(p.ToolCosts) > MaxToolCosts:
-		return fault("tool_costs", "may list at most %d tools", MaxToolCosts)
+		return invalid("tool_costs", "may list at most %d tools", MaxToolCosts)
 	case p.OnExceeded != "" && !slices.Contains(exceededOrder, p.OnExceeded):
-		return fault("on_exceeded", "must be pause, escalate or stop")
+		return invalid("on_exceeded", "must be pause, escalate or stop")
 	case p.OnStuck != "" && !slices.Contains(stuckOrder, p.OnStuck):
-		return fault("on_stuck", "must be alert or enforce")
+		return invalid("on_stuck", "must be alert or enforce")
 	}
 	errs := []error{
 		p.Limits.Validate(),
@@ -67,10 +67,10 @@ func (p *Policy) Validate() error {
 	}
 	for _, tool := range slices.Sorted(maps.Keys(p.ToolCosts)) {
 		if tool == "" || len(tool) > maxNameBytes || strings.Contains(strings.TrimSuffix(tool, "*"), "*") {
-			errs = append(errs, fault("tool_costs."+tool, "must be a tool's name, or a prefix that ends in *"))
+			errs = append(errs, invalid("tool_costs."+tool, "must be a tool's name, or a prefix that ends in *"))
 		}
 		if price := p.ToolCosts[tool].Price; price < 0 || price > maxToolPrice {
-			errs = append(errs, fault("tool_costs."+tool+".price_usd", "must be from $0 to %s", maxToolPrice.Dollars()))
+			errs = append(errs, invalid("tool_costs."+tool+".price_usd", "must be from $0 to %s", maxToolPrice.Dollars()))
 		}
 	}
 	return errors.Join(errs...)
@@ -80,9 +80,9 @@ func (r Route) validate(task string) error {
 	field := "routes." + task
 	switch {
 	case task == "" || len(task) > maxNameBytes:
-		return fault("routes", "need task names of 1 to %d bytes", maxNameBytes)
+		return invalid("routes", "need task names of 1 to %d bytes", maxNameBytes)
 	case len(r.Models) == 0 || len(r.Models) > MaxRouteModels || slices.Contains(r.Models, ""):
-		return fault(field+".models", "must name 1 to %d models", MaxRouteModels)
+		return invalid(field+".models", "must name 1 to %d models", MaxRouteModels)
 	}
 	return errors.Join(
 		inRange(field+".max_output_tokens", r.MaxOutputTokens, 1, MaxCount),
@@ -93,7 +93,7 @@ func (r Route) validate(task string) error {
 
 func inRange(field string, value *int64, minimum, maximum int64) error {
 	if value != nil && (*value < minimum || *value > maximum) {
-		return fault(field, "must be from %d to %s", minimum, Grouped(maximum))
+		return invalid(field, "must be from %d to %s", minimum, Grouped(maximum))
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (l *Limits) Within(ceiling Limits) error {
 }
 
 func overCeiling(field, ceiling string) error {
-	return fault(field, "is over the plan's maximum of %s", ceiling)
+	return invalid(field, "is over the plan's maximum of %s", ceiling)
 }
 
 // Within checks that a tenant's own policy only tightens its plan's.
@@ -125,7 +125,7 @@ func (p *Policy) Within(plan Policy) error {
 	}
 	for _, task := range slices.Sorted(maps.Keys(p.Routes)) {
 		if plan.Routes[task].Locked {
-			errs = append(errs, fault("routes."+task, "is locked by the plan"))
+			errs = append(errs, invalid("routes."+task, "is locked by the plan"))
 		}
 	}
 	return errors.Join(errs...)
@@ -140,7 +140,7 @@ func atMost(field string, value, ceiling *int64) error {
 
 func asStrict[T ~string](field string, order []T, own, plan T) error {
 	if own != "" && stricter(order, own, plan) != own {
-		return fault(field, "is less strict than the plan's, which is %s", plan)
+		return invalid(field, "is less strict than the plan's, which is %s", plan)
 	}
 	return nil
 }

@@ -26,7 +26,6 @@ var (
 	IrreversiblePerRun = KindNamed("max_irreversible_per_run")
 	ToolCallsPerDay    = KindNamed("max_tool_calls_per_day")
 	RiskPerDay         = KindNamed("max_cost_per_day")
-	IrreversiblePerDay = KindNamed("max_irreversible_per_day")
 	RunsPerDay         = KindNamed("max_runs_per_day")
 	SecondsPerRun      = KindNamed("max_seconds_per_run")
 	TokensPerRun       = KindNamed("max_tokens_per_run")

@@ -25,12 +25,18 @@ type ToolCosts map[string]ToolCost
 
 // Of finds a tool's cost by its name, else by the longest prefix, and reports whether it is listed.
 func (t ToolCosts) Of(tool string) (cost ToolCost, listed bool) {
-	if cost, listed = t[tool]; listed {
-		return cost, true
+	return t.find(tool, func(ToolCost) bool { return true })
+}
+
+// find is Of among the entries that are eligible.
+func (t ToolCosts) find(tool string, eligible func(ToolCost) bool) (cost ToolCost, listed bool) {
+	if exact, found := t[tool]; found && eligible(exact) {
+		return exact, true
 	}
 	maxLength := -1
 	for pattern, candidate := range t {
-		if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix && len(prefix) > maxLength && strings.HasPrefix(tool, prefix) {
+		prefix, isPrefix := strings.CutSuffix(pattern, "*")
+		if isPrefix && len(prefix) > maxLength && strings.HasPrefix(tool, prefix) && eligible(candidate) {
 			cost = candidate
 			maxLength = len(prefix)
 		}
@@ -64,20 +70,10 @@ func (t ToolCosts) AnyNeedsApproval() bool {
 	return false
 }
 
-// PriceOf finds a tool's price as Of would, but passes over entries that have none. So an entry that a member adds can't hide one.
+// PriceOf finds a tool's price as Of would, but skips entries that have none. So an entry that a member adds can't hide one.
 func (t ToolCosts) PriceOf(tool string) Money {
-	if price := t[tool].Price; price > 0 {
-		return price
-	}
-	var price Money
-	maxLength := -1
-	for pattern, candidate := range t {
-		if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix && candidate.Price > 0 && len(prefix) > maxLength && strings.HasPrefix(tool, prefix) {
-			price = candidate.Price
-			maxLength = len(prefix)
-		}
-	}
-	return price
+	cost, _ := t.find(tool, func(cost ToolCost) bool { return cost.Price > 0 })
+	return cost.Price
 }
 
 // Prices returns those of the entries that have one.
@@ -127,13 +123,13 @@ func (t ToolCosts) within(plan ToolCosts) error {
 		floor, listed := plan.Of(pattern)
 		switch {
 		case listed && own.Units() < floor.Units():
-			errs = append(errs, fault("tool_costs."+pattern, "is lower than the plan's weight of %s", floor.Units()))
+			errs = append(errs, invalid("tool_costs."+pattern, "is lower than the plan's weight of %s", floor.Units()))
 		case floor.Irreversible && !own.Irreversible:
-			errs = append(errs, fault("tool_costs."+pattern, "is irreversible in the plan, and must stay so"))
+			errs = append(errs, invalid("tool_costs."+pattern, "is irreversible in the plan, and must stay so"))
 		case own.Price > 0 && own.Price < plan.PriceOf(pattern):
-			errs = append(errs, fault("tool_costs."+pattern+".price_usd", "is lower than the plan's"))
+			errs = append(errs, invalid("tool_costs."+pattern+".price_usd", "is lower than the plan's"))
 		case floor.NeedsApproval && !own.NeedsApproval:
-			errs = append(errs, fault("tool_costs."+pattern, "needs approval in the plan, and must stay so"))
+			errs = append(errs, invalid("tool_costs."+pattern, "needs approval in the plan, and must stay so"))
 		}
 	}
 	return errors.Join(errs...)

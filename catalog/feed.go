@@ -8,13 +8,13 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -44,7 +44,7 @@ func ParseFeedURL(typed string) (string, error) {
 	if strings.EqualFold(typed, "off") {
 		return "", nil
 	}
-	if address, err := url.Parse(typed); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	if _, valid := publicnet.ParseURL(typed); !valid {
 		return "", errors.New("must be an http or https address, or off")
 	}
 	return typed, nil

@@ -56,12 +56,12 @@ func (c *Catalog) applyFeed(ctx context.Context, feed []feedVendor) error {
 	}
 	edit := store.Edit{Action: "catalogue.fetch", Subject: fmt.Sprintf("%d new or changed prices", len(fresh)), Refresh: true, Signal: store.Alerted}
 	return c.store.Change(ctx, models.Farecap, edit, func(tx *gorm.DB) error {
-		for some := range slices.Chunk(outdated, rowsPerStatement) {
+		for some := range slices.Chunk(outdated, store.BatchSize) {
 			if err := tx.Where("state IN ?", waitingStates).Delete(&feedPrice{}, some).Error; err != nil {
 				return err
 			}
 		}
-		return errors.Join(tx.CreateInBatches(fresh, rowsPerStatement).Error, newFeedRevision(tx), c.alertToChanges(tx, view, fresh))
+		return errors.Join(tx.CreateInBatches(fresh, store.BatchSize).Error, newFeedRevision(tx), c.alertToChanges(tx, view, fresh))
 	})
 }
 

@@ -16,8 +16,6 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-const rowsPerStatement = 200
-
 type feedState string
 
 const (

@@ -22,7 +22,7 @@ func (c *Catalog) List(ctx context.Context) ([]*Model, error) {
 	return view.callable(), nil
 }
 
-// listCallable goes round the cache of names, which it would otherwise flush.
+// listCallable bypasses the cache of names, which it would otherwise flush.
 func (v *view) listCallable() []*Model {
 	list := slices.Collect(maps.Values(offlineModels))
 	for _, name := range v.names() {
@@ -72,7 +72,7 @@ type Description struct {
 	Version   int64     `json:"version"`
 }
 
-// Describe gives an admin one model, under any of its names.
+// Describe returns one model for an admin, under any of its names.
 func (c *Catalog) Describe(ctx context.Context, actor models.Actor, name string) (Description, error) {
 	view, err := c.adminView(ctx, actor)
 	if err != nil {
@@ -111,7 +111,7 @@ func (v *view) describe(name string) Description {
 	return described
 }
 
-// Search gives an admin a page of the models whose name contains some text. Their own are
+// Search returns, for an admin, a page of the models whose name contains some text. Their own are
 // included even when they can't be called.
 func (c *Catalog) Search(ctx context.Context, actor models.Actor, text string, paging store.Paging) (store.Page[Description], error) {
 	view, err := c.adminView(ctx, actor)

@@ -31,7 +31,7 @@ const chatOutput = 16_384
 // specialist matches the models for pictures and speech, whose limits are not their family's.
 var specialist = regexp.MustCompile(`-(image|tts|live|realtime|transcribe)\b`)
 
-// maxOutputOf takes a catalogue id and the name that led to it. It gives 0 for a model that is not in the table.
+// maxOutputOf takes a catalogue id and the name that led to it. It returns 0 for a model that is not in the table.
 func maxOutputOf(id, name string) int64 {
 	switch id = makersNameIn(strings.TrimPrefix(id, "ft:")); {
 	case specialist.MatchString(id):

@@ -56,16 +56,16 @@ func (c *Catalog) ModelForCall(ctx context.Context, name string, tenantID int64)
 
 func (c *Catalog) reportUnpriced(ctx context.Context, name string, tenantID int64) error {
 	open, err := c.openUnpriced(ctx)
-	var tenants int
+	var ofTenant int
 	for _, row := range open {
 		if row.Name == name {
 			return nil
 		}
 		if row.TenantID == tenantID {
-			tenants++
+			ofTenant++
 		}
 	}
-	if err != nil || len(open) >= maxUnpriced || tenants >= maxUnpricedPerTenant {
+	if err != nil || len(open) >= maxUnpriced || ofTenant >= maxUnpricedPerTenant {
 		return err
 	}
 	now := c.store.Clock.Now()

@@ -73,7 +73,7 @@ type Traits struct {
 var vendorTraits = []Traits{
 	{
 		ID: "azure", Label: "Azure",
-		hosts:      []string{"*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"},
+		hosts:      clouds[Azure].hosts,
 		limitField: MaxCompletionTokens, DeveloperRole: true, CacheKeyField: "prompt_cache_key", hasResponses: true, responsesPath: "/openai/v1",
 		halvesBatches: true,
 	},

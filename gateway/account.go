@@ -21,16 +21,16 @@ func (g *Gateway) accountFailure(ctx context.Context, model *catalog.Model, stat
 	if !provider.IsAccountError(status, wire.ErrorObject(body)) {
 		return nil
 	}
-	said := quoteError(status, body, provider)
+	message := quoteError(status, body, provider)
 	g.alertAbout(context.WithoutCancel(ctx), provider.Name+" account",
-		fmt.Sprintf("The provider %s refuses your account, so calls to %s fail. It says: %s", provider.Name, model.Name, said))
+		fmt.Sprintf("The provider %s refuses your account, so calls to %s fail. It says: %s", provider.Name, model.Name, message))
 	fault := models.Note{Kind: models.NoteAccountError, Subject: model.Name}.AsError(models.ProviderUnreachable, "")
-	fault.Cause = fmt.Errorf("%w: %s", errRefused, said)
+	fault.Cause = fmt.Errorf("%w: %s", errRefused, message)
 	return fault
 }
 
 // quoteError returns a provider's error message, shortened and without its secrets.
 func quoteError(status int, body []byte, provider *catalog.Provider) string {
-	said := cmp.Or(wire.ErrorMessage(body), http.StatusText(status))
-	return models.Storable(string(scrub([]byte(said), *provider)), maxQuoteLength)
+	message := cmp.Or(wire.ErrorMessage(body), http.StatusText(status))
+	return models.Storable(string(scrub([]byte(message), *provider)), maxQuoteLength)
 }

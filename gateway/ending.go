@@ -77,10 +77,15 @@ func isChargeable(reply *wire.Reply, fault *models.Error, streamedToCaller bool)
 	switch {
 	case fault == nil && !reply.Ending.Failed:
 		return true
-	case fault != nil && fault.Code == models.LedgerUnavailable && !errors.Is(fault, ledger.ErrShuttingDown):
+	case isLedgerFailure(fault):
 		return false
 	}
 	return streamedToCaller && reply.HasOutput || wasStopped(fault)
+}
+
+// isLedgerFailure reports whether the call broke because the ledger could not be written.
+func isLedgerFailure(fault *models.Error) bool {
+	return fault != nil && fault.Code == models.LedgerUnavailable && !errors.Is(fault, ledger.ErrShuttingDown)
 }
 
 // wasStopped reports whether the call was cut because its caller left, or because a person stopped it.

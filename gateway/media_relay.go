@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
@@ -73,8 +72,7 @@ func (g *Gateway) mediaOutcome(a *attempt, got *response, fault *models.Error) l
 	outcome := ledger.Outcome{Passes: []budget.Pass{price.Pass(usage)}, Estimated: !exact}
 	switch {
 	case fault == nil && !reply.Failed:
-	case fault != nil && fault.Code == models.LedgerUnavailable && !errors.Is(fault, ledger.ErrShuttingDown),
-		!got.relayed && !wasStopped(fault):
+	case isLedgerFailure(fault), !got.relayed && !wasStopped(fault):
 		outcome = ledger.Outcome{Failed: true}
 	default:
 		outcome.Estimated = true

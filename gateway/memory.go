@@ -61,8 +61,8 @@ type replyMemory struct {
 	buffered, allowed int64
 }
 
-// makeRoom waits until the call's ticket allows for that many bytes of its reply. Meanwhile the reply stays in the network.
-func (m *replyMemory) makeRoom(bytes int64) error {
+// reserve waits until the call's ticket allows for that many bytes of its reply. Meanwhile the reply stays in the network.
+func (m *replyMemory) reserve(bytes int64) error {
 	if bytes <= max(m.allowed, freeReplyBytes) {
 		return nil
 	}
@@ -72,5 +72,5 @@ func (m *replyMemory) makeRoom(bytes int64) error {
 
 func (m *replyMemory) add(bytes int) error {
 	m.buffered = max(m.buffered+int64(bytes), 0)
-	return m.makeRoom(m.buffered)
+	return m.reserve(m.buffered)
 }

@@ -68,14 +68,22 @@ func (o *outbound) address() string {
 	if provider.Cloud == catalog.Vertex {
 		return provider.BaseURL + o.vertexPath(path)
 	}
-	base, query, hasQuery := strings.Cut(provider.BaseURL, "?")
-	switch {
-	case hasQuery && !strings.Contains(path, "?"):
-		return base + path + "?" + query
-	case o.from != nil && o.from.URL.RawQuery == "beta=true":
-		return base + path + "?beta=true"
+	if o.from != nil && o.from.URL.RawQuery == "beta=true" && !strings.Contains(path, "?") {
+		path += "?beta=true"
 	}
-	return base + path
+	return joinURL(provider.BaseURL, path)
+}
+
+// joinURL adds a path to a base URL. Either may have a query: a base URL from the environment can.
+func joinURL(baseURL, path string) string {
+	base, query, hasQuery := strings.Cut(baseURL, "?")
+	switch {
+	case !hasQuery:
+		return base + path
+	case strings.Contains(path, "?"):
+		return base + path + "&" + query
+	}
+	return base + path + "?" + query
 }
 
 // post sends a request, which the provider processes once at most.

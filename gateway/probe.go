@@ -83,12 +83,12 @@ func explainUnreachable(address string, err error) string {
 
 func explainStatus(model *catalog.Model, address string, status int, body []byte) string {
 	provider := &model.Provider
-	said := quoteError(status, body, provider)
+	quoted := quoteError(status, body, provider)
 	advice := "The provider refused the call to " + model.Upstream + "."
 	switch {
 	case isRedirect(status):
 		advice = address + " redirects elsewhere, and redirects are never followed. Use the final address as the base URL."
-	case strings.Contains(said, "anthropic-workspace-id"):
+	case strings.Contains(quoted, "anthropic-workspace-id"):
 		advice = "This key needs a workspace. Add the header anthropic-workspace-id, with your workspace's id."
 	case status == http.StatusUnauthorized && provider.APIKey == "" && provider.Cloud == "":
 		advice = "The provider needs an API key."
@@ -96,16 +96,16 @@ func explainStatus(model *catalog.Model, address string, status int, body []byte
 		advice = "The key was not accepted at " + address + ". Check that it is whole, and is this vendor's."
 	case provider.IsAccountError(status, wire.ErrorObject(body)):
 		advice = "The provider refuses your account. Check its key, balance and quota with the vendor."
-	case status == http.StatusNotFound && strings.Contains(said, model.Upstream):
+	case status == http.StatusNotFound && strings.Contains(quoted, model.Upstream):
 		advice = "The provider has no model " + model.Upstream + " for this key. Name another model to test."
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		advice = "Nothing is served at " + address + ". Check the protocol and the base URL: OpenAI's usually ends in /v1, and Anthropic's doesn't."
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
 		advice = "The provider is busy or failing. Try again soon."
-	case strings.Contains(said, provider.LimitField):
+	case strings.Contains(quoted, provider.LimitField):
 		advice = "The provider refuses " + provider.LimitField + ". Choose its vendor, or the other output limit field."
 	}
-	return fmt.Sprintf("%s It answered %d: %s", advice, status, said)
+	return fmt.Sprintf("%s It answered %d: %s", advice, status, quoted)
 }
 
 func explainReply(model *catalog.Model, request *wire.Request, address string, body []byte) (ok bool, message string) {

@@ -21,7 +21,8 @@ const ProviderBatchJob jobs.Kind = "provider_batch"
 
 const (
 	// A batch is polled after a tenth of its age, within these bounds.
-	minPollGap, maxPollGap = time.Second, time.Minute
+	minPollGap = time.Second
+	maxPollGap = time.Minute
 	// pollFailuresToAlert failures in a row take about a minute.
 	pollFailuresToAlert = 5
 	// giveUpAfter is how long a batch that can't be read keeps its hold.

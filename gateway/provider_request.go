@@ -1,13 +1,11 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/farecap/farecap/catalog"
@@ -68,12 +66,10 @@ func pathOf(base string, parts ...string) string {
 
 // send makes one request. body may be empty.
 func (p providerAPI) send(ctx context.Context, method, path string, body upload.Body) (*http.Response, error) {
-	base, query, _ := strings.Cut(p.model.Provider.BaseURL, "?")
-	request, err := http.NewRequestWithContext(ctx, method, base+path, body.Reader)
+	request, err := http.NewRequestWithContext(ctx, method, joinURL(p.model.Provider.BaseURL, path), body.Reader)
 	if err != nil {
 		return nil, err
 	}
-	request.URL.RawQuery = strings.Trim(request.URL.RawQuery+"&"+query, "&")
 	request.ContentLength = body.Size
 	request.GetBody = nil // Without it, the transport can't resend.
 	out := outbound{model: p.model, protocol: dialogueOf(p.family()), tenantID: p.tenantID, from: p.from}
@@ -117,8 +113,7 @@ func (p providerAPI) open(ctx context.Context, method, path string, body upload.
 	if isRedirect(answer.StatusCode) {
 		return nil, p.unreachable(errors.New(answer.Status))
 	}
-	text, _ := io.ReadAll(io.LimitReader(answer.Body, maxErrorBytes)) // Its status says enough if it breaks off.
-	refusal := &providerError{status: answer.StatusCode, body: scrub(bytes.TrimSpace(text), p.model.Provider)}
+	refusal := &providerError{status: answer.StatusCode, body: readError(answer.Body, p.model.Provider)}
 	refusal.fault = p.gateway.accountFailure(ctx, p.model, refusal.status, refusal.body)
 	return nil, refusal
 }
@@ -150,7 +145,7 @@ func (p providerAPI) ask(ctx context.Context, method, path string) ([]byte, erro
 	return p.exchange(ctx, method, path, upload.Body{})
 }
 
-// download has read take a body of any size.
+// download passes a body of any size to read.
 func (p providerAPI) download(ctx context.Context, path string, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, transferWithin)
 	defer cancel()

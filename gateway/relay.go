@@ -69,7 +69,7 @@ func readWhole(reply *wire.Reply, source *source, length int64, into *buffer) er
 }
 
 func (s *source) readAll(into *buffer, length int64) error {
-	err := s.memory.makeRoom(min(length, maxReplyBytes))
+	err := s.memory.reserve(min(length, maxReplyBytes))
 	if err == nil {
 		err = into.readAll(s, length, maxReplyBytes)
 	}

@@ -28,14 +28,11 @@ func (g *Gateway) Sweep(ctx context.Context) error {
 	)
 }
 
-// perQuery is how many rows one statement deletes.
-const perQuery = 500
-
 // deleteWhere works in small commits, as folds wait for the same writer.
 func deleteWhere(ctx context.Context, s *store.Store, table, key, condition string, value any) error {
 	for {
 		statement := "DELETE FROM " + table + " WHERE (" + key + ") IN (SELECT " + key + " FROM " + table + " WHERE " + condition + " LIMIT ?)"
-		if done := s.Write.WithContext(ctx).Exec(statement, value, perQuery); done.RowsAffected < perQuery {
+		if done := s.Write.WithContext(ctx).Exec(statement, value, store.BatchSize); done.RowsAffected < store.BatchSize {
 			return done.Error
 		}
 	}

@@ -47,7 +47,7 @@ func Remove(tx *gorm.DB, kind Kind, key string) error {
 	return tx.Exec("DELETE FROM jobs WHERE kind = ? AND key = ?", kind, key).Error
 }
 
-// Due says when a job is next due, or gives the zero time if there is none.
+// Due says when a job is next due, or returns the zero time if there is none.
 func Due(db *gorm.DB, kind Kind, key string) (time.Time, error) {
 	var due models.Time
 	err := db.Raw("SELECT due FROM jobs WHERE kind = ? AND key = ?", kind, key).Scan(&due).Error

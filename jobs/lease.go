@@ -24,7 +24,7 @@ const (
 	leased = "kind = ? AND key = ? AND lease = ?"
 )
 
-// claim leases up to most due jobs. It reads first, so that an idle server never takes the write lock.
+// claim leases a lane's due jobs, up to a maximum. It reads first, so that an idle server never takes the write lock.
 func (q *Queue) claim(ctx context.Context, lane *lane, maximum int) (claimed []Job, err error) {
 	const free = "kind = ? AND (due <= ? OR due > ?) AND (leased_until <= ? OR leased_until > ?)"
 	now := q.store.Clock.Now()

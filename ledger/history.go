@@ -49,13 +49,10 @@ func (h history) Covered(span models.Span) (models.Period, error) {
 	return countCovered(Between(h.db(), h.tenantID, span), span)
 }
 
-// offlineModels is an SQL list.
-const offlineModels = "('" + models.DemoSmall + "', '" + models.DemoLarge + "')"
-
 // countCovered sums included usage. spend is a query over the span's entries or rollups.
 func countCovered(spend *gorm.DB, span models.Span) (period models.Period, err error) {
-	err = spend.Select(store.Sum("CASE WHEN model IN "+offlineModels+" THEN 0 ELSE covered END") + " AS covered, " +
-		store.Sum("CASE WHEN model IN "+offlineModels+" THEN covered ELSE 0 END") + " AS covered_offline").Scan(&period).Error
+	err = spend.Select(store.Sum("CASE WHEN model IN "+models.OfflineModelsSQL+" THEN 0 ELSE covered END") + " AS covered, " +
+		store.Sum("CASE WHEN model IN "+models.OfflineModelsSQL+" THEN covered ELSE 0 END") + " AS covered_offline").Scan(&period).Error
 	period.Span = span
 	return period, err
 }

@@ -46,8 +46,8 @@ func (l *Ledger) HoldOutside(ctx context.Context, actor models.Actor, ref RunRef
 
 // SettleOutside ends a hold with what was spent. A repeat counts once.
 func (l *Ledger) SettleOutside(ctx context.Context, actor models.Actor, ref RunRef, id string, cost budget.Money) (entry *models.Entry, err error) {
-	if err = cmp.Or(mayNameCosts(actor, ref), models.CheckName("id", id), checkAmount("cost_usd", cost)); err != nil {
-		return nil, err
+	if err = errors.Join(mayNameCosts(actor, ref), models.CheckName("id", id), checkAmount("cost_usd", cost)); err != nil {
+		return nil, models.AsError(err)
 	}
 	err = l.onRun(ctx, actor, ref.TenantID, ref.Name, func(t *rules.Tenant, run *models.Run) (err error) {
 		entry, err = t.SettleOutside(run, id, cost)
@@ -58,8 +58,8 @@ func (l *Ledger) SettleOutside(ctx context.Context, actor models.Actor, ref RunR
 
 // ReleaseOutside ends a hold with no entry.
 func (l *Ledger) ReleaseOutside(ctx context.Context, actor models.Actor, ref RunRef, id string) error {
-	if err := cmp.Or(mayNameCosts(actor, ref), models.CheckName("id", id)); err != nil {
-		return err
+	if err := errors.Join(mayNameCosts(actor, ref), models.CheckName("id", id)); err != nil {
+		return models.AsError(err)
 	}
 	return l.onRun(ctx, actor, ref.TenantID, ref.Name, func(t *rules.Tenant, run *models.Run) error { return t.ReleaseOutside(run, id) })
 }
@@ -77,7 +77,5 @@ func (l *Ledger) ExpireHolds(ctx context.Context) error {
 		}
 	}
 	// Any operation makes its tenant's rules look at the time.
-	return doAll(ctx, l, tenantIDs, func(tenantID int64) *op {
-		return &op{tenantID: tenantID, apply: func(*tenantTx) error { return nil }}
-	})
+	return doAll(ctx, l, tenantIDs, emptyOp)
 }

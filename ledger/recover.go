@@ -39,27 +39,27 @@ func (l *Ledger) register(ctx context.Context) error {
 // database every node looks dead, so it first gives the others time to be seen again.
 func (l *Ledger) heartbeat(ctx context.Context) {
 	const beat = "INSERT INTO nodes (id, seen) VALUES (?, " + databaseNow + ") ON CONFLICT (id) DO UPDATE SET seen = excluded.seen"
-	const bury = "DELETE FROM nodes WHERE seen < " + databaseNow + " - ?"
+	const removeDead = "DELETE FROM nodes WHERE seen < " + databaseNow + " - ?"
 	const worker = "sending heartbeats"
 	l.store.Workers.Alive(worker)
-	steadySince := time.Now()
+	connectedSince := time.Now()
 	for ticker := time.Tick(beatEvery); ; {
 		select {
 		case <-ctx.Done():
-			_ = l.execSoon(context.WithoutCancel(ctx), "DELETE FROM nodes WHERE id = ?", l.node) // Else it is buried later.
+			_ = l.execSoon(context.WithoutCancel(ctx), "DELETE FROM nodes WHERE id = ?", l.node) // Else another node removes it later.
 			return
 		case <-ticker:
 		}
 		if l.execSoon(ctx, beat, l.node) != nil {
-			steadySince = time.Now()
+			connectedSince = time.Now()
 			continue
 		}
 		l.store.Workers.Alive(worker)
 		l.inbox.signal(everyTenant) // In case a signal to stop a run was lost.
-		if time.Since(steadySince) < 2*beatEvery {
+		if time.Since(connectedSince) < 2*beatEvery {
 			continue
 		}
-		if err := errors.Join(l.execSoon(ctx, bury, DeadAfter.Microseconds()), l.recover(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(l.execSoon(ctx, removeDead, DeadAfter.Microseconds()), l.recover(ctx)); err != nil && ctx.Err() == nil {
 			slog.Warn("ending dead nodes' holds", "error", err)
 		}
 	}
@@ -80,9 +80,9 @@ type strandedHold struct {
 // and several follow another node's last commit before that node counts as dead. A durable hold belongs to no node.
 func (l *Ledger) recover(ctx context.Context) error {
 	var stranded []strandedHold
-	prompt, cancel := context.WithTimeout(ctx, DeadAfter/3) // The next heartbeat waits for this.
+	limited, cancel := context.WithTimeout(ctx, DeadAfter/3) // The next heartbeat waits for this.
 	defer cancel()
-	err := l.store.Read.WithContext(prompt).Raw(`SELECT holds.id, holds.tenant_id, runs.name FROM holds JOIN runs ON runs.id = holds.run_id
+	err := l.store.Read.WithContext(limited).Raw(`SELECT holds.id, holds.tenant_id, runs.name FROM holds JOIN runs ON runs.id = holds.run_id
 		WHERE holds.node_id NOT IN (0, ?) AND holds.node_id NOT IN (SELECT id FROM nodes) ORDER BY holds.id`, l.node).Scan(&stranded).Error
 	if err != nil {
 		return err

@@ -191,7 +191,7 @@ func (v *verifier) countWindows(stored, counted *models.Account) (err error) {
 
 func (v *verifier) listDifferences(what, query string, tenantID int64) error {
 	var names []string
-	err := v.tx.Raw(query+" LIMIT @most", sql.Named("tenant", tenantID), sql.Named("most", maxListed)).Scan(&names).Error
+	err := v.tx.Raw(query+" LIMIT @limit", sql.Named("tenant", tenantID), sql.Named("limit", maxListed)).Scan(&names).Error
 	for _, name := range names {
 		v.differs("%s %s differs from its entries and events", what, name)
 	}

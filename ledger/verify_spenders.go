@@ -84,8 +84,7 @@ func (v *verifier) verifyTrees(tenantID int64) error {
 	if err != nil {
 		return err
 	}
-	const perQuery = 500
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(counted)), perQuery) {
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(counted)), store.BatchSize) {
 		err = runs.Read(v.tx.Table("runs").Where("id IN ?", ids), func(parent *models.Run) {
 			stored := parent.State.Tree
 			tree := counted[parent.ID]

@@ -28,7 +28,7 @@ const (
 	AmongOtherTasks
 )
 
-// FlagNames returns the flags that users see, by bit.
+// FlagNames names the flags that users see, by bit.
 var FlagNames = []string{
 	"cached", "downgraded", "trimmed", "estimated", "failed", "interrupted", "overrun", "correction",
 	"would_refuse", "would_change", "refused", "tool_refused", "stuck",

@@ -71,7 +71,7 @@ type RunState struct {
 	Recent      budget.Recent `json:"recent,omitzero"`
 	// StoppedOutright says that a person or a key stopped the run, which then gets nothing more.
 	StoppedOutright bool `json:"stopped_outright,omitzero"`
-	// TakeAll returns the next long call all that is free, because our output limit cut an answer.
+	// TakeAll lets the next long call hold all that is free, because our output limit cut an answer.
 	TakeAll bool `json:"take_all,omitzero"`
 	// CacheMissed says that a call relied on the prompt cache in vain, so no other may.
 	CacheMissed bool `json:"cache_missed,omitzero"`

@@ -50,7 +50,7 @@ func TestASyncThatIsKilledAsItSendsBillsOnce(t *testing.T) {
 }
 
 func TestARestoredBackupSendsNothingAgain(t *testing.T) {
-	if os.Getenv(testkit.PostgresVariable) != "" {
+	if testkit.OnPostgres() {
 		t.Skip("backup and restore are for SQLite")
 	}
 	server, fake, env := owingAQuarter(t)

@@ -35,11 +35,11 @@ func (a *App) callerAddress() echo.IPExtractor {
 
 // answerWithin frees the memory and the ticket of a caller that stops reading. The time counts from the
 // answer's first byte, so slow work is not cut short.
-func answerWithin(timeouts time.Duration) echo.MiddlewareFunc {
+func answerWithin(timeout time.Duration) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			c.Response().Before(func() {
-				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(timeouts)) // Then the write fails too.
+				_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(timeout)) // Then the write fails too.
 			})
 			return next(c)
 		}

@@ -61,9 +61,6 @@ func (r *Request) NewReply(m Model, contentType string) *Reply {
 	return reply
 }
 
-// IsEvents reports whether the caller gets server-sent events, into which an error can be put.
-func (r *Reply) IsEvents() bool { return r.ContentType == eventsType }
-
 // Whole takes an answer that is not streamed.
 func (r *Reply) Whole(body []byte) error {
 	r.bytesRead = int64(len(body))
@@ -76,7 +73,7 @@ func (r *Reply) Whole(body []byte) error {
 	}
 	r.Rest = r.meter(body)
 	r.images = gjson.GetBytes(body, "data.#").Int()
-	if heard, isTranscription := r.request.work.(*transcription); isTranscription && heard.edits(r.model) != nil && !r.Failed {
+	if transcript, isTranscription := r.request.work.(*transcription); isTranscription && transcript.edits(r.model) != nil && !r.Failed {
 		r.ContentType = plainType
 		r.Rest = []byte(gjson.GetBytes(body, "text").Str + "\n")
 	}

@@ -10,9 +10,9 @@ import (
 
 // Tokens for a second of sound, on a model that is priced in them.
 const (
-	maxHeardPerSecond   = 40
-	usualHeardPerSecond = 17
-	maxWrittenPerSecond = 25
+	maxInputPerSecond   = 40
+	usualInputPerSecond = 17
+	maxOutputPerSecond  = 25
 	// speakerSampleSeconds is the longest that a sample of a known speaker may be.
 	speakerSampleSeconds = 10
 )
@@ -56,8 +56,8 @@ func (w *transcription) bound(m Model) budget.Bound {
 	const leeway = 1500 * time.Millisecond
 	seconds := max(int64((w.duration+leeway)/time.Second), m.MinSeconds)
 	return budget.Bound{
-		Input: (seconds+w.speakers*speakerSampleSeconds)*maxHeardPerSecond + w.promptBytes + hiddenTokens, Audio: true,
-		ExtraOutput: seconds*maxWrittenPerSecond + hiddenTokens, Quantities: budget.Quantities{AudioSeconds: seconds},
+		Input: (seconds+w.speakers*speakerSampleSeconds)*maxInputPerSecond + w.promptBytes + hiddenTokens, Audio: true,
+		ExtraOutput: seconds*maxOutputPerSecond + hiddenTokens, Quantities: budget.Quantities{AudioSeconds: seconds},
 	}
 }
 
@@ -74,8 +74,8 @@ func (w *transcription) usage(m Model, reply *Reply) budget.Usage {
 	measured := max(int64(w.duration.Round(time.Second)/time.Second), 1)
 	usage.AudioSeconds = max(cmp.Or(reply.seconds, measured), m.MinSeconds)
 	if !reply.hasTokens {
-		usage.Input = usage.AudioSeconds * usualHeardPerSecond
-		usage.Output = min(reply.bytesRead/bytesPerToken, usage.AudioSeconds*maxWrittenPerSecond)
+		usage.Input = usage.AudioSeconds * usualInputPerSecond
+		usage.Output = min(reply.bytesRead/bytesPerToken, usage.AudioSeconds*maxOutputPerSecond)
 	}
 	usage.AudioInput = cmp.Or(usage.AudioInput, usage.Input)
 	return usage

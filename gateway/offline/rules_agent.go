@@ -71,7 +71,7 @@ func fromRecord(tool wire.Tool, record map[string]gjson.Result) (arguments strin
 
 var quoted = regexp.MustCompile(`["“]([^"”\n]+)["”]`)
 
-// fromText returns a tool no arguments, or for a single text one the task's first quotation or its gist.
+// fromText returns a tool's arguments if it needs none, or a single text: the task's first quotation, or its gist.
 // It never makes up an id.
 func fromText(tool wire.Tool, task string) (arguments string, ok bool) {
 	names := required(tool)

@@ -86,11 +86,11 @@ func (g Guard) control(_, hostPort string, _ syscall.RawConn) error {
 
 // Transport dials through the guard. It uses no proxy, which would dial on its behalf, unchecked.
 func (g Guard) Transport() *http.Transport {
-	const timeouts = 10 * time.Second
+	const connectTimeout = 10 * time.Second
 	return &http.Transport{
-		DialContext:            (&net.Dialer{Timeout: timeouts, Control: g.control}).DialContext,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout, Control: g.control}).DialContext,
 		ForceAttemptHTTP2:      true,
-		TLSHandshakeTimeout:    timeouts,
+		TLSHandshakeTimeout:    connectTimeout,
 		IdleConnTimeout:        30 * time.Second,
 		MaxIdleConns:           64,
 		MaxResponseHeaderBytes: 256 << 10,

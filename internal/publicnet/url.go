@@ -16,11 +16,16 @@ const maxURLLength = 2000
 // ErrNotPublic is a Guard's refusal.
 var ErrNotPublic = errors.New("its address is not public, and an admin has not listed it in --allow-network")
 
+// ParseURL reads an http or https address of at most 2,000 characters, and reports whether the text is one.
+func ParseURL(text string) (*url.URL, bool) {
+	parsed, err := url.Parse(text)
+	return parsed, err == nil && parsed.Hostname() != "" && (parsed.Scheme == "http" || parsed.Scheme == "https") && len(text) <= maxURLLength
+}
+
 // CleanURL trims a web address as typed. Its error reads on from the name of a field.
 func CleanURL(typed string) (string, error) {
-	typed = strings.TrimSpace(typed)
-	parsed, err := url.Parse(typed)
-	if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || len(typed) > maxURLLength {
+	parsed, valid := ParseURL(strings.TrimSpace(typed))
+	if !valid {
 		return "", errors.New("must be a web address that starts with https:// or http://, of at most 2,000 characters")
 	}
 	return parsed.String(), nil

@@ -7,12 +7,10 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-const alertsPerStatement = 500
-
 // Raise stores alerts in the transaction that caused them, but for any that has fired before.
 // Publish Alerted after the commit.
 func Raise(tx *gorm.DB, alerts ...models.Alert) error {
-	return tx.Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(alerts, alertsPerStatement).Error
+	return tx.Clauses(clause.OnConflict{DoNothing: true}).CreateInBatches(alerts, BatchSize).Error
 }
 
 // RaiseOrCount is Raise, except that an alert that has fired before gains these repeats. No two of
@@ -22,7 +20,7 @@ func RaiseOrCount(tx *gorm.DB, alerts ...models.Alert) error {
 		Columns:   []clause.Column{{Name: "tenant_id"}, {Name: "type"}, {Name: "once"}},
 		DoUpdates: clause.Set{{Column: clause.Column{Name: "repeats"}, Value: gorm.Expr("alerts.repeats + excluded.repeats + 1")}},
 	}
-	return tx.Clauses(count).CreateInBatches(alerts, alertsPerStatement).Error
+	return tx.Clauses(count).CreateInBatches(alerts, BatchSize).Error
 }
 
 // Resolve marks the alerts of a type that a query selects as having lost their cause, which takes them

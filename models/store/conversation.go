@@ -9,9 +9,6 @@ import (
 	"github.com/farecap/farecap/models"
 )
 
-// idsPerQuery keeps a statement within any database's limit on parameters.
-const idsPerQuery = 500
-
 // conversationKey is the key of a budget line, a provider's object or kept reasoning.
 type conversationKey struct {
 	tenantID int64
@@ -103,7 +100,7 @@ func findByID[ID string | []byte, T any](db *gorm.DB, unfolded *Unfolded[convers
 			missing = append(missing, id)
 		}
 	}
-	for some := range slices.Chunk(missing, idsPerQuery) {
+	for some := range slices.Chunk(missing, BatchSize) {
 		var rows []*T
 		if err := db.Where("tenant_id = ? AND id IN ?", tenantID, some).Find(&rows).Error; err != nil {
 			return nil, err

@@ -26,7 +26,7 @@ type signal struct {
 	TenantID int64 `json:"tenant"`
 }
 
-type listener struct{ hear func(tenantID int64) }
+type listener struct{ handle func(tenantID int64) }
 
 type signals struct {
 	mu        sync.RWMutex
@@ -38,11 +38,11 @@ type signals struct {
 	pending  chan struct{}
 }
 
-// Subscribe calls hear for each signal on a topic, from any node, until cancel is called. tenantID is 0
-// when it may concern any tenant. hear must not block.
-func (s *Store) Subscribe(topic Topic, hear func(tenantID int64)) (cancel func()) {
+// Subscribe calls handle for each signal on a topic, from any node, until cancel is called. tenantID is 0
+// when it may concern any tenant. handle must not block.
+func (s *Store) Subscribe(topic Topic, handle func(tenantID int64)) (cancel func()) {
 	hub := &s.signals
-	added := &listener{hear}
+	added := &listener{handle}
 	hub.mu.Lock()
 	defer hub.mu.Unlock()
 	if hub.listeners == nil {
@@ -69,7 +69,7 @@ func (hub *signals) deliver(sent signal) {
 	hub.mu.RLock()
 	defer hub.mu.RUnlock()
 	for listener := range hub.listeners[sent.Topic] {
-		listener.hear(sent.TenantID)
+		listener.handle(sent.TenantID)
 	}
 }
 

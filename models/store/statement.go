@@ -10,7 +10,11 @@ import (
 	"gorm.io/gorm"
 )
 
-// maxRows is the most rows in one statement. Statements come in powers of two only, so that the
+// BatchSize is how many ids or rows to put in one statement. It is within every database's limit on parameters,
+// and keeps no other writer waiting for long.
+const BatchSize = 500
+
+// maxRows is the most rows in one Statement. Statements come in powers of two only, so that the
 // drivers have few to keep prepared.
 const maxRows = 128
 

@@ -102,11 +102,11 @@ func (s *Store) listen(ctx context.Context, self string) error {
 		if err != nil {
 			return err
 		}
-		var heard notice
-		if json.Unmarshal([]byte(received.Payload), &heard) != nil || heard.From == self {
+		var message notice
+		if json.Unmarshal([]byte(received.Payload), &message) != nil || message.From == self {
 			continue
 		}
-		for _, sent := range heard.Signals {
+		for _, sent := range message.Signals {
 			if sent.Topic != Refreshed {
 				s.signals.deliver(sent)
 			} else if err = s.refresh(ctx); err != nil {
