@@ -62,7 +62,14 @@ func (r *Request) fillFrame() {
 	if r.Actor.Kind != "" {
 		r.Secret = r.takeSecret()
 		r.fillNotices()
+		r.fillSidebar()
 	}
+}
+
+func (r *Request) fillSidebar() {
+	r.InUse, _ = r.panel.Reports.FeaturesInUse(r.Ctx, r.Actor)
+	stripe, _ := r.panel.Billing.Connection(r.Ctx, r.Actor) // A member is refused.
+	r.UsesStripe = stripe.HasKey || stripe.Meter != ""
 }
 
 func (r *Request) fillNotices() {

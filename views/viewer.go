@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/reports"
 )
 
 // Viewer is who is looking at a page, and what the frame around it must show.
@@ -26,6 +27,9 @@ type Viewer struct {
 
 	Halted    bool
 	NewAlerts int
+	// InUse and UsesStripe decide which pages the sidebar keeps under More.
+	InUse      reports.FeaturesInUse
+	UsesStripe bool
 	// Flash says what the last request did. Secret is one that this request made.
 	Flash  string
 	Secret *Secret

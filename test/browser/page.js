@@ -13,7 +13,7 @@
   },
 
   centre(words) {
-    const element = this.find("main :is(a, button, summary, label.check), aside :is(a, button), header button", words);
+    const element = this.find("main :is(a, button, summary, label.check), aside :is(a, button, summary), header button", words);
     element.scrollIntoView({ block: "center" });
     const box = element.getClientRects()[0];
     return [box.x + box.width / 2, box.y + box.height / 2];

@@ -45,6 +45,7 @@ func TestTheWholeJob(t *testing.T) {
 	member.Choose("critique, model 1", "demo-large")
 	member.Fill("critique, max output", "100")
 	member.Follow("Save budgets")
+	member.Click("More")
 	member.Follow("Workflows")
 	member.Follow("New digest")
 	member.Fill("Name", "Rivals")

@@ -35,7 +35,7 @@ func newSite(t *testing.T, changes ...func(*web.Config)) *site {
 		config.Stripe.Key = fakestripe.TestKey
 		config.Stripe.URL = fake.URL
 	}
-	server := apptest.Start(t, append(changes, useFakeStripe)...)
+	server := apptest.Start(t, append([]func(*web.Config){useFakeStripe}, changes...)...)
 	return &site{server, t, stripe}
 }
 
