@@ -36,6 +36,8 @@ type call struct {
 	trusted bool
 	// ticket is its part of the memory.
 	ticket *admission.Ticket
+	// span is nil when tracing is off.
+	span *callSpan
 
 	buffers []*buffer
 }

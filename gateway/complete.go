@@ -55,8 +55,10 @@ func (g *Gateway) Complete(ctx context.Context, job Job) (Answer, error) {
 	defer c.release()
 	c.ticket = g.limiter.Join(admission.Party{TenantID: terms.Tenant.ID})
 	defer c.ticket.Leave()
+	g.startSpan(workflowProtocol).follow(c)
 	answered, err := g.serve(ctx, c)
-	g.report("workflow", answered, err)
+	g.report(workflowProtocol, answered, err)
+	c.span.end(ctx, answered, err)
 	if err == nil && answered.failed {
 		err = answered.failure()
 	}

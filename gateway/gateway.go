@@ -10,6 +10,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/farecap/farecap/approvals"
 	"github.com/farecap/farecap/catalog"
@@ -48,6 +49,8 @@ type Config struct {
 	BalanceURL func(tenant string) string
 	// Observe, if set, hears of every model call as it ends. It must not block.
 	Observe func(Observation)
+	// Tracer, if set, makes a span of every model call.
+	Tracer trace.Tracer
 }
 
 // Disposition is how a call was served, as Farecap-Decision tells the caller.
@@ -131,17 +134,26 @@ func newLRU[K comparable, V any](size int) *lru.Cache[K, V] {
 
 // report tells Config.Observe of a call that has ended.
 func (g *Gateway) report(protocol string, answered *result, err error) {
-	if g.config.Observe == nil {
-		return
+	if g.config.Observe != nil {
+		g.config.Observe(Observation{Protocol: protocol, Disposition: dispositionOf(answered), Code: errorCode(answered, err)})
 	}
-	seen := Observation{Protocol: protocol, Disposition: Refused}
-	if answered != nil {
-		seen.Disposition = answered.disposition()
+}
+
+// dispositionOf takes nil for a call that never went out.
+func dispositionOf(answered *result) Disposition {
+	if answered == nil {
+		return Refused
 	}
-	if err != nil {
-		seen.Code = forCaller(err).Code
-	} else if answered.failed {
-		seen.Code = ProviderError
+	return answered.disposition()
+}
+
+// errorCode is empty for a call that was answered.
+func errorCode(answered *result, err error) models.Code {
+	switch {
+	case err != nil:
+		return forCaller(err).Code
+	case answered.failed:
+		return ProviderError
 	}
-	g.config.Observe(seen)
+	return ""
 }

@@ -69,7 +69,9 @@ func IsAPIClient(r *http.Request) bool {
 // serveCall takes an app's request through the stages that only apps have. Its others are in serve.
 func (g *Gateway) serveCall(to *caller) {
 	ctx := to.request.Context()
+	var span *callSpan
 	finish := func(answered *result, err error) {
+		span.end(ctx, answered, err)
 		if !to.counting {
 			g.report(to.protocol.Endpoint().Name, answered, err)
 		}
@@ -81,6 +83,9 @@ func (g *Gateway) serveCall(to *caller) {
 		return
 	}
 	defer ticket.Leave()
+	if !to.counting {
+		span = g.startSpan(to.protocol.Endpoint().Name)
+	}
 	body := newBuffer()
 	defer body.release()
 	c, err := g.parse(to, actor, ticket, body)
@@ -89,6 +94,7 @@ func (g *Gateway) serveCall(to *caller) {
 		return
 	}
 	defer c.release()
+	span.follow(c)
 	if to.counting {
 		to.failIf(g.relayCount(ctx, c))
 		return

@@ -36,7 +36,9 @@ func familyOf(endpoint *media.Endpoint) wire.Family {
 // serveMedia is serveCall for a media endpoint. From its hold on, the call takes the same stages as any other.
 func (g *Gateway) serveMedia(to *caller, endpoint *media.Endpoint, modelInPath string) {
 	to.protocol = dialogueOf(familyOf(endpoint))
+	var span *callSpan
 	finish := func(answered *result, err error) {
+		span.end(to.request.Context(), answered, err)
 		g.report(endpoint.Name, answered, err)
 		to.finishMedia(answered, err)
 	}
@@ -50,6 +52,7 @@ func (g *Gateway) serveMedia(to *caller, endpoint *media.Endpoint, modelInPath s
 		return
 	}
 	defer ticket.Leave()
+	span = g.startSpan(endpoint.Name)
 	headers, err := g.readHeaders(to.request, actor)
 	if err != nil {
 		finish(nil, err)
@@ -66,6 +69,7 @@ func (g *Gateway) serveMedia(to *caller, endpoint *media.Endpoint, modelInPath s
 	c := g.appCall(to, headers, ticket, models.Asked{Protocol: endpoint.Name, Model: models.Storable(request.Model, models.MaxNameLength)})
 	c.media = request
 	defer c.release()
+	span.follow(c)
 	to.w.Header()["Farecap-Run"] = []string{c.run.Name}
 	candidates, err := g.boundMedia(to.request.Context(), c)
 	if err != nil {

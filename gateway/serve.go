@@ -22,6 +22,7 @@ func (g *Gateway) serve(ctx context.Context, c *call) (*result, error) {
 	if cacheKey != "" {
 		hit, release, err := g.fromCache(ctx, c, &candidates[0], cacheKey)
 		if hit != nil || err != nil {
+			c.span.addResult(candidates[0].model, hit)
 			return hit, err
 		}
 		defer g.cache.trimIfDue(ctx)
@@ -43,7 +44,9 @@ func (g *Gateway) tryInTurn(ctx context.Context, c *call, candidates []candidate
 	}
 	for {
 		offered := firstOfEachModel(left)
+		c.span.beginHold()
 		authorization, err := g.hold(ctx, c, offered, failedModel)
+		c.span.endHold(authorization)
 		if last.result != nil && models.Is(err, models.BudgetExceeded) {
 			return last.result, last.err // Unlike our refusal, the provider's error is worth a retry.
 		}
@@ -91,6 +94,7 @@ func (g *Gateway) try(ctx context.Context, a *attempt) (settled settlement) {
 	got := &response{err: errBrokeOff}
 	defer func() { // Even after a panic, no hold is left behind.
 		settled = g.settle(ctx, a, got)
+		a.call.span.addAttempt(a.candidate.model, got, settled.result)
 		got.close(watch)
 	}()
 	if a.call.media != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway"
+	"github.com/farecap/farecap/internal/tracing"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -40,6 +41,7 @@ type Config struct {
 	Gateway   *gateway.Gateway
 	Workflows *workflows.Service
 	Approvals *approvals.Service
+	Tracing   *tracing.Service
 	// Origin is the scheme and host at which people reach Farecap: the start of every link.
 	Origin string
 	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.

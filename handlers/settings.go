@@ -20,7 +20,7 @@ func (p *Panel) addSettings() {
 
 func (p *Panel) settingsPage(r *Request) error {
 	unconfirmed, err := p.Reports.Unconfirmed(r.Ctx, r.Actor)
-	return r.showUnless(err, views.Settings(unconfirmed))
+	return r.showUnless(err, views.Settings(p.Tracing.Status(), unconfirmed))
 }
 
 func (p *Panel) halt(halted bool, done string) Handler {

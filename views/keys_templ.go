@@ -334,7 +334,7 @@ func keysCard(list *KeyList) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Tabs("Kind", WithQuery(path, "kind", Asked(ctx, "kind")), Link{path, "Long-lived keys"}, Link{WithQuery(path, "kind", "tenant"), "All tenant keys"}, Link{WithQuery(path, "kind", "run"), "Run keys"}, Link{WithQuery(path, "kind", "reader"), "Reader keys"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Tabs("Kind", WithQuery(path, "kind", Asked(ctx, "kind")), Link{path, "Long-lived"}, Link{WithQuery(path, "kind", "tenant"), "Tenant"}, Link{WithQuery(path, "kind", "run"), "Run"}, Link{WithQuery(path, "kind", "reader"), "Reader"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -9,7 +9,10 @@ package views
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "github.com/farecap/farecap/reports"
+import (
+	"github.com/farecap/farecap/internal/tracing"
+	"github.com/farecap/farecap/reports"
+)
 
 var settingsTabs = map[string]string{"Controls": "/settings", "Admins": "/settings/admins", "Audit log": "/settings/audit"}
 
@@ -85,7 +88,7 @@ func settingsPage(tab string, actions templ.Component) templ.Component {
 	})
 }
 
-func Settings(unconfirmed reports.Unconfirmed) templ.Component {
+func Settings(traces tracing.Status, unconfirmed reports.Unconfirmed) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -159,6 +162,10 @@ func Settings(unconfirmed reports.Unconfirmed) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = cacheCard("/settings/cache/clear", "Stored responses for routes that have caching on, for all tenants.").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = tracingCard(traces).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

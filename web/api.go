@@ -19,6 +19,7 @@ func (a *App) openAPI(context.Context) error {
 		Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports, Gateway: a.Gateway,
 		Approvals: a.Approvals, PublicURL: a.Config.PublicURL,
 	})
+	a.API.AddTracing(a.Tracing)
 	a.echo.Any(api.Prefix+"/*", echo.WrapHandler(a.API), answerWithin(answerTimeout))
 	a.workers = append(a.workers, a.saveKeyUse)
 	return nil

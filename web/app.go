@@ -17,6 +17,7 @@ import (
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/internal/tracing"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models/store"
@@ -46,6 +47,7 @@ type Config struct {
 	MaxBody        int64
 	GatewayMemory  int64
 	Shutdown       Shutdown
+	Tracing        tracing.Config
 }
 
 // App is one node of Farecap. Each area of it is wired in the file of that name.
@@ -59,6 +61,7 @@ type App struct {
 	Approvals *approvals.Service
 	Reports   *reports.Service
 	Jobs      *jobs.Queue
+	tracingArea
 	gatewayArea
 	billingArea
 	workflowsArea
@@ -84,7 +87,7 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	a.echo = a.newEcho()
 	a.metrics = newMetrics()
 	for _, step := range []func(context.Context) error{
-		a.claimFolder, a.openCore,
+		a.claimFolder, a.openCore, a.openTracing,
 		a.openApprovals, a.openGateway, a.openBilling, a.openWorkflows, a.openAPI, a.openPanel,
 		a.mountBilling, a.mountWorkflows, a.mountHealth, a.scheduleCleanUp,
 	} {
@@ -125,9 +128,12 @@ func (a *App) openCore(ctx context.Context) (err error) {
 	return err
 }
 
-// Close stops the ledger and closes the database. Serve must have returned.
+// Close stops the ledger, closes the database and sends the last spans. Serve must have returned.
 func (a *App) Close() error {
 	var errs []error
+	if a.Tracing != nil {
+		defer a.Tracing.Close() // Last, so that a dead collector delays no successor.
+	}
 	if a.Ledger != nil {
 		a.Ledger.Close()
 	}

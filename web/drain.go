@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/farecap/farecap/internal/traceparent"
 )
 
 // Shutdown says how long a node takes to stop. A nil field has its default.
@@ -38,6 +40,9 @@ func (s Shutdown) durations(postgres bool) (delay, grace time.Duration) {
 func (a *App) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if a.draining.Load() {
 		w.Header().Set("Connection", "close")
+	}
+	if a.Tracing.Tracer != nil {
+		r = traceparent.Adopt(r)
 	}
 	a.echo.ServeHTTP(w, r)
 }

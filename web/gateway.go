@@ -25,6 +25,7 @@ func (a *App) openGateway(ctx context.Context) error {
 		},
 		PublicURL:  strings.TrimSuffix(a.Config.PublicURL.String(), "/"),
 		BalanceURL: a.balanceURL,
+		Tracer:     a.Tracing.Tracer,
 		Observe: func(call gateway.Observation) {
 			requests.WithLabelValues(call.Protocol, string(call.Disposition), string(call.Code)).Inc()
 		},

@@ -43,7 +43,16 @@ func newMetrics() *metrics {
 	m.commits = m.factory.NewHistogram(prometheus.HistogramOpts{
 		Name: "commit_seconds", Help: "How long the ledger's commits took.", Buckets: prometheus.ExponentialBuckets(0.0002, 3, 10),
 	})
+	m.startAtZero()
 	return m
+}
+
+// startAtZero exports the series that alerts watch from the start. Prometheus sees no increase in a series' first sample.
+func (m *metrics) startAtZero() {
+	for _, ending := range endingLabels {
+		m.endings.WithLabelValues(ending.label)
+	}
+	m.decisions.WithLabelValues(busyLabel)
 }
 
 func (m *metrics) counter(name, help string, labels ...string) *prometheus.CounterVec {
@@ -56,6 +65,12 @@ func (m *metrics) gauge(name, help string, value func() float64) {
 
 func (m *metrics) watch(a *App) {
 	m.gauge("waiting_calls", "Calls that are waiting for budget.", func() float64 { return float64(a.Ledger.Waiting()) })
+	m.gauge("ledger_writable", "1 if the ledger can be written, and 0 while calls are refused because it can't.", func() float64 {
+		if a.Ledger.Writable() {
+			return 1
+		}
+		return 0
+	})
 }
 
 func (m *metrics) committed(commit ledger.Commit) {
@@ -91,7 +106,7 @@ func (m *metrics) count(event *models.Event) {
 		m.decisions.WithLabelValues("refuse").Inc()
 		m.refusals.WithLabelValues(event.Detail.Reason.Limit).Inc()
 	case models.BusyEvent:
-		m.decisions.WithLabelValues("busy").Inc()
+		m.decisions.WithLabelValues(busyLabel).Inc()
 		m.waited(&event.Detail)
 	case models.ToolEvent:
 		m.toolCalls.WithLabelValues("allowed").Inc()
@@ -106,6 +121,8 @@ func (m *metrics) waited(detail *models.Detail) {
 		m.waits.Observe(float64(detail.WaitedMS) / 1000)
 	}
 }
+
+const busyLabel = "busy"
 
 type flagLabel struct {
 	flag  models.Flags

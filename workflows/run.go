@@ -7,6 +7,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/internal/traceparent"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -56,6 +57,8 @@ type Run struct {
 	ApprovedBy string
 	// Comments has one for each time that it was sent back.
 	Comments []Comment `gorm:"serializer:json"`
+	// TraceParent is that of the request that started it, if tracing was on. Its model calls are spans under it.
+	TraceParent string
 
 	// endedByPerson tells a run that was stopped from one that failed by itself. It is not stored.
 	endedByPerson bool
@@ -127,6 +130,7 @@ func (s *Service) start(ctx context.Context, actor models.Actor, workflow *Workf
 		return Run{}, models.Errorf(models.RateLimited, "A tenant's workflows can have at most %d runs in progress. Try again when one ends.", maxWorking)
 	}
 	run := Run{TenantID: workflow.TenantID, Name: name, WorkflowID: workflow.ID, Workflow: workflow.Name, Kind: workflow.Kind, State: Working, Input: input}
+	run.TraceParent = traceparent.Of(ctx)
 	ref := ledger.RunRef{TenantID: workflow.TenantID, Name: name, Cap: workflow.Cap, WorkflowID: workflow.ID}
 	if actor.Kind == models.Member || actor.Kind == models.Admin {
 		ref.User = models.Storable(actor.Name, models.MaxNameLength)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/farecap/farecap/internal/traceparent"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -62,7 +63,7 @@ func isPassing(err error) bool {
 
 func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
 	defer s.endAttempt(ctx, run)
-	sources, err := s.perform(ctx, run)
+	sources, err := s.perform(traceparent.With(ctx, run.TraceParent), run)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/internal/tracing"
 	"github.com/farecap/farecap/web"
 )
 
@@ -39,6 +40,7 @@ func (f serverFlags) config() (web.Config, error) {
 		AdminKey: os.Getenv("FARECAP_ADMIN_KEY"), Guard: guard, TrustedProxies: f.TrustedProxy, MaxBody: int64(f.MaxBodyMiB) << 20,
 		GatewayMemory: int64(f.GatewayMemoryMiB) << 20,
 		Shutdown:      web.Shutdown{Delay: f.ShutdownDelay, Grace: f.ShutdownGrace},
+		Tracing:       tracing.ReadEnv(os.Getenv),
 	}, err
 }
 

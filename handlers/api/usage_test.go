@@ -18,6 +18,7 @@ func (rows) Usage() []row {
 		{route: "GET /tenants/{tenant}/usage", query: "?group_by=user", may: readers},
 		{route: "GET /tenants/{tenant}/budget", may: readers},
 		{route: "GET /entries"},
+		{route: "GET /tracing"},
 		{route: "POST /keys", body: `{"kind": "reader", "tenant": "acme"}`, may: readers},
 		{route: "GET /browser-origins"},
 		{route: "PUT /browser-origins", body: `{"origins": []}`},

@@ -49,3 +49,6 @@ CREATE TABLE user_usage_details (
 DELETE FROM user_summaries;
 DELETE FROM top_runs;
 UPDATE tenants SET summarized_seq = 0;
+
+-- The W3C traceparent of the request that started a workflow's run.
+ALTER TABLE workflow_runs ADD COLUMN trace_parent TEXT NOT NULL DEFAULT '';
