@@ -1,6 +1,7 @@
 package tenants
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 const maxWarnings = 20
 
 // PlanWarnings gives an admin a sentence for each route, of a plan or of its open tenants, that names a model which the plan doesn't allow.
+// One more names the allowed models that can't be called.
 func (s *Service) PlanWarnings(ctx context.Context, actor models.Actor, plan *models.Plan) ([]string, error) {
 	if err := actor.RequireAdmin(); err != nil || plan.AllowedModels == nil {
 		return nil, err
@@ -29,7 +31,23 @@ func (s *Service) PlanWarnings(ctx context.Context, actor models.Actor, plan *mo
 	if more := len(warnings) - maxWarnings; more > 0 {
 		warnings = append(warnings[:maxWarnings], fmt.Sprintf("So do %d more routes.", more))
 	}
-	return warnings, err
+	unknown, unknownErr := s.unknownModels(ctx, plan.AllowedModels)
+	if len(unknown) > 0 {
+		warnings = append(warnings, "The plan allows "+strings.Join(unknown, " and ")+", which no provider serves at a known price. Check the spelling, or see Models.")
+	}
+	return warnings, cmp.Or(err, unknownErr)
+}
+
+func (s *Service) unknownModels(ctx context.Context, names []string) (unknown []string, err error) {
+	for _, name := range names {
+		switch _, err := s.catalog.Model(ctx, name); {
+		case models.Is(err, models.UnknownModel):
+			unknown = append(unknown, name)
+		case err != nil:
+			return nil, err
+		}
+	}
+	return unknown, nil
 }
 
 func disallowedRoutes(plan *models.Plan, whose string, routes map[string]budget.Route) (warnings []string) {

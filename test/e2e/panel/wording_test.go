@@ -62,6 +62,7 @@ func TestNarrowingAPlanWarnsOfTheRoutesThatItBreaks(t *testing.T) {
 		`["The tenant acme's route support names demo-large, which the plan doesn't allow. Its calls are refused.",`+
 			`"The tenant acme's route triage names demo-large, which the plan doesn't allow. Its calls go to its other models."]`)
 	contains(t, "the plan's page", s.parse(s.visitor("", false).send(http.MethodGet, "/plans/team", nil)).Find(".notice").Text(), "route support names demo-large")
+	contains(t, "a misspelt model", s.API(http.MethodPut, "/plans/team", `{"allowed_models": ["demo-smal"]}`).Text("warnings"), "allows demo-smal, which no provider serves")
 	testkit.Equal(t, "once it is undone", s.API(http.MethodPut, "/plans/team", `{"allowed_models": null}`).Text("warnings"), "")
 }
 
