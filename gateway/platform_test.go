@@ -17,6 +17,7 @@ import (
 	"github.com/farecap/farecap/gateway/wire"
 	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeplatform"
 	"github.com/farecap/farecap/test/fakeprovider"
 	"github.com/farecap/farecap/test/gatewaytest"
 	"github.com/farecap/farecap/test/testkit"
@@ -102,14 +103,14 @@ func TestAToolsPriceIsBookedWhenAReplyCallsIt(t *testing.T) {
 	testkit.Equal(t, "the tool's charge", r.Entries()[0].Charge, testkit.USD("0.6"))
 }
 
-func uploadFile(client *apptest.Client, content string) apptest.Response {
+func uploadFile(client *apptest.Client, content string, headers ...string) apptest.Response {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	_ = form.WriteField("purpose", "batch") // A buffer takes any write.
 	file, _ := form.CreateFormFile("file", "in.jsonl")
 	fmt.Fprint(file, content)
 	_ = form.Close()
-	return client.Do(http.MethodPost, "/v1/files", body.String(), "Content-Type", form.FormDataContentType())
+	return client.Do(http.MethodPost, "/v1/files", body.String(), append(headers, "Content-Type", form.FormDataContentType())...)
 }
 
 // startBatch sends a batch whose lines each cost $0.003 at most.
@@ -159,6 +160,50 @@ func TestATenantCannotReachAnothersFileOrBatch(t *testing.T) {
 	}
 	testkit.Equal(t, "changes at the provider", platform.Count("DELETE")+platform.Count("POST"), before)
 	testkit.Equal(t, "its own batches", r.Caller.Do(http.MethodGet, "/v1/batches", "").Text("data.#"), "1")
+}
+
+func TestATenantCannotReachAnothersFileOrBatchAtAnthropic(t *testing.T) {
+	r, platform := gatewaytest.StartPlatform(t, wire.Messages, `{}`)
+	addBatchModel(r)
+	version := []string{"Anthropic-Version", "2023-06-01"}
+	file := uploadFile(r.Caller, "Notes", version...).Text("id")
+	batch := "/v1/messages/batches/" + startMessageBatch(r.Caller, 1).Text("id")
+	platform.Answer(1)
+	pollBatch(t, r)
+	use := `{"model":"B","max_tokens":10,"messages":[{"role":"user","content":[{"type":"document","source":{"type":"file","file_id":"` + file + `"}}]}]}`
+	testkit.Equal(t, "its own use and results", []int{r.Call(use).Status, r.Caller.Do(http.MethodGet, batch+"/results", "").Status}, []int{200, 200})
+
+	other := r.AddTenant("other", "{}")
+	before := platform.Count("")
+	for request, status := range map[string]int{
+		"GET /v1/files/" + file: 404, "GET /v1/files/" + file + "/content": 404, "DELETE /v1/files/" + file: 404, "GET /v1/files": 200,
+		"GET " + batch: 404, "GET " + batch + "/results": 404, "POST " + batch + "/cancel": 404, "DELETE " + batch: 404, "GET /v1/messages/batches": 200,
+		"POST /v1/messages " + use: 403, `POST /v1/messages/batches {"requests":[{"custom_id":"a","params":` + use + `}]}`: 403,
+	} {
+		parts := strings.SplitN(request+" ", " ", 3)
+		got := other.Do(parts[0], parts[1], parts[2], version...)
+		testkit.Equal(t, request, []int64{int64(got.Status), got.Get("data.#").Int()}, []int64{int64(status), 0})
+	}
+	testkit.Equal(t, "requests to the provider", platform.Count(""), before)
+}
+
+func TestAnAdminsOwnUnitPricesAreCharged(t *testing.T) {
+	r, _ := gatewaytest.StartPlatform(t, wire.Chat, `{}`)
+	r.Provider.Always(fakeprovider.Reply{Text: "Done.", Usage: &budget.Usage{Input: 100, Output: 100}})
+	r.PutModel("reader", `{"provider":"fake","character_usd":"20"}`)
+	r.PutModel("listener", `{"provider":"fake","minute_usd":"0.06"}`)
+	r.PutModel("searcher", `{"provider":"fake","input_usd":"1","output_usd":"10","request_usd":"0.005"}`)
+	r.Caller.Do(http.MethodPost, "/v1/audio/speech", `{"model":"reader","voice":"alloy","input":"Grüße"}`)
+	recording := "--b\r\nContent-Disposition: form-data; name=\"model\"\r\n\r\nlistener\r\n" +
+		"--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.wav\"\r\n\r\n" + string(fakeplatform.WAV(30)) + "\r\n--b--\r\n"
+	r.Caller.Do(http.MethodPost, "/v1/audio/transcriptions", recording, "Content-Type", "multipart/form-data; boundary=b")
+	r.Call(`{"model":"searcher","max_tokens":100,"messages":[{"role":"user","content":"Hi"}]}`)
+	testkit.Equal(t, "booked", r.Booked(), []string{"reader 0.0001", "listener 0.03", "searcher 0.0061"})
+	var units budget.Quantities
+	for _, entry := range r.Entries() {
+		units.Add(entry.Quantities)
+	}
+	testkit.Equal(t, "units", units, budget.Quantities{Characters: 5, AudioSeconds: 30, Requests: 1})
 }
 
 func TestStorageIsLimitedUntilAFileIsDeleted(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -53,11 +54,14 @@ func TestOpenAIMediaAtItsExactPrice(t *testing.T) {
 		testkit.Must(t, err)
 		testkit.Equal(t, "text", heard.Text, fakeplatform.Transcript)
 	}
+	translated, err := client.Audio.Translations.New(ctx, openai.AudioTranslationNewParams{Model: "whisper-1", File: openai.File(bytes.NewReader(fakeplatform.WAV(9)), "a.wav", "audio/wav")})
+	testkit.Must(t, err)
+	testkit.Equal(t, "translation", translated.Text, fakeplatform.Transcript)
 	_, err = client.Moderations.New(ctx, openai.ModerationNewParams{Input: openai.ModerationNewParamsInputUnion{OfString: openai.String("Hello")}})
 	testkit.Must(t, err)
 	testkit.Equal(t, "booked", r.Booked(), []string{
 		"gpt-image-2 0.01145", "gpt-image-2 0.00895", "gpt-image-2 0.00575", "tts-1 0.000165", "gpt-4o-mini-tts 0.000606",
-		"whisper-1 0.0007", "gpt-4o-transcribe 0.000315", "omni-moderation-latest 0",
+		"whisper-1 0.0007", "gpt-4o-transcribe 0.000315", "whisper-1 0.0009", "omni-moderation-latest 0",
 	})
 }
 
@@ -135,6 +139,36 @@ func TestOpenAIFilesAndBatches(t *testing.T) {
 	testkit.Equal(t, "files", len(listed.Data), 1)
 }
 
+func TestOpenAIBatchesOfOtherEndpointsAreCancelledAndBookedSoFar(t *testing.T) {
+	for endpoint, body := range map[openai.BatchNewParamsEndpoint]struct{ text, want string }{
+		"/v1/responses":  {`{"model":"S","max_output_tokens":400,"input":"Hi"}`, "S 0.00315"},
+		"/v1/embeddings": {`{"model":"S","input":"Hi"}`, "S 0.00015"},
+	} {
+		t.Run(string(endpoint), func(t *testing.T) {
+			r, platform := gatewaytest.StartPlatform(t, wire.Chat, `{}`)
+			r.Provider.Always(batchReply)
+			client := openAIClient(r)
+			ctx := t.Context()
+			var lines bytes.Buffer
+			for _, id := range []string{"a", "b"} {
+				fmt.Fprintf(&lines, `{"custom_id":%q,"method":"POST","url":%q,"body":%s}`+"\n", id, endpoint, body.text)
+			}
+			file, err := client.Files.New(ctx, openai.FileNewParams{Purpose: "batch", File: openai.File(&lines, "in.jsonl", "application/jsonl")})
+			testkit.Must(t, err)
+			batch, err := client.Batches.New(ctx, openai.BatchNewParams{InputFileID: file.ID, Endpoint: endpoint, CompletionWindow: "24h"})
+			testkit.Must(t, err)
+			platform.Answer(1)
+			_, err = client.Batches.Cancel(ctx, batch.ID)
+			testkit.Must(t, err)
+			testkit.Eventually(t, "it ends", func() bool { return r.Holds() == 0 })
+			testkit.Equal(t, "booked", r.Booked(), []string{body.want})
+			listed, err := client.Batches.List(ctx, openai.BatchListParams{})
+			testkit.Must(t, err)
+			testkit.Equal(t, "status", listed.Data[0].Status, "cancelled")
+		})
+	}
+}
+
 func TestAnthropicFilesAndBatches(t *testing.T) {
 	r, platform := gatewaytest.StartPlatform(t, wire.Messages, `{}`)
 	r.Provider.Always(batchReply)
@@ -169,4 +203,12 @@ func TestAnthropicFilesAndBatches(t *testing.T) {
 	results := client.Messages.Batches.ResultsStreaming(ctx, batch.ID, anthropic.MessageBatchResultsParams{})
 	testkit.Equal(t, "has a result", results.Next(), true)
 	testkit.Equal(t, "custom_id", results.Current().CustomID, "a")
+	batch, err = client.Messages.Batches.Get(ctx, batch.ID, anthropic.MessageBatchGetParams{})
+	testkit.Must(t, err)
+	testkit.Equal(t, "status", batch.ProcessingStatus, "ended")
+	_, err = client.Messages.Batches.Delete(ctx, batch.ID, anthropic.MessageBatchDeleteParams{})
+	testkit.Must(t, err)
+	batches, err := client.Messages.Batches.List(ctx, anthropic.MessageBatchListParams{})
+	testkit.Must(t, err)
+	testkit.Equal(t, "batches, once it is deleted", len(batches.Data), 0)
 }

@@ -63,6 +63,9 @@ func (p *Platform) addMedia() {
 	add("/images/edits", editFields, "model prompt", draw)
 	add("/audio/speech", "model input voice instructions speed response_format stream_format", "model input voice", speak)
 	add("/audio/transcriptions", "model file language prompt response_format temperature stream include[] timestamp_granularities[]", "model file", transcribe)
+	add("/audio/translations", "model file prompt response_format temperature", "model file", func(w http.ResponseWriter, _ request) {
+		respond(w, `{"text":%q}`, Transcript)
+	})
 	add("/moderations", "model input", "input", func(w http.ResponseWriter, r request) {
 		respond(w, `{"id":"modr-1","model":%q,"results":[{"flagged":true}]}`, r.fields["model"])
 	})
