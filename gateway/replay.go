@@ -27,7 +27,8 @@ func protocolOf(model *catalog.Model, name string) wire.Protocol {
 // Serves reports whether a model could answer a past call.
 func Serves(model *catalog.Model, protocolName string, now time.Time) bool {
 	protocol := protocolOf(model, protocolName)
-	if protocol != protocolNamed(protocolName) && model.CheckTranslatable(now) != nil {
+	isTranslated := protocolName != "" && protocol != protocolNamed(protocolName)
+	if isTranslated && model.CheckTranslatable(now) != nil {
 		return false
 	}
 	return speaks(model, protocol) && (!model.InputOnly || protocol == wire.Embeddings)

@@ -164,3 +164,11 @@ func TestWhatIfSkipsModelsThatAKeyMayNotCall(t *testing.T) {
 	r.NewKey(`{"kind": "tenant", "tenant": "acme", "allowed_models": ["H"]}`).Do(http.MethodPost, "/v1/chat/completions", shortChat, "Farecap-Task", "draft")
 	testkit.Equal(t, "was and would", whatIf(r.Client, `{}`).Text("[was.charge_usd,would.charge_usd]"), `["0.00168","0.00168"]`)
 }
+
+func TestWhatIfSkipsAModelWhoseImagesCannotBeTranslated(t *testing.T) {
+	r := gatewaytest.Start(t, wire.Gemini, `{}`)
+	r.Provider.Always(shortReply)
+	r.PutModel("painter", `{"provider": "fake", "input_usd": 1, "output_usd": 2, "image_usd": "0.04", "max_output_tokens": 2000}`)
+	r.Caller.Do(http.MethodPost, "/v1/chat/completions", shortChat, "Farecap-Task", "draft")
+	testkit.Equal(t, "the charge", whatIf(r.Client, `{"routes": {"draft": {"models": ["painter", "H"]}}}`).Text("would.charge_usd"), "0.00168")
+}
