@@ -19,9 +19,12 @@ linters:
         handlers:
           files: ["${base-path}/handlers/**", "!$test"]
           deny: [*demo, &web { pkg: github.com/farecap/farecap/web }]
+        notify:
+          files: ["${base-path}/notify/**", "!$test"]
+          deny: [*demo, *web, &handlers { pkg: github.com/farecap/farecap/handlers }]
         views:
           files: ["${base-path}/views/**", "!$test"]
-          deny: [*demo, *web, &handlers { pkg: github.com/farecap/farecap/handlers }]
+          deny: [*demo, *web, *handlers, { pkg: github.com/farecap/farecap/notify }]
         reports:
           files: ["${base-path}/reports/**", "!$test"]
           deny: [*demo, *web, *handlers, &views { pkg: github.com/farecap/farecap/views }]
@@ -49,9 +52,12 @@ linters:
         auth:
           files: ["${base-path}/auth/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *approvals, *tenants, &catalog { pkg: github.com/farecap/farecap/catalog }]
+        email:
+          files: ["${base-path}/email/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *approvals, *tenants, *catalog, &auth { pkg: github.com/farecap/farecap/auth }]
         ledger:
           files: ["${base-path}/ledger/**", "!$test"]
-          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *approvals, *tenants, *catalog, &auth { pkg: github.com/farecap/farecap/auth }]
+          deny: [*demo, *web, *handlers, *views, *reports, *workflows, *billing, *alerts, *gateway, *approvals, *tenants, *catalog, *auth, { pkg: github.com/farecap/farecap/email }]
         rules:
           files: ["${base-path}/ledger/rules/**", "!$test"]
           deny: [{ pkg: gorm.io }, { pkg: database/sql }, { pkg: sync }, { pkg: github.com/farecap/farecap/models/store }]

@@ -5,6 +5,7 @@ export PATH := $(BIN):$(PATH)
 TEMPL       := github.com/a-h/templ/cmd/templ@v0.3.1118
 LINTER      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 STRIPE_MOCK := github.com/stripe/stripe-mock@v0.208.0
+MAILPIT     := 1.30.1
 BENCH       ?= Gateway|Memory|TwoNodes|Session|Users
 
 .PHONY: help build demo generate test test-tools test-more test-all lint bench bench-scale bench-portkey
@@ -27,7 +28,7 @@ test: ## Run the tests on SQLite; those that need a missing program are skipped
 # The other packages have no queries of their own, and the browser tests take minutes.
 DATABASE_TESTS = $(shell go list ./... | grep -vE '/(budget|docs|test/e2e/.*|test/(apptest|browser|fakeprovider|gatewaytest|ledgertest|testkit)|ledger/rules|gateway/(wire|offline)|workflows/source|internal/.*)$$')
 
-test-tools: bin/stripe-mock node_modules test/compat/node_modules ## Install what some tests need, and are skipped without
+test-tools: bin/stripe-mock bin/mailpit node_modules test/compat/node_modules test/oidcserver/node_modules ## Install what some tests need, and are skipped without
 
 test-more: export FARECAP_TEST_ALL = 1
 # The tests that crash PostgreSQL start a server of their own.
@@ -64,7 +65,7 @@ bench-portkey: ## Measure Portkey's gateway too, where only loopback exists (nee
 
 include operations.mk
 
-node_modules test/compat/node_modules test/compat/agents/node_modules: %node_modules: %package-lock.json
+node_modules test/compat/node_modules test/compat/agents/node_modules test/oidcserver/node_modules: %node_modules: %package-lock.json
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
@@ -76,3 +77,12 @@ bin/golangci-lint:
 
 bin/stripe-mock:
 	GOBIN=$(BIN) go install $(STRIPE_MOCK)
+
+# conda-forge's build saves compiling it.
+bin/mailpit:
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(BIN)/mailpit-env -c conda-forge mailpit=$(MAILPIT)
+	ln -sf mailpit-env/bin/mailpit $@
+else
+	GOBIN=$(BIN) go install github.com/axllent/mailpit@v$(MAILPIT)
+endif

@@ -4,6 +4,7 @@ import globals from "globals";
 export default [
   { ignores: ["static/lib"] },
   js.configs.recommended,
+  { files: ["test/oidcserver/*.mjs"], languageOptions: { globals: globals.node } },
   {
     files: ["static/app.js"],
     languageOptions: { sourceType: "script", globals: { ...globals.browser, Chart: "readonly" } },

@@ -45,20 +45,25 @@ func bodyOf(format Format, notice *Notice, origin string) string {
 			notice.TenantSlug, notice.Run, notice.LimitName, notice.Approval(), notice.Critical, notice.Message, notice.Repeats + 1, origin + link.Path,
 		}})
 	}
-	heading := "*" + Title(notice.Type) + "*"
+	heading := notice.Heading("*" + Title(notice.Type) + "*")
 	if notice.Critical {
 		heading = ":rotating_light: " + heading
-	}
-	for _, part := range []string{notice.TenantName, notice.Run} {
-		if part != "" {
-			heading += " · " + part
-		}
 	}
 	if notice.Repeats > 0 {
 		heading += " · " + budget.Grouped(notice.Repeats+1) + " times so far"
 	}
 	text := slackEscapes.Replace(heading + "\n" + budget.WithLabels(notice.Message))
 	return encode(slackMessage{text + "\n<" + slackEscapes.Replace(origin+link.Path) + "|" + link.Label + ">"})
+}
+
+// Heading follows a title with the names of the alert's tenant and run.
+func (n *Notice) Heading(title string) string {
+	for _, part := range []string{n.TenantName, n.Run} {
+		if part != "" {
+			title += " · " + part
+		}
+	}
+	return title
 }
 
 func encode[T standardMessage | slackMessage](message T) string {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -59,6 +60,20 @@ func (w *Webhook) unseal(vault *store.Vault) (err error) {
 	return err
 }
 
+// unsealFor gives a read-only admin no secret, and only the host of the address.
+func (w *Webhook) unsealFor(actor models.Actor, vault *store.Vault) error {
+	if err := w.unseal(vault); err != nil || !actor.IsReadOnlyAdmin() {
+		return err
+	}
+	address, err := url.Parse(w.URL)
+	if err != nil {
+		return err
+	}
+	w.URL = address.Scheme + "://" + address.Host + "/…"
+	w.Secret = ""
+	return nil
+}
+
 func (w *Webhook) check() (err error) {
 	var errs []error
 	w.URL, err = publicnet.CleanURL(w.URL)
@@ -109,7 +124,7 @@ func (s *Service) Webhooks(ctx context.Context, actor models.Actor, owner *model
 	owned := s.store.Read.WithContext(ctx).Where("tenant_id = ?", IDOf(owner))
 	page, err = store.ListByName(owned, "name", paging, func(hook Webhook) string { return hook.Name })
 	for at := 0; at < len(page.Items) && err == nil; at++ {
-		err = page.Items[at].unseal(s.store.Vault)
+		err = page.Items[at].unsealFor(actor, s.store.Vault)
 	}
 	return page, err
 }
@@ -121,7 +136,7 @@ func (s *Service) Webhook(ctx context.Context, actor models.Actor, owner *models
 	}
 	hook, err := store.Named[Webhook](s.store.Read.WithContext(ctx).Where("tenant_id = ?", IDOf(owner)), "name", name, "webhook")
 	if err == nil {
-		err = hook.unseal(s.store.Vault)
+		err = hook.unsealFor(actor, s.store.Vault)
 	}
 	return hook, err
 }

@@ -1,4 +1,4 @@
-// Package auth turns keys, passwords, links and sessions into an Actor. It stores only their hashes.
+// Package auth turns keys, passwords, single sign-on, links and sessions into an Actor. It stores only their hashes.
 package auth
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -32,6 +33,8 @@ type Service struct {
 	keys     *store.Cache[digest, *knownKey]
 	origins  *store.Cache[struct{}, BrowserOrigins]
 	hasher   *hasher
+	// discovery is what the OpenID provider last published, or nil.
+	discovery atomic.Pointer[discovery]
 
 	// used holds the last use of keys, by id, until SaveUse writes them.
 	usedMu sync.Mutex

@@ -88,6 +88,9 @@ func Erase(tx *gorm.DB, tenantID int64) error {
 	if err := tx.Where(ofTenant, tenantID).Delete(&Person{}).Error; err != nil {
 		return err
 	}
+	if err := eraseSSO(tx, tenantID); err != nil {
+		return err
+	}
 	if err := audits.Where("actor_kind = ?", models.Member).Update("actor", models.ErasedMember).Error; err != nil {
 		return err
 	}

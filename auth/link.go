@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"gorm.io/gorm"
@@ -19,6 +20,10 @@ const (
 	Setup Purpose = "setup"
 	// Invitation asks for a password, for someone new or someone who has lost theirs.
 	Invitation Purpose = "invitation"
+	// Recovery is an admin's invitation from the command line. It works even while passwords are off.
+	Recovery Purpose = "recovery"
+	// Reset is the link that someone who has forgotten their password gets by email.
+	Reset Purpose = "reset"
 	// SignInOnce asks for nothing.
 	SignInOnce Purpose = "sign_in"
 )
@@ -37,6 +42,8 @@ type Link struct {
 	// Email is empty for Setup.
 	Email   string
 	Expires time.Time
+	// NeedsSSO says that the person must use single sign-on, and can't choose a password.
+	NeedsSSO bool
 }
 
 // Path is the link's address in the panel.
@@ -69,33 +76,60 @@ func (s *Service) linkFor(ctx context.Context, actor models.Actor, person Person
 		return link, err
 	}
 	row := linkRow{Purpose: purpose, KeyID: keyOf(actor), ReadOnly: person.ReadOnly && purpose == SignInOnce}
-	edit := store.Edit{Action: "link." + string(purpose), Subject: person.Email, TenantID: person.TenantID}
-	err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error {
-		enrolled, err := s.enrol(tx, person)
+	// Refresh makes two admins who make each other read-only take turns.
+	edit := store.Edit{Action: "link." + string(purpose), Subject: person.Email, TenantID: person.TenantID, Refresh: person.TenantID == 0 && person.ReadOnly}
+	err = s.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) (err error) {
+		if purpose == SignInOnce {
+			person, err = s.enrol(tx, person)
+		} else {
+			person, err = s.enrolInvited(tx, person, changes)
+		}
+		if err == nil && purpose == Recovery { // Their account at the provider may be what they have lost.
+			err = tx.Model(&Person{ID: person.ID}).Update("sso_subject", "").Error
+		}
 		if err == nil && actor.IsAdmin() {
 			row.CreatorID, err = personBehind(tx, actor)
 		}
-		if err == nil && purpose == Invitation {
-			err = tx.Where("person_id = ? AND purpose = ?", enrolled.ID, Invitation).Delete(&linkRow{}).Error
-		}
-		row.PersonID = &enrolled.ID
+		row.PersonID = &person.ID
 		if err == nil {
 			link, err = s.addLink(tx, row, life)
 		}
 		return err
 	})
+	if err != nil {
+		return Link{}, err
+	}
 	link.Email = person.Email
+	link.NeedsSSO, err = s.needsSSO(ctx, purpose, person)
 	return link, err
 }
 
-func needsSetup(db *gorm.DB) (bool, error) {
-	var admins int64
-	err := db.Model(&Person{}).Where("tenant_id = 0 AND password_hash <> ''").Count(&admins).Error
-	return err == nil && admins == 0, err
+// enrolInvited gives a person the access that an invitation names, and ends their earlier invitations.
+func (s *Service) enrolInvited(tx *gorm.DB, invited Person, changes *store.Changes) (person Person, err error) {
+	var before Person
+	if err = tx.Where("tenant_id = ? AND email = ?", invited.TenantID, invited.Email).Limit(1).Find(&before).Error; err != nil {
+		return person, err
+	}
+	err = keepingAnAdmin(tx, lastAdminMessage, func() (err error) {
+		person, err = s.enrol(tx, invited)
+		return err
+	})
+	if err != nil {
+		return person, err
+	}
+	if before.role() != person.role() {
+		*changes = store.Changes{{Field: "role", Before: before.role(), After: person.role()}}
+	}
+	if person.ReadOnly {
+		err = revokeLinksMadeBy(tx, person.ID)
+	}
+	return person, errors.Join(
+		err,
+		withdrawInvitation(tx, person.ID),
+		s.whereRemoved(tx, person).Delete(&removedPerson{}).Error,
+		tx.Where("person_id = ? AND purpose IN ?", person.ID, []Purpose{Invitation, Recovery}).Delete(&linkRow{}).Error,
+	)
 }
-
-// NeedsSetup reports whether no admin can sign in with a password yet.
-func (s *Service) NeedsSetup(ctx context.Context) (bool, error) { return needsSetup(s.read(ctx)) }
 
 // SetupLink makes the link that a start prints while there is no admin. It is nil once there is one.
 func (s *Service) SetupLink(ctx context.Context) (*Link, error) {
@@ -114,22 +148,25 @@ func (s *Service) Invite(ctx context.Context, actor models.Actor, tenant *models
 		return link, err
 	}
 	person := Person{Email: email, Invited: true}
-	switch {
-	case tenant == nil && readOnly != nil && *readOnly:
-		return link, models.Invalid("read_only", "is only for members")
-	case tenant != nil && tenant.Tenant.Closed != 0:
+	if tenant != nil && tenant.Tenant.Closed != 0 {
 		return link, tenant.Blocked()
-	case tenant != nil:
-		person.TenantID = tenant.Tenant.ID
-		person.ReadOnly, err = s.ReadOnlyOr(ctx, tenant, email, readOnly)
-		if err != nil {
-			return link, err
-		}
+	}
+	person.TenantID = tenantIDOf(tenant)
+	person.ReadOnly, err = s.ReadOnlyOr(ctx, tenant, email, readOnly)
+	if err != nil {
+		return link, err
 	}
 	return s.linkFor(ctx, actor, person, Invitation, invitationLife)
 }
 
-// ReadOnlyOr returns the choice if one was made, and otherwise whether that member is read-only now.
+func tenantIDOf(tenant *models.Terms) int64 {
+	if tenant == nil {
+		return 0
+	}
+	return tenant.Tenant.ID
+}
+
+// ReadOnlyOr returns the choice if one was made, and otherwise whether that member, or with no tenant that admin, is read-only now.
 func (s *Service) ReadOnlyOr(ctx context.Context, tenant *models.Terms, email string, choice *bool) (bool, error) {
 	if choice != nil {
 		return *choice, nil
@@ -139,7 +176,7 @@ func (s *Service) ReadOnlyOr(ctx context.Context, tenant *models.Terms, email st
 		return false, err
 	}
 	var person Person
-	err = s.read(ctx).Where("tenant_id = ? AND email = ?", tenant.Tenant.ID, email).Limit(1).Find(&person).Error
+	err = s.read(ctx).Where("tenant_id = ? AND email = ?", tenantIDOf(tenant), email).Limit(1).Find(&person).Error
 	return person.ReadOnly, err
 }
 
@@ -162,10 +199,10 @@ func (s *Service) SignInLink(ctx context.Context, actor models.Actor, tenant *mo
 	return s.linkFor(ctx, actor, Person{Email: email, TenantID: tenant.Tenant.ID, ReadOnly: readOnly}, SignInOnce, life)
 }
 
-// RecoverAdmin makes an invitation for an admin, who is added if new. It is for a command, which
+// RecoverAdmin makes a link for a full admin, who is added if new. It is for a command, which
 // has the database and so needs no credential.
 func (s *Service) RecoverAdmin(ctx context.Context, email string) (Link, error) {
-	return s.linkFor(ctx, models.Farecap, Person{Email: email, Invited: true}, Invitation, consoleLinkLife)
+	return s.linkFor(ctx, models.Farecap, Person{Email: email, Invited: true}, Recovery, consoleLinkLife)
 }
 
 // AdminSignInLink is RecoverAdmin with no password to choose, for the demo.

@@ -26,8 +26,15 @@ type Person struct {
 	// Invited is false for a member who only ever comes by an app's sign-in links.
 	Invited      bool
 	PasswordHash string
-	Created      models.Time
-	LastSignIn   models.Time
+	// SSOSubject is the OpenID provider's id for them, once they have signed in through it.
+	SSOSubject string `gorm:"column:sso_subject"`
+	// SSOManaged says that their access follows their groups and domain, rather than an invitation.
+	SSOManaged bool `gorm:"column:sso_managed"`
+	// Topics are what they get by email, separated by spaces. See Subscriptions.
+	Topics        string
+	TopicsVersion int64
+	Created       models.Time
+	LastSignIn    models.Time
 }
 
 // HasPassword reports whether the person can sign in without a link.
@@ -35,9 +42,20 @@ func (p Person) HasPassword() bool { return p.PasswordHash != "" }
 
 func (p Person) actor() models.Actor {
 	if p.TenantID == 0 {
-		return models.Actor{Kind: models.Admin, ID: p.ID, Name: p.Email}
+		return models.Actor{Kind: models.Admin, ID: p.ID, Name: p.Email, ReadOnly: p.ReadOnly}
 	}
 	return models.Actor{Kind: models.Member, ID: p.ID, Name: p.Email, TenantID: p.TenantID, ReadOnly: p.ReadOnly}
+}
+
+// role names the person's access for the audit log. It is empty for someone who has not been added yet.
+func (p Person) role() string {
+	switch {
+	case p.ID == 0 && !p.Invited:
+		return ""
+	case p.ReadOnly:
+		return "read-only " + string(p.actor().Kind)
+	}
+	return string(p.actor().Kind)
 }
 
 func isPerson(actor models.Actor) bool {
@@ -62,7 +80,7 @@ func (s *Service) enrol(tx *gorm.DB, person Person) (Person, error) {
 	person.Created = s.store.Clock.Now()
 	conflict := clause.OnConflict{
 		Columns:   []clause.Column{{Name: "tenant_id"}, {Name: "email"}},
-		DoUpdates: clause.AssignmentColumns([]string{"read_only", "invited"}),
+		DoUpdates: clause.AssignmentColumns([]string{"read_only", "invited", "sso_managed"}),
 		Where:     clause.Where{Exprs: []clause.Expression{gorm.Expr("excluded.invited OR NOT people.invited")}},
 	}
 	if err := tx.Clauses(conflict).Create(&person).Error; err != nil {
@@ -102,6 +120,9 @@ func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, curren
 	if err != nil {
 		return session, err
 	}
+	if off, err := s.PasswordIsOff(ctx, person); off || err != nil {
+		return session, cmp.Or(err, passwordsAreOff())
+	}
 	right, err := s.guess(ctx, person.Email, address, func() bool { return passwordMatches(current, person.PasswordHash) })
 	if !right {
 		return session, cmp.Or[error](err, models.Invalid("current_password", "is incorrect"))
@@ -110,10 +131,10 @@ func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, curren
 	if err != nil {
 		return session, err
 	}
-	edit := store.Edit{Action: "person.password", Subject: person.Email, TenantID: person.TenantID}
+	edit := store.Edit{Action: "person.password", Subject: person.Email, TenantID: person.TenantID, OwnAccount: true}
 	err = s.store.Change(ctx, actor, edit, func(tx *gorm.DB) (err error) {
 		if err = setPassword(tx, person.ID, hash); err == nil {
-			session, err = s.startSession(tx, person, sessionRow{}, passwordSessionLife)
+			session, err = s.startSession(tx, person, sessionRow{Method: byPassword}, passwordSessionLife)
 		}
 		return err
 	})

@@ -30,7 +30,20 @@ func (s *Service) findLink(ctx context.Context, token string) (row linkRow, pers
 // Peek says what a link is for, without using it up. A dead one is NotFound.
 func (s *Service) Peek(ctx context.Context, token string) (Link, error) {
 	row, person, err := s.findLink(ctx, token)
-	return Link{Token: token, Purpose: row.Purpose, Email: person.Email, Expires: row.Expires.Time()}, err
+	if err != nil {
+		return Link{}, err
+	}
+	link := Link{Token: token, Purpose: row.Purpose, Email: person.Email, Expires: row.Expires.Time()}
+	link.NeedsSSO, err = s.needsSSO(ctx, row.Purpose, person)
+	return link, err
+}
+
+// needsSSO reports whether a link is of no use because passwords are off. Links from the server's console always work.
+func (s *Service) needsSSO(ctx context.Context, purpose Purpose, person Person) (bool, error) {
+	if purpose == Setup || purpose == Recovery || purpose == SignInOnce {
+		return false, nil
+	}
+	return s.PasswordIsOff(ctx, person)
 }
 
 // Redeem uses a link up and starts a session. typed has what the link's Purpose asks for; if that
@@ -39,6 +52,9 @@ func (s *Service) Redeem(ctx context.Context, token string, typed Credentials) (
 	row, person, err := s.findLink(ctx, token)
 	if err != nil {
 		return session, err
+	}
+	if needed, err := s.needsSSO(ctx, row.Purpose, person); needed || err != nil {
+		return session, cmp.Or(err, passwordsAreOff())
 	}
 	var emailErr, passwordErr error
 	if row.Purpose == Setup {
@@ -52,13 +68,13 @@ func (s *Service) Redeem(ctx context.Context, token string, typed Credentials) (
 		return session, err
 	}
 	// Refresh makes two set-ups take turns, so that only one finds no admin.
-	edit := store.Edit{Action: "person." + string(row.Purpose), Subject: person.Email, TenantID: person.TenantID, Refresh: row.Purpose == Setup}
+	edit := store.Edit{Action: "person." + string(row.Purpose), Subject: person.Email, TenantID: person.TenantID, Refresh: row.Purpose == Setup, OwnAccount: true}
 	err = s.store.Change(ctx, person.actor(), edit, func(tx *gorm.DB) (err error) {
 		if used := tx.Where("hash = ?", row.Hash).Delete(&linkRow{}); used.RowsAffected == 0 {
 			return cmp.Or(used.Error, deadLink())
 		}
 		if row.Purpose == SignInOnce {
-			session, err = s.startSession(tx, person, sessionRow{KeyID: row.KeyID, CreatorID: row.CreatorID, ReadOnly: row.ReadOnly}, linkSessionLife)
+			session, err = s.startSession(tx, person, sessionRow{Method: byLink, KeyID: row.KeyID, CreatorID: row.CreatorID, ReadOnly: row.ReadOnly}, linkSessionLife)
 		} else {
 			session, err = s.join(tx, row.Purpose, person)
 		}
@@ -76,8 +92,8 @@ func (s *Service) join(tx *gorm.DB, purpose Purpose, person Person) (session Ses
 		}
 		person, err = s.enrol(tx, person)
 	}
-	if err == nil && person.TenantID == 0 {
-		err = tx.Where("purpose = ?", Setup).Delete(&linkRow{}).Error
+	if err == nil && person.TenantID == 0 && !person.ReadOnly {
+		err = endSetup(tx)
 	}
 	if err == nil {
 		err = setPassword(tx, person.ID, hash)
@@ -85,5 +101,12 @@ func (s *Service) join(tx *gorm.DB, purpose Purpose, person Person) (session Ses
 	if err != nil {
 		return session, err
 	}
-	return s.startSession(tx, person, sessionRow{}, passwordSessionLife)
+	sso, err := loadSSO(tx)
+	if err != nil {
+		return session, err
+	}
+	if sso.refusesPassword(person) { // A recovered admin gets in this once, to repair single sign-on.
+		return s.startSession(tx, person, sessionRow{Method: byLink}, linkSessionLife)
+	}
+	return s.startSession(tx, person, sessionRow{Method: byPassword}, passwordSessionLife)
 }

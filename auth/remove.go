@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -64,7 +65,8 @@ func (s *Service) Remove(ctx context.Context, actor models.Actor, id int64, keep
 	// Refresh drops the cached keys, and makes two admins who remove each other take turns.
 	edit := store.Edit{Action: "person.remove", Subject: person.Email, TenantID: person.TenantID, Refresh: true}
 	return s.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
-		if err := deletePerson(tx, person); err != nil || keepKeys {
+		err := keepingAnAdmin(tx, lastAdminMessage, func() error { return s.deletePerson(tx, person) })
+		if err != nil || keepKeys {
 			return err
 		}
 		revoked := madeBy(tx, id).Delete(&Key{})
@@ -75,18 +77,15 @@ func (s *Service) Remove(ctx context.Context, actor models.Actor, id int64, keep
 	})
 }
 
-func deletePerson(tx *gorm.DB, person Person) error {
-	err := errors.Join(
+func (s *Service) deletePerson(tx *gorm.DB, person Person) error {
+	return errors.Join(
 		tx.Delete(&Person{}, person.ID).Error,
-		madeBy(tx, person.ID).Delete(&linkRow{}).Error,
-		madeBy(tx, person.ID).Delete(&sessionRow{}).Error,
+		tx.Clauses(clause.OnConflict{DoNothing: true}).Create(s.removalOf(person)).Error,
+		revokeLinksMadeBy(tx, person.ID),
 	)
-	if err != nil || person.TenantID != 0 || !person.HasPassword() {
-		return err
-	}
-	needed, err := needsSetup(tx)
-	if needed {
-		return models.Errorf(models.Conflict, "This is the last admin who can sign in. Invite another first.")
-	}
-	return err
+}
+
+// revokeLinksMadeBy ends the links that a person made, of which they may have copies, and the sessions that those began.
+func revokeLinksMadeBy(tx *gorm.DB, personID int64) error {
+	return errors.Join(madeBy(tx, personID).Delete(&linkRow{}).Error, madeBy(tx, personID).Delete(&sessionRow{}).Error)
 }

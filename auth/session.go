@@ -18,6 +18,8 @@ const (
 	passwordSessionLife = 30 * 24 * time.Hour
 	// An app that signs its customer in can do so again, and may have withdrawn their access by then.
 	linkSessionLife = 12 * time.Hour
+	// Groups are checked only at a sign-in, so this is how long access can outlast them.
+	ssoSessionLife = 12 * time.Hour
 	// maxAccountsTried bounds the hashing for one sign-in.
 	maxAccountsTried = 10
 )
@@ -29,7 +31,17 @@ type Session struct {
 	Actor   models.Actor
 }
 
+// signInMethod is how a session began.
+type signInMethod string
+
+const (
+	byPassword signInMethod = "password"
+	byLink     signInMethod = "link"
+	bySSO      signInMethod = "sso"
+)
+
 type sessionRow struct {
+	Method   signInMethod
 	Hash     string
 	PersonID int64
 	KeyID    *int64
@@ -74,6 +86,14 @@ func (s *Service) SignIn(ctx context.Context, typed Credentials, address string)
 	if err != nil {
 		return session, err
 	}
+	sso, err := loadSSO(s.read(ctx))
+	if err != nil {
+		return session, err
+	}
+	// An account whose password is off must not hide another that has the same one.
+	if usable := slices.DeleteFunc(slices.Clone(accounts), sso.refusesPassword); len(usable) > 0 {
+		accounts = usable
+	}
 	if len(accounts) == 0 {
 		accounts = []Person{{}}
 	}
@@ -85,13 +105,16 @@ func (s *Service) SignIn(ctx context.Context, typed Credentials, address string)
 	if !right {
 		return session, cmp.Or[error](err, wrong)
 	}
+	if sso.refusesPassword(accounts[at]) {
+		return session, passwordsAreOff()
+	}
 	err = s.store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) (err error) {
 		// The password may have been changed while it was being checked. This also locks the row.
 		same := tx.Model(&accounts[at]).Where("password_hash = ?", accounts[at].PasswordHash).Update("invited", true)
 		if same.RowsAffected == 0 {
 			return cmp.Or[error](same.Error, wrong)
 		}
-		session, err = s.startSession(tx, accounts[at], sessionRow{}, passwordSessionLife)
+		session, err = s.startSession(tx, accounts[at], sessionRow{Method: byPassword}, passwordSessionLife)
 		return err
 	})
 	return session, err
@@ -134,6 +157,6 @@ func (s *Service) SignOutEverywhere(ctx context.Context, actor models.Actor, per
 	if err != nil {
 		return err
 	}
-	edit := store.Edit{Action: "person.sign_out", Subject: person.Email, TenantID: person.TenantID}
+	edit := store.Edit{Action: "person.sign_out", Subject: person.Email, TenantID: person.TenantID, OwnAccount: personID == actor.ID}
 	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return endAccess(tx, personID) })
 }

@@ -20,15 +20,16 @@ const maxConcernsOfAKind = 10
 // maxFailingProviders is lower, as that alert repeats every hour until it is dismissed.
 const maxFailingProviders = 3
 
-// concerns lists what needs an admin: failing providers first, then prices, then losses, then billing, then runs that wait.
+// concerns lists what needs an admin: failing providers first, then email, then prices, then losses, then billing, then runs that wait.
 func (p *Panel) concerns(r *Request, losses []reports.Loss) ([]views.Concern, error) {
 	failing, failingErr := p.Alerts.List(r.Ctx, r.Actor, alerts.Query{OnlyNew: true, Type: models.ProviderFailing, Paging: store.Paging{Limit: maxFailingProviders}})
+	mail, mailErr := p.emailConcerns(r)
 	prices, pricesErr := p.priceConcerns(r)
 	standings, err := p.Billing.NeedingDecision(r.Ctx, r.Actor)
 	paused, pausedErr := p.waitingRuns(r, 0)
 	return slices.Concat(
-		firstConcerns(failing.Items, providerConcern), prices, firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
-	), cmp.Or(failingErr, pricesErr, err, pausedErr)
+		firstConcerns(failing.Items, providerConcern), mail, prices, firstConcerns(losses, lossConcern), firstConcerns(standings, billingConcern), paused,
+	), cmp.Or(failingErr, mailErr, pricesErr, err, pausedErr)
 }
 
 // tenantConcerns lists what waits for someone of a tenant: runs, then digests to review.

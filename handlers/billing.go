@@ -21,7 +21,7 @@ func (p *Panel) addBilling() {
 	p.POST("/billing/webhook-secret/remove", p.removeStripeWebhookSecrets)
 	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveIssue)
 	p.POST("/billing/rates/:currency", Admins(p.saveExchangeRate))
-	p.GET("/billing/close", Admins(p.closeTenantPage))
+	p.GET("/billing/close", Admins(Editors(p.closeTenantPage)))
 	p.POST("/billing/close/:tenant", Admins(OfTenant(p.closeTenant)))
 }
 

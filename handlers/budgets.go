@@ -26,6 +26,10 @@ func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms)
 			MayCaps: r.Actor.May(models.MayCaps, terms) == nil, MayRoutes: r.Actor.May(models.MayRoutes, terms) == nil,
 		}
 	}
+	if r.Locked { // Every limit is shown, in a disabled field. Routes read better as text.
+		editor.MayCaps = true
+		editor.MayRoutes = false
+	}
 	editor.MayPrice = r.Actor.IsAdmin()
 	defaults, defaultsErr := p.Catalog.DefaultRoutesFor(r.Ctx, plan)
 	editor.Inherited = budget.InForce(defaults, *cmp.Or(editor.Ceiling, &budget.Policy{}), budget.Policy{})

@@ -11,6 +11,8 @@ const (
 	flashCookie   = "farecap_flash"
 	secretCookie  = "farecap_secret"
 	zoneCookie    = "farecap_zone"
+	// ssoCookiePrefix is followed by an attempt's state.
+	ssoCookiePrefix = "farecap_sso_"
 )
 
 // SessionToken is the session that a request names, or nothing.
@@ -26,10 +28,14 @@ func cookieIn(request *http.Request, name string) string {
 	return cookie.Value
 }
 
-// setCookie is Lax, not Strict: an app's sign-in link arrives from another site.
 func (r *Request) setCookie(name, value string, life time.Duration) {
+	r.setCookieAt("/", name, value, life)
+}
+
+// setCookieAt is Lax, not Strict: an app's sign-in link arrives from another site.
+func (r *Request) setCookieAt(path, name, value string, life time.Duration) {
 	r.SetCookie(&http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		Name: name, Value: value, Path: path, MaxAge: int(life.Seconds()),
 		HttpOnly: true, Secure: strings.HasPrefix(r.Origin, "https:"), SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -17,11 +17,13 @@ import (
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/email"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/internal/tracing"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
+	"github.com/farecap/farecap/notify"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/static"
 	"github.com/farecap/farecap/tenants"
@@ -42,6 +44,9 @@ type Config struct {
 	Workflows *workflows.Service
 	Approvals *approvals.Service
 	Tracing   *tracing.Service
+	Email     *email.Service
+	Mailer    *auth.Mailer
+	Notify    *notify.Service
 	// Origin is the scheme and host at which people reach Farecap: the start of every link.
 	Origin string
 	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.
@@ -65,6 +70,8 @@ func New(server *echo.Echo, config Config) (*Panel, error) {
 	server.GET(static.Prefix+"*", echo.WrapHandler(http.HandlerFunc(static.Serve)), secured, middleware.Gzip())
 	server.RouteNotFound("/*", p.serve(p.notFound), secured)
 	p.addSignIn()
+	p.addSSO()
+	p.addEmail()
 	p.addOverview()
 	p.addRuns()
 	p.addWorkflows()
@@ -110,11 +117,13 @@ func (p *Panel) hasRoute(method, address string) bool {
 }
 
 // GET adds a page for those who are signed in.
-func (p *Panel) GET(path string, handler Handler) { p.public(http.MethodGet, path, signedIn(handler)) }
+func (p *Panel) GET(path string, handler Handler) {
+	p.public(http.MethodGet, path, signedIn(lockingForms(handler)))
+}
 
-// POST adds an action for those who are signed in.
+// POST adds an action for those who are signed in, except read-only admins.
 func (p *Panel) POST(path string, handler Handler) {
-	p.public(http.MethodPost, path, signedIn(handler))
+	p.public(http.MethodPost, path, signedIn(Editors(handler)))
 }
 
 func (p *Panel) public(method, path string, handler Handler) {

@@ -1,8 +1,12 @@
 package handlers
 
 import (
+	"net/http"
+
 	"github.com/farecap/farecap/auth"
+	"github.com/farecap/farecap/email"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/notify"
 	"github.com/farecap/farecap/views"
 )
 
@@ -19,9 +23,9 @@ func (p *Panel) addPeople() {
 		p.POST(path+"/:person/sign-out", wrap(p.signPersonOut))
 	}
 	p.POST("/tenants/:tenant/team/sign-in-link", OfTenant(p.signInLink))
-	p.GET("/account", p.accountPage)
-	p.POST("/account/password", p.changePassword)
-	p.POST("/account/sign-out", p.signOutEverywhere)
+	p.ownAccount(http.MethodGet, "/account", p.accountPage)
+	p.ownAccount(http.MethodPost, "/account/password", p.changePassword)
+	p.ownAccount(http.MethodPost, "/account/sign-out", p.signOutEverywhere)
 }
 
 func (p *Panel) teamPage(r *Request, terms *models.Terms) (err error) {
@@ -46,7 +50,19 @@ func (p *Panel) invite(r *Request, terms *models.Terms) error {
 	if err != nil {
 		return r.RerenderForm(err, OfTenant(p.teamPage))
 	}
-	note := "Send it to them yourself. It lets them choose a password, once, within a week."
+	emailed, err := p.Mailer.SendInvitation(r.Ctx, r.Actor, link)
+	if err != nil {
+		return err
+	}
+	note := "Send it to them yourself."
+	if emailed {
+		note = "It is being emailed to them. You can also send it yourself."
+	}
+	if link.NeedsSSO {
+		note += " Passwords are off, so it leads them to single sign-on."
+	} else {
+		note += " It lets them choose a password, once, within a week."
+	}
 	return r.Reveal(views.Secret{Title: "Invitation for " + link.Email, Note: note, Value: r.Origin + link.Path()}, views.TeamPath(terms))
 }
 
@@ -82,7 +98,19 @@ func (p *Panel) signPersonOut(r *Request, terms *models.Terms) error {
 
 func (p *Panel) accountPage(r *Request) error {
 	person, err := p.Auth.Person(r.Ctx, r.Actor, r.Actor.ID)
-	return r.showUnless(err, views.Account(person))
+	if err != nil {
+		return err
+	}
+	page := views.AccountPage{Person: person}
+	sendsEmail, err := email.Enabled(p.Store.Read.WithContext(r.Ctx))
+	if err != nil {
+		return err
+	}
+	if sendsEmail {
+		page.Topics = notify.TopicsFor(person.TenantID)
+	}
+	page.PasswordIsOff, err = p.Auth.PasswordIsOff(r.Ctx, person)
+	return r.showUnless(err, views.Account(&page))
 }
 
 func (p *Panel) changePassword(r *Request) error {

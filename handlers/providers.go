@@ -11,7 +11,7 @@ import (
 )
 
 func (p *Panel) addProviders() {
-	p.GET("/providers", Admins(newProviderPage))
+	p.GET("/providers", Admins(Editors(newProviderPage)))
 	p.POST("/providers", Admins(func(r *Request) error { return p.putProvider(r, r.Form.Text("name"), newProviderPage) }))
 	p.POST("/providers/:provider", Admins(func(r *Request) error { return p.putProvider(r, r.Param("provider"), p.modelsPage) }))
 	p.POST("/providers/:provider/delete", Admins(p.deleteProvider))

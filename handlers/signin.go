@@ -16,11 +16,13 @@ func (p *Panel) addSignIn() {
 	p.public(http.MethodPost, "/sign-in", withForm(p.signIn))
 	p.public(http.MethodGet, "/link/:token", p.linkPage)
 	p.public(http.MethodPost, "/link/:token", withForm(p.join))
-	p.POST("/sign-out", p.signOut)
+	p.public(http.MethodGet, "/forgot-password", forgotPasswordPage)
+	p.public(http.MethodPost, "/forgot-password", withForm(p.requestReset))
+	p.ownAccount(http.MethodPost, "/sign-out", p.signOut)
 }
 
 func (p *Panel) signInPage(r *Request) error {
-	needsSetup, err := p.Auth.NeedsSetup(r.Ctx)
+	options, err := p.Auth.SignInOptions(r.Ctx)
 	if err != nil {
 		return err
 	}
@@ -28,7 +30,7 @@ func (p *Panel) signInPage(r *Request) error {
 	if unsent == nil && r.QueryParam("expired") != "" {
 		unsent = &views.UnsentForm{}
 	}
-	return r.Show(views.SignIn(r.QueryParam("next"), needsSetup, unsent))
+	return r.Show(views.SignIn(r.QueryParam("next"), options, unsent))
 }
 
 func credentials(form *views.Form) auth.Credentials {
@@ -47,6 +49,13 @@ func (p *Panel) signIn(r *Request) error {
 	return r.enter(session, localPath(r.Form.Text("next")))
 }
 
+func forgotPasswordPage(r *Request) error { return r.Show(views.ForgotPassword()) }
+
+func (p *Panel) requestReset(r *Request) error {
+	const done = "If that address has an account with a password, a link to reset it is on its way. It works for an hour."
+	return r.Finish(p.Mailer.RequestReset(r.Ctx, r.Form.Text("email"), r.RealIP()), forgotPasswordPage, "/sign-in", done)
+}
+
 // keepUnsentForm answers a form whose session has ended with a sign-in page that holds what was typed.
 func keepUnsentForm(r *Request) error {
 	unsent := r.formToResend()
@@ -54,7 +63,8 @@ func keepUnsentForm(r *Request) error {
 		return r.Redirect(http.StatusSeeOther, "/sign-in?expired=true")
 	}
 	r.status = http.StatusUnauthorized
-	return r.Show(views.SignIn("", false, unsent))
+	options, err := r.panel.Auth.SignInOptions(r.Ctx)
+	return r.showUnless(err, views.SignIn("", options, unsent))
 }
 
 // formToResend returns this request's form, or nil if it is empty or has a password or a file.
@@ -89,6 +99,9 @@ func (p *Panel) linkPage(r *Request) error {
 	link, err := p.Auth.Peek(r.Ctx, r.Param("token"))
 	if err != nil {
 		return err
+	}
+	if link.NeedsSSO {
+		return r.Show(views.JoinBySSO(link))
 	}
 	if link.Purpose != auth.SignInOnce {
 		return r.Show(views.Join(link))

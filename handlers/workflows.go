@@ -13,7 +13,7 @@ import (
 func (p *Panel) addWorkflows() {
 	const path, runPath = "/tenants/:tenant/workflows/:workflow", "/tenants/:tenant/runs/:run"
 	p.GET("/workflows", p.workflowsPage)
-	p.GET("/workflows/new/:kind", p.newWorkflowPage)
+	p.GET("/workflows/new/:kind", Editors(p.newWorkflowPage))
 	p.POST("/workflows/new/:kind", p.createWorkflow)
 	p.GET(path, OfTenant(p.workflowPage))
 	p.GET(path+"/edit", OfTenant(p.editWorkflowPage))

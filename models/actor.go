@@ -1,6 +1,9 @@
 package models
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // ActorKind is the kind of credential behind an Actor.
 type ActorKind string
@@ -62,8 +65,19 @@ type Actor struct {
 // Farecap is the actor for work that nobody in particular asked for.
 var Farecap = Actor{Kind: System, Name: "Farecap"}
 
-// IsAdmin reports whether the actor manages everything, and sees cost and markup.
+// IsAdmin reports whether the actor sees everything, including cost and markup. See also IsReadOnlyAdmin.
 func (a Actor) IsAdmin() bool { return a.Kind == Admin || a.Kind == AdminKey || a.Kind == System }
+
+// IsReadOnlyAdmin reports whether the actor sees what an admin sees, but may change only their own account.
+func (a Actor) IsReadOnlyAdmin() bool { return a.Kind == Admin && a.ReadOnly }
+
+// RefuseReadOnlyAdmin refuses an admin who may not make changes.
+func (a Actor) RefuseReadOnlyAdmin() error {
+	if a.IsReadOnlyAdmin() {
+		return Errorf(Forbidden, "Your access is read-only.")
+	}
+	return nil
+}
 
 // Spends reports whether the actor is a key that can call models.
 func (a Actor) Spends() bool { return a.Kind == ServiceKey || a.Kind == TenantKey || a.Kind == RunKey }
@@ -155,10 +169,10 @@ func (a Actor) MayUse(run *Run) bool {
 	return a.User() == "" || run.WorkflowID == 0 && (run.UserLabel == "" || run.UserLabel == a.User())
 }
 
-// May refuses all but admins, and the tenant's members whose plan grants the power.
+// May refuses all but full admins, and the tenant's members whose plan grants the power.
 func (a Actor) May(power Power, terms *Terms) error {
 	if err := a.Read(terms.Tenant.ID); err != nil || a.IsAdmin() {
-		return err
+		return cmp.Or(err, a.RefuseReadOnlyAdmin())
 	}
 	switch {
 	case a.Kind != Member:

@@ -279,7 +279,7 @@ func LinkResults(report *billing.LinkReport, options billing.LinkOptions) templ.
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if report.DryRun && report.Failed < len(report.Rows) {
+				if report.DryRun && report.Failed < len(report.Rows) && !Who(ctx).Locked {
 					templ_7745c5c3_Var16 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 						templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 						templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -118,7 +118,7 @@ func Budgets(page *BudgetsPage) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = previewBody(&page.Preview, editor.MayCaps).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = previewBody(&page.Preview, editor.MayCaps && !Who(ctx).Locked).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -155,7 +155,7 @@ func Budgets(page *BudgetsPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if editor.MayCaps || editor.MayRoutes {
+				if (editor.MayCaps || editor.MayRoutes) && !Who(ctx).Locked {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<div class=\"savebar\"><p id=\"verdict\" aria-live=\"polite\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

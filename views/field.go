@@ -43,6 +43,11 @@ type Choice struct{ Value, Label string }
 
 func (f Field) id(ctx context.Context) string { return idOf(currentAction(ctx), f.Name) }
 
+// isDisabled leaves a read-only admin the filters, which belong to no action.
+func (f Field) isDisabled(ctx context.Context) bool {
+	return f.Disabled || Who(ctx).Locked && currentAction(ctx) != ""
+}
+
 // isLoginPassword tells a person's password, which is never sent back, from a token or an API key.
 // Those must come back with a refused form, or the next save would go without them.
 func (f Field) isLoginPassword() bool { return f.Name == "password" || f.Name == "current_password" }

@@ -11,6 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/farecap/farecap/catalog"
@@ -25,12 +26,12 @@ func ModelProviderField(row int, field string) string {
 }
 
 // providerRows returns a row for each of the model's providers, and one for another.
-func providerRows(own *catalog.Settings) (rows []catalog.ProviderChoice) {
+func providerRows(ctx context.Context, own *catalog.Settings) (rows []catalog.ProviderChoice) {
 	for _, choice := range own.Choices() {
 		choice.Upstream = cmp.Or(choice.Upstream, own.Upstream)
 		rows = append(rows, choice)
 	}
-	if len(rows) < catalog.MaxProviderChoices {
+	if len(rows) < catalog.MaxProviderChoices && !Who(ctx).Locked {
 		rows = append(rows, catalog.ProviderChoice{})
 	}
 	return rows
@@ -104,7 +105,7 @@ func modelProviders(model *catalog.Description, own *catalog.Settings, providers
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for row, choice := range providerRows(own) {
+				for row, choice := range providerRows(ctx, own) {
 					serving, serves := servingAt(model, row, choice.Provider)
 					label := fmt.Sprint("Provider ", row+1)
 					provider := Field{Name: ModelProviderField(row, "provider"), Label: label, Value: choice.Provider}
@@ -144,7 +145,7 @@ func modelProviders(model *catalog.Description, own *catalog.Settings, providers
 						var templ_7745c5c3_Var4 string
 						templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(perMillion(serving.Input))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/model_providers.templ`, Line: 82, Col: 35}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/model_providers.templ`, Line: 83, Col: 35}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 						if templ_7745c5c3_Err != nil {
@@ -157,7 +158,7 @@ func modelProviders(model *catalog.Description, own *catalog.Settings, providers
 						var templ_7745c5c3_Var5 string
 						templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(perMillion(serving.Output))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/model_providers.templ`, Line: 82, Col: 68}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/model_providers.templ`, Line: 83, Col: 68}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 						if templ_7745c5c3_Err != nil {

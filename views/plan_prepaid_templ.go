@@ -10,6 +10,7 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -39,7 +40,10 @@ func packFields(row int, pack models.CreditPack) []Field {
 }
 
 // packRows is the plan's packs, and empty rows for more.
-func packRows(packs []models.CreditPack) []models.CreditPack {
+func packRows(ctx context.Context, packs []models.CreditPack) []models.CreditPack {
+	if Who(ctx).Locked {
+		return packs
+	}
 	const emptyRows = 2
 	rows := make([]models.CreditPack, min(len(packs)+emptyRows, tenants.MaxCreditPacks))
 	copy(rows, packs)
@@ -111,7 +115,7 @@ func planPrepaid(plan *models.Plan) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				for row, pack := range packRows(plan.CreditPacks) {
+				for row, pack := range packRows(ctx, plan.CreditPacks) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<tr>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

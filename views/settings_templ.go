@@ -14,7 +14,7 @@ import (
 	"github.com/farecap/farecap/reports"
 )
 
-var settingsTabs = map[string]string{"Controls": "/settings", "Admins": "/settings/admins", "Audit log": "/settings/audit"}
+var settingsTabs = map[string]string{"Controls": "/settings", "Admins": "/settings/admins", "Single sign-on": SSOSettingsPath, "Email": EmailSettingsPath, "Audit log": "/settings/audit"}
 
 func settingsTab(name string) Link { return Link{settingsTabs[name], name} }
 
@@ -70,7 +70,7 @@ func settingsPage(tab string, actions templ.Component) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Tabs("Settings", settingsTabs[tab], settingsTab("Controls"), settingsTab("Admins"), settingsTab("Audit log")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Tabs("Settings", settingsTabs[tab], settingsTab("Controls"), settingsTab("Admins"), settingsTab("Single sign-on"), settingsTab("Email"), settingsTab("Audit log")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -25,6 +25,9 @@ type Viewer struct {
 	// About is the tenant that the page is about, if it is about one.
 	About string
 
+	// Locked says that the viewer is a read-only admin, who is shown the page's values and none of its controls.
+	Locked bool
+
 	Halted    bool
 	NewAlerts int
 	// InUse and UsesStripe decide which pages the sidebar keeps under More.

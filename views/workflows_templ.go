@@ -172,7 +172,7 @@ func newWorkflowButtons(terms *models.Terms) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if terms == nil || May(ctx, models.MayWorkflows, terms) {
+		if terms == nil && !Who(ctx).Locked || terms != nil && May(ctx, models.MayWorkflows, terms) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<a class=\"btn\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

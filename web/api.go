@@ -17,7 +17,7 @@ type apiArea struct{ API *api.API }
 func (a *App) openAPI(context.Context) error {
 	a.API = api.New(api.Config{
 		Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports, Gateway: a.Gateway,
-		Approvals: a.Approvals, PublicURL: a.Config.PublicURL,
+		Approvals: a.Approvals, Email: a.Email, Mailer: a.Mailer, Notify: a.Notify, PublicURL: a.Config.PublicURL,
 	})
 	a.API.AddTracing(a.Tracing)
 	a.echo.Any(api.Prefix+"/*", echo.WrapHandler(a.API), answerWithin(answerTimeout))

@@ -65,6 +65,7 @@ type App struct {
 	gatewayArea
 	billingArea
 	workflowsArea
+	emailArea
 	apiArea
 	panelArea
 
@@ -88,7 +89,7 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	a.metrics = newMetrics()
 	for _, step := range []func(context.Context) error{
 		a.claimFolder, a.openCore, a.openTracing,
-		a.openApprovals, a.openGateway, a.openBilling, a.openWorkflows, a.openAPI, a.openPanel,
+		a.openApprovals, a.openGateway, a.openBilling, a.openWorkflows, a.openEmail, a.openAPI, a.openPanel,
 		a.mountBilling, a.mountWorkflows, a.mountHealth, a.scheduleCleanUp,
 	} {
 		if err := step(ctx); err != nil {

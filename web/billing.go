@@ -15,6 +15,7 @@ import (
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/email"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
@@ -29,7 +30,7 @@ func (a *App) openBilling(ctx context.Context) error {
 	config := a.Config.Stripe
 	config.Tenants = a.Tenants
 	config.Ledger = a.Ledger
-	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, workflows.Erase, ledger.Erase, gateway.Erase, catalog.Erase, billing.ErasePayments, approvals.Erase, reports.Erase}
+	config.Erasers = []billing.Eraser{auth.Erase, alerts.Erase, workflows.Erase, ledger.Erase, gateway.Erase, catalog.Erase, billing.ErasePayments, approvals.Erase, reports.Erase, email.Erase}
 	config.BalanceURL = a.balanceURL
 	a.Billing = billing.New(a.Store, config)
 	a.Tenants.Anchor = a.Billing.Anchor

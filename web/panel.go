@@ -15,6 +15,7 @@ func (a *App) openPanel(context.Context) (err error) {
 	a.Panel, err = handlers.New(a.echo, handlers.Config{
 		Store: a.Store, Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports,
 		Alerts: a.Alerts, Billing: a.Billing, Gateway: a.Gateway, Workflows: a.Workflows, Approvals: a.Approvals, Tracing: a.Tracing,
+		Email: a.Email, Mailer: a.Mailer, Notify: a.Notify,
 		Origin: a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
 	})
 	a.echo.Use(a.answerLostClients)

@@ -13,9 +13,11 @@ import (
 	"github.com/farecap/farecap/approvals"
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/email"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/notify"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/tenants"
 )
@@ -32,6 +34,9 @@ type Config struct {
 	Reports   *reports.Service
 	Gateway   *gateway.Gateway
 	Approvals *approvals.Service
+	Email     *email.Service
+	Mailer    *auth.Mailer
+	Notify    *notify.Service
 	// PublicURL starts the links that the API makes.
 	PublicURL *url.URL
 }
@@ -69,7 +74,7 @@ func New(config Config) *API {
 	a.mux.HandleFunc(anyPath, a.serveUnknown)
 	for _, add := range []func(){
 		a.addProviders, a.addModels, a.addPlans, a.addTenants, a.addPolicy, a.addControls, a.addKeys, a.addPeople, a.addRuns, a.addSpend, a.addHolds, a.addWhatIf,
-		a.addUsers, a.addApprovals, a.addUsage, a.addFeed, a.addBrowserOrigins,
+		a.addUsers, a.addApprovals, a.addUsage, a.addFeed, a.addBrowserOrigins, a.addSSO, a.addEmail,
 	} {
 		add()
 	}

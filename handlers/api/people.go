@@ -26,10 +26,11 @@ type signInRequest struct {
 type link struct {
 	URL     string    `json:"url"`
 	Expires time.Time `json:"expires_at"`
+	Emailed bool      `json:"emailed,omitzero" doc:"Whether it has been queued to go by email"`
 }
 
 func (a *API) viewLink(made auth.Link) link {
-	return link{a.PublicURL.JoinPath(made.Path()).String(), made.Expires}
+	return link{URL: a.PublicURL.JoinPath(made.Path()).String(), Expires: made.Expires}
 }
 
 func (a *API) createSignInLink(ctx context.Context, r Request[InTenant, signInRequest]) (link, error) {
@@ -38,10 +39,11 @@ func (a *API) createSignInLink(ctx context.Context, r Request[InTenant, signInRe
 }
 
 type invitation struct {
-	Email    string `json:"email"`
-	Tenant   string `json:"tenant,omitzero" doc:"For a member"`
-	ReadOnly *bool  `json:"read_only,omitzero" doc:"If omitted, a member's access stays as it is, and someone new gets full access"`
-	Admin    bool   `json:"admin,omitzero" doc:"In place of tenant"`
+	Email     string `json:"email"`
+	Tenant    string `json:"tenant,omitzero" doc:"For a member"`
+	ReadOnly  *bool  `json:"read_only,omitzero" doc:"If omitted, their access stays as it is, and someone new gets full access"`
+	Admin     bool   `json:"admin,omitzero" doc:"In place of tenant"`
+	SendEmail *bool  `json:"send_email,omitzero" doc:"False keeps it from being emailed, which it is if email is set up"`
 }
 
 func (a *API) invite(ctx context.Context, r Request[None, invitation]) (link, error) {
@@ -54,7 +56,11 @@ func (a *API) invite(ctx context.Context, r Request[None, invitation]) (link, er
 		return link{}, err
 	}
 	made, err := a.Auth.Invite(ctx, r.Actor, terms, r.Body.Email, r.Body.ReadOnly)
-	return a.viewLink(made), err
+	answer := a.viewLink(made)
+	if err == nil && (r.Body.SendEmail == nil || *r.Body.SendEmail) {
+		answer.Emailed, err = a.Mailer.SendInvitation(ctx, r.Actor, made)
+	}
+	return answer, err
 }
 
 type peopleFilter struct {
@@ -67,6 +73,7 @@ type person struct {
 	Email       string    `json:"email"`
 	ReadOnly    bool      `json:"read_only"`
 	HasPassword bool      `json:"has_password"`
+	UsesSSO     bool      `json:"uses_sso" doc:"Whether they have signed in by single sign-on"`
 	Created     time.Time `json:"created_at"`
 	LastSignIn  time.Time `json:"last_sign_in_at,omitzero"`
 }
@@ -78,7 +85,7 @@ func (a *API) listPeople(ctx context.Context, r Request[peopleFilter, None]) (Li
 	}
 	page, err := a.Auth.People(ctx, r.Actor, tenantID, r.Params.Search, r.Params.Paging())
 	return ListOf(page, func(p auth.Person) person {
-		return person{strconv.FormatInt(p.ID, 10), p.Email, p.ReadOnly, p.HasPassword(), p.Created.Time(), p.LastSignIn.Time()}
+		return person{strconv.FormatInt(p.ID, 10), p.Email, p.ReadOnly, p.HasPassword(), p.SSOSubject != "", p.Created.Time(), p.LastSignIn.Time()}
 	}), err
 }
 

@@ -75,10 +75,6 @@ func (rows) Access() []row {
 	key := func(s *apptest.Server) string {
 		return s.API(http.MethodPost, "/keys", `{"kind": "tenant", "tenant": "acme"}`).Text("id")
 	}
-	member := func(s *apptest.Server) string {
-		s.API(http.MethodPost, "/invitations", `{"email": "a@example.com", "tenant": "acme"}`)
-		return s.API(http.MethodGet, "/people?tenant=acme", "").Text("items.0.id")
-	}
 	return []row{
 		{route: "POST /keys", body: `{"kind": "admin"}`},
 		{route: "POST /keys", body: `{"kind": "service"}`},

@@ -19,6 +19,8 @@ type Edit struct {
 	Refresh bool
 	// Signal, if set, is published after the commit.
 	Signal Topic
+	// OwnAccount says that the edit is to the actor's own account, which even a read-only admin may make.
+	OwnAccount bool
 	// changes is filled in during a Revise.
 	changes *Changes
 }
@@ -37,6 +39,9 @@ type Audit struct {
 // Change is the one path for an edit. It runs do in a transaction, writes the audit row, and signals
 // after the commit. The caller has checked that the actor may do it.
 func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do func(tx *gorm.DB) error) error {
+	if err := actor.RefuseReadOnlyAdmin(); err != nil && !edit.OwnAccount {
+		return err
+	}
 	if err := s.Fold(ctx); err != nil { // do may read the ledger.
 		return err
 	}

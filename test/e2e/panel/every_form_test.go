@@ -74,6 +74,20 @@ var editors = []editor{
 		stored: `{"url": "http://127.0.0.1:1/x?a=1&b=%2F", "format": "slack", "events": ["run.stuck", "call.overrun"]}`,
 	},
 	{
+		name: "single sign-on", route: "/settings/sso", page: "/settings/sso", api: "/sso",
+		stored: `{"issuer": "http://127.0.0.1:1/realms/a%20b/", "client_id": "a:b", "client_secret": "secret", "extra_scopes": "groups api://a/b",
+			"groups_claim": "https://example.com/roles", "admin_group": "CN=a, OU=b", "read_only_admin_group": null, "member_group": "<&>",
+			"read_only_member_group": null, "domains": [{"domain": "b.example", "tenant": "acme"}, {"domain": "a.example", "tenant": "acme"}]}`,
+	},
+	{
+		name: "the mail server", route: "/settings/email", page: "/settings/email", api: "/email",
+		stored: `{"host": "localhost", "port": 2525, "security": "tls", "username": "a b", "password": "secret", "from": "\"Färe, <cap>\" <a+b@example.com>"}`,
+	},
+	{
+		name: "what is emailed", route: "/account/email", page: "/account", action: "/account/email", api: "/people/1/subscriptions",
+		stored: `{"topics": ["statement.closed", "call.overrun", "digest.ready"]}`,
+	},
+	{
 		name: "a digest", route: ofWorkflow + "/edit", page: "/tenants/acme/workflows/news/edit", api: "/tenants/acme/workflows/news",
 		stored: `{"kind": "digest", "schedule": "7 3 29 2 *", "schedule_suspended": true, "max_usd_per_run": 0,
 			"sources": [{"name": "a, b", "text": "one\r\n\n  two </textarea>"}, {"url": "http://127.0.0.1:1/feed?a=1&b=2"}]}`,
@@ -93,6 +107,8 @@ func newEditedSite(t *testing.T) *site {
 	s.put("/providers/spare", `{"protocol": "openai", "base_url": "http://127.0.0.1:1/v1"}`)
 	s.put("/models/a,b", `{"provider": "local", "input_usd": 1, "output_usd": 1}`)
 	s.post("/tenants/acme/runs/r/tool-calls", `{"name": "stripe_charge"}`)
+	s.link("", false) // The admin is person 1.
+	s.put("/email", `{"host": "localhost", "port": 1, "from": "a@example.com"}`)
 	return s
 }
 
@@ -173,12 +189,15 @@ func TestChangingOneFieldChangesOnlyThatField(t *testing.T) {
 }
 
 // needsAnotherField matches the fields of spare rows, those that mean nothing alone, and those that are never shown again.
-var needsAnotherField = regexp.MustCompile(`^(headers|remove_headers|model|weight)$|^providers\[|^credit_packs|new_route|new_tool|remove_token|mcp_servers\[0\]\.url|\[[2-9]\]|sources\[0\]\.url|sources\[1\]\.text`)
+var needsAnotherField = regexp.MustCompile(`^(headers|remove_headers|model|weight|issuer|remove_client_secret|passwords_off|host|remove_smtp_password)$|^providers\[|^credit_packs|new_route|new_tool|remove_token|mcp_servers\[0\]\.url|\[[2-9]\]|sources\[0\]\.url|sources\[1\]\.text`)
 
 // changeField saves the form with another value in one field, and returns what it sent.
 func (s *site) changeField(who visitor, form htmlForm, at int) htmlForm {
 	field := form.controls[at]
-	candidates := []string{"2", "0.25", "200", "2000", "UTC", "http://127.0.0.1:1/other", "5 4 * * *", "2099-04-05", "2099-04-05T06:07", "cus_other", "https://app.example"}
+	candidates := []string{
+		"2", "0.25", "200", "2000", "UTC", "http://127.0.0.1:1/other", "5 4 * * *", "2099-04-05", "2099-04-05T06:07", "cus_other",
+		"https://app.example", "c.example acme", "other@example.com",
+	}
 	if field.kind == "select" {
 		candidates = slices.Clone(field.options)
 		slices.Reverse(candidates) // The empty choice comes first, and removes a whole route.

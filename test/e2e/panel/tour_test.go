@@ -20,7 +20,7 @@ const screenshotsVariable = "FARECAP_SCREENSHOTS"
 
 var adminPages = []string{
 	"/", "/runs", "/workflows", "/tenants", "/plans", "/plans/default", "/models", "/models/demo-small", "/providers", "/providers?preset=vertex", "/billing", "/margins", "/statements",
-	"/alerts", "/approvals", "/connect", "/keys", "/settings", "/settings/admins", "/settings/audit", "/account",
+	"/alerts", "/approvals", "/connect", "/keys", "/settings", "/settings/admins", "/settings/sso", "/settings/email", "/settings/audit", "/account",
 }
 
 func memberPages(tenant string) []string {
