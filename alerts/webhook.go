@@ -1,9 +1,8 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"net/url"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/farecap/farecap/internal/publicnet"
+	"github.com/farecap/farecap/internal/signing"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
@@ -88,6 +88,9 @@ func (w *Webhook) check() (err error) {
 	case w.Format != Standard && w.Format != Slack:
 		errs = append(errs, models.Invalid("format", "must be standard or slack"))
 	}
+	if !signing.IsSecret(w.Secret) {
+		errs = append(errs, models.Invalid("secret", signing.SecretRule))
+	}
 	known := TypesFor(w.TenantID)
 	if slices.ContainsFunc(w.Events, func(event models.AlertType) bool { return !slices.Contains(known, event) }) {
 		errs = append(errs, models.Invalid("events", "may list only %v", known))
@@ -147,6 +150,7 @@ type Change struct {
 	URL     models.Field[string]             `json:"url,omitzero"`
 	Events  models.Field[[]models.AlertType] `json:"events,omitzero" doc:"The types of alert to send. All by default."`
 	Format  models.Field[Format]             `json:"format,omitzero" doc:"standard or slack. By default it follows from the url."`
+	Secret  models.Field[string]             `json:"secret,omitzero" doc:"The signing secret: whsec_ and the base64 of 24 to 64 bytes. A new webhook gets a random one, and so does null."`
 }
 
 // SaveWebhook changes the webhook of that name, or makes a new one, which gets a secret.
@@ -156,10 +160,13 @@ func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *mo
 	}
 	hook, err := s.Webhook(ctx, actor, owner, name)
 	if models.Is(err, models.NotFound) {
-		hook = Webhook{TenantID: IDOf(owner), Name: name, Secret: newSecret()}
+		hook = Webhook{TenantID: IDOf(owner), Name: name}
 	} else if err != nil {
 		return hook, err
 	}
+	before := hook
+	change.Secret.Apply(&hook.Secret, "")
+	hook.Secret = cmp.Or(strings.TrimSpace(hook.Secret), signing.NewSecret())
 	change.URL.Apply(&hook.URL, "")
 	change.Events.Apply(&hook.Events, nil)
 	change.Format.Apply(&hook.Format, "")
@@ -171,7 +178,14 @@ func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *mo
 	}
 	hook.SealedURL = s.store.Vault.Seal(hook.URL)
 	hook.SealedSecret = s.store.Vault.Seal(hook.Secret)
-	err = s.store.Change(ctx, actor, store.Edit{Action: "webhook.save", Subject: name, TenantID: hook.TenantID}, func(tx *gorm.DB) error {
+	edit := store.Edit{Action: "webhook.save", Subject: name, TenantID: hook.TenantID}
+	err = s.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
+		if err := hook.noteChanges(changes, before); err != nil {
+			return err
+		}
+		if len(*changes) == 0 {
+			return store.ErrUnchanged
+		}
 		if err := store.CheckCount(tx.Model(&Webhook{}).Where("tenant_id = ? AND id <> ?", hook.TenantID, hook.ID), maxWebhooks, "webhooks"); err != nil {
 			return err
 		}
@@ -180,10 +194,14 @@ func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *mo
 	return hook, err
 }
 
-func newSecret() string {
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // It never fails.
-	return "whsec_" + base64.StdEncoding.EncodeToString(key)
+func (w *Webhook) noteChanges(changes *store.Changes, before Webhook) error {
+	type shown struct {
+		Format Format             `json:"format"`
+		Events []models.AlertType `json:"events,omitempty"`
+	}
+	changes.NoteSecret("url", w.URL != before.URL, true)
+	changes.NoteSecret("secret", w.Secret != before.Secret, true)
+	return store.Compare(changes, shown{before.Format, before.Events}, shown{w.Format, w.Events})
 }
 
 // DeleteWebhook removes a webhook, with its log and whatever had not reached it yet.
@@ -195,3 +213,6 @@ func (s *Service) DeleteWebhook(ctx context.Context, actor models.Actor, owner *
 	edit := store.Edit{Action: "webhook.delete", Subject: name, TenantID: hook.TenantID}
 	return s.store.Change(ctx, actor, edit, func(tx *gorm.DB) error { return tx.Delete(&hook).Error })
 }
+
+// NewEditor returns a service that only reads and saves webhooks, and delivers nothing.
+func NewEditor(st *store.Store) *Service { return &Service{store: st} }

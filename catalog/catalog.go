@@ -89,6 +89,9 @@ func (c *Catalog) viewIn(tx *gorm.DB) (*view, error) {
 		return nil, err
 	}
 	v.providers, err = c.loadProviders(tx, v.prices)
+	for at := 0; at < len(v.providers) && err == nil; at++ {
+		err = c.loadTenantHeaders(tx, &v.providers[at])
+	}
 	return v, err
 }
 

@@ -3,7 +3,6 @@ package catalog
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -47,9 +46,6 @@ func (change ModelChange) applyProviders(s *Settings) {
 		s.Providers = slices.Clone(listed)
 	case change.Providers.Named, change.Provider.Named && s.Provider != "":
 		s.Providers = nil
-	}
-	for at := range s.Providers {
-		s.Providers[at].Upstream = strings.TrimSpace(s.Providers[at].Upstream)
 	}
 }
 

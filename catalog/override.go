@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"strings"
 
 	"gorm.io/gorm"
@@ -78,7 +77,6 @@ func (change ModelChange) apply(s *Settings) {
 	change.Tiers.Apply(&s.Tiers, nil)
 	change.WebSearch.ApplyOptional(&s.WebSearch)
 	change.FileSearch.ApplyOptional(&s.FileSearch)
-	s.Upstream = strings.TrimSpace(s.Upstream)
 }
 
 func loadOverrides(tx *gorm.DB) (map[string]Override, error) {
@@ -94,14 +92,28 @@ func loadOverrides(tx *gorm.DB) (map[string]Override, error) {
 // PutModel adds a model, or changes the fields that are named. The others stay as they are, which
 // for a catalogue model is as the catalogue has them.
 func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string, change ModelChange) (Description, error) {
-	if err := actor.RequireAdmin(); err != nil {
+	err := c.saveModel(ctx, actor, name, c.serversIn, func(tx *gorm.DB, row *Override) error {
+		if change.PriceLike != nil {
+			if err := c.copyModel(tx, *change.PriceLike, &row.Settings); err != nil {
+				return err
+			}
+		}
+		change.apply(&row.Settings)
+		return store.Expect(&row.Versioned, change.Version)
+	})
+	if err != nil {
 		return Description{}, err
 	}
-	if err := checkModelName(name); err != nil {
-		return Description{}, err
+	return c.Describe(ctx, actor, name)
+}
+
+// saveModel checks and stores what revise makes of a model's override, which is empty for a model that has none.
+func (c *Catalog) saveModel(ctx context.Context, actor models.Actor, name string, servers func(*gorm.DB) (*view, error), revise func(*gorm.DB, *Override) error) error {
+	if err := cmp.Or(actor.RequireAdmin(), checkModelName(name)); err != nil {
+		return err
 	}
 	edit := store.Edit{Action: "model.save", Subject: name, Refresh: true}
-	err := c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
+	return c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
 		row, err := store.Named[Override](tx, "name", name, "model")
 		if models.Is(err, models.NotFound) {
 			err = store.CheckCount(tx.Model(&row), maxOverrides, "models of your own")
@@ -111,37 +123,44 @@ func (c *Catalog) PutModel(ctx context.Context, actor models.Actor, name string,
 			return err
 		}
 		before := row.Settings
-		if change.PriceLike != nil {
-			if err = c.copyModel(tx, *change.PriceLike, &row.Settings); err != nil {
-				return err
-			}
+		if err = revise(tx, &row); err != nil {
+			return err
 		}
-		change.apply(&row.Settings)
-		err = store.Expect(&row.Versioned, change.Version)
-		if err == nil {
-			err = cmp.Or(row.Settings.check(), row.Settings.checkProviders())
+		row.Settings.tidy()
+		if err = store.Compare(changes, before, row.Settings); err != nil {
+			return err
 		}
-		if err == nil {
-			err = c.checkServed(tx, row)
+		if row.ID != 0 && len(*changes) == 0 {
+			return store.ErrUnchanged
 		}
+		if err = cmp.Or(row.Settings.check(), row.Settings.checkProviders()); err != nil {
+			return err
+		}
+		now, err := servers(tx)
 		if err != nil {
 			return err
 		}
-		if row.ID == 0 && reflect.DeepEqual(row.Settings, Settings{}) { // A catalogue model was saved unchanged.
-			return nil
-		}
-		if err := store.Put(tx, &row); err != nil {
+		if err = now.checkServed(row); err != nil {
 			return err
 		}
-		if err := store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced); err != nil {
+		if len(*changes) == 0 { // A catalogue model was saved as the catalogue has it.
+			return store.ErrUnchanged
+		}
+		if err = store.Put(tx, &row); err != nil {
 			return err
 		}
-		return store.Compare(changes, before, row.Settings)
+		return store.Resolve(tx.Where("once = ?", name), models.ModelUnpriced)
 	})
-	if err != nil {
-		return Description{}, err
+}
+
+func (s *Settings) tidy() {
+	s.Upstream = strings.TrimSpace(s.Upstream)
+	for at := range s.Providers {
+		s.Providers[at].Upstream = strings.TrimSpace(s.Providers[at].Upstream)
 	}
-	return c.Describe(ctx, actor, name)
+	if len(s.Providers) == 0 {
+		s.Providers = nil
+	}
 }
 
 func checkModelName(name string) error {
@@ -163,26 +182,28 @@ func (s Settings) check() error {
 	return s.OwnPrice.check()
 }
 
+// serversIn returns a view that has only the providers and the prices, as a transaction has them.
+func (c *Catalog) serversIn(tx *gorm.DB) (v *view, err error) {
+	v = &view{}
+	v.prices, err = c.loadPrices(tx)
+	if err != nil {
+		return nil, err
+	}
+	v.providers, err = c.loadProviders(tx, v.prices)
+	return v, err
+}
+
 // checkServed needs a provider that exists, or else a model that the catalogue can find one for.
-func (c *Catalog) checkServed(tx *gorm.DB, row Override) (err error) {
-	var now view
-	now.prices, err = c.loadPrices(tx)
-	if err != nil {
-		return err
-	}
-	now.providers, err = c.loadProviders(tx, now.prices)
-	if err != nil {
-		return err
-	}
+func (v *view) checkServed(row Override) error {
 	for at, choice := range row.Settings.Providers {
-		if provider, _ := now.serve(row.Name, choice.Provider); provider == nil {
+		if provider, _ := v.serve(row.Name, choice.Provider); provider == nil {
 			return models.Invalid(ChoiceField(at, "provider"), "must name a configured provider, and there is no provider %.200q", choice.Provider)
 		}
 	}
 	if len(row.Settings.Providers) > 0 {
 		return nil
 	}
-	provider, listed := now.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
+	provider, listed := v.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
 	switch {
 	case provider == nil && row.Settings.Provider != "":
 		return models.Invalid("provider", "must name a configured provider, and there is no provider %.200q", row.Settings.Provider)

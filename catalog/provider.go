@@ -143,9 +143,6 @@ func (c *Catalog) loadProviders(tx *gorm.DB, prices func() *priceList) ([]Provid
 	}
 	var providers []Provider
 	for _, provider := range byName {
-		if err := c.loadTenantHeaders(tx, &provider); err != nil {
-			return nil, err
-		}
 		provider.identify(prices())
 		providers = append(providers, provider)
 	}

@@ -36,14 +36,18 @@ type ProviderChange struct {
 
 // PutProvider creates a provider, or changes the fields that are named.
 func (c *Catalog) PutProvider(ctx context.Context, actor models.Actor, name string, change ProviderChange) (Provider, error) {
-	if err := actor.RequireAdmin(); err != nil {
+	if err := c.saveProvider(ctx, actor, name, change); err != nil {
 		return Provider{}, err
 	}
-	if err := checkProviderName(name); err != nil {
-		return Provider{}, err
+	return c.Provider(ctx, actor, name)
+}
+
+func (c *Catalog) saveProvider(ctx context.Context, actor models.Actor, name string, change ProviderChange) error {
+	if err := cmp.Or(actor.RequireAdmin(), checkProviderName(name)); err != nil {
+		return err
 	}
 	edit := store.Edit{Action: "provider.save", Subject: name, Refresh: true}
-	err := c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
+	return c.store.Revise(ctx, actor, edit, func(tx *gorm.DB, changes *store.Changes) error {
 		row, err := c.providerToEdit(tx, name)
 		if err != nil {
 			return err
@@ -55,12 +59,14 @@ func (c *Catalog) PutProvider(ctx context.Context, actor models.Actor, name stri
 		if err = c.applyChecked(change, &row); err != nil {
 			return err
 		}
-		return cmp.Or(store.Put(tx, &row), row.noteChanges(changes, before))
+		if err = c.noteProviderChanges(changes, before, row); err != nil {
+			return err
+		}
+		if row.ID != 0 && len(*changes) == 0 {
+			return store.ErrUnchanged
+		}
+		return store.Put(tx, &row)
 	})
-	if err != nil {
-		return Provider{}, err
-	}
-	return c.Provider(ctx, actor, name)
 }
 
 // providerToEdit starts a new provider from the environment's of that name, if there is one.
@@ -127,17 +133,15 @@ func (r *providerRow) fillDefaults(key string) {
 	r.BaseURL = cmp.Or(tidyBaseURL(r.Protocol, typed), vendor.baseURLs[r.Protocol])
 }
 
-func (r providerRow) noteChanges(changes *store.Changes, before providerRow) error {
-	if r.SealedKey != before.SealedKey {
-		*changes = append(*changes, store.Difference{Field: "api_key", After: "(changed)"})
+func (c *Catalog) noteProviderChanges(changes *store.Changes, before, after providerRow) error {
+	old, oldErr := c.settingsOf(before)
+	now, err := c.settingsOf(after)
+	if err = cmp.Or(oldErr, err); err != nil {
+		return err
 	}
-	if r.SealedHeaders != before.SealedHeaders {
-		*changes = append(*changes, store.Difference{Field: "headers", After: "(changed)"})
-	}
-	shown := func(row providerRow) Provider {
-		return Provider{Protocol: row.Protocol, BaseURL: row.BaseURL, LimitField: row.LimitField, Vendor: row.Vendor, OpenAIAPI: row.OpenAIAPI, Region: row.Region, Project: row.Project}
-	}
-	return store.Compare(changes, shown(before), shown(r))
+	changes.NoteSecret("api_key", old.APIKey != now.APIKey, now.APIKey != "")
+	changes.NoteSecret("headers", !maps.Equal(old.Headers, now.Headers), len(now.Headers) > 0)
+	return store.Compare(changes, old, now)
 }
 
 func checkProviderName(name string) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/configfile"
 	"github.com/farecap/farecap/email"
 	"github.com/farecap/farecap/gateway"
 	"github.com/farecap/farecap/internal/tracing"
@@ -47,6 +48,8 @@ type Config struct {
 	Email     *email.Service
 	Mailer    *auth.Mailer
 	Notify    *notify.Service
+	// ConfigFile exports the configuration.
+	ConfigFile *configfile.Service
 	// Origin is the scheme and host at which people reach Farecap: the start of every link.
 	Origin string
 	// Closing ends the streams of live pages, which would otherwise hold up a shutdown.

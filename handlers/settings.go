@@ -2,8 +2,10 @@ package handlers
 
 import (
 	"cmp"
+	"net/http"
 	"strings"
 
+	"github.com/farecap/farecap/configfile"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/tenants"
 	"github.com/farecap/farecap/views"
@@ -15,6 +17,7 @@ func (p *Panel) addSettings() {
 	p.POST("/settings/unhalt", Admins(p.halt(false, "The halt is lifted.")))
 	p.POST("/settings/cache/clear", Admins(p.clearWholeCache))
 	p.GET("/settings/audit", Admins(p.auditPage))
+	p.GET("/settings/"+configfile.FileName, Admins(p.exportConfiguration))
 	p.addUnconfirmed()
 }
 
@@ -32,6 +35,15 @@ func (p *Panel) halt(halted bool, done string) Handler {
 func (p *Panel) clearWholeCache(r *Request) error {
 	done, err := p.clearCache(r, nil)
 	return r.Finish(err, p.settingsPage, "/settings", done)
+}
+
+func (p *Panel) exportConfiguration(r *Request) error {
+	text, err := p.ConfigFile.Export(r.Ctx, r.Actor)
+	if err != nil {
+		return err
+	}
+	r.Response().Header().Set("Content-Disposition", "attachment; filename="+configfile.FileName)
+	return r.Blob(http.StatusOK, configfile.MediaType, text)
 }
 
 func (p *Panel) auditPage(r *Request) error {

@@ -23,6 +23,7 @@ func (p *Panel) addWorkflows() {
 	p.GET(runPath+"/result", OfTenant(p.resultPage))
 	p.POST(runPath+"/approve", OfTenant(p.approveDigest))
 	p.POST(runPath+"/send-back", OfTenant(p.sendDigestBack))
+	p.addTriggers()
 }
 
 func (p *Panel) workflowsPage(r *Request) (err error) {
@@ -54,6 +55,9 @@ func (p *Panel) workflowPage(r *Request, terms *models.Terms) (err error) {
 	}
 	detail.Runs, err = p.Workflows.Runs(r.Ctx, r.Actor, &detail.Workflow, store.Paging{Limit: 10, Cursor: r.Paging().Cursor})
 	if err != nil {
+		return err
+	}
+	if err = p.readTrigger(r, &detail); err != nil {
 		return err
 	}
 	next, err := p.Workflows.NextStart(r.Ctx, &detail.Workflow)

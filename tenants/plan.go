@@ -1,6 +1,7 @@
 package tenants
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -98,12 +99,31 @@ func (s *Service) Plans(ctx context.Context, actor models.Actor, search string, 
 	return store.ListByName(store.Matching(s.read(ctx), search, "name"), "name", paging, func(p models.Plan) string { return p.Name })
 }
 
-// PutPlan creates a plan, or changes the fields that are named, from now on.
-func (s *Service) PutPlan(ctx context.Context, actor models.Actor, name string, change PlanChange) (plan models.Plan, err error) {
+// AllPlans gives an admin every plan.
+func (s *Service) AllPlans(ctx context.Context, actor models.Actor) (plans []models.Plan, err error) {
 	if err = actor.RequireAdmin(); err != nil {
-		return plan, err
+		return nil, err
 	}
-	if err = checkID("name", name); err != nil {
+	err = s.read(ctx).Find(&plans).Error
+	return plans, err
+}
+
+// PutPlan creates a plan, or changes the fields that are named, from now on.
+func (s *Service) PutPlan(ctx context.Context, actor models.Actor, name string, change PlanChange) (models.Plan, error) {
+	return s.savePlan(ctx, actor, name, change.Version, change.applied)
+}
+
+// ReplacePlan is PutPlan with the default for every field that is not named.
+func (s *Service) ReplacePlan(ctx context.Context, actor models.Actor, name string, change PlanChange) (models.Plan, error) {
+	return s.savePlan(ctx, actor, name, change.Version, func(before models.Plan) models.Plan {
+		plan := change.applied(NewPlan(name))
+		plan.Versioned = before.Versioned
+		return plan
+	})
+}
+
+func (s *Service) savePlan(ctx context.Context, actor models.Actor, name string, version *int64, revise func(models.Plan) models.Plan) (plan models.Plan, err error) {
+	if err = cmp.Or(actor.RequireAdmin(), checkID("name", name)); err != nil {
 		return plan, err
 	}
 	edit := store.Edit{Action: "plan.save", Subject: name, Refresh: true}
@@ -111,25 +131,26 @@ func (s *Service) PutPlan(ctx context.Context, actor models.Actor, name string, 
 		before, err := planNamed(tx, name)
 		if models.Is(err, models.NotFound) {
 			before = NewPlan(name)
-			err = nil
-		}
-		plan = change.applied(before)
-		if err == nil {
-			err = store.Expect(&plan.Versioned, change.Version)
-		}
-		if err == nil {
-			err = errors.Join(checkPlan(plan), checkPrepaid(plan), s.checkPlanPolicy(ctx, before, plan))
-		}
-		if err != nil {
+		} else if err != nil {
 			return err
 		}
-		if err = store.Put(tx, &plan); err == nil && plan.MonthlyFee != before.MonthlyFee {
-			err = recordPlanFee(tx, plan, s.store.Clock.Now())
-		}
-		if err != nil {
+		plan = revise(before)
+		if err = store.Expect(&plan.Versioned, version); err != nil {
 			return err
 		}
-		return store.Compare(changes, ViewPlan(before), ViewPlan(plan))
+		if err = errors.Join(checkPlan(plan), checkPrepaid(plan), s.checkPlanPolicy(ctx, before, plan)); err != nil {
+			return err
+		}
+		if err = store.Compare(changes, ViewPlan(before), ViewPlan(plan)); err != nil {
+			return err
+		}
+		if plan.ID != 0 && len(*changes) == 0 {
+			return store.ErrUnchanged
+		}
+		if err = store.Put(tx, &plan); err != nil || plan.MonthlyFee == before.MonthlyFee {
+			return err
+		}
+		return recordPlanFee(tx, plan, s.store.Clock.Now())
 	})
 	return plan, err
 }

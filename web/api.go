@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/farecap/farecap/configfile"
 	"github.com/farecap/farecap/handlers/api"
 )
 
@@ -20,10 +21,13 @@ func (a *App) openAPI(context.Context) error {
 		Approvals: a.Approvals, Email: a.Email, Mailer: a.Mailer, Notify: a.Notify, PublicURL: a.Config.PublicURL,
 	})
 	a.API.AddTracing(a.Tracing)
+	a.API.AddConfiguration(a.configFile())
 	a.echo.Any(api.Prefix+"/*", echo.WrapHandler(a.API), answerWithin(answerTimeout))
 	a.workers = append(a.workers, a.saveKeyUse)
 	return nil
 }
+
+func (a *App) configFile() *configfile.Service { return configfile.New(a.Store, a.Config.Providers) }
 
 // saveKeyUse is not a job, as each node has its own uses to write. It writes once more as it ends.
 func (a *App) saveKeyUse(ctx context.Context) {

@@ -16,7 +16,8 @@ func (a *App) openPanel(context.Context) (err error) {
 		Store: a.Store, Auth: a.Auth, Catalog: a.Catalog, Tenants: a.Tenants, Ledger: a.Ledger, Reports: a.Reports,
 		Alerts: a.Alerts, Billing: a.Billing, Gateway: a.Gateway, Workflows: a.Workflows, Approvals: a.Approvals, Tracing: a.Tracing,
 		Email: a.Email, Mailer: a.Mailer, Notify: a.Notify,
-		Origin: a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
+		ConfigFile: a.configFile(),
+		Origin:     a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
 	})
 	a.echo.Use(a.answerLostClients)
 	return err

@@ -23,6 +23,8 @@ type commands struct {
 	Verify verifyCommand `cmd:"" help:"Recompute every total from the ledger."`
 	Admin  adminCommands `cmd:"" help:"Recover access when no admin can sign in."`
 	stripeCommands
+	Export  exportCommand  `cmd:"" help:"Write providers, models, plans and webhooks as YAML, without their secrets."`
+	Apply   applyCommand   `cmd:"" help:"Show how a YAML file differs from the installation, and apply it. Safe while the server is running."`
 	Backup  backupCommand  `cmd:"" help:"Write a consistent backup. Safe while the server is running."`
 	Restore restoreCommand `cmd:"" help:"Restore a backup into an empty folder or database."`
 	Move    moveCommand    `cmd:"" help:"Move a SQLite installation to PostgreSQL, and verify it."`

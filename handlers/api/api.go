@@ -50,11 +50,13 @@ type API struct {
 	mux     *http.ServeMux
 	huma    huma.API
 	schemas *schemas
+	// resources are by path.
+	resources map[string]*resource
 }
 
 // New makes the API, with the calls for accounts and runs.
 func New(config Config) *API {
-	a := &API{Config: config, mux: http.NewServeMux(), schemas: newSchemas()}
+	a := &API{Config: config, mux: http.NewServeMux(), schemas: newSchemas(), resources: map[string]*resource{}}
 	a.huma = humago.NewWithPrefix(a.mux, Prefix, huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0",
@@ -82,7 +84,7 @@ func New(config Config) *API {
 }
 
 const overview = "Dollars and risk units are decimal strings; numbers are accepted too. PUT creates a resource, or changes the " +
-	"fields that it names, and null resets one. An unknown field is an error. Errors are RFC 9457 problems with a code."
+	"fields that it names, and null resets one. It also takes what its GET answers. An unknown field is an error. Errors are RFC 9457 problems with a code."
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")

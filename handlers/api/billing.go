@@ -26,6 +26,7 @@ func (a *API) AddBilling(service *billing.Service) {
 	Handle(a, op("GET /margins", "get-margins", "Get revenue, cost and margin, for this month by default"), a.getMargins)
 	Handle(a, op("GET /tenants/{tenant}/billing", "get-billing-status", "Get the billing status of all of a tenant's usage"), b.balance)
 	Handle(a, op("GET /billing/exchange-rates", "list-exchange-rates", "List the exchange rates, and the currencies that need one"), b.exchangeRates)
+	Handle(a, op("GET /billing/exchange-rates/{currency}", "get-exchange-rate", "Read the rate at which margins convert a currency"), b.exchangeRate)
 	Handle(a, op("PUT /billing/exchange-rates/{currency}", "put-exchange-rate", "Set the rate at which margins convert a currency"), b.setExchangeRate)
 	Handle(a, Op{
 		Route: "GET /tenants/{tenant}/invoices/{invoice}", ID: "get-invoice", Tag: billingTag, Summary: "Read an invoice's payment status and links from Stripe",

@@ -6,10 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"reflect"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -18,7 +14,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
@@ -34,82 +29,34 @@ var jsonFormat = huma.Format{
 	},
 }
 
-// readBody takes JSON under any content type, as curl's -d names another.
-func readBody[T any](w http.ResponseWriter, r *http.Request, limit int64, into *T) error {
+// readBody returns a body as UTF-8, or nil if it is blank. It takes any content type, as curl's -d names another than JSON's.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if r.ContentLength == 0 {
-		return nil
+		return nil, nil
 	}
 	limit = cmp.Or(limit, defaultBodyLimit)
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return models.Errorf(models.TooLarge, "The request body may be at most %d MiB.", limit>>20)
-	}
+	data, err := readInTime(w, http.MaxBytesReader(w, r.Body, limit))
 	if err != nil {
-		return models.Errorf(models.InvalidRequest, "The request body was not fully received within %s.", bodyTimeout)
+		return nil, err
 	}
-	_ = control.SetReadDeadline(time.Time{})
 	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What is not text is refused as JSON.
 	if len(bytes.TrimSpace(data)) == 0 {
-		return nil
+		return nil, nil
 	}
-	if err = json.Unmarshal(data, into, reading); err != nil {
-		return explain(err)
-	}
-	return nil
+	return data, nil
 }
 
-var reading = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readWhole)))
-
-// readWhole takes 1000000.0 and 1e6 too, which is how some languages write a whole number.
-func readWhole(decoder *jsontext.Decoder, into *int64) error {
-	if decoder.PeekKind() != '0' {
-		return errors.ErrUnsupported
+// readInTime reads a request's body, which the caller has limited in size.
+func readInTime(w http.ResponseWriter, body io.Reader) ([]byte, error) {
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+	data, err := io.ReadAll(body)
+	if over, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, models.Errorf(models.TooLarge, "The request body may be at most %d MiB.", over.Limit>>20)
 	}
-	text, err := decoder.ReadValue()
 	if err != nil {
-		return err
+		return nil, models.Errorf(models.InvalidRequest, "The request body was not fully received within %s.", bodyTimeout)
 	}
-	*into, err = strconv.ParseInt(string(text), 10, 64)
-	if err != nil {
-		*into, err = budget.ParseCount(string(text))
-	}
-	return err
-}
-
-// explain names the field at fault, and never repeats a value that could be a secret.
-func explain(err error) error {
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return models.Errorf(models.InvalidRequest, "The body is not valid JSON: %.100v, at byte %d.", syntax.Err, syntax.ByteOffset)
-	}
-	fault, ok := errors.AsType[*json.SemanticError](err)
-	if !ok || fault.GoType == nil {
-		return models.Errorf(models.InvalidRequest, "The body is not valid JSON.")
-	}
-	field := models.Storable(cmp.Or(strings.Join(slices.Collect(fault.JSONPointer.Tokens()), "."), "body"), 2*models.MaxNameLength)
-	switch {
-	case errors.Is(fault.Err, json.ErrUnknownName):
-		return models.Invalid(field, "is not a known field")
-	case slices.Contains(decimalTypes, fault.GoType):
-		return models.Invalid(field, "is not usable: %v", fault.Err)
-	}
-	return models.Invalid(field, "must be %s", kindInWords(fault.GoType))
-}
-
-func kindInWords(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Pointer:
-		return kindInWords(t.Elem())
-	case reflect.Bool:
-		return "true or false"
-	case reflect.String:
-		return "a string"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Struct, reflect.Map:
-		return "an object"
-	default:
-		return "a whole number, without quotes"
-	}
+	_ = control.SetReadDeadline(time.Time{})
+	return data, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/strictjson"
 )
 
 // Op describes one call.
@@ -27,6 +28,7 @@ type Op struct {
 	Lookup Lookup
 	// BodyLimit is in bytes, and 1 MiB if zero.
 	BodyLimit int64
+	SendBack  SendBack
 }
 
 // Lookup is a way to find the tenant that a path names.
@@ -68,12 +70,9 @@ type ByName struct {
 // Handle adds a call. An error from the handler becomes a problem with its code.
 func Handle[Params, Body, Answer any](a *API, op Op, handler func(context.Context, Request[Params, Body]) (Answer, error)) {
 	operation := a.operation(op)
-	call := func(ctx context.Context, params *Params) (answer Answer, err error) {
+	call := func(ctx context.Context, params *Params) (Answer, error) {
 		from := ctx.Value(callerKey{}).(caller)
-		request := Request[Params, Body]{Actor: from.actor, Terms: from.terms, Params: *params}
-		if err = readBody(from.writer, from.request, op.BodyLimit, &request.Body); err == nil {
-			answer, err = handler(ctx, request)
-		}
+		answer, err := answerCall(ctx, a, op, from, *params, handler)
 		if err != nil {
 			return answer, problemOf(from.writer, from.request, err)
 		}
@@ -91,6 +90,28 @@ func Handle[Params, Body, Answer any](a *API, op Op, handler func(context.Contex
 		})
 	}
 	a.document(operation, reflect.TypeFor[Body]())
+	addToResource(a, op, handler)
+}
+
+// answerCall reads the body and calls the handler, unless the body is a GET's answer that changes nothing.
+func answerCall[Params, Body, Answer any](ctx context.Context, a *API, op Op, from caller, params Params, handler func(context.Context, Request[Params, Body]) (Answer, error)) (answer Answer, err error) {
+	body, err := readBody(from.writer, from.request, op.BodyLimit)
+	if path, isPut := strings.CutPrefix(op.Route, "PUT "); isPut && err == nil {
+		var unchanged any
+		body, unchanged, err = sendBack(ctx, a, op, a.resources[path], Request[Params, None]{Actor: from.actor, Terms: from.terms, Params: params}, body)
+		if unchanged != nil {
+			answer, _ = unchanged.(Answer) // A PUT answers as its GET does, or with None.
+			return answer, nil
+		}
+	}
+	request := Request[Params, Body]{Actor: from.actor, Terms: from.terms, Params: params}
+	if err == nil && body != nil {
+		err = strictjson.Unmarshal(body, &request.Body)
+	}
+	if err != nil {
+		return answer, err
+	}
+	return handler(ctx, request)
 }
 
 var noneType = reflect.TypeFor[None]()

@@ -2,9 +2,11 @@ package api
 
 import (
 	"context"
+	"strings"
 
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
 
@@ -48,6 +50,22 @@ type exchangeRate struct {
 	Dollars budget.Money `json:"usd_per_unit"`
 }
 
-func (b billingCalls) setExchangeRate(ctx context.Context, r Request[inCurrency, exchangeRate]) (exchangeRate, error) {
-	return r.Body, b.service.SetExchangeRate(ctx, r.Actor, r.Params.Currency, r.Body.Dollars)
+func (b billingCalls) exchangeRate(ctx context.Context, r Request[inCurrency, None]) (billing.ExchangeRate, error) {
+	rates, err := b.service.ExchangeRates(ctx, r.Actor)
+	for _, rate := range rates {
+		if strings.EqualFold(rate.Currency, strings.TrimSpace(r.Params.Currency)) {
+			return rate, nil
+		}
+	}
+	if err == nil {
+		err = models.Errorf(models.NotFound, "That currency has no rate, and no customer pays in it.")
+	}
+	return billing.ExchangeRate{}, err
+}
+
+func (b billingCalls) setExchangeRate(ctx context.Context, r Request[inCurrency, exchangeRate]) (billing.ExchangeRate, error) {
+	if err := b.service.SetExchangeRate(ctx, r.Actor, r.Params.Currency, r.Body.Dollars); err != nil {
+		return billing.ExchangeRate{}, err
+	}
+	return b.exchangeRate(ctx, Request[inCurrency, None]{Actor: r.Actor, Params: r.Params})
 }

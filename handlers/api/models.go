@@ -12,7 +12,13 @@ func (a *API) addModels() {
 	const tag = "Providers and models"
 	Handle(a, Op{Route: "GET /models", ID: "list-models", Tag: tag, Summary: "List models with their prices", Admin: true}, a.listModels)
 	Handle(a, Op{Route: "GET /models/{name}", ID: "get-model", Tag: tag, Summary: "Read a model and its price", Admin: true}, a.getModel)
-	Handle(a, Op{Route: "PUT /models/{name}", ID: "put-model", Tag: tag, Summary: "Add a model, or override the catalogue's", Admin: true}, a.putModel)
+	Handle(a, Op{
+		Route: "PUT /models/{name}", ID: "put-model", Tag: tag, Summary: "Add a model, or override the catalogue's", Admin: true,
+		SendBack: SendBack{
+			Linked:        []string{"input_usd", "output_usd", "cache_read_usd", "cache_write_usd", "cache_write_1h_usd", "tiers"},
+			ShownSettings: []string{"own", "audio_output_usd", "cache_audio_read_usd"},
+		},
+	}, a.putModel)
 	Handle(a, Op{Route: "DELETE /models/{name}", ID: "delete-model", Tag: tag, Summary: "Delete a model or an override", Admin: true}, a.deleteModel)
 	Handle(a, Op{Route: "GET /catalogue", ID: "get-catalogue", Tag: tag, Summary: "Read the price catalogue's date", Admin: true}, a.getCatalogue)
 	Handle(a, Op{

@@ -12,7 +12,10 @@ import (
 func (a *API) addPolicy() {
 	const tag = tenantsTag
 	Handle(a, Op{Route: "GET /tenants/{tenant}/policy", ID: "get-policy", Tag: tag, Summary: "Read a tenant's own policy and its effective policy"}, a.getPolicy)
-	Handle(a, Op{Route: "PUT /tenants/{tenant}/policy", ID: "put-policy", Tag: tag, Summary: "Replace a tenant's own policy", Admin: true}, a.putPolicy)
+	Handle(a, Op{
+		Route: "PUT /tenants/{tenant}/policy", ID: "put-policy", Tag: tag, Summary: "Replace a tenant's own policy", Admin: true,
+		SendBack: SendBack{Replaces: true},
+	}, a.putPolicy)
 	Handle(a, Op{Route: "POST /tenants/{tenant}/estimate", ID: "estimate", Tag: tag, Summary: "Estimate the cost of calls before making them"}, a.estimate)
 }
 

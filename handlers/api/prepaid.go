@@ -31,7 +31,9 @@ func (a *API) addPrepaid(service *billing.Service) {
 	Handle(a, op("POST /tenants/{tenant}/checkout", "start-checkout", "Get the address of a Stripe Checkout page for a credit pack"), p.checkout)
 	Handle(a, op("GET /tenants/{tenant}/checkout/{id}", "get-checkout", "Read a checkout, and grant its credit at once if it has been paid"), p.purchase)
 	Handle(a, op("GET /tenants/{tenant}/auto-top-up", "get-auto-top-up", "Read a tenant's automatic top-up"), p.autoTopUp)
-	Handle(a, forAdmins("PUT /tenants/{tenant}/auto-top-up", "put-auto-top-up", "Turn on, change or resume automatic top-up"), p.setAutoTopUp)
+	setAutoTopUp := forAdmins("PUT /tenants/{tenant}/auto-top-up", "put-auto-top-up", "Turn on, change or resume automatic top-up")
+	setAutoTopUp.SendBack = SendBack{Replaces: true, ShownSettings: []string{"status"}}
+	Handle(a, setAutoTopUp, p.setAutoTopUp)
 	Handle(a, forAdmins("DELETE /tenants/{tenant}/auto-top-up", "delete-auto-top-up", "Turn off automatic top-up"), p.stopAutoTopUp)
 }
 

@@ -23,7 +23,11 @@ func (a *API) addProviders() {
 		Route: "GET /tenants/{tenant}/provider-headers", ID: "list-tenant-headers", Tag: tag, Summary: "List a tenant's own provider headers, without their values", Admin: true,
 	}, a.listTenantHeaders)
 	Handle(a, Op{
+		Route: "GET /tenants/{tenant}/provider-headers/{name}", ID: "get-tenant-headers", Tag: tag, Summary: "Read a tenant's own headers for a provider, without their values", Admin: true,
+	}, a.getTenantHeaders)
+	Handle(a, Op{
 		Route: "PUT /tenants/{tenant}/provider-headers/{name}", ID: "put-tenant-headers", Tag: tag, Summary: "Replace the headers that a tenant's calls send to a provider", Admin: true,
+		SendBack: SendBack{ShownSettings: []string{"header_names"}},
 	}, a.putTenantHeaders)
 	a.addPrices()
 }
@@ -70,6 +74,15 @@ func (a *API) listTenantHeaders(ctx context.Context, r Request[InTenant, None]) 
 type tenantsProvider struct {
 	InTenant
 	ByName
+}
+
+func (a *API) getTenantHeaders(ctx context.Context, r Request[tenantsProvider, None]) (catalog.TenantHeaders, error) {
+	own, err := a.Catalog.TenantHeaders(ctx, r.Actor, r.Terms.Tenant.ID)
+	if at := slices.IndexFunc(own, func(headers catalog.TenantHeaders) bool { return headers.Provider == r.Params.Name }); at >= 0 {
+		return own[at], nil
+	}
+	provider, providerErr := a.Catalog.Provider(ctx, r.Actor, r.Params.Name)
+	return catalog.TenantHeaders{Provider: provider.Name}, cmp.Or(err, providerErr)
 }
 
 type headersChange struct {

@@ -18,7 +18,10 @@ func (a *API) addRuns() {
 	const tag = runsTag
 	Handle(a, Op{Route: "GET /tenants/{tenant}/runs", ID: "list-runs", Tag: tag, Summary: "List a tenant's runs, newest first"}, a.listRuns)
 	Handle(a, Op{Route: "GET " + runPath, ID: "get-run", Tag: tag, Summary: "Read a run and its bill"}, a.getRun)
-	Handle(a, Op{Route: "PUT " + runPath, ID: "put-run", Tag: tag, Summary: "Start a run with its own limits, or change them", Lookup: OnFirstUse}, a.putRun)
+	Handle(a, Op{
+		Route: "PUT " + runPath, ID: "put-run", Tag: tag, Summary: "Start a run with its own limits, or change them", Lookup: OnFirstUse,
+		SendBack: SendBack{ShownSettings: []string{"cap_usd", "limits", "own_limits"}},
+	}, a.putRun)
 	Handle(a, Op{Route: "POST " + runPath + "/stop", ID: "stop-run", Tag: tag, Summary: "Stop a run and its children permanently, and cancel their calls in progress"}, a.stopRun)
 	Handle(a, Op{Route: "POST " + runPath + "/resume", ID: "resume-run", Tag: tag, Summary: "Resume a paused run, optionally with new limits", Admin: true}, a.resumeRun)
 	Handle(a, Op{Route: "POST " + runPath + "/finish", ID: "finish-run", Tag: tag, Summary: "Mark a run as finished"}, a.finishRun)

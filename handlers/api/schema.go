@@ -12,15 +12,11 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/strictjson"
 )
 
 const schemaPrefix = "#/components/schemas/"
-
-var decimalTypes = []reflect.Type{
-	reflect.TypeFor[budget.Money](), reflect.TypeFor[budget.Rate](), reflect.TypeFor[budget.Units](), reflect.TypeFor[budget.Percent](),
-}
 
 // schemas is a huma.Registry that knows our decimals and models.Field, so that the packages below
 // need not know huma.
@@ -49,7 +45,7 @@ func (s *schemas) Schema(t reflect.Type, allowRef bool, hint string) *huma.Schem
 	case isField(t):
 		value, _ := t.FieldByName("Value")
 		return s.Schema(value.Type, allowRef, hint)
-	case slices.Contains(decimalTypes, t):
+	case slices.Contains(strictjson.DecimalTypes, t):
 		return &huma.Schema{
 			AnyOf:       []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber, Minimum: new(0.0)}},
 			Description: "A decimal string. A request may send a number", Examples: []any{"0.05"},

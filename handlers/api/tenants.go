@@ -31,8 +31,13 @@ func (a *API) listTenants(ctx context.Context, r Request[tenantFilter, None]) (L
 	return ListOf(page, func(terms *models.Terms) tenants.TenantView { return a.Tenants.ViewTenant(r.Actor, terms) }), nil
 }
 
-func (a *API) getTenant(_ context.Context, r Request[InTenant, None]) (tenants.TenantView, error) {
-	return a.viewTenant(r.Actor)(r.Terms, r.Actor.Read(r.Terms.Tenant.ID))
+// getTenant finds the tenant itself, because it also serves a PUT, whose tenant may not exist yet.
+func (a *API) getTenant(ctx context.Context, r Request[InTenant, None]) (tenants.TenantView, error) {
+	terms, err := a.Tenants.Find(ctx, r.Actor, r.Params.Tenant)
+	if err == nil {
+		err = r.Actor.Read(terms.Tenant.ID)
+	}
+	return a.viewTenant(r.Actor)(terms, err)
 }
 
 func (a *API) putTenant(ctx context.Context, r Request[InTenant, tenants.TenantChange]) (tenants.TenantView, error) {

@@ -25,6 +25,7 @@ func (a *API) AddWorkflows(service *workflows.Service) {
 	const tag, path = "Workflows", "/tenants/{tenant}/workflows/{workflow}"
 	c := workflowCalls{a, service}
 	a.WorkflowResult = c.result
+	c.addTriggers()
 	Handle(a, Op{Route: "GET /tenants/{tenant}/workflows", ID: "list-workflows", Tag: tag, Summary: "List a tenant's workflows, newest first"}, c.list)
 	Handle(a, Op{Route: "GET " + path, ID: "get-workflow", Tag: tag, Summary: "Read a workflow, without its access tokens"}, c.get)
 	Handle(a, Op{Route: "PUT " + path, ID: "put-workflow", Tag: tag, Summary: "Add or change a digest or an agent", BodyLimit: 4 << 20, Admin: true}, c.put)

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"gorm.io/gorm"
 
@@ -36,12 +37,28 @@ type Audit struct {
 	Changes         Changes `gorm:"serializer:json"`
 }
 
+// ErrUnchanged is for the function of a Change to return, before it writes, when there is nothing to change.
+// The Change then succeeds and leaves no audit row.
+var ErrUnchanged = errors.New("nothing has changed")
+
 // Change is the one path for an edit. It runs do in a transaction, writes the audit row, and signals
 // after the commit. The caller has checked that the actor may do it.
-func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do func(tx *gorm.DB) error) error {
-	if err := actor.RefuseReadOnlyAdmin(); err != nil && !edit.OwnAccount {
+func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do func(tx *gorm.DB) error) (err error) {
+	if err = actor.RefuseReadOnlyAdmin(); err != nil && !edit.OwnAccount {
 		return err
 	}
+	if s.batch == nil {
+		err = s.changeAlone(ctx, actor, edit, do)
+	} else if err = do(s.Write.WithContext(ctx)); err == nil {
+		s.batch.audits = append(s.batch.audits, *s.auditOf(actor, edit))
+	}
+	if errors.Is(err, ErrUnchanged) {
+		return nil
+	}
+	return err
+}
+
+func (s *Store) changeAlone(ctx context.Context, actor models.Actor, edit Edit, do func(tx *gorm.DB) error) error {
 	if err := s.Fold(ctx); err != nil { // do may read the ledger.
 		return err
 	}
@@ -58,21 +75,30 @@ func (s *Store) Change(ctx context.Context, actor models.Actor, edit Edit, do fu
 		if isDryRun(ctx) {
 			return ErrDryRun
 		}
-		return tx.Create(&Audit{
-			At: s.Clock.Now(), Actor: actor.Name, ActorKind: actor.Kind, TenantID: edit.TenantID,
-			Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.MaxNameLength),
-			Changes: *cmp.Or(edit.changes, &Changes{}),
-		}).Error
+		return tx.Create(s.auditOf(actor, edit)).Error
 	})
 	if err != nil {
 		return err
 	}
 	if edit.Refresh {
-		s.Saw(context.WithoutCancel(ctx), generation)
-		s.signals.forward(signal{Refreshed, 0})
+		s.announce(ctx, generation)
 	}
 	if edit.Signal != "" {
 		s.Publish(edit.Signal, edit.TenantID)
 	}
 	return nil
+}
+
+func (s *Store) auditOf(actor models.Actor, edit Edit) *Audit {
+	return &Audit{
+		At: s.Clock.Now(), Actor: actor.Name, ActorKind: actor.Kind, TenantID: edit.TenantID,
+		Action: edit.Action, Subject: models.Storable(edit.Subject, 2*models.MaxNameLength),
+		Changes: *cmp.Or(edit.changes, &Changes{}),
+	}
+}
+
+// announce outdates the caches of every node, after the commit that raised the generation.
+func (s *Store) announce(ctx context.Context, generation int64) {
+	s.Saw(context.WithoutCancel(ctx), generation)
+	s.signals.forward(signal{Refreshed, 0})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +27,22 @@ type Changes []Difference
 func (s *Store) Revise(ctx context.Context, actor models.Actor, edit Edit, do func(*gorm.DB, *Changes) error) error {
 	edit.changes = &Changes{}
 	return s.Change(ctx, actor, edit, func(tx *gorm.DB) error { return do(tx, edit.changes) })
+}
+
+// What a Difference has after it in place of a secret.
+const (
+	SecretChanged = "(changed)"
+	SecretRemoved = "(removed)"
+)
+
+// NoteSecret records that a secret differs from before, without showing either value.
+func (c *Changes) NoteSecret(field string, differs, isSet bool) {
+	switch {
+	case differs && isSet:
+		*c = append(*c, Difference{Field: field, After: SecretChanged})
+	case differs:
+		*c = append(*c, Difference{Field: field, After: SecretRemoved})
+	}
 }
 
 // Compare adds to c the fields in which two values' JSON differs, under names such as
@@ -77,6 +94,9 @@ func flattenObject(fields map[string]string, path string, object jsontext.Value)
 	var members map[string]jsontext.Value
 	if err := json.Unmarshal(object, &members); err != nil {
 		return err
+	}
+	if len(members) == 0 && strings.Contains(path, ".") { // An entry with all its defaults, such as a tool's.
+		fields[path] = "{}"
 	}
 	if path != "" {
 		path += "."

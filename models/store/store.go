@@ -44,6 +44,9 @@ type Store struct {
 	folds         folds
 	conversations unfoldedConversations
 
+	// batch is set in a store that stands for one transaction.
+	batch *batch
+
 	config     Config
 	edits      edits
 	signals    signals

@@ -114,6 +114,8 @@ var rows = []row{
 	{route: "GET " + ofRun + "/result", needs: reader},
 	{route: "POST " + ofRun + "/approve", needs: writer},
 	{route: "POST " + ofRun + "/send-back", needs: writer},
+	{route: "POST " + ofWorkflow + "/trigger", needs: writer},
+	{route: "POST " + ofWorkflow + "/trigger/remove", needs: writer},
 	{route: "POST " + ofWorkflow + "/runs", needs: writer},
 	{route: "POST " + ofWorkflow + "/delete", needs: writer},
 
@@ -156,6 +158,7 @@ var rows = []row{
 	{route: "POST /settings/halt", needs: admin},
 	{route: "POST /settings/unhalt", needs: admin},
 	{route: "POST /settings/cache/clear", needs: admin},
+	{route: "GET /settings/farecap.yaml", needs: admin},
 	{route: "GET /settings/audit", needs: admin},
 	{route: "GET /settings/sso", needs: admin},
 	{route: "POST /settings/sso", needs: admin},
