@@ -18,7 +18,7 @@ func Live(db *gorm.DB) (bool, error) {
 func Exported(db *gorm.DB, tenantID int64, span models.Span) (total budget.Money, err error) {
 	batches, err := ExportedBatches(db, tenantID, span)
 	if err == nil {
-		err = store.ScanRow(batches.Select(store.Sum("value")), &total)
+		err = batches.Select(store.Sum("value")).Scan(&total).Error
 	}
 	return total, err
 }

@@ -42,7 +42,10 @@ func (s *Service) RunCosts(ctx context.Context, actor models.Actor, span models.
 	slices.SortFunc(runs, func(a, b runCost) int { return cmp.Or(cmp.Compare(a.Cost, b.Cost), cmp.Compare(a.ID, b.ID)) })
 	at := func(percent int) budget.Money { return runs[(len(runs)*percent+99)/100-1].Cost }
 	costs = RunCosts{Runs: len(runs), P50: at(50), P95: at(95), Worst: at(100)}
-	const names = "SELECT tenants.slug, runs.name FROM runs JOIN tenants ON tenants.id = runs.tenant_id WHERE runs.id = ?"
-	err = store.ScanRow(db.Raw(names, runs[len(runs)-1].ID), &costs.WorstTenant, &costs.WorstRun)
+	const names = "SELECT tenants.slug AS tenant, runs.name AS run FROM runs JOIN tenants ON tenants.id = runs.tenant_id WHERE runs.id = ?"
+	var worst struct{ Tenant, Run string }
+	err = db.Raw(names, runs[len(runs)-1].ID).Scan(&worst).Error
+	costs.WorstTenant = worst.Tenant
+	costs.WorstRun = worst.Run
 	return costs, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/farecap/farecap/ledger"
 	"github.com/farecap/farecap/models"
-	"github.com/farecap/farecap/models/store"
 )
 
 const (
@@ -105,7 +104,7 @@ func (s *selected) summarizedThrough(db *gorm.DB) (seq int64, err error) {
 	}
 	cut := ledger.RollupsNear(db, s.Span).Select("1").Where("tenant_id = ?", s.TenantID).
 		Where("slot < @start AND last_at >= @start OR last_at >= @end", sql.Named("start", s.Span.Start), sql.Named("end", s.Span.End))
-	err = store.ScanRow(db.Raw("SELECT CASE WHEN EXISTS (?) THEN 0 ELSE summarized_seq END FROM tenants WHERE id = ?", cut, s.TenantID), &seq)
+	err = db.Raw("SELECT CASE WHEN EXISTS (?) THEN 0 ELSE summarized_seq END FROM tenants WHERE id = ?", cut, s.TenantID).Scan(&seq).Error
 	return seq, err
 }
 

@@ -52,8 +52,11 @@ func (s *Service) resolve(ctx context.Context, actor models.Actor, selection Sel
 	}
 	found.live = live
 	found.Span.End = cmp.Or(found.Span.End, s.store.Clock.Now().Add(time.Hour))
-	err = store.ScanRow(ledger.RollupsNear(db, found.Span).Where("tenant_id = ?", found.TenantID).
-		Select("COALESCE(MIN(first_seq), 1), COALESCE(MAX(last_seq), 0)"), &found.first, &found.last)
+	var bounds struct{ FirstSeq, LastSeq int64 }
+	err = ledger.RollupsNear(db, found.Span).Where("tenant_id = ?", found.TenantID).
+		Select("COALESCE(MIN(first_seq), 1) AS first_seq, COALESCE(MAX(last_seq), 0) AS last_seq").Scan(&bounds).Error
+	found.first = bounds.FirstSeq
+	found.last = bounds.LastSeq
 	return found, err
 }
 

@@ -100,7 +100,7 @@ func (u usageSource) booked() ([]*gorm.DB, error) {
 // cuts through a slot, and where they came after the last summary.
 func (u usageSource) summarized(table string) (parts []*gorm.DB, err error) {
 	var summarizedSeq int64
-	if err = store.ScanRow(u.tx.Raw("SELECT summarized_seq FROM tenants WHERE id = ?", u.tenantID), &summarizedSeq); err != nil {
+	if err = u.tx.Raw("SELECT summarized_seq FROM tenants WHERE id = ?", u.tenantID).Scan(&summarizedSeq).Error; err != nil {
 		return nil, err
 	}
 	var edges []struct {

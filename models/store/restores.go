@@ -26,7 +26,7 @@ func addRestorePoint(backup *gorm.DB) error {
 	}
 	point := RestorePoint{At: models.At(time.Now())}
 	if backup.Migrator().HasTable("entry_ranges") {
-		if err = ScanRow(backup.Raw("SELECT COALESCE(MAX(id), 0) FROM entry_ranges"), &point.LastRangeID); err != nil {
+		if err = backup.Raw("SELECT COALESCE(MAX(id), 0) FROM entry_ranges").Scan(&point.LastRangeID).Error; err != nil {
 			return err
 		}
 	}

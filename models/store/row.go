@@ -75,11 +75,3 @@ func nameTaken() error { return models.Errorf(models.Conflict, "That name is tak
 func stale() error {
 	return models.Errorf(models.Conflict, "Someone else changed this since you opened it. Reload to see their change, then make yours again.")
 }
-
-// ScanRow reads the columns of a query's first row. Unlike GORM's Row, it returns the error of a query that could not start.
-func ScanRow(query *gorm.DB, into ...any) error {
-	if query.Error != nil {
-		return query.Error
-	}
-	return query.Row().Scan(into...)
-}
