@@ -73,7 +73,7 @@ func (s *Service) Checkout(ctx context.Context, actor models.Actor, terms *model
 	if err = errors.Join(err, checkReturnURL("success_url", request.SuccessURL), checkReturnURL("cancel_url", request.CancelURL)); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*timeouts)
+	ctx, cancel := context.WithTimeout(ctx, 2*operationTimeout)
 	defer cancel()
 	stripe, err := s.client(ctx)
 	if err != nil {
@@ -155,7 +155,7 @@ func (s *Service) Purchase(ctx context.Context, actor models.Actor, tenantID int
 	if err != nil || purchase.IsSettled() || purchase.Session == "" {
 		return purchase, err
 	}
-	reading, cancel := context.WithTimeout(ctx, timeouts/2)
+	reading, cancel := context.WithTimeout(ctx, operationTimeout/2)
 	defer cancel()
 	stripe, err := s.client(ctx)
 	if err != nil || stripe.live != purchase.Live {

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// timeouts is how long one customer, or one request from a person, is tried for.
-	timeouts         = 10 * time.Second
+	// operationTimeout is how long one customer, or one request from a person, is tried for.
+	operationTimeout = 10 * time.Second
 	requestTimeout   = 6 * time.Second
 	maxTries         = 6
 	firstBackoff     = 200 * time.Millisecond

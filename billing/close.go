@@ -45,7 +45,7 @@ func (s *Service) Close(ctx context.Context, actor models.Actor, slug string) (O
 // awaitCalls waits for the calls that the suspension stopped to be booked.
 func (s *Service) awaitCalls(ctx context.Context, tenantID int64) error {
 	const poll = 100 * time.Millisecond
-	waiting, cancel := context.WithTimeout(ctx, timeouts)
+	waiting, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	for {
 		var holds int64

@@ -159,7 +159,7 @@ func (s *Service) Payment(ctx context.Context, actor models.Actor, tenantID int6
 	if err = own.Count(&lines).Error; err != nil || lines == 0 {
 		return Payment{}, cmp.Or(err, error(models.Errorf(models.NotFound, "There is no such invoice.")))
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeouts)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	invoice, err := stripe.invoice(ctx, invoiceID)
 	switch {

@@ -88,7 +88,7 @@ func (s *Service) SaveKey(ctx context.Context, actor models.Actor, key string) e
 	case !keyShape.MatchString(key):
 		return models.Invalid("key", "must be a secret or restricted key, which starts with sk_ or rk_")
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeouts)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	if _, err := s.newClient(key).meters(ctx); err != nil {
 		return models.Invalid("key", "could not be checked. %s", strings.TrimSuffix(models.AsError(err).Message, "."))

@@ -138,7 +138,7 @@ type linker struct {
 }
 
 func (l *linker) link(ctx context.Context, result *Linked) error {
-	ctx, cancel := context.WithTimeout(ctx, timeouts)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	link := tenants.Link{Customer: result.Customer, BillFrom: result.BillFrom}
 	tenant, err := l.config.Tenants.TryLink(ctx, l.actor, result.Tenant, link)

@@ -126,7 +126,7 @@ func (r *round) checkFits(ctx context.Context, standings []*Standing, now models
 		if standing.Customer == "" {
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, timeouts)
+		ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 		defer cancel()
 		sub, err := r.stripe.subscription(ctx, r.meter, standing.Customer)
 		if err == nil {

@@ -35,7 +35,7 @@ func (s *Service) Resolve(ctx context.Context, actor models.Actor, slug string, 
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeouts)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	chosen := issue.Leave
 	if decision.Correct {

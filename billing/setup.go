@@ -34,7 +34,7 @@ func (s *Service) SetUp(ctx context.Context, actor models.Actor, dryRun bool) (S
 	if err != nil {
 		return Setup{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*timeouts)
+	ctx, cancel := context.WithTimeout(ctx, 3*operationTimeout)
 	defer cancel()
 	if dryRun {
 		return stripe.setUp(ctx, true)
@@ -113,7 +113,7 @@ func (s *Service) addMeteredPrice(ctx context.Context, customer string, setup Us
 // Anchor reads when a customer's periods start, for a tenant that is being linked. It gives 0 if it
 // can't tell quickly: linking works without Stripe, and the next pass reads the period.
 func (s *Service) Anchor(ctx context.Context, customer string) models.Time {
-	ctx, cancel := context.WithTimeout(ctx, timeouts/3)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout/3)
 	defer cancel()
 	_, sub, err := s.lookUp(ctx, customer)
 	if err != nil {
@@ -124,7 +124,7 @@ func (s *Service) Anchor(ctx context.Context, customer string) models.Time {
 
 // IsUnknownCustomer reports whether Stripe says that it has no such customer. With no key or no quick answer, it reports false.
 func (s *Service) IsUnknownCustomer(ctx context.Context, customer string) bool {
-	ctx, cancel := context.WithTimeout(ctx, timeouts/3)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout/3)
 	defer cancel()
 	stripe, err := s.client(ctx)
 	if err != nil {

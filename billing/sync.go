@@ -89,7 +89,7 @@ func (s *Service) sync(ctx context.Context, r *round, customers []string) (Repor
 }
 
 func (c *client) findMeterInTime(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeouts)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	return c.findMeter(ctx)
 }
@@ -110,7 +110,7 @@ func (s *Service) visit(ctx context.Context, r *round, id string) {
 	if stopped != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeouts)
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	v := &visit{round: r, sent: map[int64]budget.Money{}}
 	err := s.withLease(ctx, id, r.stripe.live, func(held *lease) error {

@@ -67,7 +67,7 @@ func (s *schedule) UnmarshalJSON(data []byte) error {
 
 func (s schedule) at(now time.Time) sheet {
 	for i, entry := range slices.Backward(s) {
-		if i == 0 || entry.Constraint.holds(now) {
+		if i == 0 || entry.Constraint.applies(now) {
 			return entry.Sheet
 		}
 	}
@@ -98,7 +98,7 @@ func (l *listing) priceAt(now time.Time, serviceTier string) (budget.Price, bool
 func (l *listing) ratesWhen(now time.Time, condition, value string) (rates sheet, varied bool) {
 	rates = l.Prices.at(now)
 	for _, variant := range slices.Backward(l.Variants) {
-		if len(variant.When) == 1 && variant.When[condition] == value && variant.Constraint.holds(now) {
+		if len(variant.When) == 1 && variant.When[condition] == value && variant.Constraint.applies(now) {
 			rates = rates.with(variant.Sheet)
 			varied = true
 		}
@@ -124,7 +124,7 @@ func (c *constraint) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(c), json.RejectUnknownMembers(true))
 }
 
-func (c constraint) holds(now time.Time) bool {
+func (c constraint) applies(now time.Time) bool {
 	clock := clockOf(now)
 	switch {
 	case now.Unix() < int64(c.StartDate):

@@ -88,14 +88,14 @@ func (d *Demo) call(ctx context.Context, run sampleRun, next step, repeated bool
 		_, err := d.app.Ledger.CacheHit(ctx, hit, nil)
 		return err
 	}
-	grant, err := d.app.Ledger.Hold(ctx, call, nil)
+	authorization, err := d.app.Ledger.Hold(ctx, call, nil)
 	if err != nil {
 		return err
 	}
 	if next.tool != "" {
-		_, err = d.app.Ledger.Judge(ctx, grant, ledger.ToolCall{Name: next.tool})
+		_, err = d.app.Ledger.Judge(ctx, authorization, ledger.ToolCall{Name: next.tool})
 	}
-	usage.Output = min(usage.Output, grant.Output)
-	_, settling := d.app.Ledger.Settle(ctx, grant, ledger.Outcome{Passes: []budget.Pass{call.Options[grant.Option].Price.Pass(usage)}}, nil)
-	return errors.Join(err, settling)
+	usage.Output = min(usage.Output, authorization.Output)
+	_, settleErr := d.app.Ledger.Settle(ctx, authorization, ledger.Outcome{Passes: []budget.Pass{call.Options[authorization.Option].Price.Pass(usage)}}, nil)
+	return errors.Join(err, settleErr)
 }

@@ -59,7 +59,7 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 		}
 		var items []budget.Item
 		err = errors.Join(ledger.RunItems(tx, bill.ID).Scan(&items).Error, toolsOf(tx, bill.ID).Scan(&bill.Tools).Error)
-		bill.Summary = foldBill(budget.Summarize(items))
+		bill.Summary = limitBill(budget.Summarize(items))
 		if err == nil && actor.IsAdmin() {
 			bill.Refundable, err = ledger.HistoryIn(tx, terms.Tenant.ID).Refundable(bill.ID)
 		}

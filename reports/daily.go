@@ -83,7 +83,7 @@ func (s *Service) Daily(ctx context.Context, actor models.Actor, terms *models.T
 	}
 	counted := amount + " <> 0"
 	if live { // As on statements and margins.
-		counted += " AND model NOT IN ('" + models.DemoSmall + "', '" + models.DemoLarge + "')"
+		counted += " AND model NOT IN " + models.OfflineModelsSQL
 	}
 	rows, err := s.daysMemo.sum(db, tenantID, span, s.store.Clock.Now(), string(split)+counted, func(part models.Span) (rows []daySpend, err error) {
 		err = ledger.Between(db, tenantID, part).Where(counted).Group(day + ", " + splitColumns[split]).

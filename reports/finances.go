@@ -68,9 +68,9 @@ func (f *finances) totals(span models.Span, wholeFees bool) ([]*tenantTotals, er
 		all = append(all, byID[tenant.ID])
 	}
 	for _, row := range spent {
-		e := byID[row.TenantID]
-		e.spend = append(e.spend, row)
-		e.total.add(row)
+		t := byID[row.TenantID]
+		t.spend = append(t.spend, row)
+		t.total.add(row)
 	}
-	return slices.DeleteFunc(all, func(e *tenantTotals) bool { return e.earned == billing.Earnings{Plan: e.earned.Plan} && e.spend == nil }), nil
+	return slices.DeleteFunc(all, func(t *tenantTotals) bool { return t.earned == billing.Earnings{Plan: t.earned.Plan} && t.spend == nil }), nil
 }

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/farecap/farecap/budget"
@@ -16,20 +15,20 @@ func forecast(allTotals []*tenantTotals, span models.Span, now models.Time) *Mar
 		return nil
 	}
 	whole := &Margin{}
-	for _, e := range allTotals {
-		whole.add(e.margin())
-		elapsed := max(now.Sub(max(month.Start, e.tenant.Created)), 24*time.Hour)
-		more := budget.Prorate(e.total.Charge, month.End.Sub(now), elapsed)
-		plan := e.tenant.Negotiated.Apply(*e.plan)
+	for _, t := range allTotals {
+		whole.add(t.margin())
+		elapsed := max(now.Sub(max(month.Start, t.tenant.Created)), 24*time.Hour)
+		more := budget.Prorate(t.total.Charge, month.End.Sub(now), elapsed)
+		plan := t.tenant.Negotiated.Apply(*t.plan)
 		if maximum, capped := maxCharge(&plan); capped {
-			more = min(more, max(maximum-e.total.Charge, 0))
+			more = min(more, max(maximum-t.total.Charge, 0))
 		}
-		if e.tenant.Closed != 0 {
+		if t.tenant.Closed != 0 {
 			continue
 		}
-		whole.Cost += budget.Prorate(e.total.Cost, more, e.total.Charge)
-		if _, beyond := budget.Owed(more, plan.Included, e.total.Covered); plan.BillUsage {
-			whole.Revenue += e.revenueFrom(beyond)
+		whole.Cost += budget.Prorate(t.total.Cost, more, t.total.Charge)
+		if _, beyond := budget.Owed(more, plan.Included, t.total.Covered); plan.BillUsage {
+			whole.Revenue += t.revenueFrom(beyond)
 		}
 	}
 	return whole
@@ -37,15 +36,15 @@ func forecast(allTotals []*tenantTotals, span models.Span, now models.Time) *Mar
 
 // revenueFrom returns what more usage beyond the included would earn, with prepaid credit paying for as much of it,
 // and at the same price, as so far.
-func (e *tenantTotals) revenueFrom(charge budget.Money) budget.Money {
-	if e.total.Drawn == 0 {
+func (t *tenantTotals) revenueFrom(charge budget.Money) budget.Money {
+	if t.total.Drawn == 0 {
 		return charge
 	}
-	earned := e.total.Owed
-	for _, row := range e.spend {
+	earned := t.total.Owed
+	for _, row := range t.spend {
 		earned += row.earnedByUse()
 	}
-	return budget.Prorate(charge, earned, e.total.Owed+e.total.Drawn)
+	return budget.Prorate(charge, earned, t.total.Owed+t.total.Drawn)
 }
 
 // maxCharge is the most that a plan's caps let a tenant be charged in a period.
@@ -63,57 +62,4 @@ func maxCharge(plan *models.Plan) (maximum budget.Money, capped bool) {
 		maximum = min(maximum, budget.Prorate(*limits.MaxUSDPerRun, *limits.MaxRunsPerDay*maxMonthLength, 1))
 	}
 	return maximum, maximum < budget.MaxMoney && plan.Enforcement().CapsCharges
-}
-
-// WorstCase is the lowest margin that one tenant on a plan can leave in a period. Top-ups, credits,
-// free grants and a provider's overruns come on top.
-type WorstCase struct {
-	CanLose bool `json:"can_lose"`
-	// Margin is nil when nothing bounds the loss.
-	Margin   *budget.Money `json:"margin_usd"`
-	Sentence string        `json:"sentence"`
-}
-
-// WorstCaseOf works out a plan's worst case. It reveals the markup: show it only to admins.
-func WorstCaseOf(plan models.Plan) WorstCase {
-	// Billed usage never lowers the margin, so the worst tenant uses exactly what is free.
-	free, bounded := maxCharge(&plan)
-	if plan.BillUsage && (!bounded || plan.Included < free) {
-		free = plan.Included
-		bounded = true
-	}
-	if !bounded {
-		return WorstCase{CanLose: true, Sentence: "This plan's loss is unlimited: it doesn't bill usage, and enforces no daily or monthly cap."}
-	}
-	const hundred = 100 * budget.OnePercent
-	if plan.IsPrepaid() && !plan.Enforcement().CapsCharges {
-		return WorstCase{CanLose: true, Sentence: "This plan's loss is unlimited: it is prepaid and observe-only, so usage beyond the balance is free."}
-	}
-	for _, pack := range plan.CreditPacks {
-		if cost := budget.Prorate(pack.Credit, hundred, hundred+plan.Markup); plan.SellsCredit() && pack.Currency == "usd" && pack.Price < cost {
-			sentence := fmt.Sprintf("This plan loses money on each sale of the pack %s: it sells for %s, and can cost you %s.", pack.ID, pack.Price.Dollars(), upToCent(cost).Dollars())
-			return WorstCase{CanLose: true, Sentence: sentence}
-		}
-	}
-	cost := budget.Prorate(free, hundred, hundred+plan.Markup)
-	margin := plan.MonthlyFee - cost
-	worst := WorstCase{CanLose: margin < 0, Margin: &margin}
-	how := fmt.Sprintf("a tenant pays %s and can cost you %s", plan.MonthlyFee.Dollars(), upToCent(cost).Dollars())
-	const cannotLose = "Before refunds, credits and free grants, this plan can't lose money: "
-	switch {
-	case worst.CanLose:
-		worst.Sentence = fmt.Sprintf("This plan can lose %s a month on each tenant: %s.", upToCent(-margin).Dollars(), how)
-	case cost == 0:
-		worst.Sentence = cannotLose + "no usage goes unbilled."
-	default:
-		worst.Sentence = cannotLose + "at worst " + how + "."
-	}
-	if welcome := budget.Prorate(plan.WelcomeCredit, hundred, hundred+plan.Markup); plan.BillUsage && welcome > 0 {
-		worst.Sentence += " A new tenant's welcome credit can cost you " + upToCent(welcome).Dollars() + "."
-	}
-	return worst
-}
-
-func upToCent(amount budget.Money) budget.Money {
-	return (amount + budget.Cent - 1) / budget.Cent * budget.Cent
 }

@@ -41,19 +41,19 @@ func (f *finances) losses() ([]Loss, error) {
 func lossesOf(this, last []*tenantTotals) []Loss {
 	soFar := map[int64]Margin{}
 	worst := map[int64]Loss{}
-	for _, e := range this {
-		tenant := e.tenantMargin()
+	for _, t := range this {
+		tenant := t.tenantMargin()
 		tenant.Figures = tenant.Figures.inCents()
 		soFar[tenant.TenantID] = tenant.Figures
 		if tenant.Figures.Margin() <= -budget.Cent {
 			worst[tenant.TenantID] = Loss{TenantMargin: tenant}
 		}
 	}
-	for _, e := range last {
-		before := e.tenantMargin()
+	for _, t := range last {
+		before := t.tenantMargin()
 		before.Figures = before.Figures.inCents()
-		now := soFar[e.tenant.ID]
-		if e.tenant.Closed == 0 && now.Fee <= before.Figures.Fee && before.Figures.Margin() < now.Margin() && before.Figures.Margin() <= -budget.Cent {
+		now := soFar[t.tenant.ID]
+		if t.tenant.Closed == 0 && now.Fee <= before.Figures.Fee && before.Figures.Margin() < now.Margin() && before.Figures.Margin() <= -budget.Cent {
 			worst[before.TenantID] = Loss{before, &now}
 		}
 	}

@@ -91,15 +91,15 @@ func (f *finances) margins(span models.Span, wholeFees bool) (Margins, error) {
 	return margins, err
 }
 
-func (e *tenantTotals) margin() Margin {
+func (t *tenantTotals) margin() Margin {
 	return Margin{
-		Name: e.tenant.Name, Fee: e.earned.Fee, Revenue: e.earned.Fee + e.total.Owed - e.total.Credited + e.total.Earned + e.earned.Adjustment,
-		Cost: e.total.Cost, Runs: e.total.Runs, Calls: e.total.Calls, Quantities: e.total.Quantities,
+		Name: t.tenant.Name, Fee: t.earned.Fee, Revenue: t.earned.Fee + t.total.Owed - t.total.Credited + t.total.Earned + t.earned.Adjustment,
+		Cost: t.total.Cost, Runs: t.total.Runs, Calls: t.total.Calls, Quantities: t.total.Quantities,
 	}
 }
 
-func (e *tenantTotals) tenantMargin() TenantMargin {
-	return TenantMargin{Figures: e.margin(), TenantID: e.tenant.ID, Slug: e.tenant.Slug, Plan: cmp.Or(e.earned.Plan, e.plan.Name)}
+func (t *tenantTotals) tenantMargin() TenantMargin {
+	return TenantMargin{Figures: t.margin(), TenantID: t.tenant.ID, Slug: t.tenant.Slug, Plan: cmp.Or(t.earned.Plan, t.plan.Name)}
 }
 
 // marginGroups sums margins by name.
@@ -121,33 +121,33 @@ func marginsOf(allTotals []*tenantTotals) (margins Margins) {
 	plans := marginGroups{}
 	tasks := marginGroups{}
 	byModel := marginGroups{}
-	for _, e := range allTotals {
-		tenant := e.tenantMargin()
+	for _, t := range allTotals {
+		tenant := t.tenantMargin()
 		margins.Total.add(tenant.Figures)
 		margins.Tenants = append(margins.Tenants, tenant)
 		plans.add(tenant.Plan, tenant.Figures)
-		e.shareOut(func(row *spend, part Margin) {
+		t.shareOut(func(row *spend, part Margin) {
 			tasks.add(row.Task, part)
 			byModel.add(row.Model, part)
 		})
 	}
 	slices.SortFunc(margins.Tenants, worstTenantFirst)
 	margins.Plans = plans.sorted()
-	margins.Tasks = fold(tasks.sorted(), Margin{Name: AllOthers}, (*Margin).add)
-	margins.Models = fold(byModel.sorted(), Margin{Name: AllOthers}, (*Margin).add)
+	margins.Tasks = limitLines(tasks.sorted(), Margin{Name: AllOthers}, (*Margin).add)
+	margins.Models = limitLines(byModel.sorted(), Margin{Name: AllOthers}, (*Margin).add)
 	return margins
 }
 
 // shareOut splits the tenant's margin over its rows of spend. Each takes its part of what is left,
 // so that rounding loses nothing.
-func (e *tenantTotals) shareOut(give func(*spend, Margin)) {
-	fee := e.earned.Fee
-	credits := e.total.Credited - e.earned.Adjustment
-	charge := e.total.Charge
-	for _, row := range e.spend {
+func (t *tenantTotals) shareOut(give func(*spend, Margin)) {
+	fee := t.earned.Fee
+	credits := t.total.Credited - t.earned.Adjustment
+	charge := t.total.Charge
+	for _, row := range t.spend {
 		credits -= row.Earned - row.earnedByUse()
 	}
-	for _, row := range e.spend {
+	for _, row := range t.spend {
 		ownFee := budget.Prorate(fee, row.Charge, charge)
 		ownCredits := budget.Prorate(credits, row.Charge, charge)
 		fee -= ownFee

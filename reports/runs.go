@@ -59,7 +59,7 @@ func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter
 		}
 		list := filter.newest
 		if filter.ByCharge {
-			list = filter.costliest
+			list = filter.mostExpensive
 		}
 		rows, err := list(tx, paging)
 		if err == nil {
@@ -96,12 +96,12 @@ func (f *RunFilter) newest(tx *gorm.DB, paging store.Paging) (page store.Page[mo
 		return page, err
 	}
 	var floor int64
-	if f.sifts() {
+	if f.needsScan() {
 		if floor, err = f.floor(tx, cursor[0]); err != nil {
 			return page, err
 		}
 	}
-	query := f.sifted(tx, f.indexed(tx, cursor[0])).Where("id >= ?", floor)
+	query := f.unindexed(tx, f.indexed(tx, cursor[0])).Where("id >= ?", floor)
 	for _, run := range named {
 		query = query.Where("id <> ?", run.ID)
 	}
@@ -121,13 +121,13 @@ func (f *RunFilter) newest(tx *gorm.DB, paging store.Paging) (page store.Page[mo
 	return page, err
 }
 
-func (f *RunFilter) costliest(tx *gorm.DB, paging store.Paging) (page store.Page[models.Run], err error) {
+func (f *RunFilter) mostExpensive(tx *gorm.DB, paging store.Paging) (page store.Page[models.Run], err error) {
 	cursor, err := cursorNumbers(paging.Cursor, 3)
 	if err != nil {
 		return page, err
 	}
 	floor := cursor[0]
-	query := f.sifted(tx, f.indexed(tx, 0))
+	query := f.unindexed(tx, f.indexed(tx, 0))
 	if paging.Cursor != "" {
 		query = query.Where("(charge, id) < (?, ?)", cursor[1], cursor[2])
 	} else if floor, err = f.floor(tx, 0); err != nil {
@@ -149,7 +149,7 @@ func (f *RunFilter) named(tx *gorm.DB, limit int) (runs []models.Run, err error)
 	var ids []int64
 	err = tx.Model(&models.Run{}).Where("tenant_id IN (?) AND name = ?", tenants, f.Search).Order("id DESC").Limit(min(limit, store.DefaultPageSize)).Pluck("id", &ids).Error
 	if err == nil && len(ids) > 0 {
-		err = f.sifted(tx, f.indexed(tx, 0)).Where("id IN ?", ids).Order("id DESC").Find(&runs).Error
+		err = f.unindexed(tx, f.indexed(tx, 0)).Where("id IN ?", ids).Order("id DESC").Find(&runs).Error
 	}
 	return runs, err
 }

@@ -25,12 +25,12 @@ func (f *RunFilter) findSpellings(tx *gorm.DB) (err error) {
 	return err
 }
 
-func (f *RunFilter) sifts() bool {
+func (f *RunFilter) needsScan() bool {
 	return f.Search != "" || f.Task != "" || f.Model != "" || f.Flag != ""
 }
 
-// sifted applies the conditions that must be tried on each run.
-func (f *RunFilter) sifted(tx, query *gorm.DB) *gorm.DB {
+// unindexed applies the conditions that must be tried on each run.
+func (f *RunFilter) unindexed(tx, query *gorm.DB) *gorm.DB {
 	if f.Search != "" {
 		query = query.Where(f.searched(tx))
 	}

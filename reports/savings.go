@@ -21,10 +21,10 @@ func (s Savings) Total() budget.Money { return s.Routing + s.Cache }
 
 func savingsOf(tx *gorm.DB, allTotals []*tenantTotals, span models.Span) (savings Savings, err error) {
 	prices := map[string]budget.Price{}
-	for _, e := range allTotals {
-		savings.Cache += e.total.SavedCost
+	for _, t := range allTotals {
+		savings.Cache += t.total.SavedCost
 		var calls []budget.Planned
-		for model, usage := range e.usageByModel() {
+		for model, usage := range t.usageByModel() {
 			if _, known := prices[model]; !known {
 				prices[model], err = lastPrice(tx, model, span)
 				if err != nil {
@@ -42,9 +42,9 @@ func savingsOf(tx *gorm.DB, allTotals []*tenantTotals, span models.Span) (saving
 }
 
 // usageByModel leaves out embeddings, which no other model could have answered.
-func (e *tenantTotals) usageByModel() map[string]budget.Usage {
+func (t *tenantTotals) usageByModel() map[string]budget.Usage {
 	byModel := map[string]budget.Usage{}
-	for _, row := range e.spend {
+	for _, row := range t.spend {
 		if sum := byModel[row.Model]; row.OutputTokens > 0 {
 			byModel[row.Model] = budget.Usage{Input: sum.Input + row.InputTokens, Output: sum.Output + row.OutputTokens}
 		}

@@ -136,7 +136,7 @@ func statementFor(actor models.Actor, read *billing.Statement, now models.Time) 
 		statement.Status = AwaitingInvoice
 	}
 	var total billing.UsageLine
-	for _, row := range foldUsage(document.Usage) {
+	for _, row := range limitUsage(document.Usage) {
 		statement.Lines = append(statement.Lines, lineFor(actor, row))
 		addUsage(&total, row)
 	}

@@ -93,7 +93,7 @@ func (l *loop) stretch(ctx context.Context) (Result, error) {
 			return l.close(ctx, fmt.Sprintf("No turn limit is enforced, so it was ended at %d turns.", Fuse))
 		}
 		l.run.Report(ctx, steps.Progress{Stage: Task, Done: int(l.turns)})
-		reply, err := l.ask(ctx, steps.Call{Prompt: l.prompt, Keep: l.reserve, Patient: true})
+		reply, err := l.ask(ctx, steps.Call{Prompt: l.prompt, Keep: l.reserve, Retry: true})
 		switch {
 		case err != nil:
 			return Result{}, err

@@ -55,11 +55,11 @@ func (b *brief) add(name string, changes []source.Change) {
 			known.Sources = append(known.Sources, name)
 		}
 	}
-	b.keepForemost()
+	b.prioritize()
 }
 
-// keepForemost puts edits before new items, and takes the sources in turn, so that one long page crowds out no other.
-func (b *brief) keepForemost() {
+// prioritize puts edits before new items, and takes the sources in turn, so that one long page crowds out no other.
+func (b *brief) prioritize() {
 	slices.SortStableFunc(b.Changes, func(x, y change) int {
 		return cmp.Or(trueFirst(x.Old != "", y.Old != ""), cmp.Compare(x.turn, y.turn))
 	})

@@ -108,10 +108,10 @@ func CheckRedraft(ctx context.Context, run *steps.Run, previous string) error {
 	}
 	minOutput, maxOutput := policy.OutputRange(policy.Routes[Draft], outputLimit(policy, Draft))
 	minOutput = min(minOutput, maxOutput)
-	w.told = w.brief.foremost(sizeThatFits(minOutput))
-	minLength := w.prompt()
-	minLength.MaxOutput = minOutput
-	byModel, err := run.Worst(ctx, Draft, minLength)
+	w.told = w.brief.mostImportant(sizeThatFits(minOutput))
+	shortest := w.prompt()
+	shortest.MaxOutput = minOutput
+	byModel, err := run.Worst(ctx, Draft, shortest)
 	if err != nil {
 		return err
 	}

@@ -39,11 +39,11 @@ type attempt struct {
 
 func (w *writer) write(ctx context.Context) (Result, error) {
 	policy := w.run.Policy()
-	remaining, err := steps.Once(ctx, w.run, w.step("room"), func() (int, error) { return w.remaining(ctx) })
+	maxBytes, err := steps.Once(ctx, w.run, w.step("room"), func() (int, error) { return w.maxChangeBytes(ctx) })
 	if err != nil {
 		return Result{}, err
 	}
-	w.told = w.brief.foremost(remaining)
+	w.told = w.brief.mostImportant(maxBytes)
 	doubt := "max_iterations allows no draft."
 	for policy.MayDraft(w.drafts) {
 		w.run.Report(ctx, steps.Progress{Stage: Draft, Done: int(w.drafts), Of: int(policy.Iterations())})
@@ -70,11 +70,11 @@ func (w *writer) write(ctx context.Context) (Result, error) {
 	return w.result(doubt), nil
 }
 
-// remaining is draftBudget, or less if money or tokens are so short that the draft's output limit may be lowered.
-func (w *writer) remaining(ctx context.Context) (int, error) {
+// maxChangeBytes is draftBudget, or less if money or tokens are so short that the draft's output limit may be lowered.
+func (w *writer) maxChangeBytes(ctx context.Context) (int, error) {
 	policy := w.run.Policy()
 	whole := draftBudget(policy)
-	byModel, err := w.run.Worst(ctx, Draft, promptFor(policy, Draft, gradedList(w.brief.foremost(whole))))
+	byModel, err := w.run.Worst(ctx, Draft, promptFor(policy, Draft, gradedList(w.brief.mostImportant(whole))))
 	if err != nil {
 		return 0, err
 	}
@@ -98,8 +98,8 @@ func (w *writer) result(doubt string) Result {
 	return result
 }
 
-// foremost picks red changes first, as many as fit that many bytes, and at least one.
-func (b *brief) foremost(remaining int) []change {
+// mostImportant picks red changes first, as many as fit that many bytes, and at least one.
+func (b *brief) mostImportant(remaining int) []change {
 	changes := slices.Clone(b.Changes)
 	slices.SortStableFunc(changes, func(x, y change) int { return trueFirst(x.Red, y.Red) })
 	remaining -= len(gradedList(nil))

@@ -53,7 +53,7 @@ func entriesOf(lines []OutlineLine) (entries []entry) {
 	return entries
 }
 
-// alignEntries returns the lines of before the ids that their entries have in after. The lines of entries that
+// alignEntries returns the lines of before, under the ids that their entries have in after. The lines of entries that
 // after doesn't have are returned as dropped: an entry that leaves a feed is not news, and nor is its return.
 func alignEntries(before, after []OutlineLine) (kept, dropped []OutlineLine) {
 	old := entriesOf(before)

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/net/html"
 )
 
-// flatten gives all the visible text in an element.
+// flatten returns all the visible text in an element.
 func flatten(node *html.Node) string {
 	var text strings.Builder
 	writeFlat(&text, node)
@@ -47,8 +47,8 @@ func write(text *strings.Builder, more string) {
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
-// holds reports whether an element has one of those tags inside it.
-func holds(node *html.Node, tags ...string) bool {
+// hasDescendant reports whether an element has one of those tags inside it.
+func hasDescendant(node *html.Node, tags ...string) bool {
 	for inner := range node.Descendants() {
 		if inner.Type == html.ElementNode && slices.Contains(tags, inner.Data) {
 			return true

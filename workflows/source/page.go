@@ -59,7 +59,7 @@ func (r *pageReader) read(node *html.Node) {
 		r.answer = ownLabel(node)
 	case node.Type != html.ElementNode || isUnseen(node):
 	case !r.inChrome && isChrome(node):
-		r.inChrome = prose.Marked(flatten(node)) != nil || holds(node, "main", "h1")
+		r.inChrome = prose.Marked(flatten(node)) != nil || hasDescendant(node, "main", "h1")
 		if r.inChrome {
 			r.read(node)
 		}

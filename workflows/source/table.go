@@ -54,7 +54,7 @@ func isHeaderRow(row *html.Node, cells []string) bool {
 			dataCells++
 		}
 	}
-	return dataCells == 0 || dataCells == 1 && cells[0] == "" && holds(row, "th")
+	return dataCells == 0 || dataCells == 1 && cells[0] == "" && hasDescendant(row, "th")
 }
 
 // markGaps keeps a value's place in a row whose columns have no names, so that its move to another column is a change.
@@ -71,7 +71,7 @@ func markGaps(cells []string) {
 
 // cellsOf is not ok for a row that lays out a page rather than holding data.
 func cellsOf(row *html.Node) (cells []string, ok bool) {
-	if holds(row, "table") {
+	if hasDescendant(row, "table") {
 		return nil, false
 	}
 	for cell := range row.ChildNodes() {
@@ -87,7 +87,7 @@ func (r *pageReader) definitions(parent *html.Node, term *string) {
 	for node := range parent.ChildNodes() {
 		switch {
 		case node.Type != html.ElementNode || isUnseen(node):
-		case node.Data == "div" && !holds(node, "dl"):
+		case node.Data == "div" && !hasDescendant(node, "dl"):
 			r.definitions(node, term)
 		case node.Data == "dt":
 			r.flush()
@@ -106,7 +106,7 @@ func (r *pageReader) definitions(parent *html.Node, term *string) {
 // shortDefinition returns the text of a <dd> that fits on its term's line, or else nothing.
 func shortDefinition(node *html.Node) string {
 	const maxLength = 200
-	if node == nil || node.Data != "dd" || isUnseen(node) || holds(node, "dl", "table") {
+	if node == nil || node.Data != "dd" || isUnseen(node) || hasDescendant(node, "dl", "table") {
 		return ""
 	}
 	if text := textOrIcon(node); len(text) <= maxLength {

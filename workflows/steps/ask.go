@@ -24,8 +24,8 @@ type Call struct {
 	Keep budget.Money
 	// FreeTool names a tool whose calls are neither judged nor counted.
 	FreeTool string
-	// Patient marks a call that nothing can stand in for, and which is tried again if its providers fail.
-	Patient bool
+	// Retry marks a call that nothing can stand in for, and which is tried again if its providers fail.
+	Retry bool
 	// Closing marks the turn that a run is owed after a violation. Only it may go out while the run is paused.
 	Closing bool
 	// InTx, if set, runs in the commit that saves the answer.
@@ -62,8 +62,8 @@ func (r *Run) Ask(ctx context.Context, call Call) (Reply, error) {
 	return reply, Save(r.Store.Write.WithContext(ctx), r.ID, call.Step, reply)
 }
 
-// pauses come between the tries of a Patient call. Each try has its own decision, hold and entry.
-var pauses = []time.Duration{500 * time.Millisecond, 2 * time.Second, 8 * time.Second}
+// retryDelays come between the tries of a call with Retry. Each try has its own decision, hold and entry.
+var retryDelays = []time.Duration{500 * time.Millisecond, 2 * time.Second, 8 * time.Second}
 
 func (r *Run) complete(ctx context.Context, call Call) error {
 	job := gateway.Job{
@@ -78,18 +78,18 @@ func (r *Run) complete(ctx context.Context, call Call) error {
 	}
 	for tried := 0; ; tried++ {
 		_, err := r.Gateway.Complete(ctx, job)
-		if !call.Patient || tried == len(pauses) || !gateway.Retryable(err) {
+		if !call.Retry || tried == len(retryDelays) || !gateway.Retryable(err) {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(pauses[tried]):
+		case <-time.After(retryDelays[tried]):
 		}
 	}
 }
 
-// refusal gives back as an error whatever the run can't step down from.
+// refusal returns as an error whatever the run can't step down from.
 func refusal(failure error, closing bool) (Reply, error) {
 	if failure == nil {
 		return Reply{}, errors.New("a call ended without saving its answer")

@@ -107,9 +107,11 @@ func WorstByModel(ctx context.Context, through *gateway.Gateway, terms *models.T
 	for _, model := range terms.Policy.Routes[task].Models {
 		route.Models = []string{model}
 		narrowed.Policy.Routes = map[string]budget.Route{task: route}
-		if worst, err := through.Worst(ctx, &narrowed, task, prompt); models.Is(err, models.Internal) {
+		worst, err := through.Worst(ctx, &narrowed, task, prompt)
+		if models.Is(err, models.Internal) {
 			return nil, err
-		} else if err == nil {
+		}
+		if err == nil {
 			byModel = append(byModel, Means{worst.Charge, worst.Tokens, worst.Turns})
 		}
 	}

@@ -1,5 +1,5 @@
 // Package steps saves each step of a workflow's run. After a restart the run starts again from the top,
-// and every step that had finished gives its saved result, so nothing is done or paid for twice.
+// and every step that had finished returns its saved result, so nothing is done or paid for twice.
 package steps
 
 import (
@@ -49,7 +49,8 @@ func Once[T any](ctx context.Context, run *Run, step string, do func() (T, error
 func Saved[T any](ctx context.Context, run *Run, step string) (result T, found bool, err error) {
 	var text string
 	err = run.Store.Read.WithContext(ctx).Raw("SELECT result FROM workflow_steps WHERE run_id = ? AND name = ?", run.ID, step).Scan(&text).Error
-	if found = text != ""; found && err == nil {
+	found = text != ""
+	if found && err == nil {
 		err = json.Unmarshal([]byte(text), &result)
 	}
 	return result, found, err

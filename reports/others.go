@@ -11,8 +11,8 @@ const MaxLines = 1000
 // AllOthers names the last line of a list that was too long, which sums all that were left out.
 const AllOthers = "(all others)"
 
-// fold keeps a list's first lines and sums the others into rest, so that it still adds up.
-func fold[T any](lines []T, rest T, add func(*T, T)) []T {
+// limitLines keeps a list's first lines and sums the others into rest, so that it still adds up.
+func limitLines[T any](lines []T, rest T, add func(*T, T)) []T {
 	if len(lines) <= MaxLines {
 		return lines
 	}
@@ -22,14 +22,14 @@ func fold[T any](lines []T, rest T, add func(*T, T)) []T {
 	return append(lines[:MaxLines-1:MaxLines-1], rest)
 }
 
-func foldBill(bill budget.Bill) budget.Bill {
-	bill.ByTask = fold(bill.ByTask, budget.Item{Task: AllOthers}, (*budget.Item).Add)
-	bill.ByModel = fold(bill.ByModel, budget.Item{Model: AllOthers}, (*budget.Item).Add)
+func limitBill(bill budget.Bill) budget.Bill {
+	bill.ByTask = limitLines(bill.ByTask, budget.Item{Task: AllOthers}, (*budget.Item).Add)
+	bill.ByModel = limitLines(bill.ByModel, budget.Item{Model: AllOthers}, (*budget.Item).Add)
 	return bill
 }
 
-func foldUsage(lines []billing.UsageLine) []billing.UsageLine {
-	return fold(lines, billing.UsageLine{Task: AllOthers, Model: AllOthers}, addUsage)
+func limitUsage(lines []billing.UsageLine) []billing.UsageLine {
+	return limitLines(lines, billing.UsageLine{Task: AllOthers, Model: AllOthers}, addUsage)
 }
 
 func addUsage(sum *billing.UsageLine, line billing.UsageLine) {
