@@ -160,7 +160,10 @@ func TestAPageOnAnotherSiteCanCallWithAKey(t *testing.T) {
 	r := startChat(t, "{}")
 	preflight := r.As("").Do(http.MethodOptions, r.Path(), "", "Origin", "https://app.example", "Access-Control-Request-Headers", "authorization")
 	testkit.Equal(t, "allowed headers", preflight.Header.Get("Access-Control-Allow-Headers"), "authorization")
-	testkit.Equal(t, "allowed origin", r.Call(r.unit("S"), "Origin", "https://app.example").Header.Get("Access-Control-Allow-Origin"), "*")
+	testkit.Equal(t, "allowed methods", preflight.Header.Get("Access-Control-Allow-Methods"), "GET, POST, DELETE")
+	answer := r.Call(r.unit("S"), "Origin", "https://app.example")
+	testkit.Equal(t, "allowed origin", answer.Header.Get("Access-Control-Allow-Origin"), "*")
+	testkit.Equal(t, "readable headers", answer.Header.Get("Access-Control-Expose-Headers"), "*")
 }
 
 func TestAChildSpendsAgainstEveryAncestor(t *testing.T) {

@@ -7,11 +7,8 @@ import (
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/internal/cors"
-	"github.com/farecap/farecap/internal/requestid"
 	"github.com/farecap/farecap/models"
 )
-
-var browserPolicy = cors.Policy{Methods: http.MethodGet, ExposedHeaders: "Content-Disposition, Retry-After, " + requestid.Header}
 
 func (a *API) addBrowserOrigins() {
 	const tag = accessTag
@@ -58,7 +55,7 @@ func (a *API) allowBrowsers(w http.ResponseWriter, r *http.Request) (answered bo
 		err = models.Errorf(models.Forbidden, "A page on another site may only make GET requests.")
 	}
 	if err == nil {
-		return browserPolicy.Allow(w, r, origin)
+		return cors.Allow(w, r, origin, http.MethodGet)
 	}
 	if isPreflight {
 		writeProblem(w, problemOf(w, r, err))

@@ -2,17 +2,13 @@
 // allows credentials, and a page can do nothing without a key.
 package cors
 
-import "net/http"
+import (
+	"net/http"
+	"strings"
+)
 
 // AnyOrigin allows pages on every site.
 const AnyOrigin = "*"
-
-// Policy says what a page may send and read. Each field is a comma-separated list.
-type Policy struct {
-	Methods string
-	// ExposedHeaders are the response headers that a page's script may read.
-	ExposedHeaders string
-}
 
 // Origin returns the origin of the page that sent a request, or "" if no page on another site did.
 func Origin(r *http.Request) string {
@@ -22,18 +18,19 @@ func Origin(r *http.Request) string {
 	return ""
 }
 
-// Allow lets pages on an origin read the response. It reports whether the request was a preflight, which it answers.
-func (p Policy) Allow(w http.ResponseWriter, r *http.Request, origin string) (answered bool) {
+// Allow lets pages on an origin use the methods, and read the response with all its headers. It reports whether the
+// request was a preflight, which it answers.
+func Allow(w http.ResponseWriter, r *http.Request, origin string, methods ...string) (answered bool) {
 	header := w.Header()
 	header.Set("Access-Control-Allow-Origin", origin)
 	if origin != AnyOrigin {
 		header.Add("Vary", "Origin")
 	}
 	if r.Method != http.MethodOptions {
-		header.Set("Access-Control-Expose-Headers", p.ExposedHeaders)
+		header.Set("Access-Control-Expose-Headers", "*")
 		return false
 	}
-	header.Set("Access-Control-Allow-Methods", p.Methods)
+	header.Set("Access-Control-Allow-Methods", strings.Join(methods, ", "))
 	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 	header.Set("Access-Control-Max-Age", "7200")
 	w.WriteHeader(http.StatusNoContent)
