@@ -35,7 +35,7 @@ type PlanChange struct {
 	WelcomeCredit models.Field[budget.Money]        `json:"welcome_credit_usd" doc:"Free credit for each tenant that is created on this plan"`
 	CreditPacks   models.Field[[]models.CreditPack] `json:"credit_packs" doc:"The credit that its tenants can buy. Replaced as a whole"`
 	AllowedModels models.Field[[]string]            `json:"allowed_models" doc:"All by default"`
-	MembersMay    models.Field[[]models.Power]      `json:"members_may" doc:"Any of caps, routes, workflows and keys. The first three by default"`
+	MembersMay    models.Field[[]models.Power]      `json:"members_may" doc:"Any of caps, routes, workflows, keys and approvals. The first three by default"`
 	ObserveOnly   models.Field[bool]                `json:"observe_only"`
 	UnboundedCall models.Field[budget.Money]        `json:"unbounded_call_usd" doc:"The amount to hold for a request with no known maximum cost. Without it, such a request is refused"`
 	FileStorage   models.Field[int64]               `json:"file_storage_mib" doc:"How much each tenant may keep in files at providers. 1024 by default"`
@@ -164,7 +164,7 @@ func checkPlan(plan models.Plan) error {
 	case len(plan.AllowedModels) > maxAllowedModels:
 		return models.Invalid("allowed_models", "may name at most %d models", maxAllowedModels)
 	case len(plan.MembersMay) > len(Powers) || slices.ContainsFunc(plan.MembersMay, func(p models.Power) bool { return !slices.Contains(Powers, p) }):
-		return models.Invalid("members_may", "may list only caps, routes, workflows and keys")
+		return models.Invalid("members_may", "may list only %v", Powers)
 	}
 	for _, model := range plan.AllowedModels {
 		if err := models.CheckName("allowed_models", model); err != nil {
