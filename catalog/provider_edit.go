@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"gorm.io/gorm"
 
+	"github.com/farecap/farecap/internal/publicnet"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 )
 
 const (
 	maxProviders = 100
-	maxURLLength = 2000
 	maxKeyLength = 8000
 )
 
@@ -182,9 +181,9 @@ func (r providerRow) check() error {
 }
 
 func checkBaseURL(text string) error {
-	address, err := url.Parse(text)
+	address, valid := publicnet.ParseURL(text)
 	switch {
-	case err != nil || len(text) > maxURLLength || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
+	case !valid:
 		return models.Invalid("base_url", "must be an http or https address, such as https://api.openai.com/v1")
 	case address.User != nil || strings.ContainsAny(text, "?#"):
 		return models.Invalid("base_url", "must have no user name, query or fragment. A key goes in api_key")

@@ -26,13 +26,13 @@ func newProviderPage(r *Request) error {
 	if r.Posted != nil {
 		chosen = r.Posted.Text(views.PresetField)
 	} else if chosen == "" {
-		return r.showUnless(nil, views.ChooseVendor(presets))
+		return r.Show(views.ChooseVendor(presets))
 	}
 	var preset catalog.Preset
 	if at := slices.IndexFunc(presets, func(preset catalog.Preset) bool { return preset.Name == chosen }); at >= 0 {
 		preset = presets[at]
 	}
-	return r.showUnless(nil, views.NewProvider(preset))
+	return r.Show(views.NewProvider(preset))
 }
 
 // providerChange keeps the stored key and headers unless others are typed: they are never shown, so their boxes start empty.

@@ -83,7 +83,7 @@ func (p *Panel) releaseRun(r *Request, terms *models.Terms, run string) (string,
 	return releasedNotice(released), err
 }
 
-// creditRun returns a credit, which names the run unless that is empty.
+// creditRun gives the tenant a credit, which names the run unless that is empty.
 func (p *Panel) creditRun(r *Request, terms *models.Terms, run string) (string, error) {
 	credit := ledger.Credit{ID: r.Form.Text("id"), Run: run, Amount: r.Form.Money("amount_usd"), Reason: r.Form.Text("reason")}
 	r.Form.ConfirmLarge("amount_usd")

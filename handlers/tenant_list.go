@@ -11,17 +11,17 @@ import (
 	"github.com/farecap/farecap/views"
 )
 
-func maxUsed(a, b views.TenantRow) int { return cmp.Compare(b.Used, a.Used) }
+func mostUsed(a, b views.TenantRow) int { return cmp.Compare(b.Used, a.Used) }
 
 func nearestCap(a, b views.TenantRow) int {
-	return cmp.Or(cmp.Compare(b.PercentOfCap(), a.PercentOfCap()), maxUsed(a, b))
+	return cmp.Or(cmp.Compare(b.PercentOfCap(), a.PercentOfCap()), mostUsed(a, b))
 }
 
 func (p *Panel) tenantsPage(r *Request) (err error) {
 	var list views.TenantList
 	switch r.QueryParam("sort") {
 	case "used":
-		list.Page, err = p.rankedTenants(r, maxUsed)
+		list.Page, err = p.rankedTenants(r, mostUsed)
 	case "cap":
 		list.Page, err = p.rankedTenants(r, nearestCap)
 	default:

@@ -64,7 +64,7 @@ func (w *writer) load(c *store.Commit, txs []*tenantTx) error {
 	for _, table := range w.keyed {
 		table.install(txs)
 	}
-	w.store.Saw(c.Context(), read.generation)
+	w.store.NoteGeneration(c.Context(), read.generation)
 	return nil
 }
 

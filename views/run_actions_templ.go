@@ -202,7 +202,10 @@ func (p *RunPage) limitsDialog() Dialog {
 		Text: "They apply to this run only. Daily and monthly limits still apply.",
 	}
 	if p.Status == models.Paused {
-		dialog.Button, dialog.Icon, dialog.Class, dialog.Submit = "Raise and resume", "play", "primary", "Resume run"
+		dialog.Button = "Raise and resume"
+		dialog.Icon = "play"
+		dialog.Class = "primary"
+		dialog.Submit = "Resume run"
 	}
 	return dialog
 }
@@ -215,7 +218,8 @@ func (p *RunPage) limitFields() (fields []Field) {
 			continue
 		}
 		field := limitField(kind)
-		if field.Hint = ""; set {
+		field.Hint = ""
+		if set {
 			field.Value = limitText(kind, limit.Max)
 		}
 		if passed := p.Violation; passed != nil && passed.Limit == kind.Name && passed.Subject == "" {

@@ -36,7 +36,7 @@ type admissionGate struct {
 // shareFairly keeps one tenant's burst from taking the memory that others need. The gateway does the same for itself.
 func (a *App) shareFairly() echo.MiddlewareFunc {
 	requests := &admissionGate{admission.New(apiCapacity, decodedMemory), a.partyByKey, a.refuseRequest}
-	pages := &admissionGate{admission.New(panelCapacity, decodedMemory), a.partyBySession, refusePage}
+	pages := &admissionGate{admission.New(panelCapacity, decodedMemory), a.partyBySession, refuseInText}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			switch c.Path() {
@@ -96,6 +96,7 @@ func (a *App) refuseRequest(c echo.Context, refusal *models.Error) error {
 	return nil
 }
 
-func refusePage(c echo.Context, refusal *models.Error) error {
+// refuseInText answers with the error's status, and its message as plain text.
+func refuseInText(c echo.Context, refusal *models.Error) error {
 	return c.String(refusal.Code.Status(), refusal.Message+"\n")
 }

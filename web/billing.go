@@ -79,5 +79,5 @@ func (a *App) hearStripe(c echo.Context) error {
 	if models.Is(err, models.Internal) {
 		slog.Error("take a webhook from Stripe", "error", err)
 	}
-	return c.String(models.AsError(err).Code.Status(), models.AsError(err).Message+"\n")
+	return refuseInText(c, models.AsError(err))
 }

@@ -42,8 +42,7 @@ func (a *App) adminKeyOnly(next echo.HandlerFunc) echo.HandlerFunc {
 			err = actor.RequireAdmin()
 		}
 		if err != nil {
-			refusal := models.AsError(err)
-			return c.String(refusal.Code.Status(), refusal.Message+"\n")
+			return refuseInText(c, models.AsError(err))
 		}
 		return next(c)
 	}

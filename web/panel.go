@@ -23,7 +23,7 @@ func (a *App) openPanel(context.Context) (err error) {
 	return err
 }
 
-// answerLostClients returns a program that asks for an unknown path the gateway's JSON error, not the panel's page.
+// answerLostClients answers a program that asks for an unknown path with the gateway's JSON error, not the panel's page.
 func (a *App) answerLostClients(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		// An OpenAI client whose base URL lacks /v1 asks for /models, which is a page.

@@ -23,7 +23,8 @@ const (
 	runJob      jobs.Kind = "workflow.run"
 	scheduleJob jobs.Kind = "workflow.schedule"
 
-	runsAtOnce, schedulesAtOnce = 128, 4
+	runsAtOnce      = 128
+	schedulesAtOnce = 4
 )
 
 // Config is what workflows stand on.

@@ -104,7 +104,7 @@ func (a *API) createKey(ctx context.Context, r Request[None, keyRequest]) (answe
 	return answer, err
 }
 
-// optionalTenant finds a tenant that a body or a query may name, or gives nil if it names none.
+// optionalTenant finds a tenant that a body or a query may name, or returns nil if it names none.
 func (a *API) optionalTenant(ctx context.Context, actor models.Actor, slug string) (*models.Terms, error) {
 	if slug == "" {
 		return nil, nil

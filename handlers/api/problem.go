@@ -57,7 +57,7 @@ func writeProblem(w http.ResponseWriter, problem *Problem) {
 	_ = jsonFormat.Marshal(w, problem)
 }
 
-// restateProblem returns a code to huma's own errors, which are about a path's or a query's parameters.
+// restateProblem adds a code to huma's own errors, which are about a path's or a query's parameters.
 func restateProblem(_ huma.Context, _ string, answer any) (any, error) {
 	own, isError := answer.(*huma.ErrorModel)
 	if !isError {

@@ -25,7 +25,7 @@ func TestAnEditToOneTenantLeavesTheOthersCached(t *testing.T) {
 		testkit.Must(t, editor.Change(t.Context(), models.Farecap, edit, func(*gorm.DB) error { return nil }))
 		var generation int64
 		testkit.Must(t, other.Read.Raw(store.SelectGeneration).Scan(&generation).Error)
-		other.Saw(t.Context(), generation)
+		other.NoteGeneration(t.Context(), generation)
 		loaded = nil
 		for key := range int64(3) {
 			_, err := cache.Get(t.Context(), key)

@@ -99,6 +99,6 @@ func (s *Store) auditOf(actor models.Actor, edit Edit) *Audit {
 
 // announce outdates the caches of every node, after the commit that raised the generation.
 func (s *Store) announce(ctx context.Context, generation int64) {
-	s.Saw(context.WithoutCancel(ctx), generation)
+	s.NoteGeneration(context.WithoutCancel(ctx), generation)
 	s.signals.forward(signal{Refreshed, 0})
 }

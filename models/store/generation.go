@@ -11,7 +11,7 @@ import (
 // everyTenant is the tenant id of an edit that may concern anything.
 const everyTenant = 0
 
-// SelectGeneration is the query whose answer goes to Saw.
+// SelectGeneration is the query whose answer goes to NoteGeneration.
 const SelectGeneration = "SELECT generation FROM installation"
 
 // cacheEdit is the latest Edit with Refresh for a tenant.
@@ -57,9 +57,9 @@ func raiseGeneration(tx *gorm.DB, tenantID int64) (generation int64, err error) 
 	return generation, tx.Exec(record, tenantID, generation).Error
 }
 
-// Saw takes note of the installation's generation. If it is new here, what the edits since concern is
-// outdated in every Cache, and Refreshed is signalled.
-func (s *Store) Saw(ctx context.Context, generation int64) {
+// NoteGeneration takes the installation's current generation. If it is new to this node, the tenants that were
+// edited since are outdated in every Cache, and Refreshed is signalled.
+func (s *Store) NoteGeneration(ctx context.Context, generation int64) {
 	if generation <= s.edits.generation.Load() {
 		return
 	}
@@ -80,6 +80,6 @@ func (s *Store) Saw(ctx context.Context, generation int64) {
 func (s *Store) refresh(ctx context.Context) error {
 	var generation int64
 	err := s.Read.WithContext(ctx).Raw(SelectGeneration).Scan(&generation).Error
-	s.Saw(ctx, generation)
+	s.NoteGeneration(ctx, generation)
 	return err
 }
