@@ -108,7 +108,8 @@ func autoTopUp(terms *models.Terms, purchasing *billing.Purchasing) templ.Compon
 				return templ_7745c5c3_Err
 			}
 		}
-		mayStart, mayStop := mayBuy(ctx, terms) && purchasing.Card.MethodID != "", topUp != nil && !Who(ctx).Actor.ReadOnly
+		mayStart := mayBuy(ctx, terms) && purchasing.Card.MethodID != ""
+		mayStop := topUp != nil && !Who(ctx).Actor.ReadOnly
 		if mayStart || mayStop {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<footer>")
 			if templ_7745c5c3_Err != nil {
@@ -177,7 +178,7 @@ func topUpTerms(purchasing *billing.Purchasing) templ.Component {
 				var templ_7745c5c3_Var6 string
 				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(topUp.Paused.Advice())
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/balance_top_up.templ`, Line: 52, Col: 27}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/balance_top_up.templ`, Line: 53, Col: 27}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 				if templ_7745c5c3_Err != nil {

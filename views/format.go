@@ -18,7 +18,7 @@ func Total(amount budget.Money) string { return dollars(amount, 2) }
 // Fare writes the amount of a run or a call, to five decimals: "$0.01562".
 func Fare(amount budget.Money) string { return dollars(amount, 5) }
 
-// dollars returns an amount too small for its decimals two digits of its own, so only true zero is $0.
+// dollars adds decimals for an amount that would round to nothing, so only true zero is $0.
 func dollars(amount budget.Money, places int32) string {
 	if amount == 0 {
 		return "$0"

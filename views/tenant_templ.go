@@ -230,7 +230,8 @@ func tenantTabs(slug, section string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		links, current := []Link{{TenantPath(slug), "Overview"}}, TenantPath(slug)
+		links := []Link{{TenantPath(slug), "Overview"}}
+		current := TenantPath(slug)
 		for _, name := range []string{"Budgets", "Balance", "Users", "Team", "Keys", "Settings"} {
 			links = append(links, Link{TenantPath(slug, strings.ToLower(name)), name})
 			if name == section {
@@ -302,7 +303,7 @@ func tenantActions(terms *models.Terms) templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(BalancePath(terms)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant.templ`, Line: 80, Col: 50}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant.templ`, Line: 81, Col: 50}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 			if templ_7745c5c3_Err != nil {
