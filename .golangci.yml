@@ -28,12 +28,12 @@ linters:
         reports:
           files: ["${base-path}/reports/**", "!$test"]
           deny: [*demo, *web, *handlers, &views { pkg: github.com/farecap/farecap/views }]
-        configfile:
-          files: ["${base-path}/configfile/**", "!$test"]
-          deny: [*demo, *web, *handlers, *views, *reports]
         workflows:
           files: ["${base-path}/workflows/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, &reports { pkg: github.com/farecap/farecap/reports }]
+        configfile:
+          files: ["${base-path}/configfile/**", "!$test"]
+          deny: [*demo, *web, *handlers, *views, *reports]
         billing:
           files: ["${base-path}/billing/**", "!$test"]
           deny: [*demo, *web, *handlers, *views, *reports, &workflows { pkg: github.com/farecap/farecap/workflows }]
