@@ -82,8 +82,9 @@ func TestABillShowsCostToAdminsOnly(t *testing.T) {
 			{Model: "small", Calls: 2, CacheHits: 1, InputTokens: 100, OutputTokens: 400, Charge: testkit.USD("0.00168"), Saved: testkit.USD("0.00168")},
 		})
 		for _, span := range []models.Span{{}, {Start: models.At(s.clock.Now())}} {
-			usage, err := s.Usage(t.Context(), actor, s.terms.Tenant.ID, span)
+			report, err := s.GroupedUsage(t.Context(), actor, s.terms, reports.UsageQuery{Span: span}, store.Paging{})
 			testkit.Must(t, err)
+			usage := report.Total
 			testkit.Equal(t, "possible loss is shown", usage.PossibleLoss != nil, actor.IsAdmin())
 			testkit.Equal(t, "usage", usage, reports.Usage{Calls: 3, Cost: wantCost, PossibleLoss: usage.PossibleLoss, Charge: testkit.USD("0.00798"), Owed: testkit.USD("0.00798")})
 		}

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"cmp"
-	"context"
 
 	"gorm.io/gorm"
 
@@ -44,18 +43,7 @@ func (u *usageSums) shownTo(actor models.Actor) Usage {
 	}
 }
 
-// Usage sums a tenant's spend. The zero span is all time, and a zero End leaves the span open.
-func (s *Service) Usage(ctx context.Context, actor models.Actor, tenantID int64, span models.Span) (usage Usage, err error) {
-	if err = actor.Read(tenantID); err != nil {
-		return usage, err
-	}
-	err = s.store.Snapshot(ctx, func(tx *gorm.DB) (err error) {
-		usage, err = tenantUsage(tx, actor, tenantID, withEnd(span))
-		return err
-	})
-	return usage, err
-}
-
+// withEnd gives an open span an end that never comes.
 func withEnd(span models.Span) models.Span {
 	span.End = cmp.Or(span.End, models.Forever)
 	return span

@@ -6,13 +6,13 @@ import (
 	"github.com/farecap/farecap/internal/tracing"
 )
 
+// tracingStatus gives the status its name in the API's schema.
+type tracingStatus tracing.Status
+
 // AddTracing adds the call that reports on this node's tracing.
 func (a *API) AddTracing(service *tracing.Service) {
 	op := Op{Route: "GET /tracing", ID: "get-tracing", Tag: "Operating", Summary: "Read whether this node exports spans, and its last error", Admin: true}
-	Handle(a, op, func(context.Context, Request[None, None]) (TracingStatus, error) {
-		return TracingStatus(service.Status()), nil
+	Handle(a, op, func(context.Context, Request[None, None]) (tracingStatus, error) {
+		return tracingStatus(service.Status()), nil
 	})
 }
-
-// TracingStatus gives the status its name in the API's schema.
-type TracingStatus tracing.Status
