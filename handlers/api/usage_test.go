@@ -156,7 +156,7 @@ func TestBrowserOrigins(t *testing.T) {
 	saved := server.API(http.MethodPut, "/browser-origins", `{"origins": [" HTTPS://App.Example:443/", "https://app.example", "https://*.Bücher.example", "http://localhost:3000"]}`)
 	testkit.Equal(t, "as browsers send them", saved.Text("origins"), `["https://app.example","https://*.xn--bcher-kva.example","http://localhost:3000"]`)
 	server.API(http.MethodPut, "/browser-origins", saved.Body)
-	testkit.Equal(t, "an old version", server.Do(http.MethodPut, "/api/v1/browser-origins", saved.Body).Status, http.StatusConflict)
+	testkit.Equal(t, "an old version", server.Do(http.MethodPut, "/api/v1/browser-origins", `{"origins": [], "version": 1}`).Status, http.StatusConflict)
 	for _, bad := range []string{"*", "https://*", "app.example", "null", "https://app.example/usage", "https://a*.example", "ftp://app.example", "https://u@app.example", ""} {
 		testkit.Equal(t, bad, server.Do(http.MethodPut, "/api/v1/browser-origins", `{"origins": ["`+bad+`"]}`).Text("field"), "origins")
 	}
