@@ -104,7 +104,7 @@ func (s *Service) linkFor(ctx context.Context, actor models.Actor, person Person
 	return link, err
 }
 
-// enrolInvited gives a person the access that an invitation names, and ends their earlier invitations.
+// enrolInvited gives a person the access that an invitation names, and ends their earlier links that set a password.
 func (s *Service) enrolInvited(tx *gorm.DB, invited Person, changes *store.Changes) (person Person, err error) {
 	var before Person
 	if err = tx.Where("tenant_id = ? AND email = ?", invited.TenantID, invited.Email).Limit(1).Find(&before).Error; err != nil {
@@ -125,9 +125,9 @@ func (s *Service) enrolInvited(tx *gorm.DB, invited Person, changes *store.Chang
 	}
 	return person, errors.Join(
 		err,
-		withdrawInvitation(tx, person.ID),
+		withdrawLinkEmails(tx, person.ID),
 		s.whereRemoved(tx, person).Delete(&removedPerson{}).Error,
-		tx.Where("person_id = ? AND purpose IN ?", person.ID, []Purpose{Invitation, Recovery}).Delete(&linkRow{}).Error,
+		tx.Where("person_id = ? AND purpose IN ?", person.ID, []Purpose{Invitation, Recovery, Reset}).Delete(&linkRow{}).Error,
 	)
 }
 

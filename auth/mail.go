@@ -66,9 +66,9 @@ func (m *Mailer) queue(tx *gorm.DB, person Person, kind email.Kind, link Link, c
 	return m.outbox.Queue(tx, message, content)
 }
 
-// withdrawInvitation keeps an invitation that has been replaced from being sent.
-func withdrawInvitation(tx *gorm.DB, personID int64) error {
-	return email.Withdraw(tx, personID, email.Invitation)
+// withdrawLinkEmails keeps the messages whose links have just been ended from being sent.
+func withdrawLinkEmails(tx *gorm.DB, personID int64) error {
+	return email.Withdraw(tx, personID, email.Invitation, email.PasswordReset)
 }
 
 // describeAccount returns words such as "a member of Acme".

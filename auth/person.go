@@ -153,5 +153,8 @@ func endAccess(tx *gorm.DB, personID int64) error {
 	if err := tx.Where("person_id = ?", personID).Delete(&sessionRow{}).Error; err != nil {
 		return err
 	}
+	if err := withdrawLinkEmails(tx, personID); err != nil {
+		return err
+	}
 	return tx.Where("person_id = ?", personID).Delete(&linkRow{}).Error
 }

@@ -106,9 +106,9 @@ func (s *Service) Queue(tx *gorm.DB, message Message, content Content) error {
 	return jobs.Put(tx, sendJob, "", message.Due.Time())
 }
 
-// Withdraw deletes a person's unsent messages of one kind.
-func Withdraw(tx *gorm.DB, personID int64, kind Kind) error {
-	return tx.Where("person_id = ? AND kind = ? AND status <> ?", personID, kind, Sent).Delete(&Message{}).Error
+// Withdraw deletes a person's unsent messages of those kinds.
+func Withdraw(tx *gorm.DB, personID int64, kinds ...Kind) error {
+	return tx.Where("person_id = ? AND kind IN ? AND status <> ?", personID, kinds, Sent).Delete(&Message{}).Error
 }
 
 // CountSince counts the messages of one kind that were queued for a person after a time.

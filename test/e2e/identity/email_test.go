@@ -100,6 +100,7 @@ func TestAnOutageLosesNothing(t *testing.T) {
 
 	s.invite(bo, "acme")
 	invitation := s.invite(bo, "acme")
+	s.join("joined-by-hand@acme.example", "acme")
 	s.invite("removed@acme.example", "acme")
 	s.API(http.MethodDelete, "/people/"+s.personID("removed@acme.example", "acme"), "")
 	s.invite("refused@elsewhere.example", "acme")

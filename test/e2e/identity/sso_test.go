@@ -74,6 +74,7 @@ func TestSSOGivesEachPersonTheirRole(t *testing.T) {
 		s.put("/sso", `{"groups_claim": "https://example.com/roles", "read_only_member_group": "staff"}`)
 		testkit.Equal(t, "by a claim named as a URL", s.roleBySSO(`{"sub": "7", "email": "e@acme.example", "email_verified": true, "https://example.com/roles": ["staff"]}`), readOnlyMember)
 		s.refusedBySSO(claims("di@acme.example"), "has no access")
+		contains(t, "turning it off", s.Do(http.MethodDelete, "/api/v1/sso", "").Body, "No full admin has a password")
 	}
 }
 
