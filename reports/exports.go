@@ -73,7 +73,6 @@ func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection 
 		Share
 		Started models.Time
 		Status  string
-		Parent  string
 		budget.Quantities
 	}
 	columns := withCost(actor, []column[row]{
@@ -89,7 +88,7 @@ func (s *Service) ExportRuns(ctx context.Context, actor models.Actor, selection 
 	columns = append(columns, textColumn("parent", func(r row) string { return r.Parent }))
 	columns = append(columns, quantityColumns(func(r row) budget.Quantities { return r.Quantities })...)
 	sums := shareColumns(actor) + ", " + store.SumsOf("images", "characters", "audio_seconds", "requests")
-	const ofRun = "r.name AS run, r.user_label, r.started, r.status, COALESCE((SELECT p.name FROM runs p WHERE p.id = r.parent_id), '') AS parent, "
+	const ofRun = "r.name AS run, r.user_label, r.started, r.status, " + parentColumn + ", "
 	return export(columns, func() (rows []row, more bool, err error) {
 		var ids []int64
 		err = db.Model(&models.Run{}).Where("tenant_id = ? AND id BETWEEN ? AND ?", found.TenantID, runIDs.Next, runIDs.Last).

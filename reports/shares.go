@@ -12,17 +12,22 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// MaxShares is how many users, and how many runs, a Trace lists. The CSV of runs has them all.
+// MaxShares is how many users, keys and runs a Trace lists. The CSV of runs has them all.
 const MaxShares = 25
 
 // Share is what one user, or one run, has of a Selection.
 type Share struct {
-	Run, UserLabel         string
+	Run, UserLabel string
+	// Parent is the run whose sub-agent this one is.
+	Parent                 string
 	Entries                int64
 	Charge, Owed, Credited budget.Money
 	// Cost is nil for all but admins.
 	Cost *budget.Money
 }
+
+// parentColumn selects the name of the parent of the run r.
+const parentColumn = "COALESCE((SELECT p.name FROM runs p WHERE p.id = r.parent_id), '') AS parent"
 
 func shareSums(actor models.Actor) []string {
 	if actor.IsAdmin() {
@@ -42,9 +47,10 @@ func shareColumns(actor models.Actor) string {
 // Trace says who and what a Selection's money went to, most expensive first.
 type Trace struct {
 	Users, Runs []Share
+	Keys        []KeyShare
 }
 
-// Trace sums a selection by user and by run.
+// Trace sums a selection by user, key and run.
 func (s *Service) Trace(ctx context.Context, actor models.Actor, selection Selection) (trace Trace, err error) {
 	found, err := s.resolve(ctx, actor, selection)
 	if err != nil {
@@ -59,6 +65,10 @@ func (s *Service) Trace(ctx context.Context, actor models.Actor, selection Selec
 		if err != nil {
 			return err
 		}
+		trace.Keys, err = found.topKeys(db, actor, summarized)
+		if err != nil {
+			return err
+		}
 		trace.Runs, err = found.topRuns(db, actor, summarized)
 		return err
 	})
@@ -70,10 +80,7 @@ func (s *selected) topUsers(db *gorm.DB, actor models.Actor, summarized int64) (
 	sums := append([]string{"entries"}, shareSums(actor)...)
 	parts := s.after(db, summarized).Where("e.run_id <> 0").Select(ledger.EntryUser + " AS calls_user, " + shareColumns(actor)).Group("calls_user")
 	if summarized > 0 {
-		earlier := s.inSlots(db, "user_summaries").Select("user_label, " + strings.Join(sums, ", "))
-		if s.live {
-			earlier = earlier.Where("NOT offline")
-		}
+		earlier := s.inSummary(db, "user_summaries").Select("user_label, " + strings.Join(sums, ", "))
 		parts = db.Raw("? UNION ALL ?", parts, earlier)
 	}
 	err = db.Table("(?) AS parts", parts).Select("calls_user AS user_label, " + store.SumsOf(sums...)).
@@ -86,7 +93,8 @@ func (s *selected) topUsers(db *gorm.DB, actor models.Actor, summarized int64) (
 func (s *selected) topRuns(db *gorm.DB, actor models.Actor, summarized int64) (shares []Share, err error) {
 	byRun := func(entries *gorm.DB) error {
 		shares = nil
-		return entries.Select("r.name AS run, r.user_label, " + shareColumns(actor)).Group("r.id").Order("charge DESC, run").Limit(MaxShares).Scan(&shares).Error
+		return entries.Select("r.name AS run, r.user_label, " + parentColumn + ", " + shareColumns(actor)).
+			Group("r.id").Order("charge DESC, run").Limit(MaxShares).Scan(&shares).Error
 	}
 	if summarized > 0 {
 		ids, bound, err := s.likelyRuns(db)

@@ -23,9 +23,11 @@ const (
 // newEntries is SQL for the entries that a step summarizes.
 const newEntries = " FROM entries e JOIN runs r ON r.id = e.run_id WHERE e.tenant_id = @tenant AND e.seq > @after AND e.seq <= @last"
 
+var entryIsOffline = fmt.Sprintf("e.flags & %d <> 0", models.Offline)
+
 var summarySteps = []string{
 	`INSERT INTO user_summaries (tenant_id, slot, user_label, offline, entries, charge, owed, credited, cost)
-		SELECT e.tenant_id, e.slot, ` + ledger.EntryUser + fmt.Sprintf(", e.flags & %d <> 0", models.Offline) + `,
+		SELECT e.tenant_id, e.slot, ` + ledger.EntryUser + ", " + entryIsOffline + `,
 			COUNT(*), SUM(e.charge), SUM(e.owed), SUM(e.credited), SUM(e.cost)` + newEntries + ` GROUP BY 1, 2, 3, 4
 		ON CONFLICT (tenant_id, slot, user_label, offline) DO UPDATE SET entries = user_summaries.entries + excluded.entries,
 			charge = user_summaries.charge + excluded.charge, owed = user_summaries.owed + excluded.owed,
@@ -45,7 +47,7 @@ var summarySteps = []string{
 		) AS ranked WHERE place > @kept )`,
 
 	usageSummary("user_usage", "user_label", "TRUE"),
-	usageSummary("key_usage", "key_name", "TRUE"),
+	usageSummary("key_usage", "key_name, offline", "TRUE"),
 	usageSummary("user_usage_details", "user_label, key_name, task, model", "user_label <> ''"),
 }
 
@@ -111,4 +113,12 @@ func (s *selected) summarizedThrough(db *gorm.DB) (seq int64, err error) {
 // inSlots selects the rows of a summary table that lie in the selection's span.
 func (s *selected) inSlots(db *gorm.DB, table string) *gorm.DB {
 	return db.Table(table).Where("tenant_id = ? AND slot >= ? AND slot < ?", s.TenantID, s.Span.Start, s.Span.End)
+}
+
+// inSummary is inSlots for a table that keeps offline calls apart, which the selection may leave out.
+func (s *selected) inSummary(db *gorm.DB, table string) *gorm.DB {
+	if s.live {
+		return s.inSlots(db, table).Where("NOT offline")
+	}
+	return s.inSlots(db, table)
 }

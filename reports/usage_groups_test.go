@@ -164,6 +164,14 @@ func TestGroupedUsageEqualsTheSumsOfTheEntries(t *testing.T) {
 		}
 	}
 
+	trace, err := f.Trace(t.Context(), models.Farecap, reports.Selection{TenantID: terms.Tenant.ID})
+	testkit.Must(t, err)
+	_, byKey := sumFacts(facts, reports.UsageQuery{GroupBy: reports.GroupByKey}, terms.Calendar.Zone)
+	testkit.Equal(t, "a trace's keys", len(trace.Keys), 3)
+	for _, share := range trace.Keys {
+		testkit.Equal(t, "a key's charge in a trace", share.Charge, byKey[fmt.Sprint(share.ID)].Charge)
+	}
+
 	testkit.Must(t, reports.Erase(f.ledger.Store.Write, terms.Tenant.ID))
 	for _, table := range []string{"user_usage", "key_usage", "user_usage_details"} {
 		testkit.Must(t, f.ledger.Store.Read.Table(table).Count(&summaries).Error)

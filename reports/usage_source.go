@@ -21,7 +21,7 @@ var usageColumns = []string{"calls", "cost", "possible_loss", "charge", "unconfi
 
 // entryUsage selects, from entriesWithRuns, all that usage is grouped by and the usageColumns.
 var entryUsage = "e.tenant_id, e.slot, " + ledger.EntryUser + " AS user_label, " + keyName("e.key_id") + ", " + ledger.RollupTask + " AS task, e.model, " +
-	ledger.CountsAsCall + " AS calls, e." + strings.Join(usageColumns[1:], ", e.")
+	entryIsOffline + " AS offline, " + ledger.CountsAsCall + " AS calls, e." + strings.Join(usageColumns[1:], ", e.")
 
 func keyName(column string) string {
 	return "CASE WHEN " + column + " = 0 THEN '' ELSE CAST(" + column + " AS TEXT) END AS key_name"

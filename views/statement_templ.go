@@ -446,7 +446,7 @@ func statementUsage(terms *models.Terms, s *reports.Statement) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = More(statementPath("/trace", terms, s.Period.Start), "By user, run and call").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = More(statementPath("/trace", terms, s.Period.Start), "By user, key, run and call").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

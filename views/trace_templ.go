@@ -33,7 +33,7 @@ func (d TracePage) title(ctx context.Context) string {
 	if batch := d.Batch; batch != nil {
 		return "Batch of " + When(ctx, batch.Stamp)
 	}
-	return "Usage by user, run and call"
+	return "Usage by user, key, run and call"
 }
 
 func (d TracePage) note() string {
@@ -238,7 +238,7 @@ func Trace(data TracePage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = CardHead("Users and runs", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = CardHead("Users, keys and runs", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

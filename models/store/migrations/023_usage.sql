@@ -18,6 +18,7 @@ CREATE TABLE key_usage (
     tenant_id     BIGINT NOT NULL,
     slot          BIGINT NOT NULL,
     key_name      TEXT   NOT NULL,
+    offline       BOOLEAN NOT NULL,
     calls         BIGINT NOT NULL,
     cost          BIGINT NOT NULL,
     possible_loss BIGINT NOT NULL,
@@ -25,7 +26,7 @@ CREATE TABLE key_usage (
     unconfirmed   BIGINT NOT NULL,
     owed          BIGINT NOT NULL,
     credited      BIGINT NOT NULL,
-    PRIMARY KEY (tenant_id, slot, key_name)
+    PRIMARY KEY (tenant_id, slot, key_name, offline)
 ) {{clustered}};
 
 CREATE TABLE user_usage_details (

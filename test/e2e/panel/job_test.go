@@ -76,7 +76,7 @@ func TestTheWholeJob(t *testing.T) {
 	contains(t, "the run's notes in the list", member.Text(".run-list tbody th small"), run)
 
 	member.Follow("Statements")
-	member.Follow("By user, run and call")
+	member.Follow("By user, key, run and call")
 	member.Sees("Users Most expensive first. User Entries Charge Owed dispatch@example.com")
 
 	admin.Follow("Billing")
