@@ -77,10 +77,10 @@ func (in installation) state() string {
 	return fmt.Sprint(in.export(), audits, generation, versions)
 }
 
-func (in installation) provider(name string) catalog.ProviderSettings {
+func (in installation) localProvider() catalog.ProviderSettings {
 	providers, err := catalog.New(in.store, catalog.Env{}).StoredProviders(in.t.Context(), models.Farecap)
 	testkit.Must(in.t, err)
-	return providers[name]
+	return providers["local"]
 }
 
 func TestAnExportAppliedAgainChangesNothing(t *testing.T) {
@@ -125,7 +125,7 @@ func TestADryRunShowsWhatApplyingDoes(t *testing.T) {
 	testkit.Equal(t, "the installation after it", in.state(), before)
 
 	testkit.Equal(t, "the real run", in.apply(file, rotated).String(), difference+"Applied: 1 added, 4 changed.")
-	testkit.Equal(t, "the key", in.provider("local").APIKey, "sk-hush-2")
+	testkit.Equal(t, "the key", in.localProvider().APIKey, "sk-hush-2")
 	testkit.Equal(t, "a secret in the export or the audit log", strings.Contains(in.state(), "hush"), false)
 	testkit.Equal(t, "the audit log has the fee", strings.Contains(in.state(), "plan.save für Teams [{monthly_fee_usd 49.5 59}"), true)
 
@@ -137,12 +137,12 @@ func TestASecretIsRemovedOnlyOnPurpose(t *testing.T) {
 	in, _ := newSample(t)
 	const provider = "providers:\n  local:\n    protocol: openai\n    base_url: http://127.0.0.1:1/v1\n"
 	in.apply(provider, nil)
-	testkit.Equal(t, "the key that was left out", in.provider("local").APIKey, "sk-hush")
-	testkit.Equal(t, "the headers that were left out", in.provider("local").Headers.Names(), []string{"X-Org", "X-Team"})
+	testkit.Equal(t, "the key that was left out", in.localProvider().APIKey, "sk-hush")
+	testkit.Equal(t, "the headers that were left out", in.localProvider().Headers.Names(), []string{"X-Org", "X-Team"})
 
 	in.apply(provider+"    api_key: ''\n    headers: {Authorization: 'Bearer ${TOKEN}'}\n", map[string]string{"TOKEN": "a${b}"})
-	testkit.Equal(t, "the empty key", in.provider("local").APIKey, "")
-	testkit.Equal(t, "the new headers", in.provider("local").Headers, catalog.Headers{"Authorization": "Bearer a${b}"})
+	testkit.Equal(t, "the empty key", in.localProvider().APIKey, "")
+	testkit.Equal(t, "the new headers", in.localProvider().Headers, catalog.Headers{"Authorization": "Bearer a${b}"})
 }
 
 func TestSimilarNamesGetTheirOwnVariables(t *testing.T) {

@@ -26,8 +26,8 @@ type sender struct {
 	path, secret string
 }
 
-func startWithTrigger(t *testing.T, changes ...func(*web.Config)) sender {
-	server := apptest.Start(t, changes...)
+func startWithTrigger(t *testing.T) sender {
+	server := apptest.Start(t)
 	server.API(http.MethodPut, "/tenants/acme", "")
 	server.API(http.MethodPut, triggered, `{"kind": "agent", "task": "Summarise the event."}`)
 	trigger := server.API(http.MethodPost, triggered+"/trigger", "")

@@ -125,7 +125,7 @@ func sendBack[Params any](ctx context.Context, a *API, op Op, r *resource, reque
 	if len(edited) == 0 && answer != nil {
 		return nil, answer, nil
 	}
-	kept := append(edited, "version")
+	kept := append([]string{"version"}, edited...)
 	if slices.ContainsFunc(edited, func(name string) bool { return slices.Contains(op.SendBack.Linked, name) }) {
 		kept = append(kept, op.SendBack.Linked...)
 	}
