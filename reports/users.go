@@ -47,10 +47,10 @@ func (u *User) Cap(interval budget.Interval) *budget.Money {
 	return nil
 }
 
-// Left returns what is unspent of the user's cap for an interval, or nil if there is no cap.
+// Left returns what is neither spent nor held of the user's cap for an interval, or nil if there is no cap.
 func (u *User) Left(interval budget.Interval) *budget.Money {
 	if limit, set := u.Limit(interval); set {
-		return new(budget.Money(max(limit.Unspent(), 0)))
+		return new(budget.Money(max(limit.Free(), 0)))
 	}
 	return nil
 }

@@ -101,6 +101,8 @@ func TestBudgetListsEveryLimit(t *testing.T) {
 		})
 	}
 
+	testkit.Equal(t, "the same in /users", server.API(http.MethodGet, "/tenants/acme/users/ann", "").Text("day.remaining_usd"), "5")
+
 	server.API(http.MethodPut, "/plans/default", `{"prepaid": true}`)
 	server.API(http.MethodPost, "/tenants/acme/grants", `{"id": "gift", "amount_usd": 7}`)
 	server.API(http.MethodPut, "/tenants/acme/users/ann", `{"suspended": true}`)

@@ -34,7 +34,7 @@ type endUser struct {
 type allowance struct {
 	Spent     budget.Money  `json:"spent_usd" doc:"Includes unconfirmed amounts, which count against the cap"`
 	Cap       *budget.Money `json:"cap_usd" doc:"The cap in force, or null if there is none"`
-	Remaining *budget.Money `json:"remaining_usd"`
+	Remaining *budget.Money `json:"remaining_usd" doc:"The cap less what is spent and held"`
 	Resets    time.Time     `json:"resets_at"`
 }
 
