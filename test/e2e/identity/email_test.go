@@ -71,7 +71,7 @@ func TestAForgottenPassword(t *testing.T) {
 	who := s.visitor()
 	who.post(first, "password", "a brand new password")
 	testkit.Equal(t, "roles after it", []string{who.role(), oldSession.role()}, []string{fullAdmin, nobody})
-	testkit.Equal(t, "the old password", s.visitor().signIn(ann, password).status, http.StatusUnauthorized)
+	testkit.Equal(t, "the old password", s.visitor().signIn(ann).status, http.StatusUnauthorized)
 	testkit.Equal(t, "both links", []int{who.open(first).status, who.open(second).status}, []int{http.StatusNotFound, http.StatusNotFound})
 
 	ask(bo)
@@ -89,7 +89,7 @@ func TestAForgottenPassword(t *testing.T) {
 		testkit.Equal(t, "a request within the IP address's limit", ask(fmt.Sprint(number, "@corp.example")).status, http.StatusOK)
 	}
 	testkit.Equal(t, "the 21st from one IP address", ask(bo).status, http.StatusTooManyRequests)
-	testkit.Equal(t, "signing in all the same", s.visitor().signIn(bo, password).status, http.StatusOK)
+	testkit.Equal(t, "signing in all the same", s.visitor().signIn(bo).status, http.StatusOK)
 }
 
 func TestAnOutageLosesNothing(t *testing.T) {

@@ -34,7 +34,7 @@ func newSite(t *testing.T, changes ...func(*web.Config)) *site {
 	return s
 }
 
-func (s *site) put(path, body string) apptest.Response { return s.API(http.MethodPut, path, body) }
+func (s *site) put(path, body string) { s.API(http.MethodPut, path, body) }
 
 func (s *site) post(path, body string) apptest.Response { return s.API(http.MethodPost, path, body) }
 
@@ -109,7 +109,7 @@ func (v *visitor) send(method, address string, body io.Reader) page {
 	return page{Document: document, status: response.StatusCode, url: response.Request.URL.String()}
 }
 
-func (v *visitor) signIn(email, password string) page {
+func (v *visitor) signIn(email string) page {
 	return v.post("/sign-in", "email", email, "password", password)
 }
 

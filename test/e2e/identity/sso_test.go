@@ -102,7 +102,7 @@ func TestSSOFollowsAPersonsChanges(t *testing.T) {
 
 		s.refusedBySSO(claims(email), "has no access")
 		testkit.Equal(t, "earlier sessions", []string{first.role(), byPassword.role()}, []string{nobody, nobody})
-		testkit.Equal(t, "her password", s.visitor().signIn(email, password).status, http.StatusUnauthorized)
+		testkit.Equal(t, "her password", s.visitor().signIn(email).status, http.StatusUnauthorized)
 		testkit.Equal(t, "back in the group", s.roleBySSO(claims(email, "platform")), fullAdmin)
 		testkit.Equal(t, "her roles in the audit log", s.get("/audit?search=ann@corp").Get(`items.#(action=="person.single_sign_on")#.changes.0.after`).Raw, `["admin","read-only admin"]`)
 	})
@@ -156,10 +156,10 @@ func TestPasswordsGoOffWithoutALockOut(t *testing.T) {
 	s.put("/sso", `{"passwords_off": true}`)
 	s.put("/sso", s.get("/sso").Body)
 	testkit.Equal(t, "who is still signed in", []string{founder.role(), covered.role(), contractor.role(), ann.role()}, []string{nobody, nobody, acmeMember, fullAdmin})
-	contains(t, "an admin's password", founder.signIn("founder@corp.example", password).text("main"), "Passwords are switched off")
+	contains(t, "an admin's password", founder.signIn("founder@corp.example").text("main"), "Passwords are switched off")
 	contains(t, "an invitation", covered.post(invitation, "password", password).text("main"), "You need no password")
 	testkit.Equal(t, "after trying those", []string{founder.role(), covered.role()}, []string{nobody, nobody})
-	testkit.Equal(t, "a member with no other way in", s.visitor().signIn("cy@elsewhere.example", password).text(".who small"), acmeMember)
+	testkit.Equal(t, "a member with no other way in", s.visitor().signIn("cy@elsewhere.example").text(".who small"), acmeMember)
 	refused(http.MethodPut, "/sso", `{"admin_group": "a typo"}`, "could lock every admin out")
 	refused(http.MethodDelete, "/people/"+s.personID("ann@corp.example", ""), "", "the last admin")
 	refused(http.MethodPost, "/invitations", `{"email": "ann@corp.example", "admin": true, "read_only": true}`, "the last admin")
@@ -171,7 +171,7 @@ func TestPasswordsGoOffWithoutALockOut(t *testing.T) {
 	fay.post(recovery.Path(), "password", password)
 	testkit.Equal(t, "a recovered admin", fay.role(), fullAdmin)
 	fay.post("/settings/sso/delete")
-	founder.signIn("founder@corp.example", password)
+	founder.signIn("founder@corp.example")
 	testkit.Equal(t, "with single sign-on off", []string{founder.role(), fay.role(), ann.role()}, []string{fullAdmin, fullAdmin, nobody})
 }
 
