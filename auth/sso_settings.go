@@ -181,9 +181,7 @@ func (s *Service) SaveSSO(ctx context.Context, actor models.Actor, change SSOCha
 		if err = checkPasswordsOff(before.SSOSettings, status); err != nil {
 			return err
 		}
-		if after.SealedSecret != before.SealedSecret {
-			*changes = append(*changes, store.Difference{Field: "client_secret", After: "changed"})
-		}
+		changes.NoteSecret("client_secret", after.SealedSecret != before.SealedSecret, after.SealedSecret != "")
 		err = replaceSSO(tx, &before, &after, changes)
 		status.Version = after.Version
 		return err
@@ -192,7 +190,7 @@ func (s *Service) SaveSSO(ctx context.Context, actor models.Actor, change SSOCha
 }
 
 // applyClientSecret keeps a stored secret from being sent to an issuer that it was not meant for.
-func (s *Service) applyClientSecret(before, after *ssoConfig, secret models.Field[string]) error {
+func (s *Service) applyClientSecret(before, after *ssoConfig, secret models.Field[string]) (err error) {
 	if !secret.Named {
 		if before.SealedSecret != "" && after.Issuer != before.Issuer {
 			return models.Invalid("client_secret", "must be entered again when the issuer changes")
@@ -201,10 +199,7 @@ func (s *Service) applyClientSecret(before, after *ssoConfig, secret models.Fiel
 	}
 	var typed string
 	secret.Apply(&typed, "")
-	stored, err := s.store.Vault.Open(before.SealedSecret)
-	if typed = strings.TrimSpace(typed); typed != stored {
-		after.SealedSecret = s.store.Vault.Seal(typed)
-	}
+	after.SealedSecret, err = s.store.Vault.Reseal(before.SealedSecret, strings.TrimSpace(typed))
 	return err
 }
 

@@ -140,7 +140,7 @@ func (s Settings) check() error {
 }
 
 // applyPassword keeps a stored password from being sent to a server that it was not meant for.
-func (s *Service) applyPassword(before, after *server, password models.Field[string]) error {
+func (s *Service) applyPassword(before, after *server, password models.Field[string]) (err error) {
 	if !password.Named {
 		if before.HasPassword && after.Host != before.Host {
 			return models.Invalid("password", "must be entered again when the server changes")
@@ -149,12 +149,8 @@ func (s *Service) applyPassword(before, after *server, password models.Field[str
 	}
 	var typed string
 	password.Apply(&typed, "")
-	typed = strings.TrimSpace(typed)
-	stored, err := s.store.Vault.Open(before.SealedPassword)
-	if typed != stored {
-		after.SealedPassword = s.store.Vault.Seal(typed)
-	}
-	after.HasPassword = typed != ""
+	after.SealedPassword, err = s.store.Vault.Reseal(before.SealedPassword, strings.TrimSpace(typed))
+	after.HasPassword = after.SealedPassword != ""
 	return err
 }
 
@@ -182,9 +178,7 @@ func (s *Service) Save(ctx context.Context, actor models.Actor, change Change) (
 		if after != before {
 			after.Version++
 		}
-		if after.SealedPassword != before.SealedPassword {
-			*changes = append(*changes, store.Difference{Field: "password", After: "changed"})
-		}
+		changes.NoteSecret("password", after.SealedPassword != before.SealedPassword, after.HasPassword)
 		settings = after.Settings
 		return errors.Join(serverSetting.Set(tx, after), store.Compare(changes, before.Settings, after.Settings), s.makeDue(tx, Pending))
 	})

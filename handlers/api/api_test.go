@@ -151,3 +151,20 @@ func TestTheDocumentDescribesWhatIsAccepted(t *testing.T) {
 		"components.schemas.Charge.required", `["cost_usd"]`,
 		"components.schemas.Bill.properties.charge_usd.anyOf.0.type", `"string"`)
 }
+
+func TestARemovedSecretIsAuditedAsRemoved(t *testing.T) {
+	server := apptest.Start(t)
+	for _, c := range []struct{ path, field, withSecret, without string }{
+		{"/sso", "client_secret", `{"issuer": "https://id.example", "client_id": "farecap", "client_secret": "s"}`, `{"client_secret": null}`},
+		{"/email", "password", `{"host": "localhost", "from": "a@example.com", "username": "u", "password": "p"}`, `{"username": null, "password": null}`},
+	} {
+		t.Run(c.path, func(t *testing.T) {
+			audited := func(body string) string {
+				server.API(http.MethodPut, c.path, body)
+				return server.API(http.MethodGet, "/audit?limit=1", "").Get(`items.0.changes.#(field=="` + c.field + `").after`).Str
+			}
+			testkit.Equal(t, "when it is set", audited(c.withSecret), "(changed)")
+			testkit.Equal(t, "when it is removed", audited(c.without), "(removed)")
+		})
+	}
+}

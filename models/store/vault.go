@@ -59,6 +59,16 @@ func (v *Vault) Seal(secret string) string {
 	return base64.StdEncoding.EncodeToString(v.aead.Seal(nil, nil, []byte(secret), nil))
 }
 
+// Reseal is Seal for a secret that replaces a stored one. If the two are the same it returns the stored text, so that
+// comparing sealed texts tells whether the secret has changed.
+func (v *Vault) Reseal(sealed, secret string) (string, error) {
+	stored, err := v.Open(sealed)
+	if err != nil || stored == secret {
+		return sealed, err
+	}
+	return v.Seal(secret), nil
+}
+
 // Open decrypts what Seal made.
 func (v *Vault) Open(sealed string) (string, error) {
 	if sealed == "" {
