@@ -25,14 +25,11 @@ func (a *API) getEmail(ctx context.Context, r Request[None, None]) (email.Settin
 	return a.Email.Settings(ctx, r.Actor)
 }
 
-// smtpChange also takes the field that only a GET has, so that its answer can be sent back.
-type smtpChange struct {
-	email.Change
-	HasPassword bool `json:"has_password,omitzero" doc:"Ignored"`
-}
+// smtpChange gives the change its name in the API's schema.
+type smtpChange email.Change
 
 func (a *API) putEmail(ctx context.Context, r Request[None, smtpChange]) (email.Settings, error) {
-	return a.Email.Save(ctx, r.Actor, r.Body.Change)
+	return a.Email.Save(ctx, r.Actor, email.Change(r.Body))
 }
 
 func (a *API) deleteEmail(ctx context.Context, r Request[None, None]) (None, error) {

@@ -17,15 +17,8 @@ func (a *API) getSSO(ctx context.Context, r Request[None, None]) (auth.SSOStatus
 	return a.Auth.SSO(ctx, r.Actor)
 }
 
-// ssoChange also takes the fields that only a GET has, so that its answer can be sent back.
-type ssoChange struct {
-	auth.SSOChange
-	HasClientSecret bool `json:"has_client_secret,omitzero" doc:"Ignored"`
-	Tested          bool `json:"tested,omitzero" doc:"Ignored"`
-}
-
-func (a *API) putSSO(ctx context.Context, r Request[None, ssoChange]) (auth.SSOStatus, error) {
-	return a.Auth.SaveSSO(ctx, r.Actor, r.Body.SSOChange)
+func (a *API) putSSO(ctx context.Context, r Request[None, auth.SSOChange]) (auth.SSOStatus, error) {
+	return a.Auth.SaveSSO(ctx, r.Actor, r.Body)
 }
 
 func (a *API) deleteSSO(ctx context.Context, r Request[None, None]) (None, error) {
