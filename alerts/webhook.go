@@ -111,20 +111,12 @@ func MayManage(actor models.Actor, owner *models.Terms) error {
 	return actor.May(models.MayCaps, owner)
 }
 
-// IDOf returns an owner's tenant id, which is 0 for the installation.
-func IDOf(owner *models.Terms) int64 {
-	if owner == nil {
-		return 0
-	}
-	return owner.Tenant.ID
-}
-
 // Webhooks returns a page of an owner's webhooks, by name.
 func (s *Service) Webhooks(ctx context.Context, actor models.Actor, owner *models.Terms, paging store.Paging) (page store.Page[Webhook], err error) {
 	if err = MayManage(actor, owner); err != nil {
 		return page, err
 	}
-	owned := s.store.Read.WithContext(ctx).Where("tenant_id = ?", IDOf(owner))
+	owned := s.store.Read.WithContext(ctx).Where("tenant_id = ?", owner.TenantID())
 	page, err = store.ListByName(owned, "name", paging, func(hook Webhook) string { return hook.Name })
 	for at := 0; at < len(page.Items) && err == nil; at++ {
 		err = page.Items[at].unsealFor(actor, s.store.Vault)
@@ -137,7 +129,7 @@ func (s *Service) Webhook(ctx context.Context, actor models.Actor, owner *models
 	if err := MayManage(actor, owner); err != nil {
 		return Webhook{}, err
 	}
-	hook, err := store.Named[Webhook](s.store.Read.WithContext(ctx).Where("tenant_id = ?", IDOf(owner)), "name", name, "webhook")
+	hook, err := store.Named[Webhook](s.store.Read.WithContext(ctx).Where("tenant_id = ?", owner.TenantID()), "name", name, "webhook")
 	if err == nil {
 		err = hook.unsealFor(actor, s.store.Vault)
 	}
@@ -160,7 +152,7 @@ func (s *Service) SaveWebhook(ctx context.Context, actor models.Actor, owner *mo
 	}
 	hook, err := s.Webhook(ctx, actor, owner, name)
 	if models.Is(err, models.NotFound) {
-		hook = Webhook{TenantID: IDOf(owner), Name: name}
+		hook = Webhook{TenantID: owner.TenantID(), Name: name}
 	} else if err != nil {
 		return hook, err
 	}

@@ -95,8 +95,7 @@ func (s *Service) SaveUse(ctx context.Context) error {
 	used := s.used
 	s.used = map[int64]models.Time{}
 	s.usedMu.Unlock()
-	const perCommit = 500
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(used)), perCommit) {
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(used)), store.BatchSize) {
 		err := s.store.Write.WithContext(ctx).Transaction(func(tx *gorm.DB) (err error) {
 			for i := 0; i < len(ids) && err == nil; i++ {
 				at := used[ids[i]]

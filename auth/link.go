@@ -151,19 +151,12 @@ func (s *Service) Invite(ctx context.Context, actor models.Actor, tenant *models
 	if tenant != nil && tenant.Tenant.Closed != 0 {
 		return link, tenant.Blocked()
 	}
-	person.TenantID = tenantIDOf(tenant)
+	person.TenantID = tenant.TenantID()
 	person.ReadOnly, err = s.ReadOnlyOr(ctx, tenant, email, readOnly)
 	if err != nil {
 		return link, err
 	}
 	return s.linkFor(ctx, actor, person, Invitation, invitationLife)
-}
-
-func tenantIDOf(tenant *models.Terms) int64 {
-	if tenant == nil {
-		return 0
-	}
-	return tenant.Tenant.ID
 }
 
 // ReadOnlyOr returns the choice if one was made, and otherwise whether that member, or with no tenant that admin, is read-only now.
@@ -176,7 +169,7 @@ func (s *Service) ReadOnlyOr(ctx context.Context, tenant *models.Terms, email st
 		return false, err
 	}
 	var person Person
-	err = s.read(ctx).Where("tenant_id = ? AND email = ?", tenantIDOf(tenant), email).Limit(1).Find(&person).Error
+	err = s.read(ctx).Where("tenant_id = ? AND email = ?", tenant.TenantID(), email).Limit(1).Find(&person).Error
 	return person.ReadOnly, err
 }
 

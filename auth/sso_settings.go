@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -140,10 +139,10 @@ func (c *SSOChange) applyTo(settings *SSOSettings) error {
 }
 
 func checkIssuer(issuer string) error {
-	if _, err := publicnet.CleanURL(issuer); err != nil {
+	parsed, valid := publicnet.ParseURL(issuer)
+	if !valid {
 		return models.Invalid("issuer", "must be a web address such as https://accounts.google.com")
 	}
-	parsed, _ := url.Parse(issuer) // CleanURL has parsed it.
 	address, _ := netip.ParseAddr(parsed.Hostname())
 	switch {
 	case parsed.Scheme != "https" && parsed.Hostname() != "localhost" && !address.IsLoopback():
@@ -259,7 +258,6 @@ func replaceSSO(tx *gorm.DB, before, after *ssoConfig, changes *store.Changes) e
 
 // endSessions ends the sessions that began by one method, of the people who match.
 func endSessions(tx *gorm.DB, method signInMethod, matches func(Person) bool) error {
-	const peoplePerDelete = 500
 	var people []Person
 	signedIn := tx.Model(&sessionRow{}).Select("person_id").Where("method = ?", method)
 	if err := tx.Select("id, email, tenant_id").Where("id IN (?)", signedIn).Find(&people).Error; err != nil {
@@ -271,7 +269,7 @@ func endSessions(tx *gorm.DB, method signInMethod, matches func(Person) bool) er
 			ids = append(ids, person.ID)
 		}
 	}
-	for chunk := range slices.Chunk(ids, peoplePerDelete) {
+	for chunk := range slices.Chunk(ids, store.BatchSize) {
 		if err := tx.Where("method = ? AND person_id IN ?", method, chunk).Delete(&sessionRow{}).Error; err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms)
 		}
 	}
 	if err = cmp.Or(err, defaultsErr); err == nil {
-		editor.Tools, err = p.Reports.ToolsSeen(r.Ctx, r.Actor, idOf(terms))
+		editor.Tools, err = p.Reports.ToolsSeen(r.Ctx, r.Actor, terms.TenantID())
 	}
 	return editor, err
 }

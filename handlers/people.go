@@ -30,7 +30,7 @@ func (p *Panel) addPeople() {
 
 func (p *Panel) teamPage(r *Request, terms *models.Terms) (err error) {
 	page := views.TeamPage{Terms: terms, Issued: map[int64]auth.Issued{}}
-	page.People, err = p.Auth.People(r.Ctx, r.Actor, idOf(terms), r.QueryParam("q"), r.Paging())
+	page.People, err = p.Auth.People(r.Ctx, r.Actor, terms.TenantID(), r.QueryParam("q"), r.Paging())
 	if err != nil {
 		return err
 	}

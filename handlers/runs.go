@@ -41,7 +41,7 @@ func runFilter(r *Request) (reports.RunFilter, error) {
 		Status: models.RunStatus(query.Text("status")), Flag: query.Text("flag"), ByCharge: query.Text("sort") == "charge", AnyCase: true,
 	}
 	terms, err := typedTenant(r, query.Text("tenant"))
-	filter.TenantID = idOf(terms)
+	filter.TenantID = terms.TenantID()
 	var fromErr, toErr error
 	if from := query.Text("from"); from != "" {
 		filter.Span.Start, fromErr = models.ParseTime("from", from, r.Zone)

@@ -36,11 +36,3 @@ func typedTenant(r *Request, typed string) (*models.Terms, error) {
 }
 
 func noSuchTenant() error { return models.Invalid("tenant", "must be the id or the name of a tenant") }
-
-// idOf is 0 for no tenant, which to an operation means all of them, or the admins.
-func idOf(terms *models.Terms) int64 {
-	if terms == nil {
-		return 0
-	}
-	return terms.Tenant.ID
-}

@@ -32,7 +32,7 @@ func (p *Panel) workflowsPage(r *Request) (err error) {
 	if err != nil {
 		return err
 	}
-	tenantID := idOf(list.Terms)
+	tenantID := list.Terms.TenantID()
 	list.Workflows, err = p.Workflows.List(r.Ctx, r.Actor, tenantID, r.Paging())
 	if err != nil {
 		return err

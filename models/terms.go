@@ -28,6 +28,14 @@ type Terms struct {
 	limits      []budget.Limit
 }
 
+// TenantID returns the tenant's id, or 0 for nil terms, which stand for all tenants or for the installation.
+func (t *Terms) TenantID() int64 {
+	if t == nil {
+		return 0
+	}
+	return t.Tenant.ID
+}
+
 // NewTerms works out a tenant's terms.
 func NewTerms(tenant Tenant, plan Plan, defaultRoutes map[string]budget.Route, halted bool) (*Terms, error) {
 	calendar, err := tenant.Calendar()

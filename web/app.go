@@ -100,6 +100,9 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	return a, nil
 }
 
+// origin returns the scheme and host that every link starts with.
+func (a *App) origin() string { return a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host }
+
 func (a *App) claimFolder(context.Context) (err error) {
 	if a.Config.Store.URL == "" {
 		a.lock, err = store.Claim(a.Config.Store.Dir)

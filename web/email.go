@@ -16,7 +16,7 @@ type emailArea struct {
 }
 
 func (a *App) openEmail(ctx context.Context) error {
-	a.Email = email.New(a.Store, a.Jobs, email.Config{Origin: a.Alerts.Origin})
+	a.Email = email.New(a.Store, a.Jobs, email.Config{Origin: a.origin()})
 	a.Mailer = auth.NewMailer(a.Auth, a.Email, a.Jobs)
 	a.Notify = &notify.Service{Store: a.Store, Auth: a.Auth, Email: a.Email, Tenants: a.Tenants, Reports: a.Reports, Workflows: a.Workflows}
 	a.workers = append(a.workers, a.Notify.Run)

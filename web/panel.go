@@ -17,7 +17,7 @@ func (a *App) openPanel(context.Context) (err error) {
 		Alerts: a.Alerts, Billing: a.Billing, Gateway: a.Gateway, Workflows: a.Workflows, Approvals: a.Approvals, Tracing: a.Tracing,
 		Email: a.Email, Mailer: a.Mailer, Notify: a.Notify,
 		ConfigFile: a.configFile(),
-		Origin:     a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host, Closing: a.closing,
+		Origin:     a.origin(), Closing: a.closing,
 	})
 	a.echo.Use(a.answerLostClients)
 	return err

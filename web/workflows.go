@@ -19,7 +19,7 @@ type workflowsArea struct {
 
 func (a *App) openWorkflows(ctx context.Context) error {
 	a.Alerts = alerts.New(a.Store, a.Jobs, a.Config.Guard)
-	a.Alerts.Origin = a.Config.PublicURL.Scheme + "://" + a.Config.PublicURL.Host
+	a.Alerts.Origin = a.origin()
 	a.Workflows = workflows.New(workflows.Config{
 		Store: a.Store, Ledger: a.Ledger, Gateway: a.Gateway, Jobs: a.Jobs, Terms: a.Tenants.Terms, Guard: a.Config.Guard, Approvals: a.Approvals,
 	})

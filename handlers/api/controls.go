@@ -30,11 +30,7 @@ func clearCache[Params any](a *API) func(context.Context, Request[Params, None])
 
 func releaseAll[Params any](a *API) func(context.Context, Request[Params, None]) (release, error) {
 	return func(ctx context.Context, r Request[Params, None]) (release, error) {
-		var tenantID int64
-		if r.Terms != nil {
-			tenantID = r.Terms.Tenant.ID
-		}
-		released, err := a.Ledger.ReleaseAll(ctx, r.Actor, tenantID)
+		released, err := a.Ledger.ReleaseAll(ctx, r.Actor, r.Terms.TenantID())
 		return release{released}, err
 	}
 }

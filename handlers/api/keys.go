@@ -115,10 +115,7 @@ func (a *API) optionalTenant(ctx context.Context, actor models.Actor, slug strin
 // optionalTenantID is optionalTenant for a filter, where 0 means none.
 func (a *API) optionalTenantID(ctx context.Context, actor models.Actor, slug string) (int64, error) {
 	terms, err := a.optionalTenant(ctx, actor, slug)
-	if terms == nil {
-		return 0, err
-	}
-	return terms.Tenant.ID, nil
+	return terms.TenantID(), err
 }
 
 type keyFilter struct {

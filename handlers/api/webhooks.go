@@ -50,7 +50,7 @@ func addAlerts[Page pager, One namer, Log namedPager](a *API, service *alerts.Se
 		return Op{Route: method + " " + prefix + path, ID: verb + "-" + idPrefix + noun, Tag: "Alerts and webhooks", Summary: summary + whose, Admin: path != "/alerts"}
 	}
 	Handle(a, op("GET", "/alerts", "list", "alerts", "List the alerts"), func(ctx context.Context, r Request[Page, None]) (List[alert], error) {
-		page, err := service.List(ctx, r.Actor, alerts.Query{TenantID: alerts.IDOf(r.Terms), Paging: r.Params.Paging()})
+		page, err := service.List(ctx, r.Actor, alerts.Query{TenantID: r.Terms.TenantID(), Paging: r.Params.Paging()})
 		return ListOf(page, func(n alerts.Notice) alert { return viewAlert(n, service.Origin) }), err
 	})
 	Handle(a, op("GET", "/webhooks", "list", "webhooks", "List the webhooks"), func(ctx context.Context, r Request[Page, None]) (List[webhook], error) {

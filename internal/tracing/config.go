@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/farecap/farecap/internal/publicnet"
 )
 
 // The values of OTEL_EXPORTER_OTLP_PROTOCOL.
@@ -43,8 +45,8 @@ func ReadEnv(getenv func(string) string) Config {
 	if protocol == grpc {
 		local = "http://localhost:4317"
 	}
-	endpoint, err := url.Parse(cmp.Or(full, base, local))
-	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+	endpoint, valid := publicnet.ParseURL(cmp.Or(full, base, local))
+	if !valid {
 		return Config{Problem: "The OTLP endpoint must be a URL that starts with http:// or https://, such as " + local + "."}
 	}
 	endpoint = &url.URL{Scheme: endpoint.Scheme, Host: endpoint.Host, Path: cmp.Or(endpoint.Path, "/")} // The exporters use no other part.
