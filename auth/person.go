@@ -100,7 +100,7 @@ func (s *Service) People(ctx context.Context, actor models.Actor, tenantID int64
 	return store.ListByName(query, "email", paging, func(p Person) string { return p.Email })
 }
 
-// Person returns an admin anyone, and a member themselves.
+// Person returns anyone to an admin, and to a member only themselves.
 func (s *Service) Person(ctx context.Context, actor models.Actor, id int64) (Person, error) {
 	if actor.Kind != models.Member || actor.ID != id {
 		if err := actor.RequireAdmin(); err != nil {
@@ -110,7 +110,7 @@ func (s *Service) Person(ctx context.Context, actor models.Actor, id int64) (Per
 	return store.First[Person](s.read(ctx).Where("id = ?", id), "person")
 }
 
-// ChangePassword changes the actor's own password and signs them out everywhere. It gives the
+// ChangePassword changes the actor's own password and signs them out everywhere. It returns the
 // session to go on with. address is the client's IP address.
 func (s *Service) ChangePassword(ctx context.Context, actor models.Actor, current, password, address string) (session Session, err error) {
 	if !isPerson(actor) {

@@ -12,23 +12,23 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// grant is the access that the settings give an identity to one account.
-type grant int
+// access is what the settings give an identity to one account.
+type access int
 
 const (
-	noGrant grant = iota
-	// domainGrant is read-only access for being at a tenant's domain. An invitation overrides it.
-	domainGrant
-	readOnlyGrant
-	fullGrant
+	noAccess access = iota
+	// domainAccess is read-only access for being at a tenant's domain. An invitation overrides it.
+	domainAccess
+	readOnlyAccess
+	fullAccess
 )
 
 func (c *ssoConfig) usesGroups() bool {
 	return c.AdminGroup+c.ReadOnlyAdminGroup+c.MemberGroup+c.ReadOnlyMemberGroup != ""
 }
 
-// grantTo returns an identity's access to the admins' accounts, or to those of its domain's tenant.
-func (c *ssoConfig) grantTo(who identity, tenantID int64) grant {
+// accessTo returns an identity's access to the admins' accounts, or to those of its domain's tenant.
+func (c *ssoConfig) accessTo(who identity, tenantID int64) access {
 	fullGroup := c.MemberGroup
 	readOnlyGroup := c.ReadOnlyMemberGroup
 	if tenantID == 0 {
@@ -37,31 +37,31 @@ func (c *ssoConfig) grantTo(who identity, tenantID int64) grant {
 	}
 	switch {
 	case fullGroup != "" && slices.Contains(who.groups, fullGroup):
-		return fullGrant
+		return fullAccess
 	case readOnlyGroup != "" && slices.Contains(who.groups, readOnlyGroup):
-		return readOnlyGrant
+		return readOnlyAccess
 	case readOnlyGroup == "" && tenantID != 0:
-		return domainGrant
+		return domainAccess
 	}
-	return noGrant
+	return noAccess
 }
 
 // admit starts a session as an admin if the identity may be one, and otherwise as a member of its domain's tenant.
 func (s *Service) admit(ctx context.Context, config *ssoConfig, who identity) (Session, error) {
-	refusal := noAccess(config, who)
+	refusal := noAccessError(config, who)
 	for _, tenantID := range slices.Compact([]int64{0, config.tenantOf(who.email)}) {
 		person := Person{Email: who.email, TenantID: tenantID}
 		err := s.read(ctx).Where("tenant_id = ? AND email = ?", tenantID, who.email).Limit(1).Find(&person).Error
 		if err != nil {
 			return Session{}, err
 		}
-		granted := config.grantTo(who, tenantID)
+		allowed := config.accessTo(who, tenantID)
 		isInvited := person.Invited && !person.SSOManaged
 		switch {
 		case person.SSOSubject != "" && person.SSOSubject != who.subject:
 			return Session{}, models.Errorf(models.Forbidden, "%s was used here by another account at the provider. Ask an admin to remove it and invite you.", who.email)
-		case granted != noGrant || isInvited:
-			session, err := s.startSSOSession(ctx, config, who, person, granted)
+		case allowed != noAccess || isInvited:
+			session, err := s.startSSOSession(ctx, config, who, person, allowed)
 			if !models.Is(err, models.Forbidden) {
 				return session, err
 			}
@@ -75,7 +75,7 @@ func (s *Service) admit(ctx context.Context, config *ssoConfig, who identity) (S
 	return Session{}, refusal
 }
 
-func noAccess(config *ssoConfig, who identity) error {
+func noAccessError(config *ssoConfig, who identity) error {
 	const maxGroupsLength = 300
 	var groups string
 	if config.usesGroups() && len(who.groups) == 0 {
@@ -87,11 +87,11 @@ func noAccess(config *ssoConfig, who identity) error {
 }
 
 // startSSOSession adds or updates a person, and signs them in. It is Forbidden if an admin has removed them.
-func (s *Service) startSSOSession(ctx context.Context, config *ssoConfig, who identity, person Person, granted grant) (session Session, err error) {
+func (s *Service) startSSOSession(ctx context.Context, config *ssoConfig, who identity, person Person, allowed access) (session Session, err error) {
 	before := person
-	if granted > domainGrant || !person.Invited || person.SSOManaged {
+	if allowed > domainAccess || !person.Invited || person.SSOManaged {
 		person.SSOManaged = true
-		person.ReadOnly = granted != fullGrant
+		person.ReadOnly = allowed != fullAccess
 	}
 	person.Invited = true
 	person.SSOSubject = who.subject

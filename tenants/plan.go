@@ -99,7 +99,7 @@ func (s *Service) Plans(ctx context.Context, actor models.Actor, search string, 
 	return store.ListByName(store.Matching(s.read(ctx), search, "name"), "name", paging, func(p models.Plan) string { return p.Name })
 }
 
-// AllPlans gives an admin every plan.
+// AllPlans returns every plan, to an admin.
 func (s *Service) AllPlans(ctx context.Context, actor models.Actor) (plans []models.Plan, err error) {
 	if err = actor.RequireAdmin(); err != nil {
 		return nil, err

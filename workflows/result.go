@@ -48,7 +48,7 @@ func (s *Service) Result(ctx context.Context, actor models.Actor, terms *models.
 		return result, err
 	}
 	if result.NeedsReview {
-		if refusal := s.checkSendBack(ctx, terms, &result.Run); isPassing(refusal) {
+		if refusal := s.checkSendBack(ctx, terms, &result.Run); isTransient(refusal) {
 			return result, refusal
 		} else if refusal != nil {
 			result.SendBackRefusal = models.AsError(refusal).Message

@@ -118,7 +118,7 @@ func (s *Service) startOnSchedule(ctx context.Context, job jobs.Job) (next time.
 	if err = working(s.store.Current(ctx)).Where("workflow_id = ?", workflow.ID).Count(&busy).Error; err != nil || busy > 0 {
 		return next, err
 	}
-	if _, err = s.start(ctx, models.Farecap, workflow, name, ""); !isPassing(err) {
+	if _, err = s.start(ctx, models.Farecap, workflow, name, ""); !isTransient(err) {
 		err = nil // A limit or a suspension refused it, and the ledger has recorded that.
 	}
 	return next, err

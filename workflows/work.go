@@ -56,8 +56,8 @@ func (s *Service) isBehindAnother(ctx context.Context, run *Run) (bool, error) {
 	return earlier > 0, err
 }
 
-// isPassing is true of a fault that says nothing about the work itself.
-func isPassing(err error) bool {
+// isTransient is true of a fault that says nothing about the work itself.
+func isTransient(err error) bool {
 	return models.Is(err, models.Internal) || models.Is(err, models.LedgerUnavailable)
 }
 
@@ -69,7 +69,7 @@ func (s *Service) advance(ctx context.Context, run *Run, lastTry bool) error {
 		return ctx.Err()
 	case errors.Is(err, agent.ErrAwaitingApproval):
 		run.State = Waiting
-	case isPassing(err) && !lastTry:
+	case isTransient(err) && !lastTry:
 		return err
 	case models.Is(err, models.RunPaused), models.Is(err, models.TenantSuspended) && s.outlastsBlock(ctx, run):
 		run.State = Waiting
@@ -112,7 +112,7 @@ func (s *Service) perform(ctx context.Context, run *Run) (sources []digest.Sourc
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	look := func(ctx context.Context) error {
-		if err := stepper.Interrupted(ctx); err != nil && !isPassing(err) {
+		if err := stepper.Interrupted(ctx); err != nil && !isTransient(err) {
 			interrupt(err)
 		}
 		return nil

@@ -134,8 +134,8 @@ func (d *decoder) onlyPart(part Part) Parts {
 		return nil
 	}
 	if len(d.spare) == 0 {
-		const mostSpare = 64
-		d.spare = make(Parts, min(len(d.Messages)+1, mostSpare))
+		const maxSpare = 64
+		d.spare = make(Parts, min(len(d.Messages)+1, maxSpare))
 	}
 	parts := d.spare[:1:1]
 	parts[0] = part

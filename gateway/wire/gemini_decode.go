@@ -18,8 +18,8 @@ type geminiDecoder struct {
 	// callIDs has every call's id, and unanswered the ids of the model's latest calls, by their tool's name.
 	callIDs    map[string]bool
 	unanswered map[string][]string
-	// said is the model's text so far. Google's SDKs keep each piece of a stream as a part of its own.
-	said []byte
+	// modelText is the model's text so far. Google's SDKs keep each piece of a stream as a part of its own.
+	modelText []byte
 }
 
 func (gemini) decode(d *decoder, r *Request) {
@@ -168,7 +168,7 @@ func (g *geminiDecoder) turn(m message) {
 			g.endText()
 			g.add(Assistant, g.call(call))
 		case m.fromModel && part.field("text").exists():
-			g.said = append(g.said, part.field("text").bytes()...)
+			g.modelText = append(g.modelText, part.field("text").bytes()...)
 		default:
 			g.endText()
 			g.add(role, g.userParts(part)...)
@@ -177,9 +177,9 @@ func (g *geminiDecoder) turn(m message) {
 }
 
 func (g *geminiDecoder) endText() {
-	if len(g.said) > 0 {
-		g.add(Assistant, Part{Text: string(g.said)})
-		g.said = g.said[:0]
+	if len(g.modelText) > 0 {
+		g.add(Assistant, Part{Text: string(g.modelText)})
+		g.modelText = g.modelText[:0]
 	}
 }
 
