@@ -29,6 +29,8 @@ type Session struct {
 	Token   string
 	Expires time.Time
 	Actor   models.Actor
+	// SSOReport says what the provider told of the person, if the session began by single sign-on.
+	SSOReport string
 }
 
 // signInMethod is how a session began.
@@ -64,7 +66,7 @@ func (s *Service) startSession(tx *gorm.DB, person Person, row sessionRow, life 
 	if err == nil {
 		err = tx.Model(&Person{ID: person.ID}).Update("last_sign_in", now).Error
 	}
-	return Session{token, row.Expires.Time(), person.actor()}, err
+	return Session{Token: token, Expires: row.Expires.Time(), Actor: person.actor()}, err
 }
 
 // Credentials are what a person types into a form.

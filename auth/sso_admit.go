@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"gorm.io/gorm"
 
@@ -76,14 +75,7 @@ func (s *Service) admit(ctx context.Context, config *ssoConfig, who identity) (S
 }
 
 func noAccessError(config *ssoConfig, who identity) error {
-	const maxGroupsLength = 300
-	var groups string
-	if config.usesGroups() && len(who.groups) == 0 {
-		groups = " The provider sent no groups for you."
-	} else if config.usesGroups() {
-		groups = " Your groups are: " + models.Storable(strings.Join(who.groups, ", "), maxGroupsLength) + "."
-	}
-	return models.Errorf(models.Forbidden, "%s has no access to Farecap. Ask an admin for it.%s", who.email, groups)
+	return models.Errorf(models.Forbidden, "%s has no access to Farecap. Ask an admin for it.%s", who.email, config.groupsSentence(who))
 }
 
 // startSSOSession adds or updates a person, and signs them in. It is Forbidden if an admin has removed them.

@@ -147,7 +147,9 @@ func (s *Service) FinishSSO(ctx context.Context, attempt SSOAttempt, answer url.
 	if err != nil {
 		return Session{}, err
 	}
-	return s.admit(ctx, &party.config, who)
+	session, err := s.admit(ctx, &party.config, who)
+	session.SSOReport = party.config.testReport(who)
+	return session, err
 }
 
 // identity is a person as the provider vouches for them.

@@ -57,12 +57,21 @@ func (s *callSpan) attributes(answered *result, err error) []attribute.KeyValue 
 		list = append(list, outputType)
 	}
 	if err != nil && models.AsError(err).Reason != nil {
-		list = append(list, attribute.String("farecap.limit", models.AsError(err).Reason.Limit))
+		list = appendLimit(list, models.AsError(err).Reason)
 	}
 	list = s.appendRequest(list)
 	list = s.appendProvider(list)
 	list = s.appendUsage(list)
 	return s.appendReply(list, answered)
+}
+
+// appendLimit also says whose limit it is, as a key's caps have the same names as the tenant's.
+func appendLimit(list []attribute.KeyValue, reason *budget.Reason) []attribute.KeyValue {
+	list = append(list, attribute.String("farecap.limit", reason.Limit))
+	if kind := reason.Kind(); kind != nil {
+		list = append(list, attribute.String("farecap.limit_subject", string(kind.Scope.Subject)))
+	}
+	return list
 }
 
 func (s *callSpan) appendRequest(list []attribute.KeyValue) []attribute.KeyValue {

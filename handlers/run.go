@@ -26,6 +26,10 @@ func (p *Panel) runPage(r *Request, terms *models.Terms) (err error) {
 	if err != nil {
 		return err
 	}
+	page.Refusal, err = p.Reports.LastRefusal(r.Ctx, &page.Bill)
+	if err != nil {
+		return err
+	}
 	paging := store.Paging{Limit: stepsPerPage, Cursor: r.QueryParam("cursor")}
 	page.Story, err = p.Reports.Story(r.Ctx, r.Actor, terms.Tenant.ID, page.Name, paging)
 	if err == nil && page.WorkflowID != 0 {

@@ -68,10 +68,14 @@ func (p *Panel) finishSSO(r *Request) error {
 	if err != nil {
 		return r.ssoFailed(err, pending.Next)
 	}
-	if pending.Next == views.SSOSettingsPath && !session.Actor.IsAdmin() { // The settings' test was run as a member.
-		return r.enter(session, "/")
+	if pending.Next != views.SSOSettingsPath {
+		return r.enter(session, pending.Next)
 	}
-	return r.enter(session, pending.Next)
+	r.keep(session)
+	if !session.Actor.IsAdmin() { // The settings' test was run as a member.
+		return r.Done("/", session.SSOReport)
+	}
+	return r.Done(views.SSOSettingsPath, session.SSOReport)
 }
 
 func (r *Request) ssoFailed(err error, next string) error {

@@ -153,11 +153,17 @@ func explainEvent(event *models.Event) string {
 
 // refusedBy names the limit that refused a call, and whose it is.
 func refusedBy(event *models.Event) string {
+	reason := reasonWithUser(event)
+	return reason.Name()
+}
+
+// reasonWithUser returns an event's reason with the end user's name, which a reason doesn't store.
+func reasonWithUser(event *models.Event) budget.Reason {
 	reason := *event.Detail.Reason
 	if reason.Subject == budget.OfUser && reason.Owner == "" {
 		reason.User = event.UserLabel
 	}
-	return reason.Name()
+	return reason
 }
 
 func explainLimits(detail *models.Detail) string {

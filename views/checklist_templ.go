@@ -57,7 +57,7 @@ func checklist(steps []Step) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = CardHead("Get started", "Until a provider is set up, two offline models answer calls, so you can try everything for free.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = CardHead("Get started", "Two offline models need no provider, so you can try everything for free.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

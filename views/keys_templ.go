@@ -228,7 +228,7 @@ func newKeyDialog(list *KeyList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Confirm(Dialog{Button: "Create a key", Icon: "plus", Class: "primary", Action: KeysPath(list.Terms), Title: "Create a key", Text: "It is shown once.", Submit: "Create key"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Confirm(Dialog{Button: "Create a key", Icon: "plus", Class: "primary", Action: KeysPath(list.Terms), Title: "Create a key", Text: "It is shown once, and its limits can’t be changed later. For a cap that you can raise, name a user and cap that user.", Submit: "Create key"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -116,6 +116,7 @@ ANTHROPIC_CUSTOM_HEADERS="Farecap-Run: first-run" claude`},
 	{"Codex", `# In ~/.codex/config.toml. Each session is a run, under the cap per run.
 model = CHAT_MODEL
 model_provider = "farecap"
+# With a model from another vendor than OpenAI, add: web_search = "disabled"
 
 [model_providers.farecap]
 name = "Farecap"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"os"
 
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/models/store"
@@ -25,10 +26,18 @@ func (c *recoverCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		link, err := people.RecoverAdmin(ctx, c.Email)
-		if err == nil {
-			fmt.Println("Set a password at", c.PublicURL.JoinPath(link.Path()))
+		wasAdmin, err := people.HasAdmin(ctx, c.Email)
+		if err != nil {
+			return err
 		}
-		return err
+		link, err := people.RecoverAdmin(ctx, c.Email)
+		if err != nil {
+			return err
+		}
+		if !wasAdmin {
+			fmt.Fprintln(os.Stderr, link.Email, "was not an admin, and now is one. To undo that, remove them under Settings, Admins.")
+		}
+		fmt.Println("Set a password at", c.PublicURL.JoinPath(link.Path()))
+		return nil
 	})
 }

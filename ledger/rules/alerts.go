@@ -134,6 +134,8 @@ func (t *Tenant) alertNear(run *models.Run, limit budget.Limit, cause string) {
 		during := " this " + limit.Scope.String()
 		if limit.Kind == budget.KeyUSDTotal {
 			during = ""
+		} else if limit.Scope.Interval == budget.Day {
+			during = " today"
 		}
 		return fmt.Sprintf("%sUsed so far%s: %s (%s).", cause, during, limit.Measure.OutOf(limit.Used, limit.Max), limit.Reason(0).Name())
 	})

@@ -42,5 +42,9 @@ func refusalMessage(run *models.Run, reason *budget.Reason, scope budget.Scope) 
 	if reason.Unconfirmed > 0 {
 		message += fmt.Sprintf(" Of what is used, %s is unconfirmed: it was not charged, and an admin can release it.", reason.Unconfirmed.Dollars())
 	}
-	return fmt.Sprintf("%s %s, or ask whoever manages your budget to raise the limit.", message, scope.Remedy())
+	request := "to raise the limit"
+	if scope.Subject == budget.OfKey { // A key's caps can't be changed.
+		request = "for a key with a higher cap"
+	}
+	return fmt.Sprintf("%s %s, or ask whoever manages your budget %s.", message, scope.Remedy(), request)
 }

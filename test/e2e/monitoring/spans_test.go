@@ -83,7 +83,7 @@ func TestEachCallIsASpan(t *testing.T) {
 		}},
 		{name: "refused", path: chatPath, body: chat("S", false), headers: []string{"Farecap-Cap-Usd", "0.000001"}, want: span{
 			"status": "STATUS_CODE_ERROR", "error.type": "budget_exceeded", "farecap.decision": "refused", "farecap.limit": "max_usd_per_run",
-			"farecap.tenant": "acme", "farecap.charge_usd": "0", "gen_ai.provider.name": "farecap",
+			"farecap.limit_subject": "run", "farecap.tenant": "acme", "farecap.charge_usd": "0", "gen_ai.provider.name": "farecap",
 		}},
 		{name: "the provider's error", path: chatPath, body: chat("H", false), reply: &fakeprovider.Reply{Status: 400, Text: private}, want: span{
 			"status": "STATUS_CODE_ERROR", "error.type": "400", "farecap.charge_usd": "0",

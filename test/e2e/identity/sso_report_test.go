@@ -1,0 +1,25 @@
+package identity_test
+
+import (
+	"testing"
+
+	"github.com/farecap/farecap/test/oidcserver"
+)
+
+func TestTestingTheSignInReportsTheGroups(t *testing.T) {
+	s := newSite(t)
+	s.join("ann@corp.example", "")
+	s.withSSO(oidcserver.IDToken)
+	cases := []struct{ name, claims, report string }{
+		{"an invited admin with another group", claims("ann@corp.example", "Platform"), `You are not in the admin group "platform". Your groups are: Platform.`},
+		{"a member with no groups", claims("di@acme.example"), `You are not in the admin group "platform". The provider sent no groups for you.`},
+		{"the admin group", claims("bo@corp.example", "platform"), "You signed in as bo@corp.example. Your groups are: platform."},
+	}
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			who := s.visitor()
+			last := who.post(who.open("/sso/start?next=/settings/sso").url, "claims", c.claims)
+			contains(t, "the page after the test", last.text("body"), c.report)
+		})
+	}
+}
