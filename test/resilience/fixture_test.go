@@ -1,82 +1,83 @@
 package resilience
 
 import (
-	"compress/gzip"
-	"encoding/json"
-	"flag"
-	"io"
-	"os"
+	"maps"
 	"path/filepath"
 	"testing"
 
+	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/test/apptest"
 	"github.com/farecap/farecap/test/testkit"
 )
 
-var fixtureName = flag.String("write-fixture", "", "write the data folder testdata/NAME with this version")
-
-const (
-	packedDatabase = store.DatabaseFile + ".gz"
-	expectedFile   = "expected.json"
-)
-
-// expected is what a data folder had when it was written: rows by table, and a value by API path.
-type expected struct {
-	Rows    map[string]int64
-	Answers []answer
-	Key     string
-}
-
-type answer struct{ Path, Field, Value string }
-
 func TestEveryReleasesDataFolderOpensWhole(t *testing.T) {
 	t.Parallel()
-	fixtures, err := filepath.Glob("testdata/*/" + packedDatabase)
-	if err != nil || len(fixtures) == 0 {
-		t.Fatal("there is no fixture", err)
-	}
-	for _, fixture := range fixtures {
-		data, want := unpackFixture(t, filepath.Dir(fixture))
-		testkit.Open(t, data) // Migrates it, as serve would.
+	forEachFixture(t, store.DatabaseFile, func(t *testing.T, data store.Config, want expected) {
+		testkit.Open(t, data) // Migrates it and folds its log, as serve would.
 		if testkit.OnPostgres() {
 			data.URL = testkit.Database(t).URL
 			farecap(t, data, "move")
-			delete(want.Rows, "nodes")
 		}
 		farecap(t, data, "verify")
-		db := testkit.Open(t, data)
-		for table, rows := range want.Rows {
-			testkit.Equal(t, "rows of "+table, count(t, db, table), rows)
-		}
-		node := apptest.Serve(t, data)
-		for _, want := range want.Answers {
-			testkit.Equal(t, want.Path, node.API("GET", want.Path, "").Text(want.Field), want.Value)
-		}
-		wantWholeFeed(t, db, newWarehouse(t).catchUp(node))
-		s := &site{t: t, key: want.Key}
-		wantAnswered(t, s.send(node, `{"model":"demo-small","messages":[{"role":"user","content":"Hello"}]}`))
-		farecap(t, data, "verify")
+		wantWhole(t, data, want)
+	})
+}
+
+func TestEveryReleasesBackupRestoresWhole(t *testing.T) {
+	t.Parallel()
+	forEachFixture(t, backupFile, func(t *testing.T, unpacked store.Config, want expected) {
+		data := testkit.Database(t)
+		farecap(t, data, "restore", filepath.Join(unpacked.Dir, backupFile))
+		want.Rows["settings"]++ // The restore point.
+		wantWhole(t, data, want)
+	})
+}
+
+// forEachFixture runs a subtest on a copy of each fixture that has a certain file.
+func forEachFixture(t *testing.T, file string, test func(t *testing.T, data store.Config, want expected)) {
+	paths, err := filepath.Glob(filepath.Join(fixturesDir, "*", file+packedSuffix))
+	testkit.Must(t, err)
+	if len(paths) == 0 {
+		t.Fatal("no fixture has", file)
+	}
+	for _, path := range paths {
+		dir := filepath.Dir(path)
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			t.Parallel()
+			test(t, unpackFixture(t, dir), readExpected(t, dir))
+		})
 	}
 }
 
-func unpackFixture(t *testing.T, dir string) (data store.Config, want expected) {
-	data = folder(t)
-	testkit.Must(t, os.CopyFS(data.Dir, os.DirFS(dir)))
-	file, err := os.Open(filepath.Join(dir, packedDatabase))
-	testkit.Must(t, err)
-	defer file.Close()
-	unpacker, err := gzip.NewReader(file)
-	testkit.Must(t, err)
-	database, err := io.ReadAll(unpacker)
-	testkit.Must(t, err)
-	testkit.Must(t, os.WriteFile(filepath.Join(data.Dir, store.DatabaseFile), database, 0o600))
-	testkit.Must(t, json.Unmarshal(read(t, dir, expectedFile), &want))
-	return data, want
+// wantWhole counts the rows before any server runs, because a server prunes old ones.
+func wantWhole(t *testing.T, data store.Config, want expected) {
+	if data.URL != "" {
+		want.Rows["nodes"] = 0 // A copy to PostgreSQL leaves them out.
+	}
+	db := testkit.Open(t, data)
+	for table, rows := range want.Rows {
+		testkit.Equal(t, "rows of "+table, count(t, db, table), rows)
+	}
+	charges := chargesIn(t, db)
+	wantServed(t, apptest.Serve(t, data), want, charges)
+	farecap(t, data, "verify")
 }
 
-func read(t *testing.T, dir, name string) []byte {
-	contents, err := os.ReadFile(filepath.Join(dir, name))
-	testkit.Must(t, err)
-	return contents
+// wantServed checks a server's answers, that its feed has the stored entries, and that the stored key can spend.
+func wantServed(t *testing.T, node *apptest.Process, want expected, charges map[string]budget.Money) {
+	for _, answer := range want.Answers {
+		testkit.Equal(t, answer.Path, node.API("GET", answer.Path, "").Text(answer.Field), answer.Value)
+	}
+	feed := newWarehouse(t).catchUp(node)
+	// The server adds entries of its own in the background, as it ends the holds that have become too old.
+	maps.DeleteFunc(feed.charges, func(entry string, charge budget.Money) bool {
+		_, stored := charges[entry]
+		return !stored && charge == 0
+	})
+	testkit.Equal(t, "the feed", feed.charges, charges)
+	testkit.Equal(t, "entries that came twice", feed.repeats, 0)
+
+	s := &site{t: t, key: want.Key}
+	wantAnswered(t, s.send(node, `{"model":"demo-small","messages":[{"role":"user","content":"Hello"}]}`))
 }

@@ -1,120 +1,159 @@
 package resilience
 
 import (
-	"encoding/json"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
+	"database/sql"
+	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+	"time"
 
-	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/test/apptest"
 	"github.com/farecap/farecap/test/testkit"
-	"github.com/farecap/farecap/workflows/agent/sample"
+	"github.com/farecap/farecap/web"
 )
 
+var fixtureName = flag.String("write-fixture", "", "write the fixture testdata/NAME with this version")
+
+// emptyOnSQLite lists the tables that a fixture can't fill. On SQLite, the ledger's log is a file of its own.
+var emptyOnSQLite = []string{"ledger_log"}
+
+// fixtureAnswers must not depend on the date on which they are read.
 var fixtureAnswers = []answer{
 	{Path: "/tenants/acme/usage", Field: "[charge_usd,cost_usd,owed_usd,exported_usd]"},
 	{Path: "/tenants/acme/runs/chat", Field: "[charge_usd,saved_usd,cache_hits,tool_calls]"},
 	{Path: "/tenants/acme/runs/chat/entries", Field: "items.#.[task,model,charge_usd,flags]"},
 	{Path: "/tenants/acme/policy", Field: "own"},
+	{Path: "/tenants/acme", Field: "[name,time_zone,stripe_customer,terms.max_usd_per_month]"},
 	{Path: "/tenants/acme/workflows/watch", Field: "[kind,sources]"},
+	{Path: "/tenants/acme/workflows/watch/trigger", Field: "[enabled,secret_set_at]"},
+	{Path: "/tenants/acme/users/user-1", Field: "[spent_total_usd,day.cap_usd]"},
+	{Path: "/keys", Field: `items.#(name=="capped").[user,max_usd_total,allowed_models,spent_total_usd]`},
+	{Path: "/tenants/acme/runs/study", Field: "[charge_usd,tree_charge_usd]"},
+	{Path: "/tenants/acme/runs/study-pricing", Field: "[parent,user,charge_usd]"},
+	{Path: "/tenants/acme/runs/translated/entries", Field: "items.#.[model,charge_usd,flags]"},
+	{Path: "/tenants/acme/runs/media/entries", Field: "items.#.[task,model,charge_usd]"},
+	{Path: "/tenants/acme/approvals?run=r", Field: "items.#.[tool,status,used]"},
+	{Path: "/tenants/acme/provider-headers", Field: "items"},
+	{Path: "/tenants/buyer/balance", Field: "[balance_usd,credit_packs.#.credit_usd]"},
+	{Path: "/tenants/buyer/auto-top-up", Field: "[threshold_usd,monthly_max]"},
+	{Path: "/tenants/veteran/usage?group_by=user", Field: "groups.#.[key,charge_usd]"},
+	{Path: "/email", Field: "[host,port,from]"},
+	{Path: "/sso", Field: "[issuer,client_id,domains]"},
 	{Path: "/webhooks/ops", Field: "url"}, // It is stored encrypted.
-	{Path: "/providers/fake-openai", Field: "base_url"},
+	{Path: "/providers/fake-openai", Field: "[vendor,base_url]"},
 }
 
 func TestWriteFixture(t *testing.T) {
 	if *fixtureName == "" {
 		t.Skip("run scripts/write-fixture")
 	}
-	_, env := startStripe(t)
-	s, node := start(t, folder(t), env...)
-	s.useEverything(node)
-	want := expected{Rows: map[string]int64{}, Answers: fixtureAnswers, Key: s.key}
-	for index := range want.Answers {
-		want.Answers[index].Value = node.API("GET", want.Answers[index].Path, "").Text(want.Answers[index].Field)
+	data := folder(t)
+	clock := new(shiftedClock)
+	stripe, stripeConfig := serveStripe(t, clock)
+	statement := writeHistory(t, data, clock, stripe, stripeConfig)
+
+	env := []string{"STRIPE_API_KEY=" + stripeConfig.Key, "FARECAP_STRIPE_URL=" + stripeConfig.URL, "FARECAP_CATALOGUE_URL=" + servePriceFeed(t)}
+	s, node := start(t, data, env...)
+	s.useEverything(node, stripe)
+	want := expected{Key: s.key}
+	for _, question := range append(fixtureAnswers, statement) {
+		response := node.API("GET", question.Path, "")
+		question.Value = response.Text(question.Field)
+		if slices.Contains([]string{"", "[]"}, question.Value) {
+			t.Errorf("%s has no %s: %s", question.Path, question.Field, response.Body)
+		}
+		want.Answers = append(want.Answers, question)
+	}
+	// A clean stop empties every log. The ledger's would still fill the fixture with its free pages.
+	testkit.Equal(t, "exit code", node.Shutdown(), 0)
+	testkit.Must(t, os.Remove(filepath.Join(data.Dir, store.LogFile)))
+	want.Answers = append(want.Answers, s.crashDuringCalls(apptest.Serve(t, data, env...)))
+
+	// Opening a folder folds its log, so only copies are opened.
+	folded := copyOf(t, data)
+	backup := filepath.Join(t.TempDir(), backupFile)
+	farecap(t, folded, "backup", backup)
+	want.Rows = countAllRows(t, testkit.Open(t, folded))
+	if unfolded := want.Rows["entries"] - entriesWithoutLog(t, copyOf(t, data)); unfolded != callsBeforeCrash {
+		t.Errorf("the log has %d of the last %d calls: a fold came before the crash, so run this again", unfolded, callsBeforeCrash)
+	}
+	wantServedYearsLater(t, copyOf(t, data), want)
+	if !t.Failed() {
+		saveFixture(t, filepath.Join(fixturesDir, *fixtureName), data, backup, want)
+	}
+}
+
+const callsBeforeCrash = 2
+
+// crashDuringCalls kills a node that has answered some calls and has one open. It returns what they must come to,
+// without asking the node: any read would fold them.
+func (s *site) crashDuringCalls(node *apptest.Process) answer {
+	call := func() apptest.Response {
+		return s.send(node, translatedChat, "Farecap-Tenant", "latecomer", "Farecap-Run", "last", "Farecap-Parent-Run", "first", "Farecap-User", "user-2")
+	}
+	s.provider.Always(reasonedToolCall)
+	for range callsBeforeCrash {
+		wantAnswered(s.t, call())
 	}
 	before := len(s.provider.Calls())
-	release := s.stall() // So that it has a hold.
-	go s.call(node, "cut-off")
+	release := s.stall()
+	cutOff := later(call)
 	s.awaitCalls(before + 1)
 	node.Kill()
 	release()
+	cutOff()
+	return answer{Path: "/tenants/latecomer/runs/last", Field: "[parent,user,charge_usd,tool_calls]", Value: `["first","user-2","0.025",2]`}
+}
 
-	db, err := store.Open(t.Context(), s.data)
-	testkit.Must(t, err)
-	testkit.Must(t, db.Write.Create(&billing.InvoiceLine{ // The binary would need a month to make one.
-		Customer: "cus_1", Invoice: "in_1", Number: "0001", Period: models.Span{Start: 1, End: 2}, Verdict: billing.Agrees,
-	}).Error)
-	var tables []string
+func copyOf(t *testing.T, data store.Config) store.Config {
+	copied := folder(t)
+	testkit.Must(t, os.CopyFS(copied.Dir, os.DirFS(data.Dir)))
+	return copied
+}
+
+// countAllRows fails the test if a table that could have rows has none.
+func countAllRows(t *testing.T, db *store.Store) map[string]int64 {
 	const own = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> 'goose_db_version'"
+	var tables []string
 	testkit.Must(t, db.Read.Raw(own).Scan(&tables).Error)
+	rows := map[string]int64{}
 	for _, table := range tables {
-		want.Rows[table] = count(t, db, table)
-		if want.Rows[table] == 0 {
-			t.Errorf("the table %s is empty: make useEverything fill it", table)
+		rows[table] = count(t, db, table)
+		if rows[table] == 0 && !slices.Contains(emptyOnSQLite, table) {
+			t.Errorf("the table %s is empty: make useEverything or writeHistory fill it", table)
 		}
 	}
-	testkit.Must(t, db.Close())
-	saveFixture(t, s.data.Dir, want)
+	return rows
 }
 
-func saveFixture(t *testing.T, from string, want expected) {
-	dir := filepath.Join("testdata", *fixtureName)
-	testkit.Must(t, os.MkdirAll(dir, 0o755))
-	text, err := json.MarshalIndent(want, "", "  ")
+func entriesWithoutLog(t *testing.T, data store.Config) (entries int64) {
+	db, err := sql.Open("sqlite3", filepath.Join(data.Dir, store.DatabaseFile))
 	testkit.Must(t, err)
-	for name, contents := range map[string][]byte{
-		packedDatabase: []byte(packed(t, string(read(t, from, store.DatabaseFile)))), store.SecretFile: read(t, from, store.SecretFile), expectedFile: text,
-	} {
-		testkit.Must(t, os.WriteFile(filepath.Join(dir, name), contents, 0o644))
-	}
+	defer db.Close()
+	testkit.Must(t, db.QueryRow("SELECT COUNT(*) FROM entries").Scan(&entries))
+	return entries
 }
 
-func (s *site) useEverything(node *apptest.Process) {
-	t := s.t
-	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(receiver.Close)
-	node.API("PUT", "/webhooks/ops", fmt.Sprintf(`{"url":%q}`, receiver.URL))
-	node.API("PUT", "/catalogue", `[{"id":"local","models":[{"id":"llama","match":{"equals":"llama"},"prices":{"input_mtok":1,"output_mtok":2}}]}]`)
-	node.API("PUT", "/plans/default", `{"monthly_fee_usd":"49","markup_percent":"25"}`)
-	node.API("PUT", "/tenants/acme", `{"name":"Café Acme","time_zone":"Europe/Paris","stripe_customer":"cus_1"}`)
-	node.API("PUT", "/tenants/acme/policy", `{"max_tool_calls_per_run":30}`)
-	signIn(node, "acme")
-	node.API("POST", "/tenants/acme/sign-in-links", `{"email":"unused@example.com"}`)
-	node.As("").Do("POST", "/sign-in", "email=member@example.com&password=wrong-password", "Content-Type", "application/x-www-form-urlencoded")
-
-	s.provider.Script(callToolsIfOffered)
-	for range 2 {
-		wantAnswered(t, s.send(node, chat("What is a cap?", false), "Farecap-Run", "chat", "Farecap-Task", "faq"))
+// wantServedYearsLater checks that no answer changes once pruning, expiry and the closing of periods are due.
+func wantServedYearsLater(t *testing.T, data store.Config, want expected) {
+	const years, year = 6, 365 * 24 * time.Hour
+	charges := chargesIn(t, testkit.Open(t, data))
+	clock := new(shiftedClock)
+	data.Clock = clock.now
+	server := apptest.Start(t, func(config *web.Config) { config.Store = data })
+	for range years {
+		clock.shift(year)
+		due := models.At(clock.now())
+		testkit.Eventually(t, "every job has run", func() bool {
+			var waiting int64
+			testkit.Must(t, server.Store.Read.Table("jobs").Where("due < ?", due).Count(&waiting).Error)
+			return waiting == 0
+		})
 	}
-	wantAnswered(t, s.send(node, withTools(chat("Search.", true)), "Farecap-Run", "chat"))
-	wantAnswered(t, node.NewKey(`{"kind":"tenant","tenant":"acme"}`).Do("POST", "/v1/responses", `{"model":"gpt","input":"Hello"}`))
-	node.API("POST", "/tenants/acme/runs/search/charges", `{"id":"search-1","cost_usd":"0.25"}`)
-	node.API("POST", "/tenants/acme/credits", `{"amount_usd":"0.01","reason":"Goodwill"}`)
-
-	node.API("PUT", "/tenants/acme/workflows/watch", `{`+digest+`}`)
-	node.API("POST", "/tenants/acme/workflows/watch/runs", `{}`)
-	s.pauseAnAgent(node)
-	db, err := store.Open(t.Context(), s.data)
-	testkit.Must(t, err)
-	testkit.Eventually(t, "the digest is announced", func() bool { return count(t, db, "deliveries") > 0 })
-	testkit.Must(t, db.Close())
-	node.API("POST", "/billing/sync", "")
-}
-
-// pauseAnAgent leaves a workflow's run halfway, with its saved steps.
-func (s *site) pauseAnAgent(node *apptest.Process) {
-	tools := httptest.NewServer(sample.NewDisputes())
-	s.t.Cleanup(tools.Close)
-	node.API("PUT", "/tenants/shop", `{}`)
-	node.API("PUT", "/tenants/shop/policy", `{"max_tool_calls_per_run":1}`)
-	node.API("PUT", "/tenants/shop/workflows/disputes",
-		fmt.Sprintf(`{"kind":"agent","instructions":%q,"task":%q,"mcp_servers":[{"name":"shop","url":%q}]}`, sample.Instructions, sample.Task, tools.URL))
-	path := "/tenants/shop/runs/" + node.API("POST", "/tenants/shop/workflows/disputes/runs", `{}`).Text("id")
-	testkit.Eventually(s.t, "the agent has paused", func() bool { return node.API("GET", path, "").Text("output") != "" })
+	wantServed(t, &apptest.Process{Client: server.Client}, want, charges)
+	server.Stop()
 }
