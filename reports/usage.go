@@ -20,12 +20,14 @@ type Usage struct {
 	Charge, Held, Unconfirmed budget.Money
 	// Owed is before credits, and Exported is what Stripe has accepted.
 	Owed, Credited, Exported budget.Money
+	// Refunded is what refunds of runs returned to the prepaid balance. Credited is what comes off an invoice.
+	Refunded budget.Money
 }
 
 // usageSums is Usage before cost is hidden.
 type usageSums struct {
-	Calls          int64
-	Held, Exported budget.Money
+	Calls                    int64
+	Held, Exported, Refunded budget.Money
 	models.Sums
 }
 
@@ -33,13 +35,14 @@ func (u *usageSums) add(other usageSums) {
 	u.Calls += other.Calls
 	u.Held += other.Held
 	u.Exported += other.Exported
+	u.Refunded += other.Refunded
 	u.Add(other.Sums)
 }
 
 func (u *usageSums) shownTo(actor models.Actor) Usage {
 	return Usage{
 		Calls: u.Calls, Cost: costFor(actor, u.Cost), PossibleLoss: costFor(actor, u.PossibleLoss), Charge: u.Charge,
-		Held: u.Held, Unconfirmed: u.Unconfirmed, Owed: u.Owed, Credited: u.Credited, Exported: u.Exported,
+		Held: u.Held, Unconfirmed: u.Unconfirmed, Owed: u.Owed, Credited: u.Credited, Refunded: u.Refunded, Exported: u.Exported,
 	}
 }
 
@@ -60,6 +63,9 @@ func tenantUsage(tx *gorm.DB, actor models.Actor, tenantID int64, span models.Sp
 		return Usage{}, err
 	}
 	if err = holdsIn(tx, tenantID, span).Select(store.SumsOf("charge")).Scan(&sums.Held).Error; err != nil {
+		return Usage{}, err
+	}
+	if err = creditEntries(tx, tenantID, span).Select(store.SumsOf("granted")).Scan(&sums.Refunded).Error; err != nil {
 		return Usage{}, err
 	}
 	sums.Exported, err = billing.Exported(tx, tenantID, span)

@@ -47,7 +47,8 @@ type usageSource struct {
 	UsageQuery
 }
 
-// summed returns a query for the groupSums of all that is booked, held or exported.
+// summed returns a query for the groupSums of all that is booked, held, refunded or exported.
+// It leaves out a group that has no amount, such as that of a grant.
 func (u usageSource) summed() (*gorm.DB, error) {
 	booked, err := u.booked()
 	if err != nil {
@@ -57,21 +58,27 @@ func (u usageSource) summed() (*gorm.DB, error) {
 	zeros := "0 AS " + strings.Join(usageColumns, ", 0 AS ")
 	var parts []any
 	for _, rows := range booked {
-		parts = append(parts, u.ofUser(rows).Select(group+", "+strings.Join(usageColumns, ", ")+", 0 AS held, 0 AS exported"))
+		parts = append(parts, u.ofUser(rows).Select(group+", "+strings.Join(usageColumns, ", ")+", 0 AS held, 0 AS exported, 0 AS refunded"))
 	}
 	holds := holdsIn(u.tx, u.tenantID, u.Span).Select("at AS slot, user_label, " + keyName("key_id") + ", task, model, charge")
-	parts = append(parts, u.ofUser(holds).Select(group+", "+zeros+", charge AS held, 0 AS exported"))
+	parts = append(parts, u.ofUser(holds).Select(group+", "+zeros+", charge AS held, 0 AS exported, 0 AS refunded"))
+
+	// The summaries have no refunds, which are few.
+	refunds := u.tx.Table("(?) AS e LEFT JOIN runs r ON r.id = e.run_id", creditEntries(u.tx, u.tenantID, u.Span)).Select(entryUsage + ", e.granted")
+	parts = append(parts, u.ofUser(refunds).Select(group+", "+zeros+", 0 AS held, 0 AS exported, granted AS refunded"))
 
 	batches, err := billing.ExportedBatches(u.tx, u.tenantID, u.Span)
 	if err != nil {
 		return nil, err
 	}
 	batches = batches.Where("value <> 0").Select("stamp AS slot, '' AS user_label, '' AS key_name, '' AS task, '' AS model, value")
-	parts = append(parts, u.ofUser(batches).Select(group+", "+zeros+", 0 AS held, value AS exported"))
+	parts = append(parts, u.ofUser(batches).Select(group+", "+zeros+", 0 AS held, value AS exported, 0 AS refunded"))
 
 	union := u.tx.Raw(strings.Join(slices.Repeat([]string{"?"}, len(parts)), " UNION ALL "), parts...)
-	return u.tx.Table("(?) AS parts", union).Group("group_time, group_name").
-		Select("group_time, group_name, " + store.SumsOf(usageColumns...) + ", " + store.SumsOf("held", "exported")), nil
+	figures := slices.Concat(usageColumns, []string{"held", "exported", "refunded"})
+	hasAmount := "SUM(parts." + strings.Join(figures, ") <> 0 OR SUM(parts.") + ") <> 0"
+	return u.tx.Table("(?) AS parts", union).Group("group_time, group_name").Having(hasAmount).
+		Select("group_time, group_name, " + store.SumsOf(figures...)), nil
 }
 
 // ofUser makes a table of some rows, narrowed to the query's user if it has one.

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/farecap/farecap/auth"
@@ -44,7 +45,7 @@ type keyRequest struct {
 	budget.Caps
 	Expires       string   `json:"expires_at,omitzero" doc:"An RFC 3339 time, or the start of a date in the tenant's zone"`
 	AllowedModels []string `json:"allowed_models,omitzero" doc:"All that the plan allows, if omitted"`
-	User          string   `json:"user,omitzero" doc:"Binds the key to one end user"`
+	User          *string  `json:"user,omitzero" doc:"Binds the key to one end user. It must not be blank"`
 }
 
 type key struct {
@@ -79,7 +80,13 @@ func viewKey(k reports.Key) key {
 
 func (a *API) createKey(ctx context.Context, r Request[None, keyRequest]) (answer key, err error) {
 	request := auth.KeyRequest{Kind: r.Body.Kind, Name: r.Body.Name, Run: r.Body.Run, CreateTenants: r.Body.CreateTenants}
-	request.KeyLimits = auth.KeyLimits{Caps: r.Body.Caps, AllowedModels: r.Body.AllowedModels, User: r.Body.User}
+	request.KeyLimits = auth.KeyLimits{Caps: r.Body.Caps, AllowedModels: r.Body.AllowedModels}
+	if r.Body.User != nil {
+		request.User = strings.TrimSpace(*r.Body.User)
+		if request.User == "" {
+			return answer, errBlankUser()
+		}
+	}
 	if request.IsNarrow() && r.Actor.Spends() && (r.Body.Tenant != "" || r.Actor.TenantID != 0) {
 		request.Tenant, err = a.Tenants.ForCall(ctx, r.Actor, r.Body.Tenant)
 	} else {

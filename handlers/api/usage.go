@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 )
@@ -19,6 +20,20 @@ func (a *API) addUsage() {
 type ForUser struct {
 	InTenant
 	User string `query:"user" doc:"One end user. A key that is bound to a user always gets that user"`
+}
+
+// errBlankUser keeps a visitor whose id is missing from getting what is meant for the whole tenant.
+func errBlankUser() error {
+	return models.Invalid("user", "must not be blank. Leave it out to mean the whole tenant")
+}
+
+// namedUser returns the user that the query names, or "" if it has no such parameter.
+func (p ForUser) namedUser(ctx context.Context) (string, error) {
+	user := strings.TrimSpace(p.User)
+	if user == "" && ctx.Value(callerKey{}).(caller).request.URL.Query().Has("user") {
+		return "", errBlankUser()
+	}
+	return user, nil
 }
 
 type usageQuery struct {
@@ -38,7 +53,8 @@ type UsageSums struct {
 	Held         budget.Money  `json:"held_usd"`
 	Unconfirmed  budget.Money  `json:"unconfirmed_usd"`
 	Owed         budget.Money  `json:"owed_usd" doc:"Before credits"`
-	Credited     budget.Money  `json:"credited_usd"`
+	Credited     budget.Money  `json:"credited_usd" doc:"Credits that come off an invoice"`
+	Refunded     budget.Money  `json:"refunded_usd" doc:"Refunds of runs that went back to the prepaid balance"`
 	Exported     budget.Money  `json:"exported_usd" doc:"Accepted by Stripe. It belongs to a day, but to no user, task, model or key"`
 }
 
@@ -56,7 +72,7 @@ type usageGroup struct {
 func viewUsage(u reports.Usage) UsageSums {
 	return UsageSums{
 		Calls: u.Calls, Charge: u.Charge, Cost: u.Cost, PossibleLoss: u.PossibleLoss, Held: u.Held,
-		Unconfirmed: u.Unconfirmed, Owed: u.Owed, Credited: u.Credited, Exported: u.Exported,
+		Unconfirmed: u.Unconfirmed, Owed: u.Owed, Credited: u.Credited, Refunded: u.Refunded, Exported: u.Exported,
 	}
 }
 
@@ -65,7 +81,11 @@ func (a *API) getUsage(ctx context.Context, r Request[usageQuery, None]) (usage,
 	if err != nil {
 		return usage{}, err
 	}
-	query := reports.UsageQuery{Span: span, User: strings.TrimSpace(r.Params.User), GroupBy: r.Params.GroupBy}
+	user, err := r.Params.namedUser(ctx)
+	if err != nil {
+		return usage{}, err
+	}
+	query := reports.UsageQuery{Span: span, User: user, GroupBy: r.Params.GroupBy}
 	report, err := a.Reports.GroupedUsage(ctx, r.Actor, r.Terms, query, store.Paging{Limit: r.Params.Limit, Cursor: r.Params.Cursor})
 	answer := usage{UsageSums: viewUsage(report.Total), Next: report.Groups.Next}
 	if query.GroupBy != "" {
@@ -119,7 +139,11 @@ func viewLimit(limit reports.BudgetLimit) budgetLimit {
 }
 
 func (a *API) getBudget(ctx context.Context, r Request[ForUser, None]) (budgetReport, error) {
-	found, err := a.Reports.Budget(ctx, r.Actor, r.Terms, strings.TrimSpace(r.Params.User))
+	user, err := r.Params.namedUser(ctx)
+	if err != nil {
+		return budgetReport{}, err
+	}
+	found, err := a.Reports.Budget(ctx, r.Actor, r.Terms, user)
 	answer := budgetReport{User: found.User, Enforced: found.Enforced, Suspended: found.Suspended}
 	for _, limit := range found.Limits {
 		answer.Limits = append(answer.Limits, viewLimit(limit))

@@ -71,6 +71,47 @@ func TestUsageInGroups(t *testing.T) {
 	}
 }
 
+func TestABlankUserIsNotTheWholeTenant(t *testing.T) {
+	server, _ := shop(t)
+	tests := []struct{ method, path, body string }{
+		{http.MethodGet, "/tenants/acme/usage?user=", ""},
+		{http.MethodGet, "/tenants/acme/usage?user=%20", ""},
+		{http.MethodGet, "/tenants/acme/budget?user=", ""},
+		{http.MethodPost, "/keys", `{"kind": "reader", "tenant": "acme", "user": ""}`},
+		{http.MethodPost, "/keys", `{"kind": "tenant", "tenant": "acme", "user": " "}`},
+	}
+	for _, test := range tests {
+		t.Run(test.path+test.body, func(t *testing.T) {
+			answer := server.Do(test.method, "/api/v1"+test.path, test.body)
+			testkit.Equal(t, answer.Body, answer.Text("[status,field]"), `[422,"user"]`)
+		})
+	}
+}
+
+func TestUsageOfPrepaidCredit(t *testing.T) {
+	server := apptest.Start(t)
+	server.API(http.MethodPut, "/plans/default", `{"prepaid": true, "policy": {}}`)
+	server.API(http.MethodPut, "/tenants/acme", `{}`)
+	server.API(http.MethodPost, "/tenants/acme/grants", `{"amount_usd": 10}`)
+	usage := func(query string) string {
+		return server.API(http.MethodGet, "/tenants/acme/usage?"+query, "").Text("[charge_usd,refunded_usd,groups.#.[key,charge_usd,refunded_usd]]")
+	}
+	for _, grouping := range []string{"day", "user", "task", "model", "key"} {
+		testkit.Equal(t, "a grant alone, by "+grouping, usage("group_by="+grouping), `["0","0",[]]`)
+	}
+
+	server.API(http.MethodPost, "/tenants/acme/runs/a/charges", `{"cost_usd": 3, "user": "ann", "task": "search"}`)
+	server.API(http.MethodPost, "/tenants/acme/runs/b/charges", `{"cost_usd": 4, "user": "bob", "task": "search"}`)
+	refund := server.API(http.MethodPost, "/tenants/acme/credits", `{"run": "a", "amount_usd": 2}`)
+	testkit.Equal(t, "the statement's refunds", server.API(http.MethodGet, "/tenants/acme/statement", "").Text("balance.refunded_usd"), "2")
+	testkit.Equal(t, "by user", usage("group_by=user"), `["7","2",[["ann","3","2"],["bob","4","0"]]]`)
+	testkit.Equal(t, "of ann by task", usage("group_by=task&user=ann"), `["3","2",[["","0","2"],["search","3","0"]]]`)
+	testkit.Equal(t, "of bob", usage("user=bob"), `["4","0"]`)
+
+	server.API(http.MethodPost, "/tenants/acme/credits/"+refund.Text("seq")+"/reverse", "")
+	testkit.Equal(t, "after a reversal", usage("group_by=task"), `["7","0",[["search","7","0"]]]`)
+}
+
 func TestBudgetListsEveryLimit(t *testing.T) {
 	server, _ := shop(t)
 	server.API(http.MethodPost, "/tenants/acme/top-up", `{"month_usd": 5}`)
