@@ -23,6 +23,7 @@ const (
 	Invitation    Kind = "invitation"
 	PasswordReset Kind = "password_reset"
 	Alert         Kind = "alert"
+	BalanceAlert  Kind = "balance_alert"
 	Digest        Kind = "digest"
 	Statement     Kind = "statement"
 )

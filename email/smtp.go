@@ -125,6 +125,9 @@ func explain(err error) string {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return "it does not start with TLS on this port, so try STARTTLS"
 	}
+	if strings.Contains(err.Error(), "does not support STARTTLS") { // The library has no type for this error.
+		return "it does not support STARTTLS on this port, so check the port and the security"
+	}
 	text, _, _ := strings.Cut(publicnet.Explain(err), ", affected ")
 	return models.Storable(strings.TrimPrefix(strings.TrimPrefix(text, "dial failed: "), "send failed: "), maxLength)
 }

@@ -42,6 +42,9 @@ func (s *Service) alertMailing(ctx context.Context, notice *alerts.Notice) (mail
 		return mailing{}, err
 	}
 	result := mailing{kind: email.Alert, tenantID: notice.TenantID, content: views.AlertEmail(notice), recipients: people}
+	if slices.Contains(balanceAlerts, notice.Type) {
+		result.kind = email.BalanceAlert
+	}
 	if notice.Type != models.DigestReady {
 		return result, nil
 	}

@@ -64,9 +64,9 @@ func (s *Service) Run(ctx context.Context) {
 	jobs.Follow(ctx, s.Store, "queueing email", s.Dispatch, store.Alerted)
 }
 
-// Dispatch queues the messages of every alert and statement that has had none queued.
+// Dispatch queues the messages of every alert and statement that has had none queued, and withdraws those that are out of date.
 func (s *Service) Dispatch(ctx context.Context) error {
-	return errors.Join(s.dispatchAlerts(ctx), s.dispatchStatements(ctx))
+	return errors.Join(s.dispatchAlerts(ctx), s.withdrawBalanceAlerts(ctx), s.dispatchStatements(ctx))
 }
 
 // mailing is one message for several people. It is the same for admins and members, so it must show no cost.

@@ -51,7 +51,7 @@ func (a *API) retryEmail(ctx context.Context, r Request[None, None]) (None, erro
 type emailMessage struct {
 	At       time.Time    `json:"at"`
 	To       string       `json:"to"`
-	Kind     email.Kind   `json:"kind" enum:"invitation,password_reset,alert,digest,statement"`
+	Kind     email.Kind   `json:"kind" enum:"invitation,password_reset,alert,balance_alert,digest,statement"`
 	Subject  string       `json:"subject"`
 	Status   email.Status `json:"status" enum:"pending,sent,failed"`
 	Attempts int          `json:"attempts"`

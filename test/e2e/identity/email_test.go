@@ -167,7 +167,7 @@ func TestEachKindOfServer(t *testing.T) {
 		{name: "a wrong password", server: startTLS, security: "starttls", password: "wrong", roots: trusted, problem: "535"},
 		{name: "an untrusted certificate", server: startTLS, security: "starttls", password: "hunter2", problem: "its TLS certificate is not valid"},
 		{name: "TLS for STARTTLS", server: startTLS, security: "tls", password: "hunter2", roots: trusted, problem: "try STARTTLS"},
-		{name: "no STARTTLS on offer", server: plain, security: "starttls", password: "hunter2", problem: "does not support STARTTLS"},
+		{name: "no STARTTLS on offer", server: plain, security: "starttls", password: "hunter2", problem: "the test: it does not support STARTTLS"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s.Email.RootCAs = c.roots
