@@ -2,9 +2,12 @@ package handlers
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/billing"
 	"github.com/farecap/farecap/budget"
+	"github.com/farecap/farecap/email"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/views"
 )
@@ -31,8 +34,24 @@ func (p *Panel) balancePage(r *Request, terms *models.Terms) (err error) {
 	if err != nil {
 		return err
 	}
+	page.OfferEmail, err = p.missesLowBalanceEmail(r, terms)
+	if err != nil {
+		return err
+	}
 	page.Purchasing, err = p.Billing.Purchasing(r.Ctx, r.Actor, terms)
 	return r.showUnless(err, views.Balance(&page))
+}
+
+// missesLowBalanceEmail reports whether the viewer is a member who could choose that email, and has not.
+func (p *Panel) missesLowBalanceEmail(r *Request, terms *models.Terms) (bool, error) {
+	if r.Actor.Kind != models.Member || !views.UsesCredit(&terms.Plan) {
+		return false, nil
+	}
+	if enabled, err := email.Enabled(p.Store.Read.WithContext(r.Ctx)); !enabled {
+		return false, err
+	}
+	person, err := p.Auth.Person(r.Ctx, r.Actor, r.Actor.ID)
+	return !slices.Contains(person.Subscriptions().Topics, auth.Topic(models.BalanceLow)), err
 }
 
 // buyCredit leaves for Stripe by a Refresh header, since the content policy lets no form redirect to another site.

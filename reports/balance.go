@@ -39,6 +39,8 @@ type Balance struct {
 	// PerDay is the average charge of the last week, less refunds. RunsOut is when that pace exhausts the credit, or 0 if it doesn't within a year.
 	PerDay  budget.Money
 	RunsOut models.Time
+	// RanOut is when the credit was used up, or too low for a call. It is 0 if a grant has been added since.
+	RanOut models.Time
 }
 
 // Available is what a new call can still hold without being billed.
@@ -79,6 +81,10 @@ func (s *Service) Balance(ctx context.Context, actor models.Actor, terms *models
 		}
 		balance.Grants, err = readGrants(tx, &standing.Account, now)
 		if err != nil {
+			return err
+		}
+		emptied := tx.Model(&models.Alert{}).Where("tenant_id = ? AND type = ? AND NOT resolved", tenant.ID, models.BalanceEmpty)
+		if err = emptied.Select("COALESCE(MAX(at), 0)").Scan(&balance.RanOut).Error; err != nil {
 			return err
 		}
 		balance.PerDay, err = dailyPace(tx, tenant, now)

@@ -140,6 +140,16 @@ func autoTopUp(terms *models.Terms, purchasing *billing.Purchasing) templ.Compon
 	})
 }
 
+// pauseAdvice says how to resume a paused top-up. After a decline, a member may already have paid with another card.
+func pauseAdvice(purchasing *billing.Purchasing) string {
+	topUp := purchasing.TopUp
+	saved := purchasing.Card
+	if topUp.Paused == billing.PausedByDecline && saved.MethodID != "" && saved.MethodID != topUp.Card.MethodID {
+		return "A top-up was declined. You have since paid with the " + saved.Label + ". Press Resume to top up with that card."
+	}
+	return topUp.Paused.Advice()
+}
+
 func topUpTerms(purchasing *billing.Purchasing) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -176,9 +186,9 @@ func topUpTerms(purchasing *billing.Purchasing) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				var templ_7745c5c3_Var6 string
-				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(topUp.Paused.Advice())
+				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(pauseAdvice(purchasing))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/balance_top_up.templ`, Line: 53, Col: 27}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/balance_top_up.templ`, Line: 63, Col: 29}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 				if templ_7745c5c3_Err != nil {

@@ -59,7 +59,11 @@ func leftToday(outlook *reports.Outlook, terms *models.Terms) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if limit.Kind == budget.Balance {
-			templ_7745c5c3_Err = Figure("Left today", roundedDown(budget.Money(GaugeOf(limit).Left())), "Limited by the balance").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, " ")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+			templ_7745c5c3_Err = Figure("Left today", Total(budget.Money(GaugeOf(limit).Left())), "Limited by the balance").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
