@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -26,7 +25,11 @@ func (s *Service) Credit(ctx context.Context, actor models.Actor, tenantID int64
 			return nil, err
 		}
 	}
-	return s.config.Ledger.Credit(ctx, actor, tenantID, credit)
+	entry, err := s.config.Ledger.Credit(ctx, actor, tenantID, credit)
+	if err != nil {
+		return nil, err
+	}
+	return entry, s.auditCredit(ctx, actor, "credit.add", entry)
 }
 
 func (s *Service) checkRefund(db *gorm.DB, tenantID int64, credit ledger.Credit) error {
@@ -95,16 +98,25 @@ func (s *Service) ReverseCredit(ctx context.Context, actor models.Actor, tenantI
 	if err := actor.RequireAdmin(); err != nil {
 		return nil, err
 	}
-	err := s.store.Snapshot(ctx, func(db *gorm.DB) error {
+	var credit models.Entry
+	err := s.store.Snapshot(ctx, func(db *gorm.DB) (err error) {
+		credit, err = ledger.FindCredit(db, tenantID, seq)
+		if err != nil {
+			return err
+		}
 		excluded, err := s.unbilledRanges(db, tenantID)
 		tookIt := func(row *exclusion) bool { return row.Credited > 0 && row.FirstSeq <= seq && seq <= row.LastSeq }
-		if _, findErr := ledger.FindCredit(db, tenantID, seq); findErr != nil || !slices.ContainsFunc(excluded, tookIt) {
-			return cmp.Or(err, findErr)
+		if !slices.ContainsFunc(excluded, tookIt) {
+			return err
 		}
 		return models.Errorf(models.Conflict, "This credit applied to usage from before the tenant was linked to Stripe. That usage is not billed, so there is nothing to reverse.")
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s.config.Ledger.ReverseCredit(ctx, actor, tenantID, seq, reason)
+	reversal, err := s.config.Ledger.ReverseCredit(ctx, actor, tenantID, seq, reason)
+	if err != nil {
+		return nil, err
+	}
+	return reversal, s.auditCredit(ctx, actor, "credit.reverse", &credit)
 }

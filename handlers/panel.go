@@ -96,6 +96,7 @@ func New(server *echo.Echo, config Config) (*Panel, error) {
 	p.addPeople()
 	p.addSettings()
 	p.GET("/margins", p.marginsPage)
+	p.GET("/margins/margins.csv", p.downloadMargins)
 	p.GET("/events", p.events)
 	p.GET("/notices", notices)
 	return p, p.origins.AddTrustedOrigin(config.Origin)

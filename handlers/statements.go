@@ -146,8 +146,9 @@ func (p *Panel) downloadStatements(r *Request) error {
 	if err != nil {
 		return err
 	}
-	if r.QueryParam("closed") == "true" {
-		at = reports.LastClosedPeriod
+	at, err = reports.StatementsAt(at, r.QueryParam("closed") == "true")
+	if err != nil {
+		return err
 	}
 	file, err := p.Reports.ExportStatements(r.Ctx, r.Actor, at, func(paging store.Paging) (store.Page[*models.Terms], error) {
 		if terms != nil {

@@ -81,8 +81,13 @@ const HasGrants = `balance LIKE '{"grants":[{%'`
 
 // GrantEntries selects a tenant's grant, expiry and withdrawal entries.
 func GrantEntries(db *gorm.DB, tenantID int64) *gorm.DB {
+	return AllGrantEntries(db).Where("tenant_id = ?", tenantID)
+}
+
+// AllGrantEntries is GrantEntries for every tenant.
+func AllGrantEntries(db *gorm.DB) *gorm.DB {
 	// The condition on kind is word for word that of the index entries_of_grants.
-	return db.Model(&models.Entry{}).Where("tenant_id = ? AND kind IN ('grant', 'expiry', 'withdrawal')", tenantID)
+	return db.Model(&models.Entry{}).Where("kind IN ('grant', 'expiry', 'withdrawal')")
 }
 
 func (h history) GrantEntries() (entries []models.Entry, err error) {

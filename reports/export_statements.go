@@ -68,6 +68,17 @@ func balanceColumns() []column[statementRow] {
 // LastClosedPeriod stands for each tenant's latest closed period, in place of an instant.
 const LastClosedPeriod models.Time = -1
 
+// StatementsAt returns the instant to give ExportStatements, for a request's at and closed.
+func StatementsAt(at models.Time, closed bool) (models.Time, error) {
+	switch {
+	case !closed:
+		return at, nil
+	case at != 0:
+		return 0, models.Invalid("at", "can't be used together with closed, which picks each tenant's latest closed period")
+	}
+	return LastClosedPeriod, nil
+}
+
 // ExportStatements returns, as CSV, each tenant's statement of its period around an instant. more returns
 // the tenants a page at a time.
 func (s *Service) ExportStatements(ctx context.Context, actor models.Actor, at models.Time, more func(store.Paging) (store.Page[*models.Terms], error)) (Export, error) {

@@ -58,7 +58,7 @@ type Margins struct {
 	Savings       Savings
 	// Forecast is the whole month at its pace so far. It is nil unless the span is this month.
 	Forecast *Margin
-	// CreditOwed is as of now, whatever the span.
+	// CreditOwed is as of the span's end, or of now if that is sooner.
 	CreditOwed CreditOwed
 }
 
@@ -70,7 +70,7 @@ func (s *Service) Margins(ctx context.Context, actor models.Actor, span models.S
 	err = s.withFinances(ctx, actor, span.Start, func(f *finances) (err error) {
 		margins, err = f.margins(span, false)
 		if err == nil {
-			margins.CreditOwed, err = creditOwed(f.tx)
+			margins.CreditOwed, err = creditOwedAt(f.tx, margins.Span.End)
 		}
 		return err
 	})

@@ -47,6 +47,35 @@ func TestPaidCreditIsRevenueWhenItIsUsedOrExpires(t *testing.T) {
 	want("after the expiry", "80 - 7 = 73", "0 for 0")
 }
 
+func TestAPastMonthKeepsTheCreditThatWasOwedAtItsEnd(t *testing.T) {
+	f := newFirm(t)
+	f.plan("team", "0", "0", 100, true)
+	terms := f.tenant("a", "team")
+	f.grant(terms, "bought", 100*budget.Dollar, 80*budget.Dollar, 25)
+	f.spend(terms, "april", "", "chat", "5")
+	wantUnchanged := func(after string) {
+		t.Helper()
+		f.clock.Advance(time.Second)
+		testkit.Equal(t, "after "+after, f.margins(april).CreditOwed, reports.CreditOwed{Balance: 90 * budget.Dollar, Paid: 72 * budget.Dollar})
+	}
+	f.clock.Set(april.End.Time())
+	f.spend(terms, "may", "", "chat", "10")
+	wantUnchanged("use")
+	f.refund(terms, "april", "4")
+	wantUnchanged("a refund")
+	f.grant(terms, "more", 50*budget.Dollar, 45*budget.Dollar, 0)
+	wantUnchanged("a purchase")
+	for _, total := range []budget.Money{20 * budget.Dollar, 10 * budget.Dollar} {
+		_, err := f.ledger.Withdraw(t.Context(), models.Farecap, terms.Tenant.ID, models.Withdrawal{Grant: "more", Total: total}, "")
+		testkit.Must(t, err)
+		wantUnchanged("a withdrawal of " + total.Dollars() + " in all")
+	}
+	f.clock.Advance(10 * 24 * time.Hour)
+	testkit.Must(t, f.ledger.UpdateBalances(t.Context()))
+	wantUnchanged("an expiry")
+	testkit.Equal(t, "now", f.margins(models.Span{}).CreditOwed, reports.CreditOwed{Balance: 40 * budget.Dollar, Paid: 36 * budget.Dollar})
+}
+
 func TestABalanceSaysHowLongItLasts(t *testing.T) {
 	for name, c := range map[string]struct {
 		lifetime time.Duration

@@ -15,7 +15,7 @@ type margin struct {
 	Revenue budget.Money `json:"revenue_usd" doc:"Fee + owed − credits, less what is not billed, at the invoices' prices, plus paid credit that was used or expired"`
 	Cost    budget.Money `json:"cost_usd"`
 	Margin  budget.Money `json:"margin_usd"`
-	Runs    int64        `json:"runs"`
+	Runs    int64        `json:"runs" doc:"By task and by model, a run counts only under those of its first entry"`
 	budget.Quantities
 }
 
@@ -43,7 +43,7 @@ type margins struct {
 	Models       []margin     `json:"by_model"`
 	RoutingSaved budget.Money `json:"saved_by_routing_usd"`
 	CacheSaved   budget.Money `json:"saved_by_cache_usd"`
-	CreditOwed   budget.Money `json:"credit_owed_usd" doc:"The prepaid credit that tenants have left now"`
+	CreditOwed   budget.Money `json:"credit_owed_usd" doc:"The prepaid credit that tenants have left at the end of the range"`
 	CreditPaid   budget.Money `json:"deferred_revenue_usd" doc:"What they paid for that credit"`
 	RunP50       budget.Money `json:"run_cost_p50_usd"`
 	RunP95       budget.Money `json:"run_cost_p95_usd"`

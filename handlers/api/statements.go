@@ -157,8 +157,9 @@ func (a *API) exportStatements(ctx context.Context, r Request[periodOfEach, None
 	if err != nil {
 		return nil, err
 	}
-	if r.Params.Closed {
-		at = reports.LastClosedPeriod
+	at, err = reports.StatementsAt(at, r.Params.Closed)
+	if err != nil {
+		return nil, err
 	}
 	return a.Reports.ExportStatements(ctx, r.Actor, at, func(paging store.Paging) (store.Page[*models.Terms], error) {
 		return a.Tenants.List(ctx, r.Actor, tenants.Filter{}, paging)

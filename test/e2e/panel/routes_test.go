@@ -183,6 +183,7 @@ var rows = []row{
 	{route: "POST " + ofTenant + "/terms", needs: admin, form: "markup_percent=5"},
 	{route: "POST /billing/rates/:currency", needs: admin, form: "usd_per_unit=1.1"},
 	{route: "GET /margins", needs: admin},
+	{route: "GET /margins/margins.csv", needs: admin},
 	{route: "GET /billing", needs: admin},
 	{route: "GET /billing/preview", needs: admin},
 	{route: "POST /billing/sync", needs: admin},
