@@ -111,6 +111,9 @@ func (s *Service) startSSOSession(ctx context.Context, config *ssoConfig, who id
 		if err != nil || !session.Actor.IsAdmin() || session.Actor.ReadOnly {
 			return err
 		}
+		if allowed != fullAccess && config.AdminGroup != "" { // An invitation says nothing of whether the group is right.
+			return endSetup(tx)
+		}
 		return errors.Join(ssoTestSetting.Set(tx, config.asTest()), endSetup(tx))
 	})
 	return session, err

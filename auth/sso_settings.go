@@ -44,7 +44,7 @@ func (c SSOConnection) Enabled() bool { return c.Issuer != "" }
 type SSOStatus struct {
 	SSOSettings
 	HasClientSecret bool `json:"has_client_secret"`
-	Tested          bool `json:"tested" doc:"Whether a full admin has signed in with these settings"`
+	Tested          bool `json:"tested" doc:"Whether a full admin has signed in with these settings, through admin_group if that is set"`
 }
 
 // ssoConfig is what is stored.
@@ -208,7 +208,7 @@ func checkPasswordsOff(before SSOSettings, after SSOStatus) error {
 	case !after.PasswordsOff:
 		return nil
 	case !before.PasswordsOff && !after.Tested:
-		return models.Errorf(models.Conflict, "Passwords can be switched off only after a full admin has signed in with these settings. Save with passwords on, and test the sign-in first.")
+		return models.Errorf(models.Conflict, "Passwords can be switched off only after a full admin has signed in with these settings, through the admin group if there is one. Save with passwords on, and test the sign-in first.")
 	case before.PasswordsOff && before.SSOConnection != after.SSOConnection:
 		return models.Errorf(models.Conflict, "That change could lock every admin out. Switch passwords on with it, test the sign-in, and then switch them off again.")
 	}

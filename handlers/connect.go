@@ -40,14 +40,20 @@ func (p *Panel) connectPage(r *Request) (err error) {
 	return r.showUnless(err, views.Connect(&page))
 }
 
-// sampleModel finds a cheap model of the tenant's that speaks a protocol. The offline ones speak all.
+// sampleModel finds a cheap model of the tenant's. One that speaks the protocol is best, and any other is translated.
 func (p *Panel) sampleModel(r *Request, terms *models.Terms, protocol catalog.Protocol) string {
+	var translated string
 	for _, name := range terms.Policy.Routes["classify"].Models {
-		if model, err := p.Catalog.Model(r.Ctx, name); err == nil && model.Provider.Protocol == protocol {
+		model, err := p.Catalog.Model(r.Ctx, name)
+		if err != nil {
+			continue
+		}
+		if model.Provider.Protocol == protocol {
 			return name
 		}
+		translated = cmp.Or(translated, name)
 	}
-	return models.DemoSmall
+	return cmp.Or(translated, models.DemoSmall)
 }
 
 func (p *Panel) connectKey(r *Request) error {

@@ -52,7 +52,7 @@ func decided(entry *models.Entry) string {
 	}
 	because := ": " + detail.Reason.Shortfall() + "."
 	if detail.Reason.Subject != "" || detail.Reason.Kind() != nil && detail.Reason.Kind().Scope.IsRate() {
-		because = ", for " + detail.Reason.Name() + because
+		because = ", for " + reasonWithUser(detail.Reason, entry.UserLabel).Name() + because
 	}
 	lowered := budget.Grouped(detail.OutputLimit) + " tokens"
 	switch {
@@ -153,17 +153,16 @@ func explainEvent(event *models.Event) string {
 
 // refusedBy names the limit that refused a call, and whose it is.
 func refusedBy(event *models.Event) string {
-	reason := reasonWithUser(event)
-	return reason.Name()
+	return reasonWithUser(event.Detail.Reason, event.UserLabel).Name()
 }
 
-// reasonWithUser returns an event's reason with the end user's name, which a reason doesn't store.
-func reasonWithUser(event *models.Event) budget.Reason {
-	reason := *event.Detail.Reason
+// reasonWithUser returns a copy of a reason with the end user's name, which a reason doesn't store.
+func reasonWithUser(stored *budget.Reason, user string) *budget.Reason {
+	reason := *stored
 	if reason.Subject == budget.OfUser && reason.Owner == "" {
-		reason.User = event.UserLabel
+		reason.User = user
 	}
-	return reason
+	return &reason
 }
 
 func explainLimits(detail *models.Detail) string {

@@ -3,6 +3,8 @@ package reports
 import (
 	"context"
 
+	"gorm.io/gorm"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
@@ -34,5 +36,22 @@ func (s *Service) LastRefusal(ctx context.Context, bill *Bill) (*Refusal, error)
 	if err != nil || !comesFirst(&entry, &event) {
 		return nil, err
 	}
-	return &Refusal{At: event.At, Reason: reasonWithUser(&event)}, nil
+	return &Refusal{At: event.At, Reason: *reasonWithUser(event.Detail.Reason, event.UserLabel)}, nil
+}
+
+// markRefused looks for the users' refusals among the tenant's latest events. A user who keeps calling stays among those.
+func markRefused(tx *gorm.DB, tenantID int64, users []User) error {
+	const eventsRead = 1000
+	latest := tx.Table("events").Select("kind, user_label, at").Where("tenant_id = ?", tenantID).Order("id DESC").Limit(eventsRead)
+	var refusals []models.Event
+	err := tx.Table("(?) AS latest", latest).Select("user_label, MAX(at) AS at").Where("kind = ?", models.RefusalEvent).Group("user_label").Scan(&refusals).Error
+	refusedAt := map[string]models.Time{}
+	for _, refusal := range refusals {
+		refusedAt[refusal.UserLabel] = refusal.At
+	}
+	for index := range users {
+		user := &users[index]
+		user.Refused = refusedAt[user.Name] > max(user.LastAt, user.Day.Start)
+	}
+	return err
 }

@@ -18,6 +18,8 @@ type User struct {
 	Name      string
 	Own       budget.Caps
 	Suspended bool
+	// Refused says that a limit refused their latest call, which was today. Only a list of users sets it.
+	Refused bool
 	ledger.UserStanding
 }
 
@@ -105,8 +107,11 @@ func (s *Service) Users(ctx context.Context, actor models.Actor, terms *models.T
 			return err
 		}
 		accounts, err := filter.rank(tx, terms, standing.Account.Counters, paging)
+		if err != nil {
+			return err
+		}
 		page = store.MapPage(accounts, func(account models.UserAccount) User { return userFor(&standing, &account) })
-		return err
+		return markRefused(tx, terms.Tenant.ID, page.Items)
 	})
 	return page, err
 }

@@ -456,6 +456,8 @@ func ssoState(status auth.SSOStatus) string {
 	switch {
 	case !status.Enabled():
 		return "Off. Register Farecap at your provider as a web application, with the redirect URL below."
+	case !status.Tested && status.AdminGroup != "":
+		return "On, but nobody in the admin group has signed in with these settings yet."
 	case !status.Tested:
 		return "On, but no full admin has signed in with these settings yet."
 	}
@@ -514,7 +516,7 @@ func ssoSummary(status auth.SSOStatus) templ.Component {
 				var templ_7745c5c3_Var19 string
 				templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ssoStartURL(ctx, "next", SSOSettingsPath)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 125, Col: 68}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/sso.templ`, Line: 127, Col: 68}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var19)
 				if templ_7745c5c3_Err != nil {

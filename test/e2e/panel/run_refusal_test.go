@@ -50,3 +50,26 @@ func TestARunsPageLeadsToTheLimitThatRefusedIt(t *testing.T) {
 		})
 	}
 }
+
+func TestListsShowThatCallsAreRefused(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.call("acme", "r", "demo-small", "Farecap-User", "ann")
+	key := s.NewKey(`{"kind": "tenant", "tenant": "acme", "user": "ann", "max_usd_per_day": 0.000001}`)
+	chat(key, "demo-small", "Farecap-Run", "r")
+	admin := s.visitor("", false)
+	textOf := func(path, selector string) string {
+		return s.parse(admin.send(http.MethodGet, path, nil)).Find(selector).First().Text()
+	}
+	testkit.Equal(t, "the user", textOf("/tenants/acme/users", "tbody .badge"), "Last call refused")
+	contains(t, "the live runs", textOf("/", "main"), "Had a refusal")
+	s.call("acme", "r", "demo-small", "Farecap-User", "ann")
+	testkit.Equal(t, "the user, after a call went through", textOf("/tenants/acme/users", "tbody .badge"), "No cap")
+}
+
+func TestConnectOffersAModelOfAnotherProtocol(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.put("/providers/anthropic", `{"vendor": "anthropic", "base_url": "http://127.0.0.1:1", "api_key": "sk-ant-test"}`)
+	page := s.parse(s.visitor("acme", false).send(http.MethodGet, "/connect", nil))
+	testkit.Equal(t, "snippets with an offline model", page.Find(`pre:contains("demo-small")`).Length(), 0)
+	contains(t, "the snippets", page.Find("pre").Text(), "claude-haiku")
+}
