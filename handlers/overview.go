@@ -62,6 +62,7 @@ func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 	if err != nil {
 		return err
 	}
+	page.ExactCharge = page.Statement.Usage.Charge
 	page.Statement = page.Statement.InCents()
 	page.Outlook, err = p.Reports.Outlook(r.Ctx, r.Actor, terms)
 	if err != nil {

@@ -54,8 +54,14 @@ func (p *Panel) invite(r *Request, terms *models.Terms) error {
 	if err != nil {
 		return err
 	}
+	outage, err := p.Email.Outage(r.Ctx, r.Actor)
+	if err != nil {
+		return err
+	}
 	note := "Send it to them yourself."
-	if emailed {
+	if emailed && outage.Problem != "" {
+		note = "Email is failing, so it will be emailed only once that is repaired. Send it to them yourself."
+	} else if emailed {
 		note = "It is being emailed to them. You can also send it yourself."
 	}
 	if link.NeedsSSO {

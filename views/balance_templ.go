@@ -194,7 +194,7 @@ func balanceNote(terms *models.Terms, balance *reports.Balance) string {
 
 func runway(ctx context.Context, terms *models.Terms, balance *reports.Balance) (value, note string) {
 	days := int64(balance.RunsOut.Sub(models.At(Who(ctx).Now)).Round(24*time.Hour) / (24 * time.Hour))
-	pace := "at " + Total(balance.PerDay) + " a day"
+	pace := "at the last week’s " + Total(balance.PerDay) + " a day"
 	switch {
 	case balance.Credit+balance.IncludedLeft == 0:
 		return "–", "Nothing is left"

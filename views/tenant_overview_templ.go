@@ -22,10 +22,12 @@ import (
 type TenantOverviewPage struct {
 	Terms     *models.Terms
 	Statement reports.Statement
-	Outlook   reports.Outlook
-	Daily     reports.Daily
-	Recent    []reports.Run
-	Attention []Concern
+	// ExactCharge is the statement's usage before it was rounded.
+	ExactCharge budget.Money
+	Outlook     reports.Outlook
+	Daily       reports.Daily
+	Recent      []reports.Run
+	Attention   []Concern
 	// Balance is nil if the tenant has no credit, and its plan uses none.
 	Balance *reports.Balance
 }
@@ -57,9 +59,18 @@ func (p *TenantOverviewPage) usageNote() string {
 
 func (p *TenantOverviewPage) forecastNote(ctx context.Context) string {
 	if p.Outlook.CapReached != 0 {
-		return "At the current rate, the cap is reached on " + Date(ctx, p.Outlook.CapReached.Time(), p.Terms.Calendar.Zone)
+		return "At this period’s rate, the cap is reached on " + Date(ctx, p.Outlook.CapReached.Time(), p.Terms.Calendar.Zone)
 	}
-	return "By the period’s end, at the current rate"
+	return "By the period’s end, at its rate so far"
+}
+
+// used writes what counts against a cap. If that is the statement's usage, it is rounded as the statement is.
+func (p *TenantOverviewPage) used(kind *budget.Kind) string {
+	used := budget.Money(p.Outlook.Count(kind).Used)
+	if used == p.ExactCharge {
+		return Total(p.Statement.Usage.Charge)
+	}
+	return Total(used)
 }
 
 func TenantOverview(page *TenantOverviewPage) templ.Component {
@@ -200,11 +211,11 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = capGauge("Today", budget.USDPerDay, &page.Outlook, page.Terms).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = capGauge("Today", budget.USDPerDay, page).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = capGauge("This period", budget.USDPerMonth, &page.Outlook, page.Terms).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = capGauge("This period", budget.USDPerMonth, page).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -215,7 +226,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(capText(page.Terms.Policy.Get(budget.USDPerRun)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 90, Col: 99}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 101, Col: 99}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -233,7 +244,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 					var templ_7745c5c3_Var6 string
 					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(topUp.Day.Dollars())
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 93, Col: 46}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 104, Col: 46}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 					if templ_7745c5c3_Err != nil {
@@ -246,7 +257,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 					var templ_7745c5c3_Var7 string
 					templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(topUp.Month.Dollars())
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 93, Col: 79}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 104, Col: 79}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 					if templ_7745c5c3_Err != nil {
@@ -285,7 +296,7 @@ func TenantOverview(page *TenantOverviewPage) templ.Component {
 	})
 }
 
-func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *models.Terms) templ.Component {
+func capGauge(label string, kind *budget.Kind, page *TenantOverviewPage) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -302,8 +313,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		limit, capped := budget.Find(outlook.Limits, kind)
-		used := Total(budget.Money(outlook.Count(kind).Used))
+		limit, capped := budget.Find(page.Outlook.Limits, kind)
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<li class=\"gauge\"><div class=\"spread\"><span>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -311,7 +321,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(label)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 108, Col: 16}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 118, Col: 16}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {
@@ -347,9 +357,9 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var10 string
-		templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(resets(kind.Scope, terms, outlook))
+		templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(resets(kind.Scope, page.Terms, &page.Outlook))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 119, Col: 46}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 129, Col: 57}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 		if templ_7745c5c3_Err != nil {
@@ -360,9 +370,9 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var11 string
-		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(used)
+		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(page.used(kind))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 121, Col: 13}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 131, Col: 24}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 		if templ_7745c5c3_Err != nil {
@@ -380,7 +390,7 @@ func capGauge(label string, kind *budget.Kind, outlook *reports.Outlook, terms *
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(capText(limit.Max, true))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 123, Col: 53}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/tenant_overview.templ`, Line: 133, Col: 53}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {

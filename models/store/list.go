@@ -95,7 +95,7 @@ func (p Paging) AfterName() (string, error) {
 
 // BadCursor is the error for a cursor that no page gave.
 func BadCursor() error {
-	return models.Invalid("cursor", "must be the value of next from an earlier page")
+	return models.Invalid("cursor", "must be one that an earlier response gave, such as its next")
 }
 
 var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)

@@ -109,6 +109,8 @@ func TestAnOutageLosesNothing(t *testing.T) {
 	testkit.Eventually(t, "the overview tells of the outage", func() bool {
 		return strings.Contains(admin.open("/").text("main"), "it refused the connection. Farecap keeps trying to send 3 messages")
 	})
+	contains(t, "an invitation meanwhile", admin.post("/tenants/acme/team", "email", "late@acme.example").text("main"), "Email is failing")
+	s.API(http.MethodDelete, "/people/"+s.personID("late@acme.example", "acme"), "")
 	var stored string
 	testkit.Must(t, s.Store.Read.Raw("SELECT sealed_text FROM emails WHERE recipient = ?", bo).Scan(&stored).Error)
 	testkit.Equal(t, "a waiting link is readable", stored == "" || strings.Contains(stored, filepath.Base(invitation)), false)

@@ -1,0 +1,28 @@
+package panel_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/farecap/farecap/test/testkit"
+)
+
+func TestTheOverviewRoundsThePeriodsUsageOneWay(t *testing.T) {
+	s := newSite(t)
+	s.put("/plans/default", `{"prepaid": true, "policy": {"max_usd_per_month": 500}}`)
+	s.put("/tenants/acme", `{}`)
+	s.post("/tenants/acme/grants", `{"id": "g", "amount_usd": "10.001"}`)
+	s.post("/tenants/acme/runs/r/charges", `{"cost_usd": "2.016"}`)
+	page := s.parse(s.visitor("acme", false).send(http.MethodGet, "/", nil))
+	contains(t, "the figure, rounded so that the balance adds up", page.Find(`.figures > div:contains("Usage this period")`).Text(), "$2.01")
+	testkit.Equal(t, "the cap's gauge", page.Find(`.gauge:contains("This period") b`).Text(), "$2.01")
+}
+
+func TestStatementsOfAnyDateCanBeExported(t *testing.T) {
+	s := newSite(t).withAcme()
+	admin := s.visitor("", false)
+	form := s.parse(admin.send(http.MethodGet, "/statements", nil)).Find(`form:has([type="date"])`)
+	address := form.AttrOr("action", "") + "?" + form.Find("input").AttrOr("name", "") + "=" + time.Now().UTC().Format(time.DateOnly)
+	contains(t, "the file", admin.send(http.MethodGet, address, nil).Body, "Acme Freight")
+}
