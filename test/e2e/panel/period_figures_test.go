@@ -24,5 +24,5 @@ func TestStatementsOfAnyDateCanBeExported(t *testing.T) {
 	admin := s.visitor("", false)
 	form := s.parse(admin.send(http.MethodGet, "/statements", nil)).Find(`form:has([type="date"])`)
 	address := form.AttrOr("action", "") + "?" + form.Find("input").AttrOr("name", "") + "=" + time.Now().UTC().Format(time.DateOnly)
-	contains(t, "the file", admin.send(http.MethodGet, address, nil).Body, "Acme Freight")
+	contains(t, "the file", admin.send(http.MethodGet, address, nil).Body, ",fee,,,0,0,0,49,")
 }
