@@ -57,8 +57,8 @@ func startMailpit(t *testing.T, smtpPort int, flags ...string) *mailpit {
 }
 
 // withEmail sets email up, with a server that needs no encryption or password.
-func (s *site) withEmail(flags ...string) *mailpit {
-	server := startMailpit(s.t, freePort(s.t), flags...)
+func (s *site) withEmail() *mailpit {
+	server := startMailpit(s.t, freePort(s.t))
 	s.put("/email", fmt.Sprintf(`{"host": "127.0.0.1", "port": %d, "security": "none", "from": "Farecap <farecap@corp.example>"}`, server.smtpPort))
 	return server
 }

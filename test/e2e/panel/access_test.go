@@ -54,7 +54,7 @@ func (s trial) path(row row) (method, path string) {
 	values := map[string]func() string{
 		":key":      func() string { return s.post("/keys", `{"kind": "tenant", "tenant": "acme"}`).Text("id") },
 		":seq":      func() string { return s.post("/tenants/acme/credits", `{"amount_usd": 1}`).Text("seq") },
-		":approval": func() string { return s.askApproval("acme", rand.Text(), `{"amount": 5}`) },
+		":approval": func() string { return s.askApproval(rand.Text(), `{"amount": 5}`) },
 		":person": func() string {
 			s.post("/invitations", `{"email": "a@example.com", "tenant": "acme"}`)
 			return s.get("/people?tenant=acme").Text("items.0.id")

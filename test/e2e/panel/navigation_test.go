@@ -27,7 +27,7 @@ func TestTheSidebarKeepsUnusedPagesUnderMore(t *testing.T) {
 	testkit.Equal(t, "the open page, which stays in sight", member.Text("nav details[open] [aria-current]"), "Users")
 
 	s.post("/tenants/acme/runs/r/charges", `{"cost_usd": "0.1", "user": "ann"}`)
-	s.askApproval("acme", "r", `{}`)
+	s.askApproval("r", `{}`)
 	testkit.Equal(t, "an admin's, later", underMore(admin), "Billing")
 	testkit.Equal(t, "a member's, later", underMore(member), "Workflows")
 }

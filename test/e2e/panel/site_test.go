@@ -55,8 +55,8 @@ func (s *site) post(path, body string) apptest.Response { return s.API(http.Meth
 func (s *site) get(path string) apptest.Response { return s.API(http.MethodGet, path, "") }
 
 // askApproval asks to call the tool of withAcme's that needs approval, and returns the approval's id.
-func (s *site) askApproval(tenant, run, arguments string) string {
-	return s.post(views.RunPath(tenant, run, "tool-calls"), `{"name": "wire_money", "arguments": `+arguments+`}`).Text("pending")
+func (s *site) askApproval(run, arguments string) string {
+	return s.post(views.RunPath("acme", run, "tool-calls"), `{"name": "wire_money", "arguments": `+arguments+`}`).Text("pending")
 }
 
 // chat makes a call on an offline model with a key. headers are names and values in turn.

@@ -50,7 +50,7 @@ func TestAMemberMakesALimitedKey(t *testing.T) {
 
 func TestAnApprovalsAlertLeadsToItsPage(t *testing.T) {
 	s := newSite(t).withAcme()
-	id := s.askApproval("acme", "r", `{"to": "<b>Mallory</b>"}`)
+	id := s.askApproval("r", `{"to": "<b>Mallory</b>"}`)
 	link := s.get("/tenants/acme/alerts").Text("items.0.url")
 	testkit.Equal(t, "the alert's link", link, s.URL+"/tenants/acme/approvals/"+id)
 	toAReader := s.visitor("acme", true).send(http.MethodGet, link[len(s.URL):], nil).Body
@@ -89,8 +89,8 @@ func TestAChildRunShowsItsParentsTighterCap(t *testing.T) {
 func TestADeniedToolCallCountsAsRefused(t *testing.T) {
 	s := newSite(t).withAcme()
 	for arguments, decision := range map[string]string{`{"to": "Ann"}`: "approve", `{"to": "Bob"}`: "deny"} {
-		s.post("/tenants/acme/approvals/"+s.askApproval("acme", "r", arguments)+"/"+decision, "")
-		s.askApproval("acme", "r", arguments)
+		s.post("/tenants/acme/approvals/"+s.askApproval("r", arguments)+"/"+decision, "")
+		s.askApproval("r", arguments)
 	}
 	page := s.parse(s.visitor("acme", false).send(http.MethodGet, "/tenants/acme/runs/r", nil))
 	cells := page.Find(`tr:has(th code:contains("wire_money")) td`)
