@@ -39,7 +39,9 @@ type call struct {
 	// span is nil when tracing is off.
 	span *callSpan
 
+	// buffers and scanned are the memory that it gives back when it ends.
 	buffers []*buffer
+	scanned []*wire.Request
 }
 
 func (g *Gateway) newCall(terms *models.Terms, run ledger.RunRef, task string, asked models.Asked) *call {
@@ -65,5 +67,8 @@ func (c *call) buffer() *buffer {
 func (c *call) release() {
 	for _, b := range c.buffers {
 		b.release()
+	}
+	for _, request := range c.scanned {
+		request.Release()
 	}
 }

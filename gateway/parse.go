@@ -37,6 +37,7 @@ func (g *Gateway) parse(to *caller, actor models.Actor, ticket *admission.Ticket
 	}
 	c := g.appCall(to, headers, ticket, askedBy(request))
 	c.request = request
+	c.scanned = append(c.scanned, request)
 	return c, nil
 }
 

@@ -41,7 +41,11 @@ func (g *Gateway) translate(ctx context.Context, c *call, model *catalog.Model, 
 		return nil, err
 	}
 	request, err := encodeFor(model, &conversation, c.buffer())
-	return &input{Request: request, translatedFrom: known.decoded}, explainUnsupported(model, err)
+	if err != nil {
+		return nil, explainUnsupported(model, err)
+	}
+	c.scanned = append(c.scanned, request)
+	return &input{Request: request, translatedFrom: known.decoded}, nil
 }
 
 // explainUnsupported turns a request's misfit with a model into a refusal, whose note is for the bill of the model that serves it instead.

@@ -41,6 +41,8 @@ func BenchmarkTranslate(b *testing.B) {
 		translated, err := wire.EncodeRequest(buffer, wire.Messages, new(request.DecodeToTranslate()), &reasoningModel)
 		testkit.Must(b, err)
 		buffer = translated.Body()
+		translated.Release()
+		request.Release()
 	}
 }
 

@@ -11,22 +11,23 @@ import (
 
 // Decode reads the request as a Conversation. If it has something that one can't hold, the result says so in
 // Unsupported, and has the rest. A request that is no dialogue decodes to nothing else.
-func (r *Request) Decode() Conversation { return r.decode(decoder{}) }
+func (r *Request) Decode() Conversation { return r.decode(decoder{scratch: new(scratch)}) }
 
 // DecodeToTranslate is Decode for a conversation that is only to be encoded. Its parts may be Quoted, and so point into the request's body.
 func (r *Request) DecodeToTranslate() Conversation {
-	return r.decode(decoder{keepsQuoted: r.doc.validUnicode}) // Some providers refuse half of a surrogate pair.
+	return r.decode(decoder{scratch: r.scratch, keepsQuoted: r.doc.validUnicode}) // Some providers refuse half of a surrogate pair.
 }
 
 func (r *Request) decode(d decoder) Conversation {
 	d.Conversation = Conversation{Source: r.Protocol.Endpoint().Name, MaxOutput: r.Output, Stream: r.Stream}
-	d.Messages = slices.Grow(d.Messages, len(r.messages))
+	d.Messages = slices.Grow(d.scratch.turns[:0], len(r.messages))
 	dialogue, converses := r.Protocol.(Dialogue)
 	if !converses {
 		d.refuse(r.Protocol.Endpoint().Path, "is served only in its own protocol")
 		return d.Conversation
 	}
 	dialogue.decode(&d, r)
+	d.scratch.turns = d.Messages
 	if !r.NoLimit && r.Output == 0 {
 		d.refuse(MaxTokens, "is 0, which only Anthropic accepts")
 	}
@@ -44,8 +45,7 @@ type decoder struct {
 	message int
 	// keepsQuoted leaves text in the form in which the client wrote it.
 	keepsQuoted bool
-	// spare is memory for messages of one part, which most are.
-	spare Parts
+	scratch     *scratch
 }
 
 const maxQuotedName = 64
@@ -129,18 +129,13 @@ func (d *decoder) content(content value, readPart func(d *decoder, parts Parts, 
 	return parts
 }
 
+// onlyPart returns the content of a message of one part, which most are, without an allocation of its own.
 func (d *decoder) onlyPart(part Part) Parts {
 	if part.isEmpty() {
 		return nil
 	}
-	if len(d.spare) == 0 {
-		const maxSpare = 64
-		d.spare = make(Parts, min(len(d.Messages)+1, maxSpare))
-	}
-	parts := d.spare[:1:1]
-	parts[0] = part
-	d.spare = d.spare[1:]
-	return parts
+	d.scratch.parts = append(d.scratch.parts, part)
+	return slices.Clip(d.scratch.parts[len(d.scratch.parts)-1:])
 }
 
 func cacheTimeOf(part value) CacheTime {

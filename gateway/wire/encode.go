@@ -44,15 +44,14 @@ type Dialect struct {
 // Encode writes a conversation as a request to one model. It fails with *Unsupported if that would change the answer.
 // The same conversation always gives the same bytes, and one that extends it gives the same start.
 func Encode(to Dialogue, conversation *Conversation, dialect *Dialect) ([]byte, error) {
-	written, err := encode(builder{}, to, conversation, dialect)
+	written, err := encode(builder{}, new(scratch), to, conversation, dialect)
 	return written.bytes, err
 }
 
 // EncodeRequest is Encode and then Scan, without parsing what it has just written. It reuses the memory of buffer.
 func EncodeRequest(buffer []byte, to Dialogue, conversation *Conversation, dialect *Dialect) (*Request, error) {
-	const usualValues, valuesPerMessage = 32, 4
-	index := make([]node, 0, usualValues+valuesPerMessage*len(conversation.Messages))
-	written, err := encode(builder{bytes: buffer[:0], index: index}, to, conversation, dialect)
+	memory := newScratch()
+	written, err := encode(builder{bytes: buffer[:0], index: slices.Grow(memory.nodes, usualValues)}, memory, to, conversation, dialect)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +61,7 @@ func EncodeRequest(buffer []byte, to Dialogue, conversation *Conversation, diale
 	if written.fault != nil {
 		return nil, unreadable(written.fault)
 	}
-	r := &Request{Protocol: to, doc: document{text: written.bytes, nodes: written.index}}
+	r := &Request{Protocol: to, scratch: memory, doc: document{text: written.bytes, nodes: written.index}}
 	if err = r.scan(); err != nil {
 		return nil, err
 	}
@@ -70,12 +69,12 @@ func EncodeRequest(buffer []byte, to Dialogue, conversation *Conversation, diale
 	return r, nil
 }
 
-func encode(b builder, to Dialogue, conversation *Conversation, dialect *Dialect) (builder, error) {
+func encode(b builder, memory *scratch, to Dialogue, conversation *Conversation, dialect *Dialect) (builder, error) {
 	if conversation.Unsupported != nil {
 		return builder{}, conversation.Unsupported
 	}
 	b.bytes = slices.Grow(b.bytes, conversation.size())
-	e := encoder{builder: b, Conversation: *conversation, dialect: dialect, names: newToolNames(conversation.Tools)}
+	e := encoder{builder: b, scratch: memory, Conversation: *conversation, dialect: dialect, names: newToolNames(conversation.Tools)}
 	e.narrowTools()
 	e.fitEffort()
 	e.checkSettings()
@@ -118,6 +117,7 @@ func (c *Conversation) size() int {
 type encoder struct {
 	builder
 	Conversation
+	scratch *scratch
 	dialect *Dialect
 	names   toolNames
 }

@@ -37,6 +37,7 @@ type Request struct {
 	Continues            string
 	Stored, Conversation bool
 
+	scratch    *scratch
 	doc        document
 	body, list value
 	messages   []message
@@ -78,8 +79,8 @@ type message struct {
 
 // Scan reads a request's body once.
 func Scan(protocol Protocol, body []byte) (*Request, error) {
-	r := &Request{Protocol: protocol}
-	r.doc.nodes = make([]node, 0, usualValues(body))
+	r := &Request{Protocol: protocol, scratch: newScratch()}
+	r.doc.nodes = slices.Grow(r.scratch.nodes, usualValues)
 	r.doc.validUnicode = true
 	root, err := r.doc.parse(body)
 	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed { // Clients do send halves of surrogate pairs.
@@ -100,11 +101,8 @@ func Scan(protocol Protocol, body []byte) (*Request, error) {
 	return r, nil
 }
 
-// usualValues guesses how many values a body has, so that its index seldom has to grow.
-func usualValues(body []byte) int {
-	const fewest, most, bytesPerValue = 32, 2048, 128
-	return min(fewest+len(body)/bytesPerValue, most)
-}
+// usualValues is enough for the index of a short request.
+const usualValues = 32
 
 func unreadable(err error) error {
 	if errors.Is(err, errTooManyValues) {
@@ -117,6 +115,7 @@ func unreadable(err error) error {
 func (r *Request) scan() error {
 	r.doc.strict = true
 	r.body = value{doc: &r.doc}
+	r.messages = r.scratch.messages
 	r.NoLimit = true
 	r.Model = r.word(r.body, "model")
 	r.Stream = r.flag(r.body, "stream")

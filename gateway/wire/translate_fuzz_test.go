@@ -121,6 +121,7 @@ func checkShortcuts(t *testing.T, request *wire.Request, to wire.Dialogue, diale
 		}
 		return
 	}
+	defer written.Release()
 	if got, want := withPlainStrings(written.Body()), withPlainStrings(translated); got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}

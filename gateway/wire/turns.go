@@ -32,8 +32,8 @@ func (e *encoder) arrange(rules turnRules) {
 		e.System = nil
 	}
 	ids := callIDs{valid: rules.validID, short: e.dialect.ShortCallIDs}
-	turns := make([]Message, 0, len(e.Messages)+1)
-	copies := make(Parts, 0, len(e.Messages))
+	turns := slices.Grow(e.scratch.turns, len(e.Messages)+1)
+	copies := slices.Grow(e.scratch.parts, len(e.Messages))
 	for _, message := range e.Messages {
 		start := len(copies)
 		copies = e.appendUsable(copies, message.Parts, rules)
@@ -65,6 +65,8 @@ func (e *encoder) arrange(rules turnRules) {
 		}
 	}
 	e.Messages = turns
+	e.scratch.turns = turns
+	e.scratch.parts = copies
 }
 
 // appendUsable leaves out blank text, and reasoning that is not this model's own.
