@@ -21,8 +21,8 @@ func startStripeMock(t *testing.T) string {
 	if err != nil {
 		t.Skip("stripe-mock is not on PATH: go install github.com/stripe/stripe-mock@v0.208.0")
 	}
-	address := freeAddress(t)
-	mock := exec.CommandContext(t.Context(), program, "-http-addr", address, "-https-addr", freeAddress(t))
+	address := testkit.FreeAddress(t)
+	mock := exec.CommandContext(t.Context(), program, "-http-addr", address, "-https-addr", testkit.FreeAddress(t))
 	testkit.Must(t, mock.Start())
 	t.Cleanup(func() { _ = mock.Wait() }) // It ends by being killed.
 	testkit.Eventually(t, "stripe-mock listens", func() bool {
@@ -30,13 +30,6 @@ func startStripeMock(t *testing.T) string {
 		return err == nil && conn.Close() == nil
 	})
 	return "http://" + address
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -2,10 +2,10 @@ package compat
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,14 +24,12 @@ func startLlama(t *testing.T) (url string) {
 	need(t, "python3", "it writes the test model")
 	model := filepath.Join(t.TempDir(), "tiny.gguf")
 	testkit.Must(t, exec.Command("python3", "testdata/tiny-model.py", model).Run())
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	testkit.Must(t, free.Close())
-	server := exec.CommandContext(t.Context(), "llama-server", "-m", model, "--host", "127.0.0.1", "--port", fmt.Sprint(free.Addr().(*net.TCPAddr).Port),
+	port := strconv.Itoa(testkit.FreePort(t))
+	server := exec.CommandContext(t.Context(), "llama-server", "-m", model, "--host", "127.0.0.1", "--port", port,
 		"--offline", "--chat-template", "chatml", "--embeddings", "--pooling", "mean", "-c", "8192", "-b", "8192", "-ub", "8192", "-np", "1", "-t", "1")
 	testkit.Must(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() }) // The test's end has killed it.
-	url = "http://" + free.Addr().String()
+	url = "http://127.0.0.1:" + port
 	testkit.Eventually(t, "llama-server is ready", func() bool {
 		health, err := apptest.NewClient(t, url, "").Try(http.MethodGet, "/health", "")
 		return err == nil && health.Status == http.StatusOK

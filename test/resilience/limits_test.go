@@ -102,7 +102,7 @@ func TestBehindATLSProxy(t *testing.T) {
 	t.Parallel()
 	for trusted, from := range map[string]string{"127.0.0.0/8": "from=203.0.113.7", "10.0.0.0/8": "from=127.0.0.1"} {
 		t.Run(trusted, func(t *testing.T) {
-			address := fmt.Sprint("127.0.0.1:", freePort(t))
+			address := testkit.FreeAddress(t)
 			node := apptest.Serve(t, testkit.Database(t), "FARECAP_LISTEN="+address, "FARECAP_PUBLIC_URL=https://farecap.example",
 				"FARECAP_TRUSTED_PROXY="+trusted, "FARECAP_LOG_LEVEL=debug")
 			node.URL = "http://" + address

@@ -2,8 +2,6 @@ package resilience
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,23 +50,12 @@ func startPostgres(t *testing.T) *postgres {
 	if os.Geteuid() == 0 {
 		testkit.Must(t, exec.Command("chown", "postgres", dir).Run())
 	}
-	p := &postgres{t: t, bin: filepath.Dir(slices.Max(found)), dir: dir, port: freePort(t)}
+	p := &postgres{t: t, bin: filepath.Dir(slices.Max(found)), dir: dir, port: testkit.FreePort(t)}
 	p.data = store.Config{Dir: t.TempDir(), Secret: secret, URL: fmt.Sprintf("postgres://farecap@127.0.0.1:%d/postgres?sslmode=disable", p.port)}
 	p.run("initdb", "--auth=trust", "--username=farecap", "--encoding=UTF8", "--locale=C", "--no-sync")
 	p.start()
 	t.Cleanup(func() { _ = p.command("pg_ctl", "-m", "immediate", "stop").Run() }) // It may be down already.
 	return p
-}
-
-// freePort is below the ports that the system hands out, so nothing takes it while the server is down.
-func freePort(t *testing.T) int {
-	for {
-		port := 10_000 + rand.IntN(5000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			testkit.Must(t, listener.Close())
-			return port
-		}
-	}
 }
 
 func (p *postgres) start() {

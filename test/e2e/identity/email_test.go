@@ -156,9 +156,9 @@ func certificateFlags(t *testing.T) ([]string, *x509.CertPool) {
 func TestEachKindOfServer(t *testing.T) {
 	s := newSite(t)
 	flags, trusted := certificateFlags(t)
-	plain := startMailpit(t, freePort(t))
-	startTLS := startMailpit(t, freePort(t), append([]string{"--smtp-require-starttls"}, flags...)...)
-	implicitTLS := startMailpit(t, freePort(t), append([]string{"--smtp-require-tls"}, flags...)...)
+	plain := startMailpit(t, testkit.FreePort(t))
+	startTLS := startMailpit(t, testkit.FreePort(t), append([]string{"--smtp-require-starttls"}, flags...)...)
+	implicitTLS := startMailpit(t, testkit.FreePort(t), append([]string{"--smtp-require-tls"}, flags...)...)
 	for _, c := range []struct {
 		name, security, password, problem string
 		server                            *mailpit
@@ -265,7 +265,7 @@ func TestPeopleGetWhatTheyChoose(t *testing.T) {
 
 func TestEmailInABrowser(t *testing.T) {
 	s := newSite(t)
-	server := startMailpit(t, freePort(t))
+	server := startMailpit(t, testkit.FreePort(t))
 	chromium := browser.Start(t)
 	admin := chromium.Tab()
 	admin.Visit(s.invite(ann, ""))

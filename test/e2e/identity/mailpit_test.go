@@ -3,9 +3,7 @@ package identity_test
 import (
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
-	"net/netip"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -25,19 +23,12 @@ type mailpit struct {
 	stop     func()
 }
 
-func freePort(t *testing.T) int {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	testkit.Must(t, err)
-	defer listener.Close()
-	return int(netip.MustParseAddrPort(listener.Addr().String()).Port())
-}
-
 func startMailpit(t *testing.T, smtpPort int, flags ...string) *mailpit {
 	t.Helper()
 	program, err := exec.LookPath("mailpit")
 	testkit.Needs(t, "mailpit on PATH, from `make test-tools`", err)
 	smtpAddress := fmt.Sprint("127.0.0.1:", smtpPort)
-	apiAddress := fmt.Sprint("127.0.0.1:", freePort(t))
+	apiAddress := testkit.FreeAddress(t)
 	flags = append(flags, "--smtp", smtpAddress, "--listen", apiAddress, "--database", filepath.Join(t.TempDir(), "mail.db"),
 		"--disable-version-check", "--smtp-disable-rdns")
 	command := exec.Command(program, flags...)
@@ -58,7 +49,7 @@ func startMailpit(t *testing.T, smtpPort int, flags ...string) *mailpit {
 
 // withEmail sets email up, with a server that needs no encryption or password.
 func (s *site) withEmail() *mailpit {
-	server := startMailpit(s.t, freePort(s.t))
+	server := startMailpit(s.t, testkit.FreePort(s.t))
 	s.put("/email", fmt.Sprintf(`{"host": "127.0.0.1", "port": %d, "security": "none", "from": "Farecap <farecap@corp.example>"}`, server.smtpPort))
 	return server
 }
