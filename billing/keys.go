@@ -101,6 +101,19 @@ func (s *Service) SaveKey(ctx context.Context, actor models.Actor, key string) e
 	})
 }
 
+// RemoveKey forgets the saved Stripe key. Usage then waits in the ledger, and the books of the key's mode stay on show.
+func (s *Service) RemoveKey(ctx context.Context, actor models.Actor) error {
+	if err := actor.RequireAdmin(); err != nil {
+		return err
+	}
+	if s.config.Key != "" {
+		return models.Errorf(models.Conflict, "The key is set by STRIPE_API_KEY. Remove it there.")
+	}
+	return s.store.Change(ctx, actor, store.Edit{Action: "stripe.key.remove", Subject: "Stripe"}, func(tx *gorm.DB) error {
+		return savedKey.Set(tx, "")
+	})
+}
+
 // SaveWebhookSecrets stores the signing secrets of Stripe's event destinations, given with commas
 // or spaces between them.
 func (s *Service) SaveWebhookSecrets(ctx context.Context, actor models.Actor, secrets string) error {

@@ -17,6 +17,7 @@ func (p *Panel) addBilling() {
 	p.POST("/billing/sync", p.syncNow)
 	p.POST("/billing/setup", p.setUpStripe)
 	p.POST("/billing/key", p.saveStripeKey)
+	p.POST("/billing/key/remove", p.removeStripeKey)
 	p.POST("/billing/webhook-secret", p.saveStripeWebhookSecrets)
 	p.POST("/billing/webhook-secret/remove", p.removeStripeWebhookSecrets)
 	p.POST("/billing/matters/:tenant/:kind/:id/:choice", p.resolveIssue)
@@ -91,6 +92,11 @@ func (p *Panel) setUpStripe(r *Request) error {
 func (p *Panel) saveStripeKey(r *Request) error {
 	err := p.Billing.SaveKey(r.Ctx, r.Actor, r.Form.Text("key"))
 	return r.Finish(err, p.billingPage, "/billing", "Stripe accepted the key. Next, press “Set up Stripe”.")
+}
+
+func (p *Panel) removeStripeKey(r *Request) error {
+	err := p.Billing.RemoveKey(r.Ctx, r.Actor)
+	return r.Finish(err, p.billingPage, "/billing", "The key is removed. Usage is still recorded, and is sent once there is a key again.")
 }
 
 func (p *Panel) saveStripeWebhookSecrets(r *Request) error {

@@ -138,6 +138,15 @@ func stripeConnection(data BillingPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
+		if connection.HasKey && !connection.KeyFromEnvironment {
+			templ_7745c5c3_Err = Confirm(Dialog{
+				Button: "Remove the key", Class: "small", Action: "/billing/key/remove", Danger: true, Title: "Remove the Stripe key?",
+				Text: "Until you set one again, no usage is sent, nobody can buy credit, and automatic top-ups stop. Tenants stay linked. The key itself works until you revoke it in Stripe.",
+			}).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		}
 		if connection.HasKey {
 			templ_7745c5c3_Err = Action("/billing/setup", "Set up Stripe", "small").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -390,7 +399,7 @@ func exchangeRates(rates []billing.ExchangeRate) templ.Component {
 				var templ_7745c5c3_Var12 string
 				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(strings.ToUpper(rate.Currency))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 108, Col: 40}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 114, Col: 40}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 				if templ_7745c5c3_Err != nil {
@@ -408,7 +417,7 @@ func exchangeRates(rates []billing.ExchangeRate) templ.Component {
 					var templ_7745c5c3_Var13 string
 					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(rate.Dollars.Dollars())
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 110, Col: 36}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/stripe.templ`, Line: 116, Col: 36}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 					if templ_7745c5c3_Err != nil {

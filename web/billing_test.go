@@ -179,6 +179,13 @@ func TestBillingPages(t *testing.T) {
 	admin.open("/margins")
 	admin.sees("$79.96", "$33.30", "$46.66")
 
+	admin.open("/billing")
+	admin.submit("/billing/key/remove", url.Values{})
+	admin.sees("None, so nothing is sent from here", "cus_1", "$29.96")
+	admin.submit("/billing/key", url.Values{"key": {fakestripe.TestKey}})
+	admin.submit("/billing/sync", url.Values{})
+	testkit.Equal(t, "in Stripe, with the key removed and saved again", fake.Total("cus_1"), 29_960_000)
+
 	member := visitBilling(t, server, server.API(http.MethodPost, "/tenants/acme/sign-in-links", `{"email": "member@example.com"}`).Text("url"))
 	member.open("/statements")
 	member.sees("$79.96")

@@ -46,7 +46,7 @@ func (p *patch) extendString(v value, text string) {
 	*p = append(*p, splice{start: end - 1, end: end, text: quote(text)[1:]})
 }
 
-// set returns an object's member a value, in its place or as a new last member.
+// set gives an object's member a value, in its place or as a new last member.
 func (p *patch) set(object value, key, text string) {
 	switch old := object.member(key); {
 	case old.exists() && string(old.raw()) != text:

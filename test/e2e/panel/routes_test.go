@@ -189,6 +189,7 @@ var rows = []row{
 	{route: "POST /billing/sync", needs: admin},
 	{route: "POST /billing/setup", needs: admin},
 	{route: "POST /billing/key", needs: admin},
+	{route: "POST /billing/key/remove", needs: admin},
 	{route: "POST /billing/webhook-secret", needs: admin},
 	{route: "POST /billing/webhook-secret/remove", needs: admin},
 	{route: "POST /billing/unlink/:tenant", needs: admin},
