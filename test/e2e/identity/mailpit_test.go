@@ -3,6 +3,7 @@ package identity_test
 import (
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
