@@ -54,7 +54,7 @@ func TestOpenAIMediaAtItsExactPrice(t *testing.T) {
 		testkit.Must(t, err)
 		testkit.Equal(t, "text", heard.Text, fakeplatform.Transcript)
 	}
-	translated, err := client.Audio.Translations.New(ctx, openai.AudioTranslationNewParams{Model: "whisper-1", File: openai.File(bytes.NewReader(fakeplatform.WAV(9)), "a.wav", "audio/wav")})
+	translated, err := client.Audio.Translations.New(ctx, openai.AudioTranslationNewParams{Model: "whisper-1", File: openai.File(bytes.NewReader(fakeplatform.WAV(9)), "a.wav", "audio/wav")}) //nolint:staticcheck // Apps still call it, and the gateway must still bill it.
 	testkit.Must(t, err)
 	testkit.Equal(t, "translation", translated.Text, fakeplatform.Transcript)
 	_, err = client.Moderations.New(ctx, openai.ModerationNewParams{Input: openai.ModerationNewParamsInputUnion{OfString: openai.String("Hello")}})
