@@ -26,10 +26,12 @@ func (p *Panel) keysPage(r *Request, terms *models.Terms) (err error) {
 	if terms != nil {
 		filter.TenantID = terms.Tenant.ID
 	} else {
-		if list.Tenants, err = p.someTenants(r); err != nil {
+		list.Tenants, err = p.someTenants(r)
+		if err != nil {
 			return err
 		}
-		if list.Origins, err = p.Auth.BrowserOrigins(r.Ctx, r.Actor); err != nil {
+		list.Origins, err = p.Auth.BrowserOrigins(r.Ctx, r.Actor)
+		if err != nil {
 			return err
 		}
 	}
