@@ -96,6 +96,6 @@ func pauseConcern(run reports.Run, nameTenant bool) views.Concern {
 func reviewConcern(run workflows.Summary) views.Concern {
 	return views.Concern{
 		Tone: views.Loud, Badge: "Needs review", Action: views.Link{Href: views.RunPath(run.TenantSlug, run.Name, "result"), Label: "Review digest"},
-		Title: "The digest " + run.Workflow + " reports " + views.Count(run.Changes, "change"), Text: "It failed its quality check, or was written without a model.",
+		Title: "The digest “" + run.Workflow + "” reports " + views.Count(run.Changes, "change"), Text: "It failed its quality check, or was written without a model.",
 	}
 }

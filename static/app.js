@@ -182,7 +182,7 @@
 
   function chartOptions(data, text, line) {
     const axis = { stacked: true, border: { display: false } };
-    const dollars = (value) => "$" + value.toLocaleString("en-US", { maximumFractionDigits: 6 });
+    const dollars = (value) => "$" + value.toLocaleString("en-US", { minimumFractionDigits: Number.isInteger(value) ? 0 : 2, maximumFractionDigits: 6 });
     const callbacks = {
       label: (item) => ` ${item.dataset.label}  ${data.series[item.datasetIndex].texts[item.dataIndex]}`,
       footer: ([item]) => `Total ${data.totals[item.dataIndex]}`,

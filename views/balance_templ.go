@@ -172,7 +172,7 @@ func Balance(page *BalancePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = tenantPage(page.Terms, "Balance", "Credit pays for usage once the plan’s included usage is spent.", grantDialog(page.Terms)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tenantPage(page.Terms, "Balance", "Credit pays for any usage that the plan doesn’t include.", grantDialog(page.Terms)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

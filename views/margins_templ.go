@@ -103,7 +103,7 @@ func Margins(data MarginsPage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Figure("Revenue", Total(total.Revenue), Total(total.Fee)+" of it from fees").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure("Revenue", Total(total.Revenue), Total(total.Fee)+" of it from fees, for the whole month").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

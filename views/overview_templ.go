@@ -164,7 +164,7 @@ func Overview(page *OverviewPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = CardHead("Tenants by margin", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = CardHead("Tenants by margin", bestAndWorstNote(len(now.Tenants))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -266,6 +266,13 @@ func bestAndWorst(rows []reports.TenantMargin) []reports.TenantMargin {
 	}
 	slices.Reverse(ends)
 	return ends
+}
+
+func bestAndWorstNote(tenants int) string {
+	if tenants <= maxTenantsShown {
+		return ""
+	}
+	return fmt.Sprintf("The %[1]d best and the %[1]d worst, of %s.", maxTenantsShown/2, Count(tenants, "tenant"))
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -35,7 +35,7 @@ func packFields(row int, pack models.CreditPack) []Field {
 		price,
 		{Name: PackField(row, "currency"), Label: label("Currency"), Value: strings.ToUpper(pack.Currency), Placeholder: "USD"},
 		lifetime,
-		{Name: PackField(row, "id"), Label: label("Id"), Value: pack.ID, Placeholder: "Its credit"},
+		{Name: PackField(row, "id"), Label: label("Id"), Value: pack.ID, Placeholder: "Optional"},
 	}
 }
 

@@ -101,7 +101,7 @@ func cloudFields(provider catalog.Provider) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case catalog.Vertex:
-			templ_7745c5c3_Err = Input(Field{Name: "project", Label: "Project ID", Value: provider.Project, Hint: "Only an express mode key needs none."}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Input(Field{Name: "project", Label: "Project ID", Value: provider.Project, Hint: "Required, unless you use an express mode key."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -271,6 +271,12 @@ func statementBatches(terms *models.Terms, s *reports.Statement) templ.Component
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
+			if s.Status != reports.StatementIsFinal {
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<footer>Usage since the last batch is not listed here until it is sent.</footer>")
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+			}
 			return nil
 		})
 		templ_7745c5c3_Err = Card("Usage sent to Stripe", "Usage is sent to Stripe in batches. Usage from the last minutes of a period appears on the next invoice. Times are in "+zone.String()+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)

@@ -237,7 +237,7 @@ func userCapsForm(terms *models.Terms, user *reports.User) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = CardHead("Own caps", "They replace the caps for every user, and count what is spent already.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = CardHead("Own caps", "For this user, they replace the default caps per user. What is already spent counts.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -18,7 +18,7 @@ func (r *Run) alerts(now models.Time, newlyUnreadable []digest.SourceOutcome) (a
 	}
 	if len(newlyUnreadable) > 0 {
 		first := newlyUnreadable[0]
-		message := fmt.Sprintf("The digest %s could not read %s: %s.", r.Workflow, first.Name, first.Problem)
+		message := fmt.Sprintf("The digest “%s” could not read %s: %s.", r.Workflow, first.Name, first.Problem)
 		if others := len(newlyUnreadable) - 1; others > 0 {
 			message += fmt.Sprintf(" Other sources that it could not read: %d.", others)
 		}
@@ -28,9 +28,9 @@ func (r *Run) alerts(now models.Time, newlyUnreadable []digest.SourceOutcome) (a
 	case r.Failed && !r.endedByPerson:
 		raise(models.WorkflowFailed, fmt.Sprintf("The %s %s failed. %s", r.Kind, r.Workflow, r.Note))
 	case r.NeedsReview:
-		raise(models.DigestReview, fmt.Sprintf("The digest %s is waiting for review.", r.Workflow))
+		raise(models.DigestReview, fmt.Sprintf("The digest “%s” is waiting for review.", r.Workflow))
 	case r.Changes > 0:
-		raise(models.DigestReady, fmt.Sprintf("The digest %s is ready. Changes reported: %d.", r.Workflow, r.Changes))
+		raise(models.DigestReady, fmt.Sprintf("The digest “%s” is ready. Changes reported: %d.", r.Workflow, r.Changes))
 	}
 	return alerts
 }

@@ -81,9 +81,12 @@ func TestAChildRunShowsItsParentsTighterCap(t *testing.T) {
 	tab := s.enter(browser.Start(t).Tab(), "acme")
 	tab.Visit(s.URL + "/tenants/acme/runs/pricing")
 	tab.Sees("of at most $0.10")
-	tab.Sees("Remaining $0.01")
+	tab.Sees("Left in the shared cap $0.01")
 	tab.Sees("tokens. It shares the $0.10 cap of study, which has spent $0.09")
 	tab.Sees("Irreversible calls per run, of study 0 / 2")
+
+	admin := s.enter(browser.Start(t).Tab(), "")
+	contains(t, "the parent among the live runs", admin.Text(`.runs li:has(a[href$="/study"])`), "$0.09")
 }
 
 func TestADeniedToolCallCountsAsRefused(t *testing.T) {
