@@ -38,7 +38,13 @@ func TestRecordedCloudUsage(t *testing.T) {
 		r.PutStrictProvider("together", r.Provider, dialogue)
 		r.PutModel("M", `{"provider":"together","upstream_model":"`+model+`"}`)
 		r.Provider.Always(fakeprovider.Reply{Raw: reply})
-		response := r.Call(r.unit("M"))
+		endpoint := r.Path()
+		body := r.unit("M")
+		if dialogue == wire.Gemini { // Some of these models draw, and are served only in their own protocol.
+			endpoint = "/v1beta/models/M:generateContent"
+			body = `{"contents":[{"role":"user","parts":[{"text":"Hello"}]}],"generationConfig":{"maxOutputTokens":100}}`
+		}
+		response := r.Caller.Do(http.MethodPost, endpoint, body)
 		testkit.Equal(t, response.Body, response.Status, http.StatusOK)
 		testkit.Equal(t, recorded.Get("cassette").Str, r.lastEntry().Cost, testkit.USD(recorded.Get("expected_usd").Str))
 	}
