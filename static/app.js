@@ -150,6 +150,7 @@
   });
 
   function drawCharts() {
+    if (!window.Chart) return; // A live update can come before the library. The page draws once that has loaded.
     for (const canvas of document.querySelectorAll("canvas[data-chart]")) {
       canvas.drawn = chartData(canvas);
       const data = JSON.parse(canvas.drawn);
