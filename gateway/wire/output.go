@@ -11,6 +11,7 @@ func (r *Reply) emit(frame heldFrame) {
 		return
 	}
 	if r.tools.refused > 0 {
+		defer r.doc.giveBack(r.doc.borrowIndex())
 		if root, err := r.doc.parse(r.dataOf(frame.raw)); err == nil && !r.protocol.stripRefusedCalls(r, root, &frame.patch) {
 			return
 		}

@@ -51,7 +51,7 @@ type Reply struct {
 	// streamed is false for a whole reply. hideUsage hides the chunk that the caller didn't ask for.
 	streamed, hideUsage bool
 
-	// doc is the frame that is being read, and patch the changes to it.
+	// doc is the latest frame, which has an index only while it is being read, and patch the changes to it.
 	doc      document
 	patch    patch
 	queue    frameQueue
@@ -119,7 +119,7 @@ type heldFrame struct {
 func (r *Request) NewReply(streamed bool, reading Reading) *Reply {
 	reply := &Reply{
 		reading: reading, protocol: r.Protocol, streamed: streamed, hideUsage: streamed && !r.wantsUsage,
-		Objects: Objects{stored: r.Stored, hosted: r.Unbounded != "" || r.Searches()}, doc: document{nodes: make([]node, 0, 32)},
+		Objects: Objects{stored: r.Stored, hosted: r.Unbounded != "" || r.Searches()},
 	}
 	if reading.Translation != nil {
 		reply.writer = reading.Translation.newWriter(streamed)
@@ -177,6 +177,7 @@ func (r *Reply) classify(raw []byte) (disposition, error) {
 			return disposition{when: atEnd}, nil
 		}
 	}
+	defer r.doc.giveBack(r.doc.borrowIndex())
 	frame, err := r.doc.parse(data)
 	if err != nil || !frame.isObject() {
 		return disposition{}, fmt.Errorf("%w: it is not a JSON object", ErrMalformed)

@@ -71,7 +71,7 @@ func (r *Reply) translate(raw []byte) error {
 	if r.writer.size > maxHeldBytes {
 		return errTooLongToTranslate
 	}
-	if !r.Ending.Failed && len(r.doc.nodes) > 0 {
+	if !r.Ending.Failed && r.doc.text != nil {
 		r.withWriter((*writer).open)
 	}
 	return nil
