@@ -55,8 +55,8 @@ type Detail struct {
 	RequestID string `json:"request_id,omitzero"`
 	// Makers are the keys that made the entry's key, and that it counts against too.
 	Makers []int64 `json:"makers,omitzero"`
-	// Limits are those that a person or a key gave a run.
-	Limits budget.Limits `json:"limits,omitzero"`
+	// Limits are those that a person or a key gave a run, or nil if limits were only reset.
+	Limits *budget.Limits `json:"limits,omitzero"`
 	// Booked is when a release was made. Its entry's At is its call's.
 	Booked Time `json:"booked,omitzero"`
 	// Parts say which grants the entry changed. Grant and Withdrawal are on the entries of those kinds.

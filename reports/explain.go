@@ -166,12 +166,12 @@ func reasonWithUser(stored *budget.Reason, user string) *budget.Reason {
 }
 
 func explainLimits(detail *models.Detail) string {
+	if detail.Limits == nil {
+		return "Limits were reset to the policy's" + by(detail) + "."
+	}
 	var changes []string
 	for _, limit := range detail.Limits.List() {
 		changes = append(changes, limit.Name+" to "+limit.Measure.Words(limit.Max))
-	}
-	if len(changes) == 0 {
-		return "Limits were reset to the policy's" + by(detail) + "."
 	}
 	return "Set " + strings.Join(changes, " and ") + by(detail) + "."
 }

@@ -39,8 +39,12 @@ func (t *Tenant) SetLimits(actor models.Actor, ref RunRef, change LimitsChange) 
 	run.State.Lowered = trial.State.Lowered
 	t.Changes.Controlled = true
 	t.recordCap(run, t.Limits(run))
-	if change.Set != (budget.Limits{}) || len(change.Reset) > 0 {
-		t.record(run, &models.Event{Kind: models.LimitsEvent, Detail: models.Detail{Limits: change.Set, By: label(actor.Name)}})
+	detail := models.Detail{By: label(actor.Name)}
+	if change.Set != (budget.Limits{}) {
+		detail.Limits = &change.Set
+	}
+	if detail.Limits != nil || len(change.Reset) > 0 {
+		t.record(run, &models.Event{Kind: models.LimitsEvent, Detail: detail})
 	}
 	if change.Resume {
 		return t.resume(run, actor, "")
