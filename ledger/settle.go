@@ -21,8 +21,8 @@ func (l *Ledger) Settle(ctx context.Context, authorization *Authorization, outco
 	settle := opOnAuthorization(authorization)
 	settle.retryUntilDurable = true
 	settle.apply = func(tx *tenantTx) error {
-		if outcome.Discardable && settle.answered() {
-			return newSettlement(authorization, discarded(outcome), nil).apply(tx)
+		if s.outcome.Discardable && settle.answered() {
+			return newSettlement(authorization, discarded(s.outcome), nil).apply(tx)
 		}
 		return s.apply(tx)
 	}
@@ -43,19 +43,29 @@ func discarded(outcome Outcome) Outcome {
 // settlement is an entry that is priced and encoded before it reaches the writer, which all calls share.
 type settlement struct {
 	authorization *Authorization
-	entry         models.Entry
-	conversation  models.Conversation
+	outcome       Outcome
+	entry         *models.Entry
+	tried         bool
 	inTx          InTx
 	receipt       Receipt
 }
 
 func newSettlement(authorization *Authorization, outcome Outcome, inTx InTx) *settlement {
-	s := &settlement{authorization: authorization, entry: authorization.Price(&outcome), conversation: outcome.Conversation, inTx: inTx}
-	s.entry.Detail.Encode()
+	s := &settlement{authorization: authorization, outcome: outcome, inTx: inTx}
+	s.price()
 	return s
 }
 
+func (s *settlement) price() {
+	s.entry = s.authorization.Price(&s.outcome)
+	s.entry.Detail.Encode()
+}
+
 func (s *settlement) apply(tx *tenantTx) error {
+	if s.tried { // The earlier try has changed the entry, and was not stored.
+		s.price()
+	}
+	s.tried = true
 	booked, err := tx.tenant.Settle(s.authorization.Authorization, s.entry)
 	if err != nil {
 		return err
@@ -63,7 +73,7 @@ func (s *settlement) apply(tx *tenantTx) error {
 	s.receipt = Receipt{Receipt: booked}
 	tx.settled = append(tx.settled, s.authorization.Hold.ID)
 	if !booked.Repeated {
-		tx.tenant.Changes.Add(s.conversation)
+		tx.tenant.Changes.Add(s.outcome.Conversation)
 		tx.writeLater(s.inTx, &s.receipt.InTxErr)
 	}
 	return nil

@@ -164,6 +164,28 @@ func TestAnUnwritableLedgerRefusesCallsAndBooksAnswersLater(t *testing.T) {
 	testkit.Equal(t, "holds", len(b.standing("").Holds), 0)
 }
 
+func TestACorrectionWhoseCommitFailsIsBookedAsAtTheFirstTry(t *testing.T) {
+	b := newBench(t, runCap("1"))
+	out := b.hold(b.unitCall("r"))
+	b.Restart()
+	testkit.Equal(t, "interrupted entries", len(b.entries()), 1)
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE rollups RENAME COLUMN charge TO away").Error)
+
+	var receipt ledger.Receipt
+	settled := make(chan error)
+	go func() {
+		var err error
+		receipt, err = b.Settle(t.Context(), out, ledgertest.Used(testkit.Strong, testkit.UnitCall), nil)
+		settled <- err
+	}()
+	testkit.Eventually(t, "a commit fails", func() bool { return !b.Writable() })
+	testkit.Must(t, b.Store.Write.Exec("ALTER TABLE rollups RENAME COLUMN away TO charge").Error)
+
+	testkit.Must(t, <-settled)
+	testkit.Equal(t, "entry", bookedAs(receipt.Entry), booked{[]string{"correction"}, "0.0063", "0.0063", "-0.0063"})
+	testkit.Equal(t, "unconfirmed", b.standing("r").Run.Unconfirmed, 0)
+}
+
 func TestACacheHitIsAFreeTurn(t *testing.T) {
 	b := newBench(t, budget.Limits{MaxUSDPerRun: new(usd("0")), MaxLLMTurnsPerRun: new(int64(1))})
 	hit := ledger.Hit{Run: b.ref("r"), Model: "S", Passes: []budget.Pass{testkit.Strong.Pass(testkit.UnitCall)}}

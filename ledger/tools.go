@@ -40,7 +40,7 @@ func (l *Ledger) judge(ctx context.Context, authorization *Authorization, calls 
 			judgement, err = tx.tenant.Judge(authorization.Authorization, hashed)
 			return err
 		}
-		judgement, err = tx.tenant.JudgeAtCost(authorization.Authorization, &ifAllowed.entry, hashed)
+		judgement, err = tx.tenant.JudgeAtCost(authorization.Authorization, ifAllowed.entry, hashed)
 		if err != nil || slices.Contains(judgement.Allowed, false) {
 			return err
 		}

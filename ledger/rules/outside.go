@@ -65,8 +65,8 @@ func (t *Tenant) SettleOutside(run *models.Run, id string, cost budget.Money) (*
 	entry.Kind = models.ChargeEntry
 	entry.Ref = hold.Durable.Ref
 	t.DropHold(hold)
-	t.postUnder(run, hold, &entry)
-	return &entry, nil
+	t.postUnder(run, hold, entry)
+	return entry, nil
 }
 
 func (t *Tenant) settledBefore(run *models.Run, id string, cost budget.Money) (*models.Entry, error) {

@@ -47,7 +47,7 @@ type Outcome struct {
 }
 
 // Price makes the entry for an outcome, at the rates and markup that were fixed with the hold.
-func (a *Authorization) Price(outcome *Outcome) models.Entry {
+func (a *Authorization) Price(outcome *Outcome) *models.Entry {
 	entry := entryFor(&a.Hold)
 	entry.Detail = a.detail
 	entry.Detail.Notes = storableNotes(a.detail.Notes, outcome.Notes...)
@@ -69,10 +69,10 @@ func (a *Authorization) Price(outcome *Outcome) models.Entry {
 	switch {
 	case outcome.Failed && outcome.Untranslatable:
 		used := min(entry.Charge, held)
-		waive(&entry)
+		waive(entry)
 		entry.Unconfirmed = used
 	case outcome.Failed:
-		waive(&entry)
+		waive(entry)
 	case entry.Charge <= held || !a.Enforcement.CapsCharges:
 	case outcome.Estimated:
 		entry.Charge = held
@@ -130,6 +130,6 @@ func (a *Authorization) missedCache(entry *models.Entry) bool {
 	return entry.Flags.Has(models.Overrun) || read < prefix-prefix/roundedAway
 }
 
-func entryFor(hold *models.Hold) models.Entry {
-	return models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Spender: hold.Spender, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
+func entryFor(hold *models.Hold) *models.Entry {
+	return &models.Entry{HoldID: hold.ID, At: hold.At, Kind: models.CallEntry, Spender: hold.Spender, Task: hold.Task, Model: hold.Model, Flags: hold.Flags}
 }

@@ -83,8 +83,7 @@ func (t *Tenant) BookLine(run *models.Run, hold *models.Hold, line *BatchLine) {
 	authorization.Hold.Model = label(line.Model)
 	authorization.detail.OutputLimit = line.OutputLimit
 	authorization.detail.Asked = models.Asked{Protocol: models.ProviderBatchProtocol}
-	entry := authorization.Price(&line.Outcome)
-	t.postUnder(run, hold, &entry)
+	t.postUnder(run, hold, authorization.Price(&line.Outcome))
 }
 
 // EndBatch gives back a provider batch's hold.

@@ -16,30 +16,31 @@ type Receipt struct {
 }
 
 // Settle ends a hold with the entry that Authorization.Price made. Applying it twice books it once.
-func (t *Tenant) Settle(authorization *Authorization, entry models.Entry) (Receipt, error) {
+// The entry is changed, so a second try needs a new one.
+func (t *Tenant) Settle(authorization *Authorization, entry *models.Entry) (Receipt, error) {
 	run := t.runOf(authorization)
 	payer, err := t.payerOf(&authorization.ref)
 	if err != nil {
 		return Receipt{}, err
 	}
-	if err = t.limitLoss(run, &entry); err != nil {
+	if err = t.limitLoss(run, entry); err != nil {
 		return Receipt{}, err
 	}
 	if hold := t.Holds[authorization.Hold.ID]; hold != nil {
 		t.DropHold(hold)
-	} else if booked, err := t.asCorrection(&entry, run); booked != nil || err != nil {
+	} else if booked, err := t.asCorrection(entry, run); booked != nil || err != nil {
 		receipt := t.receipt(run, payer, booked)
 		receipt.Repeated = true
 		return receipt, err
 	}
-	authorization.leaveForNextCall(run, &entry)
-	t.post(run, authorization.plan, &entry)
+	authorization.leaveForNextCall(run, entry)
+	t.post(run, authorization.plan, entry)
 	t.alertIfPayerNear(run, payer)
 	t.finishSingleCall(run)
 	if entry.Flags.Has(models.Overrun) && entry.Charge+entry.Unconfirmed > authorization.Hold.Charge {
-		t.alertOverrun(run, &entry)
+		t.alertOverrun(run, entry)
 	}
-	return t.receipt(run, payer, &entry), nil
+	return t.receipt(run, payer, entry), nil
 }
 
 // leaveForNextCall notes in the run what this call's ending means for its next one.
@@ -100,6 +101,6 @@ func (t *Tenant) Interrupt(run *models.Run, holdID int64) error {
 	entry.Unconfirmed = hold.Charge
 	entry.Detail = models.Detail{OutputLimit: hold.OutputLimit, Held: hold.Charge, Makers: hold.Owners.Makers}
 	t.DropHold(hold)
-	t.post(run, &t.Terms.Plan, &entry)
+	t.post(run, &t.Terms.Plan, entry)
 	return nil
 }
