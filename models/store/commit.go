@@ -26,10 +26,13 @@ const (
 type LogWriter struct {
 	store        *Store
 	conversation conversationTables
+	encoder      encoder
 }
 
 // NewLogWriter returns a writer for one goroutine.
-func (s *Store) NewLogWriter() *LogWriter { return &LogWriter{s, newConversationTables(s.Write)} }
+func (s *Store) NewLogWriter() *LogWriter {
+	return &LogWriter{store: s, conversation: newConversationTables(s.Write)}
+}
 
 // Commit is one commit of the ledger. It normally appends its records to the log, and does nothing else. One that needs
 // the tables themselves is written through: it folds the log, and then stores its records in the tables too.
@@ -164,7 +167,7 @@ func (c *Commit) finish(records []*models.Record) error {
 			return err
 		}
 	}
-	logged, size, err := encodeRecords(records)
+	logged, size, err := c.writer.encoder.records(records)
 	if err != nil {
 		return err
 	}
@@ -194,9 +197,17 @@ func (c *Commit) commitWith(logged []loggedRecord) error {
 	case c.conn != nil:
 		return c.tx.Exec("COMMIT").Error
 	case len(logged) > 0:
-		return c.store.log.append(logged)
+		return c.commitOnSQLite(logged)
 	}
 	return nil
+}
+
+func (c *Commit) commitOnSQLite(logged []loggedRecord) error {
+	body, err := encode(&c.writer.encoder, &logged)
+	if err != nil {
+		return err
+	}
+	return c.store.log.append(body)
 }
 
 func (c *Commit) commitOnPostgres(logged []loggedRecord) error {

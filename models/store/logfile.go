@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/fxamacker/cbor/v2"
 	"gorm.io/gorm"
 )
 
@@ -49,12 +48,9 @@ func (l *logFile) open(path string) (err error) {
 	return err
 }
 
-func (l *logFile) append(records []loggedRecord) error {
-	body, err := cbor.Marshal(records)
-	if err != nil {
-		return err
-	}
-	_, err = pool(l.write).Exec("INSERT INTO commits (body) VALUES (?)", body)
+// append adds a commit, whose body is a list of loggedRecords.
+func (l *logFile) append(body []byte) error {
+	_, err := pool(l.write).Exec("INSERT INTO commits (body) VALUES (?)", body)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -23,24 +24,41 @@ type loggedRecord struct {
 
 const loggedColumns = "tenant_id, version, account, body"
 
-func encodeRecords(records []*models.Record) (logged []loggedRecord, size int, err error) {
+// encoder encodes one commit after another in the same memory. What it returns lasts until the next reset.
+type encoder struct{ buffer bytes.Buffer }
+
+func (e *encoder) reset() {
+	const mostBytesKept = 1 << 20
+	if e.buffer.Cap() > mostBytesKept {
+		e.buffer = bytes.Buffer{}
+	}
+	e.buffer.Reset()
+}
+
+func encode[T any](e *encoder, value *T) ([]byte, error) {
+	start := e.buffer.Len()
+	err := cbor.MarshalToBuffer(value, &e.buffer)
+	return e.buffer.Bytes()[start:], err
+}
+
+func (e *encoder) records(records []*models.Record) (logged []loggedRecord, size int, err error) {
+	e.reset()
 	logged = make([]loggedRecord, len(records))
 	for index, record := range records {
 		one := loggedRecord{TenantID: record.TenantID, Version: record.Version}
 		if record.Account != nil {
-			one.Account, err = cbor.Marshal(record.Account)
+			one.Account, err = encode(e, record.Account)
 			if err != nil {
 				return nil, 0, err
 			}
 		}
-		one.Body, err = cbor.Marshal(&record.Rows)
+		one.Body, err = encode(e, &record.Rows)
 		if err != nil {
 			return nil, 0, err
 		}
 		logged[index] = one
-		size += len(one.Account) + len(one.Body)
 	}
-	return logged, size, nil
+	return logged, e.buffer.Len(), nil
 }
 
 // tail is records that are in the log, and not yet in the tables.

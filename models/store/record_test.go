@@ -46,7 +46,7 @@ func TestTheLogKeepsEveryFieldOfARecord(t *testing.T) {
 	want.Account.Version = want.Version
 	want.Entries[0].Detail.Note = "kept as text"
 
-	logged, _, err := encodeRecords([]*models.Record{&want})
+	logged, _, err := new(encoder).records([]*models.Record{&want})
 	if err != nil {
 		t.Fatal(err)
 	}
