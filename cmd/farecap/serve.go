@@ -17,10 +17,6 @@ import (
 	"github.com/farecap/farecap/web"
 )
 
-// heapFloor is never touched, so it takes no memory. It only spaces out collections while the heap is
-// small, which GOGC can't do without also inflating a large one.
-const heapFloor = 8 << 20
-
 type serverFlags struct {
 	Listen       string         `help:"The address to listen on." default:"127.0.0.1:8080" placeholder:"ADDRESS"`
 	PublicURL    *url.URL       `help:"Farecap's public URL, if it is behind a proxy." placeholder:"URL"`
@@ -91,6 +87,9 @@ func (f serverFlags) serve(ctx context.Context, config web.Config, ready func(*w
 	defer func() { err = errors.Join(err, app.Close()) }()
 	if err = ready(app); err != nil {
 		return err
+	}
+	if !app.Store.Postgres {
+		addSpareProcessor()
 	}
 	ballast := make([]byte, heapFloor)
 	defer runtime.KeepAlive(ballast)
