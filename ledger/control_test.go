@@ -136,7 +136,10 @@ func TestAViolationPausesTheRunAfterOneClosingTurn(t *testing.T) {
 	testkit.Equal(t, "a light tool while paused", b.tool("r", "", "search", 99).Allowed, []bool{false})
 
 	b.settle(b.hold(withTools), ledger.Outcome{Failed: true}) // A closing turn that fails is still owed.
-	testkit.Equal(t, "tools off", b.hold(withTools).ToolsOff, true)
+	closing := b.hold(withTools)
+	testkit.Equal(t, "tools off", closing.ToolsOff, true)
+	entry := b.settle(closing, ledgertest.Used(testkit.Strong, testkit.UnitCall))
+	testkit.Equal(t, "why its entry follows the pause", entry.Detail.Notes, []models.Note{{Kind: models.NoteClosingCall}})
 	_, err := b.Hold(t.Context(), withTools, nil)
 	testkit.Refused(t, err, models.RunPaused)
 

@@ -18,6 +18,7 @@ const (
 	NoteBusy            NoteKind = "busy"
 	NoteNotStarted      NoteKind = "not_started"
 	NoteWithParent      NoteKind = "with_parent"
+	NoteClosingCall     NoteKind = "closing_call"
 	NoteUnbounded       NoteKind = "unbounded"
 	NoteModelNotAllowed NoteKind = "model_not_allowed"
 	NoteNoUsableModel   NoteKind = "no_usable_model"
@@ -63,6 +64,7 @@ var noteSentences = map[NoteKind]func(Note) string{
 	NoteBusy:            about("Other calls were holding what is left of %s."),
 	NoteNotStarted:      plain("It could not be started."),
 	NoteWithParent:      about("It followed its parent run %s."),
+	NoteClosingCall:     plain("After a rule pauses or stops a run, it gets this one call to finish its answer, with tools disabled."),
 	NoteUnbounded:       about("Farecap can't determine the maximum cost of this request: %s."),
 	NoteModelNotAllowed: about("Your plan doesn't allow the model %s."),
 	NoteNoUsableModel:   about("No model of the route %s could have served this call."),

@@ -236,6 +236,7 @@ func (t *Tenant) applyToolRules(run *models.Run, call *Call, authorization *Auth
 	if authorization.Closing {
 		run.State.ClosingOwed = false
 		authorization.ToolsOff = true
+		authorization.detail.Notes = storableNotes(authorization.detail.Notes, models.Note{Kind: models.NoteClosingCall})
 		t.saveRun(run)
 	}
 	if !authorization.Enforcement.Refuses {
