@@ -45,6 +45,12 @@ func TestTheStoryHoldsOnAnyDate(t *testing.T) {
 				}
 			}
 
+			model, err := app.Catalog.Model(ctx, models.DemoLarge)
+			testkit.Must(t, err)
+			var tooLarge int64
+			testkit.Must(t, app.Store.Current(ctx).Model(&models.Entry{}).Where("input_tokens + output_tokens > ?", model.ContextWindow).Count(&tooLarge).Error)
+			testkit.Equal(t, "calls that exceed the context window", tooLarge, 0)
+
 			audit, err := app.Tenants.Audit(ctx, models.Farecap, tenants.AuditFilter{}, store.Paging{Limit: 50})
 			testkit.Must(t, err)
 			testkit.Equal(t, "more pages of the audit log", audit.Next, "")

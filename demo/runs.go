@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
@@ -30,6 +31,17 @@ var (
 	invoiceAudit   = job{"invoice-audit", []step{{"extract", 50_000, 1400, "get_invoice"}, {"review", 22_000, 1100, ""}}}
 )
 
+// largestPrompt leaves space for an answer in the offline models' context window.
+const largestPrompt = 180_000
+
+// inParts splits a step whose prompt is too large into several calls, of which the last calls the tool.
+func (s step) inParts() []step {
+	count := 1 + s.input/largestPrompt
+	parts := slices.Repeat([]step{{task: s.task, input: s.input / count, output: s.output / count}}, int(count))
+	parts[count-1].tool = s.tool
+	return parts
+}
+
 // sampleRun is one run with its random parts already drawn, so that runs can be made in parallel.
 type sampleRun struct {
 	terms *models.Terms
@@ -51,7 +63,7 @@ func (d *Demo) drawRun(random *rand.Rand, tenant sampleTenant) sampleRun {
 	for _, typical := range tenant.job.steps {
 		typical.input = typical.input * size / 100
 		typical.output = typical.output * (50 + random.Int64N(100)) / 100
-		run.steps = append(run.steps, typical)
+		run.steps = append(run.steps, typical.inParts()...)
 	}
 	return run
 }
