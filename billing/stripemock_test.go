@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"net"
 	"net/http"
 	"os/exec"
 	"slices"
@@ -25,10 +24,7 @@ func startStripeMock(t *testing.T) string {
 	mock := exec.CommandContext(t.Context(), program, "-http-addr", address, "-https-addr", testkit.FreeAddress(t))
 	testkit.Must(t, mock.Start())
 	t.Cleanup(func() { _ = mock.Wait() }) // It ends by being killed.
-	testkit.Eventually(t, "stripe-mock listens", func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	})
+	testkit.AwaitListening(t, address)
 	return "http://" + address
 }
 

@@ -22,5 +22,14 @@ func FreePort(t testing.TB) int {
 	return 0
 }
 
+// AwaitListening returns once a server takes connections.
+func AwaitListening(t testing.TB, address string) {
+	t.Helper()
+	Eventually(t, address+" listens", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+}
+
 // FreeAddress is a FreePort with its host.
 func FreeAddress(t testing.TB) string { return fmt.Sprint("127.0.0.1:", FreePort(t)) }

@@ -3,7 +3,6 @@ package identity_test
 import (
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -39,12 +38,8 @@ func startMailpit(t *testing.T, smtpPort int, flags ...string) *mailpit {
 		_ = command.Wait() // It ends by being killed.
 	})
 	t.Cleanup(stop)
-	for _, address := range []string{smtpAddress, apiAddress} {
-		testkit.Eventually(t, "mailpit listens", func() bool {
-			conn, err := net.Dial("tcp", address)
-			return err == nil && conn.Close() == nil
-		})
-	}
+	testkit.AwaitListening(t, smtpAddress)
+	testkit.AwaitListening(t, apiAddress)
 	return &mailpit{t: t, smtpPort: smtpPort, api: apptest.NewClient(t, "http://"+apiAddress, ""), stop: stop}
 }
 
