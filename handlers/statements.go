@@ -101,7 +101,11 @@ func (p *Panel) invoicePage(r *Request) error {
 }
 
 func (p *Panel) statementsPage(r *Request) error {
-	page, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{Search: r.QueryParam("q")}, r.Paging())
+	found, err := p.Tenants.List(r.Ctx, r.Actor, tenants.Filter{Search: r.QueryParam("q")}, r.Paging())
+	if err != nil {
+		return err
+	}
+	page, err := p.Reports.CurrentStatements(r.Ctx, r.Actor, found)
 	return r.showUnless(err, views.Statements(page))
 }
 

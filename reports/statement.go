@@ -10,6 +10,7 @@ import (
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger/rules"
 	"github.com/farecap/farecap/models"
+	"github.com/farecap/farecap/models/store"
 )
 
 // StatementStatus is how final a statement is.
@@ -111,6 +112,32 @@ func (s *Service) Statement(ctx context.Context, actor models.Actor, terms *mode
 		return statement.readBatches(tx, &read)
 	})
 	return statement, err
+}
+
+// CurrentStatement is a tenant with its statement of now, or of when it closed.
+type CurrentStatement struct {
+	Terms *models.Terms
+	Total budget.Money
+}
+
+// CurrentStatements adds their statements' totals to a page of tenants.
+func (s *Service) CurrentStatements(ctx context.Context, actor models.Actor, tenants store.Page[*models.Terms]) (page store.Page[CurrentStatement], err error) {
+	page.Next = tenants.Next
+	now := s.store.Clock.Now()
+	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
+		for _, terms := range tenants.Items {
+			if err := actor.Read(terms.Tenant.ID); err != nil {
+				return err
+			}
+			read, err := billing.ReadStatement(tx, terms.Tenant.ID, cmp.Or(terms.Tenant.Closed, now), now)
+			if err != nil {
+				return err
+			}
+			page.Items = append(page.Items, CurrentStatement{terms, read.Document.Total})
+		}
+		return nil
+	})
+	return page, err
 }
 
 // LastClosed returns an instant in the tenant's latest closed period, or 0 if none has closed.

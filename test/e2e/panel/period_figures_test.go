@@ -19,6 +19,17 @@ func TestTheOverviewRoundsThePeriodsUsageOneWay(t *testing.T) {
 	testkit.Equal(t, "the cap's gauge", page.Find(`.gauge:contains("This period") b`).Text(), "$2.01")
 }
 
+func TestTheListOfStatementsHasEachOnesTotal(t *testing.T) {
+	s := newSite(t).withAcme()
+	s.put("/tenants/acme", `{"terms": {"markup_percent": 0, "included_usd": 0}}`)
+	s.post("/tenants/acme/runs/r/charges", `{"cost_usd": "0.256"}`)
+	admin := s.visitor("", false)
+	list := s.parse(admin.send(http.MethodGet, "/statements", nil))
+	testkit.Equal(t, "in the list", list.Find(`tr:has(a[href$="acme"]) .num`).Text(), "$49.26")
+	statement := s.parse(admin.send(http.MethodGet, "/statements?tenant=acme", nil))
+	testkit.Equal(t, "on the statement", statement.Find(".total dd").Text(), "$49.26")
+}
+
 func TestStatementsOfAnyDateCanBeExported(t *testing.T) {
 	s := newSite(t).withAcme()
 	admin := s.visitor("", false)
