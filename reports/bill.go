@@ -87,15 +87,11 @@ func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing)
 // inheritCap takes an open run's ancestors as they stand now, and a closed run's as of their latest decisions.
 func (b *Bill) inheritCap(tx *gorm.DB, row *models.Run) error {
 	if !b.Open() {
-		caps, err := ancestorCaps(tx, []models.Run{*row})
-		b.inheritFrom(row, caps)
+		caps, err := readAncestorCaps(tx, []models.Run{*row})
+		b.inherit(caps.above(row, nil))
 		return err
 	}
-	for _, limit := range b.Inherited {
-		if limit.Kind == budget.USDPerRun {
-			b.lowerCap(budget.Money(limit.Max), limit.Owner.Name)
-		}
-	}
+	b.inherit(b.Inherited)
 	return nil
 }
 

@@ -26,6 +26,8 @@ type Run struct {
 	Started, LastAt models.Time
 	// CapFrom names the ancestor whose cap is Cap, as it is lower than the run's own.
 	CapFrom string
+	// SharedCap is the cap of an open run's ancestor, if that leaves the run less than its own cap does.
+	SharedCap *budget.Limit
 	// Cap is nil if it has none, and Cost for all but admins.
 	Cap, Cost                        *budget.Money
 	Charge, Held, Unconfirmed, Saved budget.Money
@@ -81,7 +83,7 @@ func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) 
 	var tenants []*models.Tenant
 	var holds []models.Hold
 	workflows, err := workflowNames(db, rows)
-	caps, capsErr := ancestorCaps(db, rows)
+	caps, capsErr := readAncestorCaps(db, rows)
 	if err = errors.Join(err, capsErr,
 		db.Select("id, slug, name").Find(&tenants, tenantIDs).Error,
 		db.Select("run_id, owners, SUM(charge) AS charge").Where("tenant_id IN ?", tenantIDs).Group("run_id, owners").Find(&holds).Error,
@@ -100,8 +102,8 @@ func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) 
 	}
 	for index := range rows {
 		runs[index] = runFor(actor, &rows[index], tenantByID[rows[index].TenantID])
-		runs[index].inheritFrom(&rows[index], caps)
 		runs[index].Held = held[rows[index].ID]
+		runs[index].inherit(caps.above(&rows[index], held))
 		runs[index].Workflow = workflows[rows[index].WorkflowID]
 	}
 	return runs, nil

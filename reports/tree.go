@@ -2,12 +2,9 @@ package reports
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"gorm.io/gorm"
 
-	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
 
@@ -71,48 +68,4 @@ func appendBelow(tree []TreeRun, children map[string][]Run, parent string, depth
 		tree = appendBelow(append(tree, TreeRun{child, depth}), children, child.Name, depth+1)
 	}
 	return tree
-}
-
-// runName is unique among all tenants' runs.
-type runName struct {
-	tenantID int64
-	name     string
-}
-
-// ancestorCaps reads the caps of those of some runs' ancestors that have one.
-func ancestorCaps(db *gorm.DB, rows []models.Run) (map[runName]budget.Money, error) {
-	tenantIDs := map[int64]bool{}
-	names := map[string]bool{}
-	for _, row := range rows {
-		for _, name := range row.State.Tree.Ancestors {
-			tenantIDs[row.TenantID] = true
-			names[name] = true
-		}
-	}
-	if len(names) == 0 {
-		return nil, nil
-	}
-	var ancestors []models.Run
-	err := db.Select("tenant_id, name, cap").
-		Where("tenant_id IN ? AND name IN ? AND cap <> ?", slices.Collect(maps.Keys(tenantIDs)), slices.Collect(maps.Keys(names)), models.NoCap).Find(&ancestors).Error
-	caps := map[runName]budget.Money{}
-	for _, ancestor := range ancestors {
-		caps[runName{ancestor.TenantID, ancestor.Name}] = ancestor.Cap
-	}
-	return caps, err
-}
-
-func (r *Run) inheritFrom(row *models.Run, caps map[runName]budget.Money) {
-	for _, name := range row.State.Tree.Ancestors {
-		if limit, isCapped := caps[runName{row.TenantID, name}]; isCapped {
-			r.lowerCap(limit, name)
-		}
-	}
-}
-
-func (r *Run) lowerCap(limit budget.Money, ancestor string) {
-	if r.Cap == nil || limit < *r.Cap {
-		r.Cap = &limit
-		r.CapFrom = ancestor
-	}
 }

@@ -188,7 +188,7 @@ func liveRun(run reports.Run) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = State(runGauge(run)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = State(bindingGauge(run)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -15,16 +15,18 @@ import "github.com/farecap/farecap/budget"
 type Gauge struct {
 	Measure         budget.Measure
 	Used, Held, Max int64
+	// Shared says that the limit is that of a run's ancestor.
+	Shared bool
 }
 
 // MoneyGauge is the Gauge of a dollar cap.
 func MoneyGauge(used, held, limit budget.Money) Gauge {
-	return Gauge{budget.Charge, int64(used), int64(held), int64(limit)}
+	return Gauge{Measure: budget.Charge, Used: int64(used), Held: int64(held), Max: int64(limit)}
 }
 
 // GaugeOf is the Gauge of a limit.
 func GaugeOf(limit budget.Limit) Gauge {
-	return Gauge{limit.Measure, limit.Used, limit.Held, limit.Max}
+	return Gauge{Measure: limit.Measure, Used: limit.Used, Held: limit.Held, Max: limit.Max, Shared: limit.IsInherited()}
 }
 
 // Left is what is neither used nor held.
@@ -45,6 +47,9 @@ func (g Gauge) state() string {
 	noun := "limit"
 	if g.Measure == budget.Charge {
 		noun = "cap"
+	}
+	if g.Shared {
+		noun = "shared " + noun
 	}
 	return map[Tone]string{OK: "Within ", Near: "Near ", Over: "At "}[g.Tone()] + noun
 }
@@ -101,7 +106,7 @@ func Meter(gauge Gauge) templ.Component {
 			var templ_7745c5c3_Var4 string
 			templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(gauge.words()).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 50, Col: 83}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 55, Col: 83}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 			if templ_7745c5c3_Err != nil {
@@ -128,7 +133,7 @@ func Meter(gauge Gauge) templ.Component {
 		var templ_7745c5c3_Var5 string
 		templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Width(gauge.Used, gauge.Max)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 52, Col: 45}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 57, Col: 45}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 		if templ_7745c5c3_Err != nil {
@@ -141,7 +146,7 @@ func Meter(gauge Gauge) templ.Component {
 		var templ_7745c5c3_Var6 string
 		templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Width(gauge.Used, gauge.Max)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 53, Col: 54}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 58, Col: 54}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var6)
 		if templ_7745c5c3_Err != nil {
@@ -154,7 +159,7 @@ func Meter(gauge Gauge) templ.Component {
 		var templ_7745c5c3_Var7 string
 		templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Width(gauge.Held, gauge.Max)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 53, Col: 93}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/meter.templ`, Line: 58, Col: 93}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 		if templ_7745c5c3_Err != nil {

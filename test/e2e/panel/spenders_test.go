@@ -84,9 +84,11 @@ func TestAChildRunShowsItsParentsTighterCap(t *testing.T) {
 	tab.Sees("Left in the shared cap $0.01")
 	tab.Sees("tokens. It shares the $0.10 cap of study, which has spent $0.09")
 	tab.Sees("Irreversible calls per run, of study 0 / 2")
+	contains(t, "the child's own page", tab.Text(".dial-note"), "Near shared cap")
 
 	admin := s.enter(browser.Start(t).Tab(), "")
 	contains(t, "the parent among the live runs", admin.Text(`.runs li:has(a[href$="/study"])`), "$0.09")
+	contains(t, "the child among the live runs", admin.Text(`.runs li:has(a[href$="/pricing"])`), "Near shared cap")
 }
 
 func TestADeniedToolCallCountsAsRefused(t *testing.T) {
