@@ -19,7 +19,7 @@ const element = ""
 
 // begin writes what comes before a value, and returns the value's place in the index.
 func (b *builder) begin(key string) (at int) {
-	if last := len(b.bytes) - 1; last >= 0 && b.bytes[last] != '{' && b.bytes[last] != '[' && b.bytes[last] != ' ' {
+	if last := len(b.bytes) - 1; last >= 0 && b.bytes[last] != '{' && b.bytes[last] != '[' && b.bytes[last] != ' ' && b.bytes[last] != ':' {
 		b.bytes = append(b.bytes, ',')
 	}
 	var n node
@@ -33,6 +33,12 @@ func (b *builder) begin(key string) (at int) {
 		b.index = append(b.index, n)
 	}
 	return len(b.index) - 1
+}
+
+// anyKey writes a key that may need escaping, in a builder with no index. Its value must follow as an element.
+func (b *builder) anyKey(key string) {
+	b.text(element, key)
+	b.bytes = append(b.bytes, ':')
 }
 
 // end follows a value's last byte.

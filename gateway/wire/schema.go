@@ -1,9 +1,6 @@
 package wire
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // schemaEdit changes a JSON Schema by splicing, which keeps the order of its properties: models write them in that order.
 type schemaEdit struct {
@@ -28,7 +25,7 @@ func visitSchemas(schema value, visit func(schema value)) {
 	visit(schema)
 	for member := range schema.children() {
 		switch member.fieldName() {
-		case "properties", "$defs", "defs", "definitions", "patternProperties", "anyOf", "oneOf", "allOf", "prefixItems":
+		case "properties", "$defs", "definitions", "patternProperties", "anyOf", "oneOf", "allOf", "prefixItems":
 			for inner := range member.children() {
 				visitSchemas(inner, visit)
 			}
@@ -128,48 +125,4 @@ func (e *encoder) forClaude(schema string, what feature) string {
 		e.refuse(what, "has a schema for an object with any properties, which this model can't enforce")
 	}
 	return edit.result(schema)
-}
-
-// fromOpenAPI turns Gemini's subset of OpenAPI into JSON Schema.
-func fromOpenAPI(text []byte) string {
-	edit := editSchema(text)
-	visitSchemas(edit.root, func(schema value) {
-		for member := range schema.children() {
-			edit.fromOpenAPIKeyword(schema, member)
-		}
-	})
-	return edit.result(string(text))
-}
-
-func (s *schemaEdit) fromOpenAPIKeyword(schema, member value) {
-	name := member.fieldName()
-	switch name {
-	case "nullable", "propertyOrdering", "example":
-		s.remove(member)
-		return
-	case "type":
-		kind := quote(strings.ToLower(member.text()))
-		if schema.get("nullable").isTrue() {
-			kind = "[" + kind + `,"null"]`
-		}
-		if member.isString() {
-			s.replace(member, kind)
-		}
-	case "enum":
-		if member.isList() && schema.get("nullable").isTrue() {
-			s.add(member, "null")
-		}
-	case "minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties": // Google's SDKs write these as strings.
-		if count := member.text(); count != "" && strings.Trim(count, "0123456789") == "" && (count[0] != '0' || count == "0") {
-			s.replace(member, count)
-		}
-	case "ref":
-		name = "$ref"
-		s.replace(member, quote(strings.Replace(member.text(), "#/defs/", "#/$defs/", 1)))
-	case "defs":
-		name = "$defs"
-	}
-	if name != string(member.key()) {
-		s.rename(member, name)
-	}
 }

@@ -59,7 +59,7 @@ func (c *ToolCall) argumentsJSON() string {
 	switch {
 	case c.FreeText:
 		return `{"` + freeTextKey + `":` + quote(c.Arguments) + `}`
-	case c.Arguments == "":
+	case c.Arguments == "", c.Arguments == "null":
 		return "{}"
 	}
 	return c.Arguments

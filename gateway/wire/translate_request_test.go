@@ -59,6 +59,10 @@ func TestWhatARequestAsksIsCarried(t *testing.T) {
 			wire.Gemini, wire.Chat, `"generationConfig":{"responseSchema":{"type":"STRING","nullable":true,"enum":["a"]}}`,
 			"response_format.json_schema.schema", `{"type":["string","null"],"enum":["a",null]}`,
 		},
+		"null arguments": {
+			wire.Chat, wire.Messages, `"messages":[{"role":"user","content":"Hi"},{"role":"assistant","tool_calls":[{"id":"t","function":{"name":"a","arguments":"null"}}]},{"role":"tool","tool_call_id":"t","content":"Oh"}]`,
+			"messages.1.content.0.input", `{}`,
+		},
 		"URL-safe base64": {wire.Gemini, wire.Messages, `"contents":[{"parts":[{"inline_data":{"mime_type":"image/png","data":"-_8"}}]}]`, "messages.0.content.0.source.data", `"+/8="`},
 		"a streamed turn in pieces": {
 			wire.Gemini, wire.Chat, `"contents":[{"parts":[{"text":"Hi"}]},{"role":"model","parts":[{"text":"Hel"}]},{"role":"model","parts":[{"text":"lo"},{"functionCall":{"name":"a"}}]},{"parts":[{"functionResponse":{"name":"a","response":{"n":1}}}]}]`,
@@ -74,6 +78,30 @@ func TestWhatARequestAsksIsCarried(t *testing.T) {
 			body, err := wire.Encode(test.to, new(scan(t, test.from, withMessage(test.from, test.fields)).Decode()), &reasoningModel)
 			testkit.Must(t, err)
 			testkit.Equal(t, string(body), gjson.GetBytes(body, test.path).Raw, test.want)
+		})
+	}
+}
+
+func TestAnOpenAPISchemaAllowsTheSameAnswersAsJSONSchema(t *testing.T) {
+	for name, test := range map[string]struct{ openAPI, want string }{
+		"a union that may be null": {
+			`{"anyOf":[{"type":"STRING"},{"type":"INTEGER"}],"nullable":true}`,
+			`{"anyOf":[{"type":"string"},{"type":"integer"},{"type":"null"}]}`,
+		},
+		"a reference that may be null": {
+			`{"defs":{"a":{"type":"STRING"}},"type":"ARRAY","items":{"ref":"#/defs/a","nullable":true}}`,
+			`{"$defs":{"a":{"type":"string"}},"type":"array","items":{"anyOf":[{"$ref":"#/$defs/a"},{"type":"null"}]}}`,
+		},
+		"a choice of numbers": {`{"type":"INTEGER","format":"enum","enum":["1","-2"]}`, `{"type":"integer","enum":[1,-2]}`},
+		"a choice of digits":  {`{"type":"STRING","enum":["1"]}`, `{"type":"string","enum":["1"]}`},
+		"ordered properties": {
+			`{"type":"OBJECT","properties":{"a":{},"b \"c\"":{},"why":{}},"propertyOrdering":["why","gone","a"]}`,
+			`{"type":"object","properties":{"why":{},"a":{},"b \"c\"":{}}}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			request := withMessage(wire.Gemini, `"tools":[{"functionDeclarations":[{"name":"a","parameters":`+test.openAPI+`}]}]`)
+			testkit.Equal(t, "schema", scan(t, wire.Gemini, request).Decode().Tools[0].Schema, test.want)
 		})
 	}
 }
