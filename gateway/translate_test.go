@@ -243,7 +243,7 @@ func TestAReplyWithNoEquivalentFailsOver(t *testing.T) {
 	r.addModelH(wire.Messages)
 	r.Provider.Always(fakeprovider.Reply{Raw: `{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}],"usageMetadata":{"promptTokenCount":100}}`})
 	testkit.Equal(t, "answer", r.answer(r.Call(r.unit("draft"))).Text, unitReply.Text)
-	has(t, r.API(http.MethodGet, "/tenants/acme/runs/r/entries", "").Body, "MALFORMED_FUNCTION_CALL")
+	has(t, r.API(http.MethodGet, "/tenants/acme/runs/r/entries", "").Body, "MALFORMED_FUNCTION_CALL", "The call failed, and its usage of $0.0003 was left unconfirmed")
 }
 
 func TestAnObservedCallToClaudeGetsTheLimitThatClaudeNeeds(t *testing.T) {

@@ -96,6 +96,8 @@ func ended(entry *models.Entry) string {
 		return "An interrupted call ended after all. Nothing is charged."
 	case flags.Has(models.Correction):
 		return "The usage of an interrupted call arrived after all."
+	case flags.Has(models.CallFailed) && entry.Unconfirmed > 0 && hasNote(entry, models.NoteUntranslatable):
+		return "The call failed, and its usage of " + unconfirmed
 	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated) && entry.Unconfirmed > 0:
 		return "The call failed. After many such calls in one day, its possible cost of " + unconfirmed
 	case flags.Has(models.CallFailed) && !flags.Has(models.Estimated):
