@@ -80,7 +80,7 @@ func (a *attempt) translation() *wire.Translation {
 		return nil
 	}
 	return &wire.Translation{
-		For: a.call.request, Tools: conversation.Tools,
+		For: a.call.request, Tools: conversation.Tools, WantsJSON: conversation.Format != nil,
 		// A client of Gemini that asked for no thoughts would take them for the answer.
 		HideReasoning: a.call.request.Protocol == wire.Gemini && !conversation.ShowReasoning,
 		Identity:      wire.Identity{ID: wire.NewReplyID(), Model: a.candidate.model.Name, Created: a.call.now.Unix()},

@@ -18,10 +18,19 @@ func (r *Reply) appendRefusal(piece value) {
 	case len(piece.bytes()) == 0:
 	case r.writer == nil:
 		r.Meter.countOutput(piece)
+	case r.reading.Translation.For.Protocol.Endpoint().Family == OpenAI:
+		r.appendAside(RefusalEvent, piece)
 	default:
 		r.declined = true
 		r.appendText(piece)
 	}
+}
+
+// appendAside takes a piece of a message that a translated call's client gets apart from the answer's text.
+func (r *Reply) appendAside(kind EventKind, piece value) {
+	r.Meter.countOutput(piece)
+	r.tools.spoke = true
+	r.send(Event{Kind: kind, Text: piece.bytes()})
 }
 
 func (r *Reply) recordObjectID(id value) {

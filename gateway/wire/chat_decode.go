@@ -51,7 +51,11 @@ func (chat) decodeSetting(d *decoder, member value) {
 }
 
 func (c chat) decodeMessage(d *decoder, m value) {
-	parts := d.content(cmp.Or(m.get("content"), m.get("refusal")), c.decodePart)
+	content := m.get("content")
+	if refusal := m.get("refusal"); refusal.isString() && (!content.exists() || isEmptyContent(content)) {
+		content = refusal
+	}
+	parts := d.content(content, c.decodePart)
 	if marker := cacheTimeOf(m); marker != "" && len(parts) > 0 {
 		parts[len(parts)-1].Cache = marker
 	}

@@ -64,6 +64,8 @@ func (c chat) add(w *writer, b *block, piece []byte) {
 	switch {
 	case b.kind == TextEvent:
 		c.chunk(w, "null", func() { w.textBytes("content", piece) })
+	case b.kind == RefusalEvent:
+		c.chunk(w, "null", func() { w.textBytes("refusal", piece) })
 	case b.kind == ReasoningEvent:
 		c.chunk(w, "null", func() { w.textBytes(string(chatText), piece) })
 	case b.call.FreeText:
@@ -103,11 +105,13 @@ func (c chat) whole(w *writer) {
 
 func (c chat) writeMessage(w *writer) {
 	w.text("role", string(Assistant))
-	if text := w.joined(TextEvent); len(text) > 0 || w.calls == 0 {
+	refusal := w.joined(RefusalEvent)
+	if text := w.joined(TextEvent); len(text) > 0 || w.calls == 0 && len(refusal) == 0 {
 		w.textBytes("content", text)
 	} else {
 		w.raw("content", "null")
 	}
+	w.textIfAny("refusal", string(refusal))
 	w.textIfAny(string(chatText), string(w.joined(ReasoningEvent)))
 	if w.calls == 0 {
 		return

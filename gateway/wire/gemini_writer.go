@@ -1,5 +1,7 @@
 package wire
 
+import "strings"
+
 var geminiStopReasons = [...]string{stopFinished: "STOP", stopForTools: "STOP", stopAtLimit: "MAX_TOKENS", stopFiltered: "SAFETY"}
 
 // writeResponse writes the members of a reply or of one piece of it. Only the last has the reason and the usage.
@@ -50,20 +52,29 @@ func (gemini) writePart(w *writer, b *block, text []byte) {
 	})
 }
 
+// separatorEscaper has the characters that JSON needn't escape, and at which Google's SDK for Python ends a line of a stream.
+var separatorEscaper = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`)
+
+func (gemini) event(w *writer, members func()) {
+	start := len(w.bytes)
+	w.event("", members)
+	w.bytes = append(w.bytes[:start], separatorEscaper.Replace(string(w.bytes[start:]))...)
+}
+
 func (gemini) open(*writer) {}
 
 func (gemini) begin(*writer, *block) {}
 
 func (g gemini) add(w *writer, b *block, piece []byte) {
 	if b.call == nil {
-		w.event("", func() { g.writeResponse(w, false, func() { g.writePart(w, b, piece) }) })
+		g.event(w, func() { g.writeResponse(w, false, func() { g.writePart(w, b, piece) }) })
 	}
 }
 
 // end writes nothing. Calls go in the last event, all together: Google's SDKs make a turn of each event, and parallel calls must share one.
 func (gemini) end(*writer, *block) {}
 
-func (g gemini) close(w *writer) { w.event("", func() { g.writeRest(w) }) }
+func (g gemini) close(w *writer) { g.event(w, func() { g.writeRest(w) }) }
 
 func (g gemini) whole(w *writer) { w.object(element, func() { g.writeRest(w) }) }
 

@@ -40,8 +40,11 @@ func (m messages) scan(r *Request, body value) {
 	}
 	m.scanBlocks(r, body.get("system"))
 	r.scanRequiredMessages(func(r *Request, message value) bool {
-		m.scanBlocks(r, message.get("content"))
-		return message.get("role").is(string(Assistant))
+		content := message.get("content")
+		m.scanBlocks(r, content)
+		fromModel := message.get("role").is(string(Assistant))
+		r.hasEmptyAnswer = r.hasEmptyAnswer || fromModel && isEmptyContent(content)
+		return fromModel
 	})
 }
 
@@ -178,8 +181,25 @@ func (messages) dropThinking(r *Request, e *Edit, p *patch) {
 	}
 }
 
+func isEmptyContent(content value) bool {
+	return content.isList() && !content.hasChildren() || string(content.raw()) == `""`
+}
+
+// fillEmptyAnswers lets a conversation go on after a model has said nothing. Claude takes an empty message only as the last.
+func (messages) fillEmptyAnswers(r *Request, p *patch) {
+	if !r.hasEmptyAnswer {
+		return
+	}
+	for _, m := range r.messages[:len(r.messages)-1] {
+		if content := m.get("content"); m.fromModel && isEmptyContent(content) {
+			p.replace(content, quote(placeholder))
+		}
+	}
+}
+
 func (m messages) editHistory(r *Request, e *Edit, p *patch) {
 	m.dropThinking(r, e, p)
+	m.fillEmptyAnswers(r, p)
 	var answers []string
 	for _, call := range e.Withheld {
 		answers = append(answers, `{"type":"tool_result","tool_use_id":`+quote(call.ID)+`,"content":`+quote(call.answer())+`,"is_error":true}`)

@@ -17,6 +17,8 @@ const (
 	chatText         ReasoningKind = "reasoning_content"
 	chatDetails      ReasoningKind = "reasoning_details"
 	chatExtraContent ReasoningKind = "extra_content"
+	// responsesPhase marks its message's text as commentary. A model takes unmarked text for its final answer.
+	responsesPhase ReasoningKind = "phase"
 )
 
 // Reasoning is what a model thought before it called tools. Providers refuse the calls' results, or answer
@@ -99,6 +101,11 @@ func (r *Reply) reasoning() (kept []Reasoning) {
 		kept = append(kept, t.Reasoning)
 	}
 	return kept
+}
+
+func (r *Reply) hasOnlyUnsignedReasoning() bool {
+	isSigned := func(t *thought) bool { return len(t.signature) > 0 && t.Kind != responsesPhase }
+	return len(r.thoughts) > 0 && !slices.ContainsFunc(r.thoughts, isSigned)
 }
 
 // ownMark is in the signature or the id of reasoning that we showed a client, and that no provider would accept.

@@ -58,6 +58,8 @@ type Reply struct {
 	tools    tools
 	text     []byte
 	thoughts []*thought
+	// inCommentary says that the Responses item which is being read is commentary.
+	inCommentary bool
 
 	// writer is nil unless the reply is translated. foreign names something in it that can't be, and declined says that the model refused.
 	writer   *writer

@@ -57,6 +57,8 @@ type Request struct {
 	HasReasoningText bool
 	// hasOwnItems says that its history has reasoning or ids that we wrote in a translated reply.
 	hasOwnItems bool
+	// hasEmptyAnswer says that an assistant's message in Messages has no content.
+	hasEmptyAnswer bool
 	// inherited are the tools of the thread that it continues, and inheritedReferences how often it refers to one.
 	inherited           ThreadTools
 	inheritedReferences int64

@@ -12,7 +12,7 @@ func (s responses) encode(e *encoder) {
 		e.MaxOutput = max(e.MaxOutput, minResponsesOutput)
 	}
 	e.openAISettings("max_output_tokens")
-	e.arrange(turnRules{systemRole: true, reasoning: []ReasoningKind{responsesItem}, validID: isPlainID})
+	e.arrange(turnRules{systemRole: true, reasoning: []ReasoningKind{responsesItem, responsesPhase}, validID: isPlainID})
 	s.encodeSettings(e)
 	s.encodeTools(e)
 	// JSON mode looks for its request in the input, and not in the instructions.
@@ -22,7 +22,7 @@ func (s responses) encode(e *encoder) {
 	}
 	e.list("input", func() {
 		if jsonMode && len(e.System) > 0 {
-			s.encodeMessage(e, System, e.System)
+			s.encodeMessage(e, System, e.System, "")
 		}
 		for _, message := range e.Messages {
 			s.encodeItems(e, message)
@@ -82,6 +82,11 @@ func (responses) encodeTools(e *encoder) {
 // encodeItems writes an item for each call, result and piece of reasoning, and a message for each run of other parts.
 func (s responses) encodeItems(e *encoder, message Message) {
 	isItem := func(part Part) bool { return part.Media == nil && !part.isText() }
+	phase := ""
+	if slices.ContainsFunc(message.Parts, isPhase) {
+		phase = commentary
+		message.Parts = slices.DeleteFunc(slices.Clone(message.Parts), isPhase)
+	}
 	for parts := message.Parts; len(parts) > 0; {
 		run := slices.IndexFunc(parts, isItem)
 		switch {
@@ -92,11 +97,13 @@ func (s responses) encodeItems(e *encoder, message Message) {
 			run = len(parts)
 			fallthrough
 		default:
-			s.encodeMessage(e, message.Role, parts[:run])
+			s.encodeMessage(e, message.Role, parts[:run], phase)
 		}
 		parts = parts[run:]
 	}
 }
+
+func isPhase(part Part) bool { return part.Reasoning != nil && part.Reasoning.Kind == responsesPhase }
 
 func (s responses) encodeItem(e *encoder, part Part) {
 	switch {
@@ -128,7 +135,7 @@ func (r *ToolResult) content(text Part) Parts {
 	return parts
 }
 
-func (s responses) encodeMessage(e *encoder, role Role, parts Parts) {
+func (s responses) encodeMessage(e *encoder, role Role, parts Parts, phase string) {
 	switch role {
 	case Assistant:
 		e.checkAssistant(parts)
@@ -137,6 +144,7 @@ func (s responses) encodeMessage(e *encoder, role Role, parts Parts) {
 	}
 	e.object(element, func() {
 		e.text("role", string(role))
+		e.textIfAny("phase", phase)
 		s.encodeContent(e, "content", parts)
 	})
 }

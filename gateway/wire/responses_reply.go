@@ -13,7 +13,7 @@ func (s responses) read(r *Reply, frame value) disposition {
 	}
 	switch kind := frame.get("type").bytes(); string(kind) {
 	case "response.output_text.delta":
-		r.appendText(frame.get("delta"))
+		s.readText(r, frame.get("delta"))
 		return disposition{}
 	case "response.refusal.delta":
 		r.appendRefusal(frame.get("delta"))
@@ -49,6 +49,20 @@ func (s responses) read(r *Reply, frame value) disposition {
 	}
 }
 
+// commentary is the phase of a message in which a model says what it is about to do.
+const commentary = "commentary"
+
+func isCommentary(item value) bool { return item.get("phase").is(commentary) }
+
+// readText shows commentary as reasoning where the client will parse all of the text as JSON.
+func (responses) readText(r *Reply, piece value) {
+	if r.inCommentary && r.writer != nil && r.reading.Translation.WantsJSON {
+		r.appendAside(ReasoningEvent, piece)
+	} else {
+		r.appendText(piece)
+	}
+}
+
 // blockOf returns the item that an event is about. Some servers leave out its index, and send items in turn.
 func (responses) blockOf(r *Reply, frame value) int64 {
 	if index, given := frame.get("output_index").count(); given {
@@ -65,6 +79,9 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 	block := s.blockOf(r, frame)
 	if r.Objects.stored && !done {
 		r.recordObjectID(item.get("id"))
+	}
+	if !done {
+		r.inCommentary = isCommentary(item)
 	}
 	if done && r.keepsReasoning() {
 		s.readOtherItem(r, item)
@@ -86,7 +103,11 @@ func (s responses) readItemEvent(r *Reply, frame value, done bool) *call {
 // readOtherItem takes reasoning, and notes the items that only Responses has.
 func (s responses) readOtherItem(r *Reply, item value) {
 	switch kind := item.get("type").text(); kind {
-	case "message", "function_call":
+	case "function_call":
+	case "message":
+		if isCommentary(item) {
+			r.beginThought(responsesPhase).sign([]byte(commentary))
+		}
 	case "reasoning":
 		r.beginThought(responsesItem).sign(item.get("encrypted_content").bytes())
 		if r.streamed {
@@ -158,8 +179,9 @@ func (s responses) readResponse(r *Reply, response value) {
 		case kind == "file_search_call":
 			r.Meter.Usage.FileSearches++
 		case kind == "message" && textIsNew:
+			r.inCommentary = isCommentary(item)
 			for part := range item.get("content").children() {
-				r.appendText(part.get("text"))
+				s.readText(r, part.get("text"))
 				r.appendRefusal(part.get("refusal"))
 			}
 		}

@@ -16,6 +16,7 @@ type itemFormat struct {
 
 var (
 	textItem      = itemFormat{"msg_", "response.output_text", "text", "response.content_part", "content_index", "output_text"}
+	refusalItem   = itemFormat{"msg_", "response.refusal", "refusal", "response.content_part", "content_index", "refusal"}
 	reasoningItem = itemFormat{"rs_", "response.reasoning_summary_text", "text", "response.reasoning_summary_part", "summary_index", "summary_text"}
 	functionItem  = itemFormat{idPrefix: "fc_", stream: "response.function_call_arguments", key: "arguments"}
 	freeTextItem  = itemFormat{idPrefix: "ctc_", stream: "response.custom_tool_call_input", key: "input"}
@@ -25,6 +26,8 @@ func (b *block) item() *itemFormat {
 	switch {
 	case b.kind == TextEvent:
 		return &textItem
+	case b.kind == RefusalEvent:
+		return &refusalItem
 	case b.kind == ReasoningEvent:
 		return &reasoningItem
 	case b.call.FreeText:
@@ -63,7 +66,7 @@ func (responses) aboutItem(w *writer, b *block, name string, members func()) {
 
 func (responses) writePart(w *writer, key string, b *block) {
 	w.typed(key, b.item().partType, func() {
-		w.textBytes("text", b.text)
+		w.textBytes(b.item().key, b.text)
 		if b.kind == TextEvent {
 			w.raw("annotations", "[]")
 		}
@@ -83,7 +86,7 @@ func (s responses) writeItem(w *writer, key string, b *block, status string) {
 	}
 	w.object(key, func() {
 		switch b.item() {
-		case &textItem:
+		case &textItem, &refusalItem:
 			begin("message")
 			w.text("role", string(Assistant))
 			w.list("content", parts)

@@ -19,6 +19,8 @@ type Translation struct {
 	Tools []Tool
 	// HideReasoning leaves out the reasoning that a provider shows unasked.
 	HideReasoning bool
+	// WantsJSON says that the client asked for structured output.
+	WantsJSON bool
 	Identity
 }
 
@@ -68,7 +70,7 @@ func (r *Reply) translate(raw []byte) error {
 	if _, err := r.classify(raw); err != nil {
 		return err
 	}
-	if r.writer.size > maxHeldBytes {
+	if r.writer.size+len(r.writer.blank) > maxHeldBytes {
 		return errTooLongToTranslate
 	}
 	if !r.Ending.Failed && r.doc.text != nil {
@@ -84,8 +86,10 @@ func (r *Reply) nameCallsForClient() {
 	}
 	names := newToolNames(r.reading.Translation.Tools)
 	taken := map[string]bool{}
+	// Reasoning is kept under a call's id, which some servers repeat. Those that sign it draw ids at random, and need their own back.
+	needsOwnIDs := r.hasOnlyUnsignedReasoning()
 	for at, c := range r.tools.calls {
-		if taken[c.id] || !isPlainID(c.id) || len(c.id) < minUniqueIDLength {
+		if needsOwnIDs || taken[c.id] || !isPlainID(c.id) || len(c.id) < minUniqueIDLength {
 			c.id = derivedID(r.writer.ID+strconv.Itoa(at), false)
 		}
 		taken[c.id] = true

@@ -256,6 +256,14 @@ func TestAnySplitOfAStreamTranslatesToTheUnstreamedReply(t *testing.T) {
 				want.Calls = append(want.Calls, wire.ToolCall{ID: fmt.Sprint("call_no_", at), Name: "find", Arguments: arguments})
 			}
 			want.Calls = completeCalls(want.Calls, sample.cut)
+			if to == wire.Messages && strings.TrimSpace(sample.text) == "" {
+				want.Text = ""
+			}
+			if from == wire.Chat { // Its reasoning is unsigned, so the calls get new ids, which both forms must share.
+				for at, call := range unstreamed.Answer().Calls {
+					want.Calls[at].ID = call.ID
+				}
+			}
 			what := fmt.Sprint("seed ", seed)
 			testkit.Equal(t, what+", unstreamed", receive(t, to, false, unstreamed.Out), want)
 			testkit.Equal(t, what+", streamed", receive(t, to, true, streamed.Out), want)

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/farecap/farecap/budget"
+import (
+	"bytes"
+
+	"github.com/farecap/farecap/budget"
+)
 
 // EventKind says what an Event adds to a reply.
 type EventKind uint8
@@ -11,6 +15,8 @@ const (
 	ReasoningEvent
 	CallEvent
 	ArgumentsEvent
+	// RefusalEvent is text in which the model declines. Only Chat and Responses tell it from an answer.
+	RefusalEvent
 )
 
 // Event is one step of a reply in no protocol. Each protocol's reader makes them, and its writer takes them.
@@ -38,7 +44,7 @@ type Identity struct {
 	Created   int64
 }
 
-// block is a run of events of one kind: text, reasoning, or one tool call.
+// block is a run of events of one kind: text, a refusal, reasoning, or one tool call.
 type block struct {
 	kind  EventKind
 	index int64
@@ -69,6 +75,8 @@ type writer struct {
 	size            int
 	calls, sequence int64
 	opened          bool
+	// blank is white space that waits for text to follow it.
+	blank []byte
 
 	// These are set for finish. usage is nil if it is not to be reported.
 	stop            stopReason
@@ -85,7 +93,15 @@ func (w *writer) open() {
 
 func (w *writer) write(event Event) {
 	w.open()
-	if last := len(w.blocks) - 1; event.Kind == CallEvent || event.Kind != ArgumentsEvent && (last < 0 || w.blocks[last].kind != event.Kind) {
+	last := len(w.blocks) - 1
+	beginsBlock := event.Kind == CallEvent || event.Kind != ArgumentsEvent && (last < 0 || w.blocks[last].kind != event.Kind)
+	if beginsBlock && event.Kind == TextEvent && w.format == Messages {
+		event.Text = w.unlessBlank(event.Text)
+		if event.Text == nil {
+			return
+		}
+	}
+	if beginsBlock {
 		w.beginBlock(event)
 	}
 	if event.Kind == CallEvent {
@@ -97,6 +113,17 @@ func (w *writer) write(event Event) {
 	if w.streamed {
 		w.format.add(w, current, event.Text)
 	}
+}
+
+// unlessBlank returns the start of a block of text once that is more than white space. Claude would refuse a blank block when it came back.
+func (w *writer) unlessBlank(piece []byte) []byte {
+	w.blank = append(w.blank, piece...)
+	if len(bytes.TrimSpace(piece)) == 0 {
+		return nil
+	}
+	text := w.blank
+	w.blank = nil
+	return text
 }
 
 func (w *writer) beginBlock(event Event) {

@@ -80,6 +80,8 @@ func (h *history) add(role string, blocks []gjson.Result) (objection string) {
 			return "while a server tool is unresolved, the message may hold only tool_result blocks"
 		case kind == "text" && block.Get("text").Str == "":
 			return "text content blocks must be non-empty"
+		case kind == "text" && strings.TrimSpace(block.Get("text").Str) == "":
+			return "text content blocks must contain non-whitespace text"
 		case kind == "tool_use" && !toolUseID.MatchString(block.Get("id").Str):
 			return "tool_use.id: String should match pattern"
 		case kind == "thinking" && hasWord("farecap", block.Get("signature").Str):
