@@ -15,13 +15,13 @@ import (
 const maxQuoteLength = 300
 
 // accountFailure returns nil unless a provider's error is about the admin's key, balance or quota. Then it alerts
-// the admin, who alone may read the provider's words, and returns the error for the caller.
+// the admin, who alone may read the provider's words, and returns the error for the caller. body has been scrubbed.
 func (g *Gateway) accountFailure(ctx context.Context, model *catalog.Model, status int, body []byte) error {
 	provider := &model.Provider
 	if !provider.IsAccountError(status, wire.ErrorObject(body)) {
 		return nil
 	}
-	message := quoteError(status, body, provider)
+	message := quoteError(status, body)
 	g.alertAbout(context.WithoutCancel(ctx), provider.Name+" account",
 		fmt.Sprintf("The provider %s refuses your account, so calls to %s fail. It says: %s", provider.Name, model.Name, message))
 	fault := models.Note{Kind: models.NoteAccountError, Subject: model.Name}.AsError(models.ProviderUnreachable, "")
@@ -29,8 +29,8 @@ func (g *Gateway) accountFailure(ctx context.Context, model *catalog.Model, stat
 	return fault
 }
 
-// quoteError returns a provider's error message, shortened and without its secrets.
-func quoteError(status int, body []byte, provider *catalog.Provider) string {
+// quoteError returns the message in a scrubbed error, shortened. A secret may show only once the message is unescaped.
+func quoteError(status int, body []byte) string {
 	message := cmp.Or(wire.ErrorMessage(body), http.StatusText(status))
-	return models.Storable(string(scrub([]byte(message), *provider)), maxQuoteLength)
+	return models.Storable(secrets.ReplaceAllString(message, redaction), maxQuoteLength)
 }

@@ -86,9 +86,12 @@ func (g *Gateway) count(ctx context.Context, c *call, model *catalog.Model, prot
 		return 0, nil, err
 	}
 	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return response.StatusCode, readError(response, &model.Provider), nil
+	}
 	var reply buffer
 	err = reply.readAll(response.Body, response.ContentLength, maxCountReplyBytes)
-	return response.StatusCode, reply.bytes, err
+	return response.StatusCode, scrub(reply.bytes, &model.Provider, response), err
 }
 
 // relayCount serves a caller's own request for a count, on the route's first model.
@@ -125,7 +128,7 @@ func (g *Gateway) relayCount(ctx context.Context, c *call) error {
 			return err
 		}
 	}
-	answered := result{body: scrub(reply, model.Provider), failed: status != http.StatusOK}
+	answered := result{body: reply, failed: status != http.StatusOK}
 	c.caller.respond(status, answered.contentType(), answered.body)
 	return nil
 }

@@ -35,7 +35,7 @@ func (g *Gateway) exchangeMedia(ctx context.Context, a *attempt, watch *watchdog
 	got.body = got.media.Rest
 	if got.err == nil && got.media.Failed {
 		got.failed = true
-		got.body = scrub(got.body, model.Provider)
+		got.body = scrub(got.body, &model.Provider, answer)
 		got.err = g.accountFailure(ctx, model, http.StatusOK, got.body)
 	}
 	return got

@@ -53,6 +53,7 @@ func (g *Gateway) TestProvider(ctx context.Context, actor models.Actor, name str
 	if err == nil {
 		defer response.Body.Close()
 		body, err = io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
+		body = scrub(body, &model.Provider, response)
 	}
 	switch {
 	case err != nil:
@@ -83,7 +84,7 @@ func explainUnreachable(address string, err error) string {
 
 func explainStatus(model *catalog.Model, address string, status int, body []byte) string {
 	provider := &model.Provider
-	quoted := quoteError(status, body, provider)
+	quoted := quoteError(status, body)
 	advice := "The provider refused the call to " + model.Upstream + "."
 	switch {
 	case isRedirect(status):
@@ -94,6 +95,8 @@ func explainStatus(model *catalog.Model, address string, status int, body []byte
 		advice = "The provider needs an API key."
 	case status == http.StatusUnauthorized:
 		advice = "The key was not accepted at " + address + ". Check that it is whole, and is this vendor's."
+	case provider.IsAccountError(status, wire.ErrorObject(body)) && provider.Cloud == catalog.Bedrock && status == http.StatusBadRequest:
+		advice = "Your account can't call " + model.Upstream + " in this region. Set the model's upstream_model to one of your inference profiles."
 	case provider.IsAccountError(status, wire.ErrorObject(body)):
 		advice = "The provider refuses your account. Check its key, balance and quota with the vendor."
 	case status == http.StatusNotFound && strings.Contains(quoted, model.Upstream):
@@ -112,7 +115,7 @@ func explainReply(model *catalog.Model, request *wire.Request, address string, b
 	reply := request.NewReply(false, wire.Reading{})
 	switch err := reply.Read(body); {
 	case reply.Ending.Failed:
-		return false, "The provider answered with an error: " + quoteError(http.StatusOK, body, &model.Provider)
+		return false, "The provider answered with an error: " + quoteError(http.StatusOK, body)
 	case err != nil || !reply.Ending.Finished:
 		return false, address + " answered, but not as a model does. Check the protocol and the base URL."
 	case !reply.Meter.Exact:

@@ -113,7 +113,7 @@ func (p providerAPI) open(ctx context.Context, method, path string, body upload.
 	if isRedirect(answer.StatusCode) {
 		return nil, p.unreachable(errors.New(answer.Status))
 	}
-	refusal := &providerError{status: answer.StatusCode, body: readError(answer.Body, p.model.Provider)}
+	refusal := &providerError{status: answer.StatusCode, body: readError(answer, &p.model.Provider)}
 	refusal.fault = p.gateway.accountFailure(ctx, p.model, refusal.status, refusal.body)
 	return nil, refusal
 }

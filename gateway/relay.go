@@ -51,7 +51,7 @@ func (g *Gateway) relay(ctx context.Context, a *attempt, got *response, watch *w
 		}
 		err := g.breakOff(ctx, a.candidate.model, got)
 		if got.failed && !got.streamed && in.translated() { // Other protocols' clients take any 200 for an answer.
-			got.status, got.body = wire.TranslateError(c.caller.family(), got.status, scrub(reply.Failure, a.candidate.model.Provider))
+			got.status, got.body = wire.TranslateError(c.caller.family(), got.status, reply.Failure)
 		}
 		return cmp.Or(broke, err)
 	}
@@ -107,8 +107,9 @@ func (g *Gateway) breakOff(ctx context.Context, model *catalog.Model, got *respo
 	err := reply.Break()
 	reported := reply.Out[before:]
 	got.failed = reply.Ending.Failed
-	got.body = slices.Concat(reply.Out[:before], scrub(reported, model.Provider))
+	got.body = slices.Concat(reply.Out[:before], scrub(reported, &model.Provider, got.unread))
 	if got.failed {
+		reply.Failure = scrub(reply.Failure, &model.Provider, got.unread)
 		err = cmp.Or(err, g.accountFailure(ctx, model, http.StatusOK, reply.Failure))
 	}
 	return err

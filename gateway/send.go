@@ -110,15 +110,15 @@ func (g *Gateway) receive(ctx context.Context, model *catalog.Model, answer *htt
 		return got
 	}
 	got.failed = true
-	got.body = readError(answer.Body, model.Provider)
+	got.body = readError(answer, &model.Provider)
 	got.err = g.accountFailure(ctx, model, got.status, got.body)
 	return got
 }
 
 // readError returns the body of a provider's error, without its secrets.
-func readError(body io.Reader, provider catalog.Provider) []byte {
-	text, _ := io.ReadAll(io.LimitReader(body, maxErrorBytes)) // Its status says enough if it breaks off.
-	return scrub(bytes.TrimSpace(text), provider)
+func readError(answer *http.Response, provider *catalog.Provider) []byte {
+	text, _ := io.ReadAll(io.LimitReader(answer.Body, maxErrorBytes)) // Its status says enough if it breaks off.
+	return scrub(bytes.TrimSpace(text), provider, answer)
 }
 
 // madeThinkingStale reports whether our edits may be why Claude refused its own earlier thinking. That is signed

@@ -48,13 +48,13 @@ func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	request.Address(path)
 	if counting {
-		return respond("application/json", wire.CountReply(protocol, inputTokens(request.Decode()))), nil
+		return respond(r, "application/json", wire.CountReply(protocol, inputTokens(request.Decode()))), nil
 	}
 	served := t.serve(request, r.Header.Get(TaskHeader))
 	if request.Stream {
-		return respond("text/event-stream", bytes.Join(served.Events(dialogue), nil)), nil
+		return respond(r, "text/event-stream", bytes.Join(served.Events(dialogue), nil)), nil
 	}
-	return respond("application/json", served.Whole(dialogue)), nil
+	return respond(r, "application/json", served.Whole(dialogue)), nil
 }
 
 func (t Transport) serve(request *wire.Request, task string) wire.Served {
@@ -96,9 +96,9 @@ func size(text string, calls []wire.ToolCall) int {
 
 func tokens(size int) int64 { return int64(size+bytesPerToken-1) / bytesPerToken }
 
-func respond(contentType string, body []byte) *http.Response {
+func respond(to *http.Request, contentType string, body []byte) *http.Response {
 	return &http.Response{
-		StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {contentType}},
+		Request: to, StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {contentType}},
 		ContentLength: int64(len(body)), Body: io.NopCloser(bytes.NewReader(body)),
 	}
 }
