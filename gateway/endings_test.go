@@ -180,6 +180,15 @@ func TestAReplyThatCantBeReadLeavesNoHold(t *testing.T) {
 	})
 }
 
+func TestJSONThatIsNoReplyIsAFreeFailure(t *testing.T) {
+	everyForm(t, "{}", func(t *testing.T, r rig) {
+		const unknownPath = `{"Output":{"__type":"com.amazon.coral.service#UnknownOperationException"},"Version":"1.0"}`
+		r.Provider.Always(fakeprovider.Reply{Raw: unknownPath, Header: http.Header{"Content-Type": {"application/json"}}})
+		refused(t, r.Call(r.unit("S")), models.ProviderUnreachable, "could not be read")
+		r.booked("S 0 failed")
+	})
+}
+
 func TestAStreamThatBreaksOffEndsWithAnError(t *testing.T) {
 	everyStream(t, policy(sThenH), func(t *testing.T, r rig) {
 		reply := unitReply

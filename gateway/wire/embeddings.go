@@ -32,7 +32,7 @@ func (embeddings) read(r *Reply, frame value) disposition {
 	r.Meter.Usage.Input = max(prompt, total)
 	r.Meter.Exact = hasPrompt || hasTotal
 	r.Ending.Failed = frame.get("error").exists()
-	r.Ending.Finished = !r.Ending.Failed
+	r.Ending.Finished = !r.Ending.Failed && frame.get("data").exists()
 	return disposition{when: atEnd}
 }
 

@@ -185,6 +185,9 @@ func (r *Reply) classify(raw []byte) (disposition, error) {
 		return disposition{}, fmt.Errorf("%w: it is not a JSON object", ErrMalformed)
 	}
 	f := r.protocol.read(r, frame)
+	if !r.streamed && !r.Ending.Finished && !r.Ending.Failed && r.Meter.Usage.Input == 0 { // AWS answers an unknown path so, with status 200.
+		return disposition{}, fmt.Errorf("%w: it has no answer, usage or error", ErrMalformed)
+	}
 	if !r.streamed || r.Ending.Failed {
 		r.Ending.Done = true
 		f.when = atEnd
