@@ -97,12 +97,17 @@ func (g *Gateway) post(ctx context.Context, o *outbound) (*http.Response, error)
 	if provider.Cloud != "" {
 		o.setCloudHeaders(request.Header)
 	}
-	if provider.Cloud != "" && provider.APIKey == "" {
-		if err = g.credentials.Authorize(provider, request, o.body); err != nil {
-			return nil, err
-		}
+	if provider.Cloud == "" || provider.APIKey != "" {
+		return g.transport.RoundTrip(request)
 	}
-	return g.transport.RoundTrip(request)
+	if err = g.credentials.Authorize(provider, request, o.body); err != nil {
+		return nil, err
+	}
+	answer, err := g.transport.RoundTrip(request)
+	if err == nil {
+		g.credentials.NoteAnswer(provider, answer.StatusCode)
+	}
+	return answer, err
 }
 
 func (o *outbound) setHeaders(header http.Header) {

@@ -63,6 +63,22 @@ func (c *Credentials) Authorize(provider *catalog.Provider, request *http.Reques
 	return nil
 }
 
+// NoteAnswer has the credentials looked for again if a cloud has refused them: they may have been revoked or replaced before their end.
+func (c *Credentials) NoteAnswer(provider *catalog.Provider, status int) {
+	switch {
+	case provider.Cloud == catalog.Bedrock && (status == http.StatusUnauthorized || status == http.StatusForbidden):
+		c.awsProvider.discard()
+		c.awsKeys.discard()
+	case provider.Cloud == catalog.Vertex && status == http.StatusUnauthorized:
+		c.googleSource.discard()
+		c.googleToken.discard()
+	case provider.Cloud == catalog.Azure && status == http.StatusUnauthorized:
+		c.azureIdentity.discard()
+		c.azureOpenAIToken.discard()
+		c.azureFoundryToken.discard()
+	}
+}
+
 // cached is a value that one caller fetches while the others wait, and that all then share until it expires.
 type cached[T any] struct {
 	mu      sync.Mutex
@@ -70,7 +86,18 @@ type cached[T any] struct {
 	value   T
 	err     error
 	// until is zero for a value that never expires.
-	until time.Time
+	until     time.Time
+	discarded time.Time
+}
+
+// discard has the next caller fetch the value again, unless the value before it has only just been discarded.
+func (c *cached[T]) discard() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.discarded) > retryAfter {
+		c.fetched = false
+		c.discarded = time.Now()
+	}
 }
 
 // get takes a function that returns the value and when it expires, or the zero time for never.
