@@ -51,50 +51,54 @@ type sample struct {
 	// failure is empty unless the provider failed. firstToken is negative if no stream brought any.
 	failure    string
 	firstToken time.Duration
+	// isOutage says that no request could have brought the failure about. Only such failures make others' calls skip the provider.
+	isOutage bool
 	// retryAfter is how long the provider asked to be left alone.
 	retryAfter time.Duration
 }
 
-// sampleOf takes only the provider's own trouble for a failure, and not an error that a request can bring about.
 func sampleOf(a *attempt, got *response, fault *models.Error, now time.Time) sample {
 	seen := sample{at: now, firstToken: -1}
 	if !got.firstToken.IsZero() {
 		seen.firstToken = got.firstToken.Sub(a.sent)
 	}
 	switch {
-	case fault != nil && fault.Code == models.ProviderUnreachable && noteFor(fault).Kind != models.NoteUntranslatable:
+	case !isProviderFailure(got, fault):
+	case fault != nil:
 		seen.failure = noteFor(fault).String()
-	case fault != nil, !got.failed:
-	case got.reply != nil:
+		seen.isOutage = noteFor(fault).Kind != models.NoteUntranslatable
+	case got.reply != nil, got.media != nil:
 		seen.failure = models.Note{Kind: models.NoteProviderError}.String()
-	case got.status == http.StatusTooManyRequests, got.status == http.StatusRequestTimeout, got.status >= http.StatusInternalServerError:
+		seen.isOutage = true
+	default:
 		seen.failure = models.Note{Kind: models.NoteProviderStatus, Number: int64(got.status)}.String()
-		seen.retryAfter = retryAfterIn(got.header, now)
-		if got.status == http.StatusTooManyRequests && seen.retryAfter <= 0 {
-			seen.retryAfter = minSkip
-		}
+		seen.isOutage = got.status == http.StatusTooManyRequests || got.status == http.StatusRequestTimeout || got.status >= http.StatusInternalServerError
+		seen.retryAfter = retryAfterIn(got, now)
 	}
 	return seen
 }
 
-func retryAfterIn(header http.Header, now time.Time) time.Duration {
+func retryAfterIn(got *response, now time.Time) time.Duration {
 	// OpenAI sends both, and the first is the more exact.
 	for _, field := range []struct {
 		name string
 		unit time.Duration
 	}{{"Retry-After-Ms", time.Millisecond}, {"Retry-After", time.Second}} {
-		if count, err := strconv.ParseFloat(header.Get(field.name), 64); err == nil && count > 0 {
+		if count, err := strconv.ParseFloat(got.header.Get(field.name), 64); err == nil && count >= 0 {
 			return time.Duration(min(count*float64(field.unit), float64(maxSkip)))
 		}
 	}
-	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+	if date, err := http.ParseTime(got.header.Get("Retry-After")); err == nil {
 		return min(date.Sub(now), maxSkip)
+	}
+	if got.status == http.StatusTooManyRequests {
+		return minSkip
 	}
 	return 0
 }
 
 // note returns the length of the provider's streak of failures, after one more call.
-func (h *health) note(model *catalog.Model, seen sample, failed bool) (streak int) {
+func (h *health) note(model *catalog.Model, seen sample) (streak int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	record := h.providers[model.Provider.Name]
@@ -105,7 +109,7 @@ func (h *health) note(model *catalog.Model, seen sample, failed bool) (streak in
 	record.samples[record.next] = seen
 	record.next = (record.next + 1) % healthSamples
 	record.streak++
-	if !failed {
+	if seen.failure == "" {
 		record.streak = 0
 	}
 	if model.Providers != nil {
@@ -116,7 +120,7 @@ func (h *health) note(model *catalog.Model, seen sample, failed bool) (streak in
 
 func (h *health) noteSkip(key providerModel, seen sample) {
 	current := h.skips[key]
-	if seen.failure == "" {
+	if !seen.isOutage {
 		if !seen.at.Before(current.until) || current.failures >= failuresToSkip { // A call that was out already doesn't undo a Retry-After.
 			delete(h.skips, key)
 		}
@@ -148,8 +152,8 @@ type ProviderHealth struct {
 	Calls    int    `json:"calls"`
 	Errors   int    `json:"errors"`
 	// LastError is a sentence.
-	LastError   string      `json:"last_error,omitzero"`
-	LastErrorAt models.Time `json:"last_error_at,omitzero"`
+	LastError   string    `json:"last_error,omitzero"`
+	LastErrorAt time.Time `json:"last_error_at,omitzero"`
 	// FirstTokenMS is nil if none of the calls was a stream.
 	FirstTokenMS  *int64   `json:"first_token_ms,omitzero" doc:"The median time to a stream's first token"`
 	SkippedModels []string `json:"skipped_models,omitzero" doc:"The models whose other providers go first at present"`
@@ -191,7 +195,7 @@ func (r *providerRecord) summary(now time.Time) (summary ProviderHealth) {
 		if seen.failure != "" {
 			summary.Errors++
 			summary.LastError = seen.failure
-			summary.LastErrorAt = models.At(seen.at)
+			summary.LastErrorAt = seen.at.UTC()
 		}
 		if seen.firstToken >= 0 {
 			waits = append(waits, seen.firstToken)

@@ -31,8 +31,7 @@ func (g *Gateway) settle(ctx context.Context, a *attempt, got *response) settlem
 		fault = g.explainBreak(a, got)
 		settled.err = fault
 	}
-	providerFailed := isProviderFailure(got, fault)
-	settled.tryNext = a.hasNext && ctx.Err() == nil && providerFailed && !got.relayed
+	settled.tryNext = a.hasNext && ctx.Err() == nil && isProviderFailure(got, fault) && !got.relayed
 
 	ctx = context.WithoutCancel(ctx)
 	receipt := got.receipt
@@ -58,7 +57,7 @@ func (g *Gateway) settle(ctx context.Context, a *attempt, got *response) settlem
 	if got.answered() {
 		g.stayWithProvider(a)
 	}
-	streak := g.health.note(a.candidate.model, sampleOf(a, got, fault, g.config.Store.Clock()), providerFailed)
+	streak := g.health.note(a.candidate.model, sampleOf(a, got, fault, g.config.Store.Clock()))
 	g.alertIfFailing(ctx, a.candidate.model, streak)
 	return settled
 }

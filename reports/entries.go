@@ -33,6 +33,8 @@ type Entry struct {
 	RequestID string
 	// Why explains, in plain sentences, whatever was unusual about it.
 	Why string
+	// Provider is the one that was called, if the model had several. It is empty for all but admins.
+	Provider string
 	// Cost, Markup and Passes, which have the rates, are nil for all but admins.
 	Cost   *budget.Money
 	Markup *budget.Percent
@@ -57,6 +59,7 @@ func EntryFor(actor models.Actor, row *models.Entry) Entry {
 		entry.Why = sentences(entry.Why, "The provider may bill you up to "+row.PossibleLoss.Dollars()+" more for it.")
 	}
 	if actor.IsAdmin() {
+		entry.Provider = detail.Provider
 		entry.Markup = new(detail.Markup)
 		entry.Passes = detail.Passes
 	}

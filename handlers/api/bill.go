@@ -119,6 +119,7 @@ type entry struct {
 	Flags         []string         `json:"flags"`
 	RequestID     string           `json:"request_id,omitzero" doc:"The provider's id for the call"`
 	Why           string           `json:"why,omitzero" doc:"What was unusual about it, in plain words"`
+	Provider      string           `json:"provider,omitzero" doc:"For admins: the provider that was called, if the model had several"`
 	Cost          *budget.Money    `json:"cost_usd,omitzero" doc:"Returned to admins only"`
 	Markup        *budget.Percent  `json:"markup_percent,omitzero" doc:"Returned to admins only"`
 	Passes        []budget.Pass    `json:"passes,omitzero" doc:"For admins: the usage, and the rates that it was priced at"`
@@ -131,7 +132,7 @@ func viewEntry(e reports.Entry) entry {
 		OutputTokens: e.OutputTokens, OutputLimit: e.OutputLimit, WaitedMS: e.WaitedMS, Charge: e.Charge, Held: e.Held,
 		Unconfirmed: e.Unconfirmed, Owed: e.Owed, Credited: e.Credited, Saved: e.Saved, Flags: e.Flags.Names(), Why: e.Why,
 		Drawn: e.Drawn, BalanceChange: e.Granted - e.Drawn, Cost: e.Cost, Markup: e.Markup, Passes: e.Passes, RequestID: e.RequestID,
-		Quantities: e.Quantities,
+		Provider: e.Provider, Quantities: e.Quantities,
 	}
 	if e.Kind == models.ReleaseEntry {
 		view.Released = e.Happened.Time()
