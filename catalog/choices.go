@@ -39,7 +39,7 @@ func (change ModelChange) applyProviders(s *Settings) {
 	change.Providers.Apply(&listed, nil)
 	change.Provider.Apply(&s.Provider, "")
 	switch {
-	case len(listed) > 0 && !change.Provider.Named:
+	case len(listed) > 0 && (!change.Provider.Named || s.Provider == listed[0].Provider): // A description has both.
 		s.Provider = ""
 		s.Providers = slices.Clone(listed)
 	case len(listed) > 0:
@@ -78,9 +78,25 @@ func (s Settings) checkProviders() error {
 	return nil
 }
 
+// checkEachPriced refuses a list with a provider that would never be tried, as the model has a price only at others.
+func (v *view) checkEachPriced(row Override) error {
+	var unpriced []int
+	for at, choice := range row.Settings.Providers {
+		if _, refusal := v.modelAt(row.Name, choice, row); refusal != nil {
+			unpriced = append(unpriced, at)
+		}
+	}
+	if len(unpriced) == 0 || len(unpriced) == len(row.Settings.Providers) {
+		return nil
+	}
+	return models.Invalid(ChoiceField(unpriced[0], "provider"),
+		"has no price for this model, so it would never be called. Give the model's name at that provider, or your own input and output prices")
+}
+
 // Serving is one provider of a model that has several, as it is in force.
 type Serving struct {
 	ProviderChoice
+	SentAs string      `json:"sent_as" doc:"The name that this provider is sent"`
 	Input  budget.Rate `json:"input_usd"`
 	Output budget.Rate `json:"output_usd"`
 }
@@ -88,7 +104,7 @@ type Serving struct {
 func (v *view) servings(model *Model) (servings []Serving) {
 	for _, served := range model.Providers {
 		price, _ := served.PriceAt(v.clock(), standardTier)
-		servings = append(servings, Serving{ProviderChoice{served.Provider.Name, served.Upstream, served.Weight}, price.Input, price.Output})
+		servings = append(servings, Serving{served.choice, served.Upstream, price.Input, price.Output})
 	}
 	return servings
 }

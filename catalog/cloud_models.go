@@ -14,10 +14,10 @@ var (
 	datedClaude  = regexp.MustCompile(`^(claude-.*)-(20\d{6})$`)
 )
 
-// bedrockSuffixes end Bedrock's ids for the models that Anthropic's short names don't lead to.
+// bedrockSuffixes end Bedrock's ids for the models that their makers' short names don't lead to.
 var bedrockSuffixes = map[string]string{
 	"claude-opus-4-1": "-20250805-v1:0", "claude-sonnet-4-5": "-20250929-v1:0", "claude-haiku-4-5": "-20251001-v1:0",
-	"claude-opus-4-5": "-20251101-v1:0", "claude-opus-4-6": "-v1",
+	"claude-opus-4-5": "-20251101-v1:0", "claude-opus-4-6": "-v1", "gpt-oss-20b": "-1:0", "gpt-oss-120b": "-1:0",
 }
 
 // makersNameIn returns the maker's own name in a Bedrock id, and any other name as it is.
@@ -42,7 +42,7 @@ func (p *Provider) cloudModelID(name string) string {
 	case strings.HasPrefix(name, "gpt-") && p.bedrockProfile() == "us." && p.vendor.find("us.openai."+name) != nil:
 		return "us.openai." + name
 	case strings.HasPrefix(name, "gpt-"):
-		return "openai." + name
+		return "openai." + name + bedrockSuffixes[name]
 	}
 	return name
 }

@@ -60,7 +60,7 @@ type Description struct {
 	Provider      string    `json:"provider"`
 	Protocol      Protocol  `json:"protocol"`
 	Upstream      string    `json:"upstream_model"`
-	Providers     []Serving `json:"providers,omitzero" doc:"If it has several. The other fields are for the first"`
+	Providers     []Serving `json:"providers,omitzero" doc:"If it has several. The provider, protocol, sizes and price are those of the first"`
 	Source        Source    `json:"source" enum:"catalogue,overridden,custom,offline"`
 	ContextWindow int64     `json:"context_window,omitzero"`
 	MaxOutput     int64     `json:"max_output_tokens,omitzero"`
@@ -86,7 +86,7 @@ func (c *Catalog) Describe(ctx context.Context, actor models.Actor, name string)
 }
 
 func (v *view) describe(name string) Description {
-	described := Description{Name: name, Source: Custom}
+	described := Description{Name: name, Upstream: name, Source: Custom}
 	if override, found := v.overrides[name]; found {
 		described.Own = &override.Settings
 		described.Version = override.Version
@@ -101,8 +101,10 @@ func (v *view) describe(name string) Description {
 	price, _ := model.PriceAt(v.clock(), standardTier)
 	described.Provider = model.Provider.Name
 	described.Protocol = model.Provider.Protocol
-	described.Upstream = model.Upstream
 	described.Providers = v.servings(model)
+	if described.Providers == nil { // With several, it stays the default for all of them, so that it can be sent back.
+		described.Upstream = model.Upstream
+	}
 	described.ContextWindow = model.ContextWindow
 	described.MaxOutput = model.MaxOutput
 	described.Source = model.Source

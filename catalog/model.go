@@ -36,6 +36,8 @@ type Model struct {
 	// Weight is this provider's share of new runs, or 0.
 	Weight int64
 
+	// choice is its row in the admin's list of providers.
+	choice    ProviderChoice
 	listing   *listing
 	own       OwnPrice
 	abilities *Abilities

@@ -184,7 +184,7 @@ func (s Settings) check() error {
 
 // serversIn returns a view that has only the providers and the prices, as a transaction has them.
 func (c *Catalog) serversIn(tx *gorm.DB) (v *view, err error) {
-	v = &view{}
+	v = &view{clock: c.store.Clock}
 	v.prices, err = c.loadPrices(tx)
 	if err != nil {
 		return nil, err
@@ -201,7 +201,7 @@ func (v *view) checkServed(row Override) error {
 		}
 	}
 	if len(row.Settings.Providers) > 0 {
-		return nil
+		return v.checkEachPriced(row)
 	}
 	provider, listed := v.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
 	switch {

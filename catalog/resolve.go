@@ -15,16 +15,15 @@ func (v *view) resolve(name string) (*Model, error) {
 			"No provider is set up for the model %q, so it has no price. An admin can set OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, "+
 				"or add a provider and the model's price with PUT /api/v1/providers/{name} and PUT /api/v1/models/{name}.", name)
 	}
-	upstream := cmp.Or(override.Settings.Upstream, name)
 	// What an admin says of a catalogue model holds under its other names too, or a caller could pick the price.
 	if !overridden {
 		_, listed := v.serve(name, "")
 		override = v.overrideOf(listed)
+		override.Settings.Upstream = ""
 	}
 	var served []*Model
 	var firstRefusal error
 	for _, choice := range override.Settings.Choices() {
-		choice.Upstream = cmp.Or(choice.Upstream, upstream)
 		if model, refusal := v.modelAt(name, choice, override); refusal == nil {
 			served = append(served, model)
 		} else if firstRefusal == nil {
@@ -44,8 +43,9 @@ func (v *view) resolve(name string) (*Model, error) {
 
 // modelAt returns a model as one provider serves and prices it.
 func (v *view) modelAt(name string, choice ProviderChoice, override Override) (*Model, error) {
-	model := &Model{Name: name, Upstream: choice.Upstream, Weight: choice.Weight, own: override.Settings.OwnPrice}
-	provider, listing := v.serve(choice.Upstream, choice.Provider)
+	upstream := cmp.Or(choice.Upstream, override.Settings.Upstream, name)
+	model := &Model{Name: name, Upstream: upstream, Weight: choice.Weight, choice: choice, own: override.Settings.OwnPrice}
+	provider, listing := v.serve(upstream, choice.Provider)
 	if listing == nil && provider != nil && provider.Protocol.IsCloud() { // A deployment's name tells nothing, so the model's does.
 		_, listing = v.serve(name, provider.Name)
 	}
@@ -69,9 +69,22 @@ var openAIModelName = regexp.MustCompile(`(^|[/:.])((chat)?gpt-\d|o\d)`)
 // IsOpenAIs reports whether the model is one of OpenAI's hosted ones, whoever resells it. Its open-weight models are not.
 func (m *Model) IsOpenAIs() bool {
 	if m.listing != nil && m.listing.vendor.ID == vendorOpenAI {
-		return !strings.HasPrefix(m.listing.ID, "gpt-oss")
+		return !m.listing.isOpenWeight()
 	}
 	return openAIModelName.MatchString(m.Upstream)
+}
+
+// isOpenWeight reports whether a line of OpenAI's is for a model that only others host. Its price is then that of the cheapest.
+func (l *listing) isOpenWeight() bool {
+	return l.vendor.ID == vendorOpenAI && strings.HasPrefix(l.ID, "gpt-oss")
+}
+
+// ifItsPrice returns a line, or nil if that doesn't say what the provider's vendor charges.
+func (p *Provider) ifItsPrice(listed *listing) *listing {
+	if listed != nil && listed.isOpenWeight() && p.Vendor != "" && p.vendor != nil && p.vendor != listed.vendor {
+		return nil
+	}
+	return listed
 }
 
 func (m *Model) setProvider(provider *Provider) {
@@ -129,9 +142,9 @@ func (v *view) serve(upstream, providerName string) (*Provider, *listing) {
 		provider := &v.providers[i]
 		listed, claim := provider.claim(v.prices(), upstream, original)
 		if provider.Name == providerName {
-			return provider, cmp.Or(listed, original)
+			return provider, provider.ifItsPrice(cmp.Or(listed, original))
 		}
-		if providerName == "" && claim > bestClaim {
+		if providerName == "" && claim > bestClaim && provider.ifItsPrice(listed) != nil {
 			best = provider
 			bestListing = listed
 			bestClaim = claim

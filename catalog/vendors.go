@@ -81,6 +81,7 @@ var vendorTraits = []Traits{
 		ID: "aws", Label: "Amazon Bedrock", aliases: []string{"bedrock", "amazon"},
 		hosts:           []string{"bedrock-runtime.*.amazonaws.com", "bedrock-mantle.*.api.aws"},
 		BillsWholeReply: true, hostsOpenAI: true,
+		accountErrors: []accountError{{400, "model identifier is invalid"}, {400, "on-demand throughput"}},
 	},
 	{
 		ID: "cerebras", Label: "Cerebras", chatOnly: true,

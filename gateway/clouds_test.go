@@ -62,6 +62,7 @@ func TestEachCloudIsCalledAtItsOwnPathAndPrice(t *testing.T) {
 		"a model that is new": {bedrock, "claude-opus-5-6", "", false, "/anthropic/v1/messages", "eu.anthropic.claude-opus-5-6", "X-Api-Key", "0.00924"},
 		"GPT on Bedrock":      {bedrock, "gpt-6.1-sol", "", true, "/openai/v1/responses", "openai.gpt-6.1-sol", "Authorization", "0.00462"},
 		"an open model":       {bedrock, "openai.gpt-oss-120b-1:0", "", false, "/openai/v1/chat/completions", "", "Authorization", "0.000255"},
+		"its maker's name":    {bedrock, "gpt-oss-120b", "", false, "/openai/v1/chat/completions", "openai.gpt-oss-120b-1:0", "Authorization", "0.000255"},
 		"Gemini on Vertex": {
 			regional, "gemini-2.5-flash", "", true,
 			"/v1beta1" + location + "us-east5/publishers/google/models/gemini-2.5-flash:streamGenerateContent?alt=sse", "", "X-Goog-Api-Key", "0.00103",
@@ -114,6 +115,30 @@ func TestFaultBedrockRejectsSystemMessagesOrBetaFlags(t *testing.T) {
 	r.booked("claude-opus-5-5 0.00924", "claude-opus-5-5 0.00924")
 }
 
+func TestAnOpenWeightModelIsNotChargedAtAnotherHostsPrice(t *testing.T) {
+	t.Parallel()
+	r := startCloud(t, form{wire.Chat, false}, `"protocol":"azure"`+withKey)
+	refused(t, r.Call(r.unit("gpt-oss-120b")), models.UnknownModel)
+	r.PutModel("gpt-oss-120b", `{"provider":"cloud"}`)
+	refused(t, r.Call(r.unit("gpt-oss-120b")), models.UnknownModel, "has no price")
+	r.wentOut(0)
+}
+
+func TestAModelIDThatBedrockRefusesFailsOver(t *testing.T) {
+	for _, message := range []string{"The provided model identifier is invalid.", "Invocation of model ID a with on-demand throughput isn’t supported."} {
+		t.Run(message, func(t *testing.T) {
+			t.Parallel()
+			r := startCloud(t, form{wire.Messages, false}, `"protocol":"bedrock","region":"us-east-1"`+withKey)
+			r.addModelH(wire.Messages)
+			r.PutModel("claude-opus-5-5", `{"providers":[{"provider":"cloud"},{"provider":"of-H"}]}`)
+			r.Provider.Always(fakeprovider.Reply{Status: http.StatusBadRequest, Raw: `{"message":"` + message + `"}`})
+			r.answer(r.Call(r.unit("claude-opus-5-5")))
+			has(t, r.API(http.MethodGet, "/alerts", "").Body, message)
+			has(t, r.API(http.MethodPost, "/providers/cloud/test", "{}").Text("message"), "one of your inference profiles")
+		})
+	}
+}
+
 func TestACloudsSettingsAreChecked(t *testing.T) {
 	r := startChat(t, "{}")
 	for body, want := range map[string]string{
@@ -132,15 +157,43 @@ func TestACloudsSettingsAreChecked(t *testing.T) {
 
 // The tests of default credentials give each library all that it needs, so that none looks for a metadata service.
 
-func TestBedrockCallsAreSignedWithTheServersCredentials(t *testing.T) {
+func setAWSKeys(t *testing.T, keys aws.Credentials) {
 	none := filepath.Join(t.TempDir(), "none")
-	keys := aws.Credentials{AccessKeyID: "AKIDFORTESTS", SecretAccessKey: "secret"}
 	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": keys.AccessKeyID, "AWS_SECRET_ACCESS_KEY": keys.SecretAccessKey, "AWS_SESSION_TOKEN": "", "AWS_PROFILE": "",
+		"AWS_ACCESS_KEY_ID": keys.AccessKeyID, "AWS_SECRET_ACCESS_KEY": keys.SecretAccessKey, "AWS_SESSION_TOKEN": keys.SessionToken, "AWS_PROFILE": "",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": none, "AWS_SHARED_CREDENTIALS_FILE": none,
 	} {
 		t.Setenv(name, value)
 	}
+}
+
+func TestAWSKeysAreLookedForAgainOnceRefused(t *testing.T) {
+	setAWSKeys(t, aws.Credentials{AccessKeyID: "AKIDREVOKED", SecretAccessKey: "secret"})
+	r := startCloud(t, form{wire.Messages, false}, `"protocol":"bedrock","region":"us-east-1"`)
+	r.Provider.Always(fakeprovider.Reply{Status: http.StatusForbidden})
+	refused(t, r.Call(r.unit("claude-opus-5-5")), models.ProviderUnreachable)
+
+	setAWSKeys(t, aws.Credentials{AccessKeyID: "AKIDREPLACED", SecretAccessKey: "secret"})
+	r.Provider.Always(unitReply)
+	r.answer(r.Call(r.unit("claude-opus-5-5")))
+	has(t, r.Provider.Last().Header.Get("Authorization"), "AKIDREPLACED")
+}
+
+func TestNoSecretThatAProviderQuotesIsShown(t *testing.T) {
+	setAWSKeys(t, aws.Credentials{AccessKeyID: "ASIAFORTESTS23456789", SecretAccessKey: "secret", SessionToken: "SessionFirst/SessionSecond=="})
+	r := startCloud(t, form{wire.Messages, true}, `"protocol":"bedrock","region":"us-east-1","headers":{"X-Gateway-Key":"gateway-secret"}`)
+	const quoted = `{"type":"error","error":{"message":"Refused ASIAFORTESTS23456789 SessionFirst\/SessionSecond\u003d gateway-secret project_number:123456789012"}}`
+	for _, reply := range []fakeprovider.Reply{{Status: http.StatusBadRequest, Raw: quoted}, {Status: http.StatusForbidden, Raw: quoted}, events(quoted)} {
+		r.Provider.Always(reply)
+		shown := r.Call(r.unit("claude-opus-5-5")).Body + r.API(http.MethodGet, "/alerts", "").Body + r.API(http.MethodPost, "/providers/cloud/test", "{}").Body
+		has(t, shown, "Refused [hidden]")
+		lacks(t, shown, "ASIAFORTESTS", "SessionFirst", "SessionSecond", "gateway-secret", "123456789012")
+	}
+}
+
+func TestBedrockCallsAreSignedWithTheServersCredentials(t *testing.T) {
+	keys := aws.Credentials{AccessKeyID: "AKIDFORTESTS", SecretAccessKey: "secret"}
+	setAWSKeys(t, keys)
 	r := startCloud(t, form{wire.Chat, false}, `"protocol":"bedrock","region":"us-east-1"`)
 	r.answer(r.Call(r.unit("claude-opus-5-5")))
 
@@ -187,6 +240,12 @@ func TestVertexCallsUseApplicationDefaultCredentials(t *testing.T) {
 	r.answer(r.Call(r.unit("gemini-2.5-flash")))
 	r.answer(r.Call(r.unit("claude-opus-5-5")))
 	testkit.Equal(t, "tokens fetched", requests.Load(), 1)
+
+	r.Provider.Always(fakeprovider.Reply{Status: http.StatusUnauthorized})
+	for range 3 {
+		refused(t, r.Call(r.unit("gemini-2.5-flash")), models.ProviderUnreachable)
+	}
+	testkit.Equal(t, "tokens fetched after one was refused", requests.Load(), 2)
 }
 
 func TestAzureCallsUseTheServersIdentity(t *testing.T) {

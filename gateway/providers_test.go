@@ -49,6 +49,10 @@ func TestARunMovesToTheNextProviderAndStaysThere(t *testing.T) {
 	testkit.Equal(t, "afterwards", r.tried("r"), [2]int{0, 1})
 	testkit.Equal(t, "a new run", r.tried("other"), [2]int{1, 0})
 	r.booked("S 0.0063", "S 0 failed", "S 0.0063", "S 0.0063", "S 0.0063")
+
+	const entries = "/tenants/acme/runs/r/entries"
+	testkit.Equal(t, "an admin's bill", r.API(http.MethodGet, entries, "").Text("items.#.provider"), `["fake","fake","second","second"]`)
+	testkit.Equal(t, "the tenant's bill", r.Caller.Do(http.MethodGet, "/api/v1"+entries, "").Text("items.#.[provider]"), `[[],[],[],[]]`)
 }
 
 func TestAProviderThatKeepsFailingIsSkippedUnlessItIsTheLast(t *testing.T) {
@@ -78,8 +82,11 @@ func TestAProviderThatSaysToRetryLaterIsSkippedUntilThen(t *testing.T) {
 	for run := range 4 {
 		testkit.Equal(t, "an error that a request can cause", r.tried(fmt.Sprint("own-", run)), [2]int{1, 1})
 	}
+	testkit.Equal(t, "errors", r.API(http.MethodGet, "/provider-health", "").Text("items.0.[errors,last_error_at]"), `[4,"2027-03-10T12:00:00Z"]`)
+	r.Provider.Always(fakeprovider.Reply{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"0"}}})
+	r.tried("now")
 	r.Provider.Always(fakeprovider.Reply{Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"120"}}})
-	r.tried("a")
+	testkit.Equal(t, "after no wait was asked for", r.tried("a"), [2]int{1, 1})
 	r.Provider.Always(unitReply)
 	r.clock.Advance(119 * time.Second)
 	testkit.Equal(t, "too soon", r.tried("b"), [2]int{0, 1})
@@ -135,10 +142,33 @@ func TestAModelsProvidersAreChecked(t *testing.T) {
 		`{"providers":[{"provider":"fake"},{"provider":"none"}]}`: "providers[1].provider must name a configured provider",
 		`{"providers":[{"provider":"fake"},{"provider":"fake"}]}`: "is listed twice",
 		`{"providers":[{"provider":"fake","weight":-1}]}`:         "providers[0].weight",
-		`{"provider":"fake","providers":[{"provider":"fake"}]}`:   "together with provider",
+		`{"provider":"second","providers":[{"provider":"fake"}]}`: "together with provider",
 	} {
 		has(t, r.Do(http.MethodPut, "/api/v1/models/S", body).Body, problem)
 	}
 	has(t, r.Do(http.MethodDelete, "/api/v1/providers/second", "").Body, "uses this provider")
 	testkit.Equal(t, "back to one", r.API(http.MethodPut, "/models/S", `{"provider":"second"}`).Text("[provider,providers,own.providers]"), `["second"]`)
+}
+
+func TestAListWithAProviderThatHasNoPriceIsRefused(t *testing.T) {
+	r := startTwoProviders(t, form{wire.Chat, false}, "{}", inOrder)
+	const providers = `"providers":[{"provider":"fake","upstream_model":"gpt-4o"},{"provider":"second","upstream_model":"prod"}]`
+	has(t, r.Do(http.MethodPut, "/api/v1/models/house", `{`+providers+`}`).Body, "providers[1].provider has no price")
+	priced := r.API(http.MethodPut, "/models/house", `{`+providers+`,"input_usd":"1","output_usd":"2"}`)
+	testkit.Equal(t, "with a price", priced.Text("providers.#.provider"), `["fake","second"]`)
+}
+
+func TestAListOfProvidersIsEditedAndCopiedWithoutPinningItsNames(t *testing.T) {
+	r := startTwoProviders(t, form{wire.Chat, false}, "{}", inOrder)
+	r.PutProviderWith("bedrock", `{"protocol":"bedrock","region":"us-east-1"}`)
+	const path = "/models/claude-opus-5-5"
+	saved := r.API(http.MethodPut, path, `{"providers":[{"provider":"bedrock"},{"provider":"second"}]}`)
+	r.API(http.MethodPut, path, with(saved.Body, "providers.0.weight", "1"))
+	r.PutProviderWith("bedrock", `{"region":"eu-west-1"}`)
+
+	const want = `[[1,"eu.anthropic.claude-opus-5-5"],["claude-opus-5-5"]]`
+	edited := r.API(http.MethodGet, path, "")
+	testkit.Equal(t, "edited", edited.Text("providers.#.[weight,sent_as]"), want)
+	copied := r.API(http.MethodPut, "/models/copy", with(edited.Body, "version", "null"))
+	testkit.Equal(t, "copied", copied.Text("providers.#.[weight,sent_as]"), want)
 }

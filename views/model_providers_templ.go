@@ -57,7 +57,7 @@ func servingAt(model *catalog.Description, row int, provider string) (catalog.Se
 	if model.Price == nil || provider != model.Provider && (row > 0 || provider != "") {
 		return catalog.Serving{}, false
 	}
-	return catalog.Serving{ProviderChoice: catalog.ProviderChoice{Upstream: model.Upstream}, Input: model.Input, Output: model.Output}, true
+	return catalog.Serving{SentAs: model.Upstream, Input: model.Input, Output: model.Output}, true
 }
 
 func modelProviders(model *catalog.Description, own *catalog.Settings, providers []catalog.Provider) templ.Component {
@@ -125,7 +125,7 @@ func modelProviders(model *catalog.Description, own *catalog.Settings, providers
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Cell(Field{Name: ModelProviderField(row, "upstream_model"), Label: label + ", model name", Value: choice.Upstream, Placeholder: serving.Upstream}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Cell(Field{Name: ModelProviderField(row, "upstream_model"), Label: label + ", model name", Value: choice.Upstream, Placeholder: serving.SentAs}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
