@@ -99,11 +99,35 @@ func (r *rig) contender(b *testing.B, to *target, w *work, connections int) func
 
 // mebibytes reads VmRSS (now) or VmHWM (the peak) of a process on Linux.
 func mebibytes(b *testing.B, process *apptest.Process, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Command.Process.Pid))
+	size, err := readMebibytes(process.Command.Process.Pid, field)
 	testkit.Must(b, err)
-	kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	testkit.Must(b, err)
-	return kibibytes / 1024
+	return size
+}
+
+// readMebibytes fails once the process has ended.
+func readMebibytes(pid int, field string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	found := regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)
+	if found == nil {
+		return 0, fmt.Errorf("the process %d has no %s", pid, field)
+	}
+	kibibytes, err := strconv.ParseFloat(string(found[1]), 64)
+	return kibibytes / 1024, err
+}
+
+// peakUntilEnd samples a process's peak memory until it ends. The Maxrss that it ends with is at least its parent's.
+func peakUntilEnd(pid int) (peak float64) {
+	for {
+		size, err := readMebibytes(pid, "VmHWM")
+		if err != nil {
+			return peak
+		}
+		peak = size
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // cpuTime reads how much processor time the nodes have used, on Linux.

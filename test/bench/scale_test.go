@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -208,8 +207,13 @@ func BenchmarkScaleCommands(b *testing.B) {
 	large := seeded(b, *largest)
 	command := func(data store.Config, args ...string) cost {
 		run := apptest.Command(b, data, nil, args...)
-		took := timed(func() { testkit.Must(b, run.Run()) })
-		return cost{took, float64(run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+		var peak float64
+		took := timed(func() {
+			testkit.Must(b, run.Start())
+			peak = peakUntilEnd(run.Process.Pid)
+			testkit.Must(b, run.Wait())
+		})
+		return cost{took, peak}
 	}
 	export := func(data store.Config) cost {
 		server := apptest.Serve(b, data)
