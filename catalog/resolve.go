@@ -19,7 +19,7 @@ func (v *view) resolve(name string) (*Model, error) {
 	if !overridden {
 		_, listed := v.serve(name, "")
 		override = v.overrideOf(listed)
-		override.Settings.Upstream = ""
+		override.Settings.Upstream = "" // The provider is sent the name that was asked for, with its date.
 	}
 	var served []*Model
 	var firstRefusal error
