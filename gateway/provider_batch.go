@@ -131,7 +131,8 @@ func (r *platformRequest) cancelBatch() error {
 		return err
 	}
 	shown, err := r.gateway.noteProgress(r.Context(), &batch, object)
-	return r.respond(shown, cmp.Or(err, r.gateway.pollSoon(r.Context(), &batch)))
+	pollErr := r.gateway.pollSoon(r.Context(), &batch) // The provider has cancelled it, even if that could not be noted.
+	return r.respond(shown, cmp.Or(err, pollErr))
 }
 
 // endedBatch finds a batch whose lines are all booked, so that its results may be read or deleted.

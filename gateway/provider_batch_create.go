@@ -78,7 +78,10 @@ func (r *platformRequest) createBatch() error {
 // read takes the lines from Anthropic's request itself, or from the file that OpenAI's names.
 func (d *batchDraft) read() (order batchOrder, err error) {
 	r := d.request
-	if err = cmp.Or(r.terms.Blocked(), r.ticket.SetExtra(draftMemory)); err != nil {
+	if err = r.terms.Blocked(); err != nil {
+		return order, err
+	}
+	if err = r.ticket.SetExtra(draftMemory); err != nil {
 		return order, err
 	}
 	_, maxBytes := d.format().Limits()
@@ -182,9 +185,12 @@ func (d *batchDraft) prepare(ctx context.Context, api providerAPI, order batchOr
 		return upload.Body{}, err
 	}
 	d.SentFile = sent.ID
+	if err = db.Model(d.providerBatch).Update("sent_file", sent.ID).Error; err != nil {
+		return upload.Body{}, err
+	}
 	order.InputFile = sent.ID
 	body, err := json.Marshal(order)
-	return upload.JSON(body), cmp.Or(err, db.Model(d.providerBatch).Update("sent_file", sent.ID).Error, d.request.Context().Err())
+	return upload.JSON(body), cmp.Or(err, d.request.Context().Err())
 }
 
 // acknowledge records the provider's id for the batch. A batch whose caller has left stays unacknowledged, and so is cancelled.

@@ -110,7 +110,8 @@ func (g *Gateway) breakOff(ctx context.Context, model *catalog.Model, got *respo
 	got.body = slices.Concat(reply.Out[:before], scrub(reported, &model.Provider, got.unread))
 	if got.failed {
 		reply.Failure = scrub(reply.Failure, &model.Provider, got.unread)
-		err = cmp.Or(err, g.accountFailure(ctx, model, http.StatusOK, reply.Failure))
+		accountErr := g.accountFailure(ctx, model, http.StatusOK, reply.Failure)
+		err = cmp.Or(err, accountErr)
 	}
 	return err
 }
