@@ -104,7 +104,7 @@ type Serving struct {
 func (v *view) servings(model *Model) (servings []Serving) {
 	for _, served := range model.Providers {
 		price, _ := served.PriceAt(v.clock(), standardTier)
-		servings = append(servings, Serving{served.choice, served.Upstream, price.Input, price.Output})
+		servings = append(servings, Serving{served.Choice, served.Upstream, price.Input, price.Output})
 	}
 	return servings
 }

@@ -33,11 +33,9 @@ type Model struct {
 	InputOnly bool
 	// Providers has the model at each of its providers, this one among them. It is nil if there is only one.
 	Providers []*Model
-	// Weight is this provider's share of new runs, or 0.
-	Weight int64
+	// Choice is its row in the admin's list of providers.
+	Choice ProviderChoice
 
-	// choice is its row in the admin's list of providers.
-	choice    ProviderChoice
 	listing   *listing
 	own       OwnPrice
 	abilities *Abilities

@@ -44,7 +44,7 @@ func (v *view) resolve(name string) (*Model, error) {
 // modelAt returns a model as one provider serves and prices it.
 func (v *view) modelAt(name string, choice ProviderChoice, override Override) (*Model, error) {
 	upstream := cmp.Or(choice.Upstream, override.Settings.Upstream, name)
-	model := &Model{Name: name, Upstream: upstream, Weight: choice.Weight, choice: choice, own: override.Settings.OwnPrice}
+	model := &Model{Name: name, Upstream: upstream, Choice: choice, own: override.Settings.OwnPrice}
 	provider, listing := v.serve(upstream, choice.Provider)
 	if listing == nil && provider != nil && provider.Protocol.IsCloud() { // A deployment's name tells nothing, so the model's does.
 		_, listing = v.serve(name, provider.Name)

@@ -86,9 +86,6 @@ func (g *Gateway) count(ctx context.Context, c *call, model *catalog.Model, prot
 		return 0, nil, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return response.StatusCode, readError(response, &model.Provider), nil
-	}
 	var reply buffer
 	err = reply.readAll(response.Body, response.ContentLength, maxCountReplyBytes)
 	return response.StatusCode, scrub(reply.bytes, &model.Provider, response), err

@@ -85,6 +85,7 @@ func explainUnreachable(address string, err error) string {
 func explainStatus(model *catalog.Model, address string, status int, body []byte) string {
 	provider := &model.Provider
 	quoted := quoteError(status, body)
+	aboutAccount := provider.IsAccountError(status, wire.ErrorObject(body))
 	advice := "The provider refused the call to " + model.Upstream + "."
 	switch {
 	case isRedirect(status):
@@ -95,9 +96,9 @@ func explainStatus(model *catalog.Model, address string, status int, body []byte
 		advice = "The provider needs an API key."
 	case status == http.StatusUnauthorized:
 		advice = "The key was not accepted at " + address + ". Check that it is whole, and is this vendor's."
-	case provider.IsAccountError(status, wire.ErrorObject(body)) && provider.Cloud == catalog.Bedrock && status == http.StatusBadRequest:
+	case aboutAccount && provider.Cloud == catalog.Bedrock && status == http.StatusBadRequest:
 		advice = "Your account can't call " + model.Upstream + " in this region. Set the model's upstream_model to one of your inference profiles."
-	case provider.IsAccountError(status, wire.ErrorObject(body)):
+	case aboutAccount:
 		advice = "The provider refuses your account. Check its key, balance and quota with the vendor."
 	case status == http.StatusNotFound && strings.Contains(quoted, model.Upstream):
 		advice = "The provider has no model " + model.Upstream + " for this key. Name another model to test."

@@ -48,12 +48,12 @@ func (g *Gateway) providersInTurn(c *call, model *catalog.Model) []*catalog.Mode
 
 // drawByWeight is rendezvous hashing: each provider draws highest for its weight's share of runs, and every node draws alike.
 func drawByWeight(key runModel, served *catalog.Model) float64 {
-	if served.Weight == 0 {
+	if served.Choice.Weight == 0 {
 		return 0
 	}
 	sum := sha256.Sum256(fmt.Append(nil, key, served.Provider.Name))
 	uniform := (float64(binary.BigEndian.Uint32(sum[:])) + 0.5) / (1 << 32)
-	return -float64(served.Weight) / math.Log(uniform)
+	return -float64(served.Choice.Weight) / math.Log(uniform)
 }
 
 // stayWithProvider notes who answered, for the run's next call.
