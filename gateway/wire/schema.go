@@ -25,7 +25,7 @@ func visitSchemas(schema value, visit func(schema value)) {
 	visit(schema)
 	for member := range schema.children() {
 		switch member.fieldName() {
-		case "properties", "$defs", "definitions", "patternProperties", "anyOf", "oneOf", "allOf", "prefixItems":
+		case "properties", "$defs", "defs", "definitions", "patternProperties", "anyOf", "oneOf", "allOf", "prefixItems":
 			for inner := range member.children() {
 				visitSchemas(inner, visit)
 			}

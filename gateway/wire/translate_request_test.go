@@ -128,6 +128,7 @@ func TestWhatCantBeCarriedIsNamed(t *testing.T) {
 		{wire.Chat, wire.Messages, `"response_format":{"type":"json_object"}`, "response_format"},
 		{wire.Chat, wire.Messages, format(`{"properties":{"a":{"minimum":1}}}`), "response_format"},
 		{wire.Chat, wire.Messages, format(`{"$ref":"#/$defs/a","$defs":{"a":{"properties":{"a":{"$ref":"#/$defs/a"}}}}}`), "response_format"},
+		{wire.Chat, wire.Messages, format(`{"$ref":"#/defs/a","defs":{"a":{"minimum":1}}}`), "response_format"},
 		{wire.Chat, wire.Gemini, format(`{"properties":{"a":{"pattern":"x"}}}`), "response_format"},
 		{wire.Chat, wire.Messages, `"messages":[{"role":"user","content":[{"type":"input_audio","input_audio":{"format":"wav","data":"AA=="}}]}]`, "messages"},
 		{wire.Chat, wire.Messages, `"messages":[{"role":"user","content":[{"type":"file","file":{"file_id":"f"}}]}]`, "messages[0]"},
