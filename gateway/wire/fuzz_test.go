@@ -23,6 +23,7 @@ func FuzzRequest(f *testing.F) {
 			`"messages":[{"content":[{"type":"image","source":{"url":"http"}}]},{"role":"assistant"},{"content":""}],"functions":[{}]}`))
 	}
 	f.Add(uint8(1), []byte(`{"input":[{"role":"user","content":"a"},{"type":"reasoning"},{"id":"rs_1"},{"id":"msg_farecap"},{"type":"shell_call_output"}]}`))
+	f.Add(uint8(1), []byte(`{"input":"It ends where the model is added."}`))
 	f.Add(uint8(3), []byte(`{"model":"e","input":[[1,2],"a"]}`))
 	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
 		protocol := protocols[int(which)%len(protocols)]
@@ -80,6 +81,7 @@ func FuzzReply(f *testing.F) {
 		}
 		f.Add(uint8(at), true, stream(`{"type":"error","error":{},"usage":{"cost":1e-5,"is_byok":true,"iterations":[{}]}}`, "[DONE]"))
 	}
+	f.Add(uint8(1), true, stream(`{"type":"response.output_item.done","item":{"type":"function_call","name":"bad"}}`, `{"type":"keepalive"}`))
 	f.Fuzz(func(t *testing.T, which uint8, streamed bool, text string) {
 		protocol := protocols[int(which)%len(protocols)]
 		reply, _, err := relay(protocol, streamed, text)

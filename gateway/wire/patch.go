@@ -77,7 +77,10 @@ func (p *patch) remove(child value) {
 
 // apply appends the changed text to out. A change inside a value that is replaced or removed is moot.
 func (p patch) apply(out, text []byte) []byte {
-	slices.SortStableFunc(p, func(a, b splice) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) })
+	// In one place, the text that closes a wrapped value comes before a child that is added after that value.
+	slices.SortStableFunc(p, func(a, b splice) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end), cmp.Compare(a.comma, b.comma))
+	})
 	size := len(text)
 	for _, s := range p {
 		size += len(s.text) + 1

@@ -169,7 +169,7 @@ func (r *Reply) noticeBlock() *block {
 
 // renumber closes the gaps that dropped blocks leave, which SDKs take for errors.
 func (t *tools) renumber(p *patch, index value) {
-	if moved := t.placeOf(index.number()); moved != index.number() {
+	if moved := t.placeOf(index.number()); index.exists() && moved != index.number() {
 		p.replace(index, digits(moved))
 	}
 }
