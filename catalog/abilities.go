@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ type Abilities struct {
 	NoSampling, OneSampler, NoTopK, NoForcedTool, NoStop bool
 	// responsesOnly says that OpenAI doesn't serve it through Chat.
 	responsesOnly bool
+	// reasonsHard says that it reasons at more than low effort unless it is asked not to, and that it can be asked.
+	reasonsHard bool
 }
 
 type abilitiesRow struct {
@@ -33,36 +36,37 @@ func modelsNamed(pattern, efforts string, abilities Abilities) abilitiesRow {
 }
 
 var (
-	gptReasoning     = Abilities{EncryptsReasoning: true, TakesVerbosity: true, NoSampling: true, NoStop: true}
-	gptResponsesOnly = Abilities{EncryptsReasoning: true, NoSampling: true, NoStop: true, responsesOnly: true}
+	gptReasoning     = Abilities{EncryptsReasoning: true, TakesVerbosity: true, NoSampling: true, NoStop: true, reasonsHard: true}
+	gptOnRequest     = Abilities{EncryptsReasoning: true, TakesVerbosity: true, NoTopK: true, NoStop: true}
+	gptResponsesOnly = Abilities{EncryptsReasoning: true, NoSampling: true, NoStop: true, responsesOnly: true, reasonsHard: true}
 )
 
 // abilitiesByName is searched in order. Its last row is for a model that is not known, whose server has the last word.
 var abilitiesByName = []abilitiesRow{
-	modelsNamed(`claude-(?:(?:opus|sonnet)-5[.-][5-9]|(?:fable|mythos)-5[.-][1-9]|[a-z]+-[6-9])(?:$|\D)`, "low medium high xhigh max", Abilities{NoSampling: true, NoForcedTool: true}),
-	modelsNamed(`claude-(?:fable|mythos)`, "low medium high xhigh max", Abilities{NoSampling: true}),
-	modelsNamed(`claude-(?:opus-4[.-][7-9]|[a-z]+-5)(?:$|\D)`, "none low medium high xhigh max", Abilities{NoSampling: true}),
-	modelsNamed(`claude-(?:opus|sonnet)-4[.-]6`, "none low medium high max", Abilities{OneSampler: true}),
+	modelsNamed(`claude-(?:(?:opus|sonnet)-5[.-][5-9]|(?:fable|mythos)-5[.-][1-9]|[a-z]+-[6-9])(?:$|\D)`, "low medium high xhigh max", Abilities{NoSampling: true, NoForcedTool: true, reasonsHard: true}),
+	modelsNamed(`claude-(?:fable|mythos)`, "low medium high xhigh max", Abilities{NoSampling: true, reasonsHard: true}),
+	modelsNamed(`claude-(?:opus-4[.-][7-9]|[a-z]+-5)(?:$|\D)`, "none low medium high xhigh max", Abilities{NoSampling: true, reasonsHard: true}),
+	modelsNamed(`claude-(?:opus|sonnet)-4[.-]6`, "none low medium high max", Abilities{OneSampler: true, reasonsHard: true}),
 	modelsNamed(`claude-(?:3[.-]7|4|[a-z]+-4)`, "none minimal low medium high xhigh", Abilities{ThinksByBudget: true, OneSampler: true}),
 	modelsNamed(`claude-`, "", Abilities{}),
 
-	modelsNamed(`gpt-oss`, "low medium high", Abilities{}),
+	modelsNamed(`gpt-oss`, "low medium high", Abilities{reasonsHard: true}),
 	modelsNamed(`chatgpt|gpt-(?:[34]|audio|.*chat)`, "", Abilities{NoTopK: true}),
 	modelsNamed(`(?:gpt-[5-9]|o\d).*-pro`, "high", gptResponsesOnly),
 	modelsNamed(`gpt-[5-9].*-codex|codex-`, "low medium high", gptResponsesOnly),
-	modelsNamed(`o\d(?:$|-)`, "low medium high", Abilities{EncryptsReasoning: true, NoSampling: true, NoStop: true}),
+	modelsNamed(`o\d(?:$|-)`, "low medium high", Abilities{EncryptsReasoning: true, NoSampling: true, NoStop: true, reasonsHard: true}),
 	modelsNamed(`gpt-5(?:$|-)`, "minimal low medium high", gptReasoning),
-	modelsNamed(`gpt-5\.1`, "none low medium high", Abilities{EncryptsReasoning: true, TakesVerbosity: true, NoTopK: true, NoStop: true}),
-	modelsNamed(`gpt-5\.[2-4]`, "none low medium high xhigh", Abilities{EncryptsReasoning: true, TakesVerbosity: true, NoTopK: true, NoStop: true}),
+	modelsNamed(`gpt-5\.1`, "none low medium high", gptOnRequest),
+	modelsNamed(`gpt-5\.[2-4]`, "none low medium high xhigh", gptOnRequest),
 	modelsNamed(`gpt-5\.|gpt-6-(?:sol|luna)`, "none low medium high xhigh", gptReasoning),
 	modelsNamed(`gpt-[6-9]`, "low medium high xhigh", gptReasoning),
 
 	modelsNamed(`gemma|gemini-(?:1|2\.0|.*-image|.*-tts)`, "", Abilities{}),
-	modelsNamed(`gemini-2\.5-pro`, "minimal low medium high xhigh", Abilities{ThinksByBudget: true}),
-	modelsNamed(`gemini-2\.5`, "none minimal low medium high xhigh", Abilities{ThinksByBudget: true}),
-	modelsNamed(`gemini-3-pro`, "low high", Abilities{}),
-	modelsNamed(`gemini-3(?:\.[1-6])?-flash`, "minimal low medium high", Abilities{}),
-	modelsNamed(`gemini-`, "low medium high", Abilities{}),
+	modelsNamed(`gemini-2\.5-pro`, "minimal low medium high xhigh", Abilities{ThinksByBudget: true, reasonsHard: true}),
+	modelsNamed(`gemini-2\.5`, "none minimal low medium high xhigh", Abilities{ThinksByBudget: true, reasonsHard: true}),
+	modelsNamed(`gemini-3-pro`, "low high", Abilities{reasonsHard: true}),
+	modelsNamed(`gemini-3(?:\.[1-6])?-flash`, "minimal low medium high", Abilities{reasonsHard: true}),
+	modelsNamed(`gemini-`, "low medium high", Abilities{reasonsHard: true}),
 
 	modelsNamed(``, "none low medium high", Abilities{}),
 }
@@ -82,6 +86,28 @@ func abilitiesOf(name string) *Abilities {
 		}
 	}
 	return nil
+}
+
+// ownEffort matches the variants that have no choice of effort, or that reason less than their family unless they are asked.
+var ownEffort = regexp.MustCompile(`o1-(?:mini|preview)|-(?:search|deep-research|lite|image|tts|audio|realtime)`)
+
+// TakesLowEffort reports whether the model can be asked to reason less than it would. It is false unless that is
+// known, as a server refuses the field for a model that doesn't take it.
+func (m *Model) TakesLowEffort() bool {
+	abilities := m.Abilities()
+	return m.hasKnownServer() && abilities.reasonsHard && slices.Contains(abilities.Efforts, "low") && !ownEffort.MatchString(m.makersName())
+}
+
+// hasKnownServer reports whether the model's server is known to pass on what the model accepts.
+func (m *Model) hasKnownServer() bool {
+	provider := &m.Provider
+	switch {
+	case provider.Cloud != "", provider.Protocol == Gemini:
+		return true
+	case provider.Protocol == Anthropic || m.IsClaude():
+		return provider.Protocol == Anthropic && provider.Traits().ID == vendorAnthropic
+	}
+	return provider.Traits().ID != ""
 }
 
 // makersName is the name that tells what a model is. A deployment's own name tells nothing, and so its listing's is used.

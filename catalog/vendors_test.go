@@ -138,6 +138,33 @@ func TestTheOverlayPricesModelsThatTheCatalogueLacks(t *testing.T) {
 	testkit.Equal(t, "an alias that has moved", f.price("mistral-small-latest", today, ""), f.price("mistral-small-2603", today, ""))
 }
 
+func TestLowEffortIsKnownAtEveryServerOfAModel(t *testing.T) {
+	const (
+		bedrock = `{"protocol":"bedrock","region":"us-east-1"}`
+		vertex  = `{"protocol":"vertex","project":"acme"}`
+		azure   = `{"protocol":"azure","base_url":"https://acme.openai.azure.com"}`
+	)
+	for name, test := range map[string]struct {
+		provider, model, upstream string
+		want                      bool
+	}{
+		"Claude on Bedrock":     {bedrock, "claude-opus-5-5", "claude-opus-5-5", true},
+		"an older Claude":       {bedrock, "claude-haiku-4-5", "claude-haiku-4-5", false},
+		"Gemini on Vertex":      {vertex, "gemini-2.5-flash", "gemini-2.5-flash", true},
+		"Flash-Lite":            {vertex, "gemini-2.5-flash-lite", "gemini-2.5-flash-lite", false},
+		"a deployment on Azure": {azure, "gpt-6.1-sol", "prod", true},
+		"only when it is asked": {azure, "gpt-5.4", "prod", false},
+		"an unknown server":     {`{"protocol":"openai","base_url":"https://llm.example.com/v1"}`, "gpt-6.1-sol", "gpt-6.1-sol", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := open(t, catalog.Env{})
+			f.putProvider("p", test.provider)
+			f.putModel(test.model, `{"provider":"p","upstream_model":"`+test.upstream+`"}`)
+			testkit.Equal(t, "takes low effort", f.model(test.model).TakesLowEffort(), test.want)
+		})
+	}
+}
+
 func TestFastModeOnOpus(t *testing.T) {
 	f := open(t, bothKeys)
 	testkit.Equal(t, "Opus 5.5", f.price("claude-opus-5-5", today, "fast"), "8/40/0.4/10/16")
