@@ -58,14 +58,25 @@ func (p *Provider) bedrockProfile() string {
 	return ""
 }
 
+// whyNotServed says why no call for a model can succeed at this provider, whatever its price. It is empty for most.
+func (p *Provider) whyNotServed(upstream string) string {
+	switch {
+	case p.Protocol == Vertex && p.Project == "" && strings.Contains(upstream, "claude"):
+		return "has no project, and Vertex serves Claude only in one"
+	case p.Protocol == Bedrock && converseOnly.MatchString(upstream):
+		return "serves this model only through Bedrock's Converse API, which Farecap doesn't support"
+	}
+	return ""
+}
+
 // cloudListing returns the line that prices a model at a cloud, or nil if the cloud doesn't serve it.
 func (p *Provider) cloudListing(prices *priceList, name string) *listing {
 	id := p.cloudModelID(name)
 	isClaude := strings.Contains(id, "claude")
 	switch {
-	case p.Protocol == Vertex && (isClaude && p.Project == "" || !isClaude && !strings.HasPrefix(id, "gemini") || strings.Contains(id, "embedding")):
+	case p.whyNotServed(name) != "":
 		return nil
-	case p.Protocol == Bedrock && converseOnly.MatchString(id):
+	case p.Protocol == Vertex && (!isClaude && !strings.HasPrefix(id, "gemini") || strings.Contains(id, "embedding")):
 		return nil
 	case p.Protocol == Bedrock && isClaude: // A new model is in its maker's list first.
 		return cmp.Or(p.vendor.find(id), prices.original(makersNameIn(id)))

@@ -195,20 +195,31 @@ func (c *Catalog) serversIn(tx *gorm.DB) (v *view, err error) {
 
 // checkServed needs a provider that exists, or else a model that the catalogue can find one for.
 func (v *view) checkServed(row Override) error {
+	upstream := cmp.Or(row.Settings.Upstream, row.Name)
 	for at, choice := range row.Settings.Providers {
-		if provider, _ := v.serve(row.Name, choice.Provider); provider == nil {
-			return models.Invalid(ChoiceField(at, "provider"), "must name a configured provider, and there is no provider %.200q", choice.Provider)
+		if err := v.checkProvider(ChoiceField(at, "provider"), choice.Provider, cmp.Or(choice.Upstream, upstream)); err != nil {
+			return err
 		}
 	}
 	if len(row.Settings.Providers) > 0 {
 		return v.checkEachPriced(row)
 	}
-	provider, listed := v.serve(cmp.Or(row.Settings.Upstream, row.Name), row.Settings.Provider)
-	switch {
-	case provider == nil && row.Settings.Provider != "":
-		return models.Invalid("provider", "must name a configured provider, and there is no provider %.200q", row.Settings.Provider)
-	case provider == nil && listed == nil:
+	if row.Settings.Provider != "" {
+		return v.checkProvider("provider", row.Settings.Provider, upstream)
+	}
+	if provider, listed := v.serve(upstream, ""); provider == nil && listed == nil {
 		return models.Invalid("provider", "is required for a model that is not in the catalogue")
+	}
+	return nil
+}
+
+func (v *view) checkProvider(field, name, upstream string) error {
+	provider, _ := v.serve(upstream, name)
+	if provider == nil {
+		return models.Invalid(field, "must name a configured provider, and there is no provider %.200q", name)
+	}
+	if why := provider.whyNotServed(upstream); why != "" {
+		return models.Invalid(field, "%s", why)
 	}
 	return nil
 }

@@ -59,6 +59,9 @@ func (v *view) modelAt(name string, choice ProviderChoice, override Override) (*
 		return nil, models.Errorf(models.UnknownModel,
 			"No provider serves the model %q. An admin can add one on the Models page, or with PUT /api/v1/providers/{name}.", name)
 	}
+	if why := provider.whyNotServed(upstream); why != "" {
+		return nil, models.Errorf(models.UnknownModel, "The model %q can't be called: its provider %s.", name, why)
+	}
 	model.setProvider(provider)
 	return model, nil
 }

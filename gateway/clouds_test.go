@@ -124,6 +124,28 @@ func TestAnOpenWeightModelIsNotChargedAtAnotherHostsPrice(t *testing.T) {
 	r.wentOut(0)
 }
 
+func TestAModelCannotBeGivenToACloudThatNeverServesIt(t *testing.T) {
+	for name, test := range map[string]struct{ provider, model, settings, want string }{
+		"Claude with an express key": {`"protocol":"vertex"`, "claude-opus-5-5", `{"provider":"cloud"}`, "provider has no project"},
+		"in a list":                  {`"protocol":"vertex"`, "claude-opus-5-5", `{"providers":[{"provider":"cloud"}]}`, "providers[0].provider has no project"},
+		"Nova":                       {`"protocol":"bedrock","region":"us-east-1"`, "nova", `{"provider":"cloud","upstream_model":"us.amazon.nova-pro-v1:0"}`, "Converse"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := startCloud(t, form{wire.Chat, false}, test.provider+withKey)
+			has(t, r.Do(http.MethodPut, "/api/v1/models/"+test.model, test.settings).Body, test.want)
+		})
+	}
+	t.Run("the project is removed later", func(t *testing.T) {
+		t.Parallel()
+		r := startCloud(t, form{wire.Chat, false}, `"protocol":"vertex","project":"acme"`+withKey)
+		r.PutModel("claude-opus-5-5", `{"provider":"cloud"}`)
+		r.PutProviderWith("cloud", `{"project":""}`)
+		refused(t, r.Call(r.unit("claude-opus-5-5")), models.UnknownModel, "has no project")
+		r.wentOut(0)
+	})
+}
+
 func TestAModelIDThatBedrockRefusesFailsOver(t *testing.T) {
 	for _, message := range []string{"The provided model identifier is invalid.", "Invocation of model ID a with on-demand throughput isn’t supported."} {
 		t.Run(message, func(t *testing.T) {
