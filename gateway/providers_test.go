@@ -53,6 +53,11 @@ func TestARunMovesToTheNextProviderAndStaysThere(t *testing.T) {
 	const entries = "/tenants/acme/runs/r/entries"
 	testkit.Equal(t, "an admin's bill", r.API(http.MethodGet, entries, "").Text("items.#.provider"), `["fake","fake","second","second"]`)
 	testkit.Equal(t, "the tenant's bill", r.Caller.Do(http.MethodGet, "/api/v1"+entries, "").Text("items.#.[provider]"), `[[],[],[],[]]`)
+	const csv = "/tenants/acme/entries.csv"
+	has(t, r.API(http.MethodGet, csv, "").Body, ",provider", ",second")
+	tenants := r.Caller.Do(http.MethodGet, "/api/v1"+csv, "").Body
+	has(t, tenants, ",key_id")
+	lacks(t, tenants, ",provider", ",second")
 }
 
 func TestAProviderThatKeepsFailingIsSkippedUnlessItIsTheLast(t *testing.T) {

@@ -43,6 +43,9 @@ func (s *Service) ExportEntries(ctx context.Context, actor models.Actor, selecti
 		return models.KeyAccountName(e.Spender.KeyID)
 	}))
 	columns = append(columns, quantityColumns(func(e row) budget.Quantities { return e.Quantities })...)
+	if actor.IsAdmin() {
+		columns = append(columns, textColumn("provider", func(e row) string { return e.Provider }))
+	}
 	paging := store.Paging{Limit: store.MaxPageSize}
 	return export(columns, func() ([]row, bool, error) {
 		page, err := s.tracedEntries(ctx, actor, found, paging)
