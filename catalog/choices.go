@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -91,6 +92,19 @@ func (v *view) checkEachPriced(row Override) error {
 	}
 	return models.Invalid(ChoiceField(unpriced[0], "provider"),
 		"has no price for this model, so it would never be called. Give the model's name at that provider, or your own input and output prices")
+}
+
+// RatesAtEachProvider returns the model's standard rates, one for each provider that serves it.
+func (m *Model) RatesAtEachProvider(now time.Time) (rates []budget.Rates) {
+	served := m.Providers
+	if served == nil {
+		served = []*Model{m}
+	}
+	for _, model := range served {
+		price, _ := model.PriceAt(now, standardTier)
+		rates = append(rates, price.Rates)
+	}
+	return rates
 }
 
 // Serving is one provider of a model that has several, as it is in force.

@@ -38,8 +38,7 @@ func (p *Panel) policyEditor(r *Request, plan *models.Plan, terms *models.Terms)
 	for _, model := range callable {
 		if plan.Allows(model.Name) {
 			editor.Models = append(editor.Models, model.Name)
-			price, _ := model.PriceAt(r.Now, "")
-			editor.Charges[model.Name] = views.ChargeOf(price.Rates, plan.Markup)
+			editor.Charges[model.Name] = views.ChargeOf(model.RatesAtEachProvider(r.Now), plan.Markup)
 		}
 	}
 	if err = cmp.Or(err, defaultsErr); err == nil {

@@ -90,17 +90,30 @@ func (e *PolicyEditor) modelSuggestions() (choices []Choice) {
 	return choices
 }
 
-// ModelCharge is what a tenant is charged for 1M tokens of a model's input, and of its output.
-type ModelCharge struct{ Input, Output budget.Money }
+// ModelCharge is what a tenant is charged for 1M tokens of a model's input, and of its output, at each of its providers.
+type ModelCharge struct{ Input, Output []budget.Money }
 
 // ChargeOf adds a markup to a model's rates.
-func ChargeOf(rates budget.Rates, markup budget.Percent) ModelCharge {
+func ChargeOf(providerRates []budget.Rates, markup budget.Percent) (charge ModelCharge) {
 	const million = 1_000_000
-	price := budget.Price{Rates: rates}
-	return ModelCharge{price.Of(budget.Usage{Input: million}).Charge(markup), price.Of(budget.Usage{Output: million}).Charge(markup)}
+	for _, rates := range providerRates {
+		price := budget.Price{Rates: rates}
+		charge.Input = append(charge.Input, price.Of(budget.Usage{Input: million}).Charge(markup))
+		charge.Output = append(charge.Output, price.Of(budget.Usage{Output: million}).Charge(markup))
+	}
+	return charge
 }
 
-func (c ModelCharge) String() string { return c.Input.Dollars() + " / " + c.Output.Dollars() }
+func (c ModelCharge) String() string { return dollarRange(c.Input) + " / " + dollarRange(c.Output) }
+
+func dollarRange(amounts []budget.Money) string {
+	lowest := slices.Min(amounts)
+	highest := slices.Max(amounts)
+	if lowest == highest {
+		return lowest.Dollars()
+	}
+	return lowest.Dollars() + "–" + highest.Dollars()
+}
 
 const hour, day = 3600, 86400
 

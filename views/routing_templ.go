@@ -157,7 +157,7 @@ func routing(editor *PolicyEditor) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, " <footer>Prices are what a tenant is charged for 1M tokens of input / output. Output limits are in tokens. A call’s limit is lowered to fit the budget, down to the minimum, and then it moves to the next model.</footer>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, " <footer>Prices are what a tenant is charged for 1M tokens of input / output. A model with several providers can have a range. Output limits are in tokens. A call’s limit is lowered to fit the budget, down to the minimum, and then it moves to the next model.</footer>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

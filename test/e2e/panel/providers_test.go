@@ -127,7 +127,7 @@ func TestAdminAddsACloudAndServesAModelFromTwoProviders(t *testing.T) {
 	}
 
 	tab.Visit(s.URL + "/tenants/acme/budgets")
-	contains(t, "the price with markup", tab.Text(".routing"), "claude-opus-5-5 · $5.49 / $27.45")
+	contains(t, "the price with markup", tab.Text(".routing"), "claude-opus-5-5 · $5.49–$6.039 / $27.45–$30.195")
 	pages := []string{"/providers", "/providers?preset=bedrock", "/models", "/models/claude-opus-5-5", "/tenants/acme/budgets"}
 	tour(t, tab, "clouds", s.URL, pages, func() {})
 }
