@@ -23,6 +23,11 @@ type BalanceSummary struct {
 	Closing   budget.Money `json:"closing_usd"`
 }
 
+// Unexplained is the part of Closing that the other figures don't lead to. It is 0 unless they have been rounded.
+func (b *BalanceSummary) Unexplained() budget.Money {
+	return b.Closing - (b.Opening + b.Bought + b.Granted + b.Refunded + b.Late - b.Used - b.Expired - b.Withdrawn)
+}
+
 // balanceIn returns the summary of a period that is not stored, or nil if the tenant has had no credit in it.
 func (h *history) balanceIn(db *gorm.DB, period models.Span) (*BalanceSummary, error) {
 	if h.account.Balance.FilledBy == 0 {

@@ -32,15 +32,10 @@ func (s Statement) InCents() Statement {
 	}
 	s.Earned = (s.Total + s.Earned).Rounded() - s.Total.Rounded() // So that the revenue is that of the Margins page.
 	s.Total = s.Total.Rounded()
-	drawn := s.Drawn.Rounded()
 	if s.Balance != nil {
-		rounded := balanceInCents(*s.Balance)
-		if s.Drawn == s.Balance.Used { // One figure, shown twice.
-			drawn = rounded.Used
-		}
-		s.Balance = &rounded
+		s.Balance = new(balanceInCents(*s.Balance))
 	}
-	s.Drawn = drawn
+	s.Drawn = s.Drawn.Rounded()
 	s.Included = s.Included.Rounded()
 	s.Usage.Charge = s.Owed + s.Included + s.Drawn
 	if s.Usage.Cost != nil {
@@ -50,18 +45,11 @@ func (s Statement) InCents() Statement {
 	return s
 }
 
-// balanceInCents rounds the changes so that they lead from the opening balance to the closing one.
+// balanceInCents rounds each figure by itself, as the other pages that show it do.
 func balanceInCents(b billing.BalanceSummary) billing.BalanceSummary {
-	b.Opening = b.Opening.Rounded()
-	b.Closing = b.Closing.Rounded()
-	parts := budget.RoundParts(b.Closing-b.Opening, -b.Expired, -b.Withdrawn, b.Refunded, b.Late, -b.Used, b.Bought, b.Granted)
-	b.Expired = -parts[0]
-	b.Withdrawn = -parts[1]
-	b.Refunded = parts[2]
-	b.Late = parts[3]
-	b.Used = -parts[4]
-	b.Bought = parts[5]
-	b.Granted = parts[6]
+	for _, figure := range []*budget.Money{&b.Opening, &b.Bought, &b.Granted, &b.Refunded, &b.Late, &b.Used, &b.Expired, &b.Withdrawn, &b.Closing} {
+		*figure = figure.Rounded()
+	}
 	return b
 }
 

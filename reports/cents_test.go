@@ -76,6 +76,13 @@ func TestEveryFigureAgreesToTheCent(t *testing.T) {
 	}
 }
 
+func TestPrepaidUsageIsRoundedAsOnOtherPages(t *testing.T) {
+	used := testkit.USD("3.477")
+	exact := reports.Statement{Drawn: used, Balance: &billing.BalanceSummary{Opening: testkit.USD("5.004"), Used: used, Closing: testkit.USD("1.527")}}
+	shown := exact.InCents()
+	testkit.Equal(t, "usage, used, closing and rounding", fmt.Sprint(shown.Usage.Charge, shown.Balance.Used, shown.Balance.Closing, shown.Balance.Unexplained()), "3.48 3.48 1.53 0.01")
+}
+
 // agreedTotal returns a period's total in cents, after checking that every page and file has the same.
 func (f *firm) agreedTotal(terms *models.Terms, period models.Span) budget.Money {
 	t := f.t

@@ -15,8 +15,8 @@ func TestTheOverviewRoundsThePeriodsUsageOneWay(t *testing.T) {
 	s.post("/tenants/acme/grants", `{"id": "g", "amount_usd": "10.001"}`)
 	s.post("/tenants/acme/runs/r/charges", `{"cost_usd": "2.016"}`)
 	page := s.parse(s.visitor("acme", false).send(http.MethodGet, "/", nil))
-	contains(t, "the figure, rounded so that the balance adds up", page.Find(`.figures > div:contains("Usage this period")`).Text(), "$2.01")
-	testkit.Equal(t, "the cap's gauge", page.Find(`.gauge:contains("This period") b`).Text(), "$2.01")
+	contains(t, "the figure", page.Find(`.figures > div:contains("Usage this period")`).Text(), "$2.02")
+	testkit.Equal(t, "the cap's gauge", page.Find(`.gauge:contains("This period") b`).Text(), "$2.02")
 }
 
 func TestTheListOfStatementsHasEachOnesTotal(t *testing.T) {
