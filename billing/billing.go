@@ -36,7 +36,7 @@ type Config struct {
 	// Unpaced lifts the limit on requests a second, for a simulated Stripe.
 	Unpaced bool
 
-	// Tenants is needed to link and to close, and Ledger to give and to sell credit.
+	// Tenants is needed to link and to close, and Ledger to close, to give credit and to sell it.
 	Tenants *tenants.Service
 	Ledger  *ledger.Ledger
 	Erasers []Eraser

@@ -11,7 +11,7 @@ import (
 	"github.com/farecap/farecap/models/store"
 )
 
-// Close ends a tenant for good: it is suspended, its keys and people are revoked, its content is
+// Close ends a tenant for good: it is suspended, its runs are stopped, its keys and people are revoked, its content is
 // erased, and what it owes is sent. Its amounts stay. Whatever can't be sent now is retried like any
 // other tenant's, and closing again does no harm.
 func (s *Service) Close(ctx context.Context, actor models.Actor, slug string) (Outcome, error) {
@@ -19,6 +19,9 @@ func (s *Service) Close(ctx context.Context, actor models.Actor, slug string) (O
 		return Outcome{}, err
 	}
 	terms, err := s.config.Tenants.Suspend(ctx, actor, slug, true)
+	if err == nil {
+		err = s.config.Ledger.StopAll(ctx, terms.Tenant.ID)
+	}
 	if err == nil {
 		err = s.awaitCalls(ctx, terms.Tenant.ID)
 	}

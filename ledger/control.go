@@ -12,6 +12,18 @@ func (l *Ledger) Stop(ctx context.Context, actor models.Actor, tenantID int64, n
 	return l.onRun(ctx, actor, tenantID, name, func(t *rules.Tenant, run *models.Run) error { return t.Stop(run, actor) })
 }
 
+// StopAll stops every run of a tenant that is running or paused.
+func (l *Ledger) StopAll(ctx context.Context, tenantID int64) error {
+	var runs []models.Run
+	err := l.store.Current(ctx).Select("name").Where("status <> 'finished' AND status IN ('running', 'paused') AND +tenant_id = ?", tenantID).Find(&runs).Error
+	if err != nil {
+		return err
+	}
+	return doAll(ctx, l, runs, func(found models.Run) *op {
+		return opOnRun(tenantID, found.Name, func(t *rules.Tenant, run *models.Run) error { return t.Stop(run, models.Farecap) })
+	})
+}
+
 // Finish ends a run that has done its work. Calls that are out are still booked.
 func (l *Ledger) Finish(ctx context.Context, actor models.Actor, tenantID int64, name string) error {
 	return l.onRun(ctx, actor, tenantID, name, func(t *rules.Tenant, run *models.Run) error { return t.End(run, actor, models.Finished, "") })

@@ -18,7 +18,7 @@ type Loss struct {
 	Since *Margin
 }
 
-// Losses returns each tenant's worse loss of this month and the last, worst first. Early in a month the
+// Losses returns each open tenant's worse loss of this month and the last, worst first. Early in a month the
 // fee hides any loss, so last month's counts for as long as the tenant pays no higher a fee.
 func (s *Service) Losses(ctx context.Context, actor models.Actor) (losses []Loss, err error) {
 	err = s.withFinances(ctx, actor, lastMonth(s.store.Clock.Now()).Start, func(f *finances) (err error) {
@@ -45,7 +45,7 @@ func lossesOf(this, last []*tenantTotals) []Loss {
 		tenant := t.tenantMargin()
 		tenant.Figures = tenant.Figures.inCents()
 		soFar[tenant.TenantID] = tenant.Figures
-		if tenant.Figures.Margin() <= -budget.Cent {
+		if t.tenant.Closed == 0 && tenant.Figures.Margin() <= -budget.Cent {
 			worst[tenant.TenantID] = Loss{TenantMargin: tenant}
 		}
 	}

@@ -35,10 +35,13 @@ func (s *Service) alertHalt(tx *gorm.DB, halt bool) error {
 
 // alertSuspension tells of an edit that suspends an open tenant, or lifts that.
 func (s *Service) alertSuspension(tx *gorm.DB, before, after models.Tenant) error {
+	if before.Closed == 0 && after.Closed != 0 { // It will never be lifted.
+		return store.Resolve(tx.Where("tenant_id = ?", after.ID), models.SuspensionSet)
+	}
 	if before.ID == 0 || before.Suspended == after.Suspended || after.Closed != 0 {
 		return nil
 	}
-	alert := models.Alert{Type: models.SuspensionSet, Message: "An admin has suspended this tenant. Its calls are refused until that is lifted."}
+	alert := models.Alert{Type: models.SuspensionSet, Message: "An admin has suspended this tenant. Its calls are refused."}
 	if !after.Suspended {
 		alert = models.Alert{Type: models.SuspensionLifted, Message: "The suspension is lifted."}
 		if err := store.Resolve(tx.Where("tenant_id = ?", after.ID), models.SuspensionSet); err != nil {

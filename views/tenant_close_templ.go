@@ -61,7 +61,7 @@ func CloseTenant(terms *models.Terms) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<ul class=\"list\"><li>Its calls stop, and its keys and members are revoked.</li><li>What it owes goes to Stripe, and so does any credit. Cancel its subscription there yourself, at the period’s end: cancelling at once discards the usage.</li><li>Its workflows, cached answers and webhooks are erased, and its users’ labels become numbers.</li><li>Its runs, entries and statements keep their amounts. You get its last statement next.</li></ul><footer>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "<ul class=\"list\"><li>Its runs and calls stop, and its keys and members are revoked.</li><li>Any prepaid credit that it has left is not refunded.</li><li>What it owes goes to Stripe, and so does any credit. Cancel its subscription there yourself, at the period’s end: cancelling at once discards the usage.</li><li>Its workflows, cached answers and webhooks are erased, and its users’ labels become numbers.</li><li>Its runs, entries and statements keep their amounts. You get its last statement next.</li></ul><footer>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -37,7 +37,7 @@ func (p Around) instant(zone *time.Location) (models.Time, error) {
 type statement struct {
 	Start         time.Time               `json:"period_start"`
 	End           time.Time               `json:"period_end"`
-	Open          bool                    `json:"open" doc:"True until the period ends"`
+	Open          bool                    `json:"open" doc:"True until the period ends or the tenant is closed"`
 	Status        reports.StatementStatus `json:"status" enum:"open,awaiting_invoice,closed" doc:"A closed statement never changes"`
 	Plan          string                  `json:"plan"`
 	Fee           budget.Money            `json:"fee_usd"`
