@@ -69,9 +69,13 @@ func lossConcern(loss reports.Loss) views.Concern {
 	if loss.Since != nil {
 		text = fmt.Sprintf("On the %s plan, you lost %s last month. It has cost %s this month.", loss.Plan, down, views.Total(loss.Since.Cost))
 	}
+	payment := "pays " + views.Total(figures.Revenue)
+	if figures.Revenue < 0 {
+		payment = "has a net credit of " + views.Total(-figures.Revenue)
+	}
 	return views.Concern{
 		Tone: views.Loud, Badge: "Losing money", Action: views.Link{Href: views.TenantPath(loss.Slug, "budgets"), Label: "Set a cap"},
-		Title: fmt.Sprintf("%s pays %s and cost %s", figures.Name, views.Total(figures.Revenue), views.Total(figures.Cost)), Text: text,
+		Title: fmt.Sprintf("%s %s and cost %s", figures.Name, payment, views.Total(figures.Cost)), Text: text,
 	}
 }
 

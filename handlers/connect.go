@@ -6,7 +6,6 @@ import (
 	"github.com/farecap/farecap/auth"
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/models"
-	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/reports"
 	"github.com/farecap/farecap/views"
 )
@@ -35,8 +34,8 @@ func (p *Panel) connectPage(r *Request) (err error) {
 	}
 	page.ChatModel = p.sampleModel(r, page.Terms, catalog.OpenAI)
 	page.MessagesModel = p.sampleModel(r, page.Terms, catalog.Anthropic)
-	runs, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, store.Paging{Limit: arrivalsShown})
-	page.Latest = runs.Items
+	runs, err := p.liveRuns(r, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, arrivalsShown)
+	page.Latest = runs
 	return r.showUnless(err, views.Connect(&page))
 }
 

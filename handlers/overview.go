@@ -24,12 +24,12 @@ func (p *Panel) overview(r *Request) (err error) {
 	if r.Own != nil {
 		return p.tenantOverview(r, r.Own)
 	}
-	open, err := p.Reports.Runs(r.Ctx, r.Actor, reports.RunFilter{Open: true}, store.Paging{Limit: liveRunsShown})
+	open, err := p.liveRuns(r, reports.RunFilter{Open: true}, liveRunsShown)
 	if err != nil || r.Request().Header.Get("HX-Source") == "div#live" {
-		return r.showUnless(err, views.LiveRuns(open.Items))
+		return r.showUnless(err, views.LiveRuns(open))
 	}
 	window, earlier := periods(r.QueryParam("period"), r.Now)
-	page := views.OverviewPage{Open: open.Items}
+	page := views.OverviewPage{Open: open}
 	page.Overview, err = p.Reports.Overview(r.Ctx, r.Actor, models.SpanOf(window), models.SpanOf(earlier))
 	if err != nil {
 		return err
@@ -45,6 +45,22 @@ func (p *Panel) overview(r *Request) (err error) {
 	}
 	page.Checklist, err = p.checklist(r)
 	return r.showUnless(err, views.Overview(&page))
+}
+
+func (p *Panel) liveRuns(r *Request, filter reports.RunFilter, limit int) ([]views.LiveRun, error) {
+	runs, err := p.Reports.Runs(r.Ctx, r.Actor, filter, store.Paging{Limit: limit})
+	if err != nil {
+		return nil, err
+	}
+	live := make([]views.LiveRun, len(runs.Items))
+	for index, run := range runs.Items {
+		refusal, err := p.Reports.LastRefusal(r.Ctx, &run)
+		if err != nil {
+			return nil, err
+		}
+		live[index] = views.LiveRun{Run: run, Refusal: refusal}
+	}
+	return live, nil
 }
 
 func split(r *Request) reports.Split {
@@ -68,6 +84,11 @@ func (p *Panel) tenantOverview(r *Request, terms *models.Terms) (err error) {
 	if err != nil {
 		return err
 	}
+	refusals, err := p.Reports.TenantRefusals(r.Ctx, r.Actor, terms)
+	if err != nil {
+		return err
+	}
+	page.Refusal = refusals[terms.Tenant.ID]
 	if views.UsesCredit(&terms.Plan) || len(page.Outlook.Account.Balance.Grants) > 0 {
 		balance, err := p.Reports.Balance(r.Ctx, r.Actor, terms)
 		if err != nil {

@@ -26,7 +26,7 @@ func (p *Panel) runPage(r *Request, terms *models.Terms) (err error) {
 	if err != nil {
 		return err
 	}
-	page.Refusal, err = p.Reports.LastRefusal(r.Ctx, &page.Bill)
+	page.Refusal, err = p.Reports.LastRefusal(r.Ctx, &page.Run)
 	if err != nil {
 		return err
 	}

@@ -28,9 +28,24 @@ func (p *Panel) tenantsPage(r *Request) (err error) {
 		list.Page, err = p.tenantRows(r, r.Paging())
 	}
 	if err == nil {
+		err = p.markRefused(r, list.Items)
+	}
+	if err == nil {
 		list.Plans, err = p.planNames(r)
 	}
 	return r.showUnless(err, views.Tenants(list))
+}
+
+func (p *Panel) markRefused(r *Request, rows []views.TenantRow) error {
+	listed := make([]*models.Terms, len(rows))
+	for index, row := range rows {
+		listed[index] = row.Terms
+	}
+	refusals, err := p.Reports.TenantRefusals(r.Ctx, r.Actor, listed...)
+	for index := range rows {
+		rows[index].Refused = refusals[rows[index].Tenant.ID] != nil
+	}
+	return err
 }
 
 // rankedTenants reads every tenant that matches, as a cap in force is in no one column.

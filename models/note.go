@@ -63,7 +63,7 @@ var noteSentences = map[NoteKind]func(Note) string{
 	NoteKeptForLater:    func(n Note) string { return budget.Money(n.Number).Dollars() + " was reserved for a later step." },
 	NoteBusy:            about("Other calls were holding what is left of %s."),
 	NoteNotStarted:      plain("It could not be started."),
-	NoteWithParent:      about("It followed its parent run %s."),
+	NoteWithParent:      about("The same happened to its parent run %s."),
 	NoteClosingCall:     plain("After a rule pauses or stops a run, it gets this one call to finish its answer, with tools disabled."),
 	NoteUnbounded:       about("Farecap can't determine the maximum cost of this request: %s."),
 	NoteModelNotAllowed: about("Your plan doesn't allow the model %s."),

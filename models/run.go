@@ -110,3 +110,11 @@ func (r *Run) Used(at Time, terms *Terms) budget.Amounts {
 	used.Seconds = (int64(max(active, 0)) + second - 1) / second
 	return used
 }
+
+// CapAmong returns the cap per run among some limits, or NoCap.
+func CapAmong(limits []budget.Limit) budget.Money {
+	if limit, set := budget.Find(limits, budget.USDPerRun); set {
+		return budget.Money(limit.Max)
+	}
+	return NoCap
+}

@@ -46,15 +46,17 @@ func (s *Service) Bill(ctx context.Context, actor models.Actor, terms *models.Te
 		return bill, models.Errorf(models.NotFound, "There is no such run.")
 	}
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		standing, err := ledger.StandingIn(tx, s.store.Clock.Now(), terms, name)
+		now := s.store.Clock.Now()
+		standing, err := ledger.StandingIn(tx, now, terms, name)
 		if err != nil {
 			return err
 		}
 		if !actor.MayUse(standing.Run) {
 			return rules.ErrNoRun()
 		}
+		updateCap(standing.Run, terms, now)
 		bill = billFor(actor, terms, &standing)
-		if err = bill.inheritCap(tx, standing.Run); err != nil {
+		if err = bill.inheritCap(tx, standing.Run, terms, now); err != nil {
 			return err
 		}
 		var items []budget.Item
@@ -75,20 +77,17 @@ func billFor(actor models.Actor, terms *models.Terms, standing *ledger.Standing)
 		Own: row.State.Raised.Replaced(row.State.Lowered), Line: standing.Line(), Holds: standing.Holds,
 	}
 	bill.Held = budget.Money(standing.Count(budget.USDPerRun).Held)
-	if bill.Open() {
-		bill.Cap = nil
-		if limit, set := budget.Find(standing.Limits, budget.USDPerRun); set {
-			bill.Cap = new(budget.Money(limit.Max))
-		}
-	}
 	return bill
 }
 
-// inheritCap takes an open run's ancestors as they stand now, and a closed run's as of their latest decisions.
-func (b *Bill) inheritCap(tx *gorm.DB, row *models.Run) error {
+// inheritCap takes an open run's ancestors as they stand now, and a closed run's as a list shows them.
+func (b *Bill) inheritCap(tx *gorm.DB, row *models.Run, terms *models.Terms, now models.Time) error {
 	if !b.Open() {
-		caps, err := readAncestorCaps(tx, []models.Run{*row})
-		b.inherit(caps.above(row, nil))
+		ancestors, err := readAncestors(tx, []models.Run{*row})
+		for index := range ancestors {
+			updateCap(&ancestors[index], terms, now)
+		}
+		b.inherit(capsOf(ancestors).above(row, nil))
 		return err
 	}
 	b.inherit(b.Inherited)

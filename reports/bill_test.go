@@ -42,7 +42,7 @@ func newStory(t *testing.T) story {
 	testkit.Refused(t, err, models.BudgetExceeded)
 	terms, err := node.Terms(t.Context(), tenant)
 	testkit.Must(t, err)
-	return story{reports.New(node.Store), node, clock, terms, models.Actor{Kind: models.Member, TenantID: tenant}}
+	return story{reports.New(node.Store, node.Terms), node, clock, terms, models.Actor{Kind: models.Member, TenantID: tenant}}
 }
 
 func TestAStoryExplainsItselfAcrossPages(t *testing.T) {

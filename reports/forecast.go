@@ -8,7 +8,7 @@ import (
 )
 
 // forecast carries each tenant on to the month's end at its pace so far, within its plan's caps and
-// after the included usage that it has left. A tenant's first hour is paced as if it were a day.
+// after the included usage that it has left.
 func forecast(allTotals []*tenantTotals, span models.Span, now models.Time) *Margin {
 	month := models.SpanOf(budget.UTC.Month(now.Time()))
 	if span.Start != month.Start || span.End < now || span.End > month.End {
@@ -17,8 +17,7 @@ func forecast(allTotals []*tenantTotals, span models.Span, now models.Time) *Mar
 	whole := &Margin{}
 	for _, t := range allTotals {
 		whole.add(t.margin())
-		elapsed := max(now.Sub(max(month.Start, t.tenant.Created)), 24*time.Hour)
-		more := budget.Prorate(t.total.Charge, month.End.Sub(now), elapsed)
+		more := stillToCome(t.total.Charge, t.tenant, month, now)
 		plan := t.tenant.Negotiated.Apply(*t.plan)
 		if maximum, capped := maxCharge(&plan); capped {
 			more = min(more, max(maximum-t.total.Charge, 0))
@@ -32,6 +31,13 @@ func forecast(allTotals []*tenantTotals, span models.Span, now models.Time) *Mar
 		}
 	}
 	return whole
+}
+
+// stillToCome returns what a tenant would be charged in the rest of a span, at its pace in the span so far.
+// Its first hours there are paced as if they were a day.
+func stillToCome(charged budget.Money, tenant *models.Tenant, span models.Span, now models.Time) budget.Money {
+	elapsed := max(now.Sub(max(span.Start, tenant.Created)), 24*time.Hour)
+	return budget.Prorate(charged, span.End.Sub(now), elapsed)
 }
 
 // revenueFrom returns what more usage beyond the included would earn, with prepaid credit paying for as much of it,

@@ -16,10 +16,10 @@ type runName struct {
 	name     string
 }
 
-// ancestorCaps are the caps of some runs' ancestors, as of their latest decisions, with what their trees have used.
+// ancestorCaps are the caps of some runs' ancestors, with what their trees have used.
 type ancestorCaps map[runName]budget.Limit
 
-func readAncestorCaps(db *gorm.DB, rows []models.Run) (ancestorCaps, error) {
+func readAncestors(db *gorm.DB, rows []models.Run) (ancestors []models.Run, err error) {
 	tenantIDs := map[int64]bool{}
 	names := map[string]bool{}
 	for _, row := range rows {
@@ -31,16 +31,22 @@ func readAncestorCaps(db *gorm.DB, rows []models.Run) (ancestorCaps, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	var ancestors []models.Run
-	err := db.Where("tenant_id IN ? AND name IN ? AND cap <> ?", slices.Collect(maps.Keys(tenantIDs)), slices.Collect(maps.Keys(names)), models.NoCap).Find(&ancestors).Error
+	err = db.Where("tenant_id IN ? AND name IN ?", slices.Collect(maps.Keys(tenantIDs)), slices.Collect(maps.Keys(names))).Find(&ancestors).Error
+	return ancestors, err
+}
+
+func capsOf(ancestors []models.Run) ancestorCaps {
 	caps := ancestorCaps{}
 	for _, ancestor := range ancestors {
+		if ancestor.Cap == models.NoCap {
+			continue
+		}
 		caps[runName{ancestor.TenantID, ancestor.Name}] = budget.Limit{
 			Kind: budget.USDPerRun, Max: int64(ancestor.Cap), Used: int64(ancestor.TreeUsed().Charge),
 			Owner: budget.Owner{ID: ancestor.ID, Name: ancestor.Name},
 		}
 	}
-	return caps, err
+	return caps
 }
 
 // above lists the caps that a run inherits. held is by run id.

@@ -30,7 +30,8 @@ var april = models.Span{Start: models.At(testkit.Time("2027-04-01T00:00:00Z")), 
 func newFirm(t *testing.T) *firm {
 	clock := testkit.NewClock("2027-04-11T00:00:00Z")
 	node := ledgertest.New(t, clock.Now)
-	return &firm{reports.New(node.Store), t, clock, node, tenants.New(node.Store, catalog.New(node.Store, catalog.Env{}))}
+	customers := tenants.New(node.Store, catalog.New(node.Store, catalog.Env{}))
+	return &firm{reports.New(node.Store, customers.Terms), t, clock, node, customers}
 }
 
 func (f *firm) plan(name, fee, included string, markup budget.Percent, billUsage bool) {

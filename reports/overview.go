@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/ledger"
@@ -17,8 +16,8 @@ import (
 // Headline is the figures that the admin's overview compares between two spans, in cents.
 type Headline struct {
 	Margins
-	// Stopped counts the runs in which a limit refused a call or a tool.
-	Stopped int64
+	// Limited counts the runs in which a limit refused a call or a tool.
+	Limited int64
 }
 
 // Overview is a span's headline, that of the span before, and the tenants that lose money.
@@ -54,7 +53,7 @@ func (f *finances) headline(span models.Span, wholeFees bool) (headline Headline
 	headline.Margins = margins.InCents()
 	refused := fmt.Sprintf("flags & %d <> 0", models.Refused|models.ToolRefused) // Word for word as in its index.
 	err = f.tx.Model(&models.Run{}).Where(refused).
-		Where("id >= ? AND id < ?", models.FirstID(span.Start), models.FirstID(span.End)).Count(&headline.Stopped).Error
+		Where("id >= ? AND id < ?", models.FirstID(span.Start), models.FirstID(span.End)).Count(&headline.Limited).Error
 	return headline, err
 }
 
@@ -63,13 +62,14 @@ type Outlook struct {
 	ledger.Standing
 	// Unconfirmed is the part of the period's use that was not charged.
 	Unconfirmed budget.Money
-	// Forecast is what the period would be charged at its pace so far, if no cap stopped it.
+	// Forecast is what the period would be charged at its pace so far, within the month's cap if that is enforced.
 	Forecast budget.Money
-	// CapReached is when that pace meets the month's cap, or 0 if it doesn't.
+	// CapReached is when that pace meets MonthCap, or 0 if it doesn't.
 	CapReached models.Time
+	MonthCap   budget.Limit
 }
 
-// Outlook reads a tenant's outlook. A period's first hours are paced as if they were a day.
+// Outlook reads a tenant's outlook.
 func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models.Terms) (outlook Outlook, err error) {
 	if err = actor.Read(terms.Tenant.ID); err != nil {
 		return outlook, err
@@ -80,7 +80,6 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 	}
 	outlook.Account.Cost = *cmp.Or(costFor(actor, outlook.Account.Cost), new(budget.Money))
 	month := outlook.Account.Month
-	paced := max(s.store.Clock.Now(), month.Start.Add(24*time.Hour)) - month.Start
 	if outlook.Account.Unconfirmed > 0 {
 		sums, err := ledger.HistoryIn(s.store.Current(ctx), terms.Tenant.ID).Sums(month.Span)
 		if err != nil {
@@ -88,12 +87,25 @@ func (s *Service) Outlook(ctx context.Context, actor models.Actor, terms *models
 		}
 		outlook.Unconfirmed = sums.Unconfirmed
 	}
-	charged := budget.Money(outlook.Count(budget.USDPerMonth).Used) - outlook.Unconfirmed
-	outlook.Forecast = budget.Prorate(charged, month.End-month.Start, paced)
-	if limit, set := budget.Find(outlook.Limits, budget.USDPerMonth); set && outlook.Forecast > budget.Money(limit.Max) {
-		outlook.CapReached = month.Start + models.Time(budget.Prorate(budget.Money(paced), limit.Max, int64(charged)))
-	}
+	outlook.forecast(terms, s.store.Clock.Now())
 	return outlook, nil
+}
+
+func (o *Outlook) forecast(terms *models.Terms, now models.Time) {
+	month := o.Account.Month.Span
+	charged := budget.Money(o.Count(budget.USDPerMonth).Used) - o.Unconfirmed
+	more := stillToCome(charged, &terms.Tenant, month, now)
+	o.Forecast = charged + more
+	limit, set := budget.Find(o.Limits, budget.USDPerMonth)
+	if !set || o.Forecast <= budget.Money(limit.Max) {
+		return
+	}
+	left := max(budget.Money(limit.Max)-charged, 0)
+	o.MonthCap = limit
+	o.CapReached = now + models.Time(budget.Prorate(budget.Money(month.End-now), left, more))
+	if terms.Plan.Enforcement().Refuses {
+		o.Forecast = charged + left
+	}
 }
 
 // PeriodUse returns the counter of the current period of each of some tenants, by id, for admins.

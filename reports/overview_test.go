@@ -32,7 +32,7 @@ func TestOverviewComparesLikeWithLike(t *testing.T) {
 		spanOf("2027-05-01T00:00:00Z", "2027-05-13T00:00:00Z"), spanOf("2027-04-01T00:00:00Z", "2027-04-13T00:00:00Z"))
 	testkit.Must(t, err)
 	testkit.Equal(t, "both have a whole fee", marginFigures(overview.Now.Total, overview.Before.Total), []string{": 149 - 30 = 119", ": 149 - 20 = 129"})
-	testkit.Equal(t, "stopped", []int64{overview.Now.Stopped, overview.Before.Stopped}, []int64{1, 0})
+	testkit.Equal(t, "stopped", []int64{overview.Now.Limited, overview.Before.Limited}, []int64{1, 0})
 }
 
 func TestDailySpend(t *testing.T) {
@@ -63,17 +63,30 @@ func TestDailySpend(t *testing.T) {
 }
 
 func TestOutlookSaysWhenTheCapIsReached(t *testing.T) {
-	f := newFirm(t) // Ten of April's thirty days have gone.
+	f := newFirm(t) // The tenant starts when ten of April's thirty days have gone.
 	f.plan("open", "0", "0", 0, true)
-	f.tenant("a", "open")
-	terms, err := f.tenants.PutPolicy(t.Context(), models.Farecap, "a", budget.Policy{Limits: budget.Limits{MaxUSDPerMonth: new(100 * budget.Dollar)}}, nil)
-	testkit.Must(t, err)
+	terms := f.tenant("a", "open")
 	f.spend(terms, "r", "", "chat", "50")
-	outlook, err := f.Outlook(t.Context(), models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}, terms)
-	testkit.Must(t, err)
-	testkit.Equal(t, "forecast", outlook.Forecast, 150*budget.Dollar)
-	testkit.Equal(t, "reached", outlook.CapReached.Time(), testkit.Time("2027-04-21T00:00:00Z"))
-	testkit.Equal(t, "cost, for a member", outlook.Account.Cost, 0)
+	f.clock.Advance(5 * 24 * time.Hour)
+	outlookWithCap := func(monthly *budget.Money) reports.Outlook {
+		terms, err := f.tenants.PutPolicy(t.Context(), models.Farecap, "a", budget.Policy{Limits: budget.Limits{MaxUSDPerMonth: monthly}}, nil)
+		testkit.Must(t, err)
+		outlook, err := f.Outlook(t.Context(), models.Actor{Kind: models.Member, TenantID: terms.Tenant.ID}, terms)
+		testkit.Must(t, err)
+		return outlook
+	}
+	uncapped := outlookWithCap(nil)
+	testkit.Equal(t, "forecast", uncapped.Forecast, 200*budget.Dollar)
+	testkit.Equal(t, "the same on Margins", f.margins(april).Forecast.Revenue, uncapped.Forecast)
+	testkit.Equal(t, "cost, for a member", uncapped.Account.Cost, 0)
+
+	capped := outlookWithCap(new(100 * budget.Dollar))
+	testkit.Equal(t, "forecast under a cap", capped.Forecast, 100*budget.Dollar)
+	testkit.Equal(t, "reached", capped.CapReached.Time(), testkit.Time("2027-04-21T00:00:00Z"))
+
+	exceeded := outlookWithCap(new(10 * budget.Dollar))
+	testkit.Equal(t, "forecast over a lowered cap", exceeded.Forecast, 50*budget.Dollar)
+	testkit.Equal(t, "reached already", exceeded.CapReached.Time(), f.clock.Now())
 }
 
 func TestAPeriodsUseSurvivesANewBillingDate(t *testing.T) {

@@ -3,6 +3,8 @@
 package reports
 
 import (
+	"context"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
@@ -11,14 +13,18 @@ import (
 // Service reads the ledger. It never writes.
 type Service struct {
 	store      *store.Store
+	terms      TermsOf
 	spendTable store.Table[spend]
 	spendMemo  memo[*spend]
 	daysMemo   memo[daySpend]
 }
 
+// TermsOf returns a tenant's terms in force.
+type TermsOf func(ctx context.Context, tenantID int64) (*models.Terms, error)
+
 // New makes the service.
-func New(st *store.Store) *Service {
-	return &Service{store: st, spendTable: store.TableOf[spend](st.Read), spendMemo: newMemo[*spend](), daysMemo: newMemo[daySpend]()}
+func New(st *store.Store, terms TermsOf) *Service {
+	return &Service{store: st, terms: terms, spendTable: store.TableOf[spend](st.Read), spendMemo: newMemo[*spend](), daysMemo: newMemo[daySpend]()}
 }
 
 // costFor returns a cost to an admin, and nil to anyone else.

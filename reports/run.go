@@ -1,12 +1,6 @@
 package reports
 
 import (
-	"errors"
-	"maps"
-	"slices"
-
-	"gorm.io/gorm"
-
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
@@ -48,7 +42,9 @@ type Run struct {
 func (r *Run) Stuck() bool { return r.Flags.Has(models.Stuck) }
 
 // Open reports whether the run is running or paused.
-func (r *Run) Open() bool { return r.Status == models.Running || r.Status == models.Paused }
+func (r *Run) Open() bool { return isOpen(r.Status) }
+
+func isOpen(status models.RunStatus) bool { return status == models.Running || status == models.Paused }
 
 func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
 	run := Run{
@@ -67,65 +63,4 @@ func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
 		run.Cap = new(row.Cap)
 	}
 	return run
-}
-
-// runsFor adds their tenants, workflows, holds and inherited caps to some runs, in four queries for all.
-func runsFor(db *gorm.DB, actor models.Actor, rows []models.Run) ([]Run, error) {
-	runs := make([]Run, len(rows))
-	if len(rows) == 0 {
-		return runs, nil
-	}
-	tenantByID := map[int64]*models.Tenant{}
-	for _, row := range rows {
-		tenantByID[row.TenantID] = nil
-	}
-	tenantIDs := slices.Collect(maps.Keys(tenantByID))
-	var tenants []*models.Tenant
-	var holds []models.Hold
-	workflows, err := workflowNames(db, rows)
-	caps, capsErr := readAncestorCaps(db, rows)
-	if err = errors.Join(err, capsErr,
-		db.Select("id, slug, name").Find(&tenants, tenantIDs).Error,
-		db.Select("run_id, owners, SUM(charge) AS charge").Where("tenant_id IN ?", tenantIDs).Group("run_id, owners").Find(&holds).Error,
-	); err != nil {
-		return nil, err
-	}
-	for _, tenant := range tenants {
-		tenantByID[tenant.ID] = tenant
-	}
-	held := map[int64]budget.Money{}
-	for _, hold := range holds {
-		held[hold.RunID] += hold.Charge
-		for _, id := range hold.Owners.Ancestors {
-			held[id] += hold.Charge
-		}
-	}
-	for index := range rows {
-		runs[index] = runFor(actor, &rows[index], tenantByID[rows[index].TenantID])
-		runs[index].Held = held[rows[index].ID]
-		runs[index].inherit(caps.above(&rows[index], held))
-		runs[index].Workflow = workflows[rows[index].WorkflowID]
-	}
-	return runs, nil
-}
-
-func workflowNames(db *gorm.DB, rows []models.Run) (map[int64]string, error) {
-	names := map[int64]string{}
-	for _, row := range rows {
-		if row.WorkflowID != 0 {
-			names[row.WorkflowID] = ""
-		}
-	}
-	if len(names) == 0 {
-		return names, nil
-	}
-	var workflows []struct {
-		ID   int64
-		Name string
-	}
-	err := db.Table("workflows").Select("id, name").Where("id IN ?", slices.Collect(maps.Keys(names))).Scan(&workflows).Error
-	for _, workflow := range workflows {
-		names[workflow.ID] = workflow.Name
-	}
-	return names, err
 }

@@ -53,6 +53,7 @@ func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter
 	if err = errors.Join(actor.Read(filter.TenantID), filter.check()); err != nil {
 		return page, models.AsError(err)
 	}
+	var rows runRows
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
 		if err := filter.findSpellings(tx); err != nil {
 			return err
@@ -61,13 +62,16 @@ func (s *Service) Runs(ctx context.Context, actor models.Actor, filter RunFilter
 		if filter.ByCharge {
 			list = filter.mostExpensive
 		}
-		rows, err := list(tx, paging)
+		found, err := list(tx, paging)
 		if err == nil {
-			page.Next = rows.Next
-			page.Items, err = runsFor(tx, actor, rows.Items)
+			page.Next = found.Next
+			rows, err = readRunRows(tx, found.Items)
 		}
 		return err
 	})
+	if err == nil {
+		page.Items, err = s.runsFor(ctx, actor, &rows)
+	}
 	return page, err
 }
 

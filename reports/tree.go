@@ -23,20 +23,23 @@ func (s *Service) Tree(ctx context.Context, actor models.Actor, run Run) (tree [
 	if err = actor.Read(run.TenantID); err != nil || run.Parent == "" && run.Descendants == 0 {
 		return nil, err
 	}
+	var rows runRows
 	err = s.store.Snapshot(ctx, func(tx *gorm.DB) error {
-		rows, err := treeRows(tx, run)
-		if err != nil {
-			return err
+		found, err := treeRows(tx, run)
+		if err == nil {
+			rows, err = readRunRows(tx, found)
 		}
-		runs, err := runsFor(tx, actor, rows)
-		children := map[string][]Run{}
-		for _, one := range runs {
-			children[one.Parent] = append(children[one.Parent], one)
-		}
-		tree = appendBelow(nil, children, "", 0)
 		return err
 	})
-	return tree, err
+	if err != nil {
+		return nil, err
+	}
+	runs, err := s.runsFor(ctx, actor, &rows)
+	children := map[string][]Run{}
+	for _, one := range runs {
+		children[one.Parent] = append(children[one.Parent], one)
+	}
+	return appendBelow(nil, children, "", 0), err
 }
 
 func treeRows(tx *gorm.DB, run Run) (rows []models.Run, err error) {

@@ -194,8 +194,10 @@ func balanceNote(terms *models.Terms, balance *reports.Balance) string {
 
 func runway(ctx context.Context, terms *models.Terms, balance *reports.Balance) (value, note string) {
 	days := int64(balance.RunsOut.Sub(models.At(Who(ctx).Now)).Round(24*time.Hour) / (24 * time.Hour))
-	pace := "at the last week’s " + Total(balance.PerDay) + " a day"
+	pace := "at " + Total(balance.PerDay) + " a day, the average of the last week"
 	switch {
+	case terms.Tenant.Closed != 0:
+		return "–", "The tenant is closed"
 	case balance.Credit+balance.IncludedLeft == 0:
 		return "–", "Nothing is left"
 	case balance.PerDay <= 0:
@@ -269,7 +271,7 @@ func balanceFigures(terms *models.Terms, balance *reports.Balance) templ.Compone
 					var templ_7745c5c3_Var9 string
 					templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(When(ctx, balance.RanOut))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/balance.templ`, Line: 97, Col: 56}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/balance.templ`, Line: 99, Col: 56}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 					if templ_7745c5c3_Err != nil {
@@ -301,7 +303,7 @@ func balanceFigures(terms *models.Terms, balance *reports.Balance) templ.Compone
 			return templ_7745c5c3_Err
 		}
 		if next := balance.NextToExpire(); next != nil {
-			templ_7745c5c3_Err = Figure("Expires next", Total(next.Left), "On "+When(ctx, next.Expires)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure("Expires next", Total(next.Left), "On "+Date(ctx, next.Expires.Time(), terms.Calendar.Zone)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -111,8 +111,8 @@ func dial(page *RunPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if page.refusedByOtherLimit() {
-			templ_7745c5c3_Err = Badge(Over, "Last call refused").Render(ctx, templ_7745c5c3_Buffer)
+		if page.showsRefusal() {
+			templ_7745c5c3_Err = refusedBadge().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -23,7 +23,7 @@ type OverviewPage struct {
 	reports.Overview
 	Daily     reports.Daily
 	Attention []Concern
-	Open      []reports.Run
+	Open      []LiveRun
 	// Checklist is empty once it is done or hidden.
 	Checklist []Step
 }
@@ -126,7 +126,7 @@ func Overview(page *OverviewPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Figure("Runs stopped at a limit", budget.Grouped(now.Stopped), trend(now.Stopped, before.Stopped, budget.Grouped)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Figure("Runs that reached a limit", budget.Grouped(now.Limited), trend(now.Limited, before.Limited, budget.Grouped)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"strings"
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
@@ -226,9 +227,17 @@ func (p *RunPage) limitFields() (fields []Field) {
 			field.Value = kind.Measure.Format(max(passed.Used+passed.Needed, limit.Max))
 			field.Hint = fmt.Sprintf("It is %s now. This is the minimum that allows %s.", kind.Measure.Format(limit.Max), cmp.Or(passed.Tool, "the call"))
 		}
+		if shared, isShared := budget.Tightest(p.Inherited, kind, budget.Limit.Free); isShared {
+			field.Hint = strings.TrimSpace(field.Hint + " " + sharedLimitHint(shared))
+		}
 		fields = append(fields, field)
 	}
 	return fields
+}
+
+func sharedLimitHint(limit budget.Limit) string {
+	return fmt.Sprintf("The limit of its parent run %s applies too, and has %s left. Raise that one on the parent’s page.",
+		limit.Owner.Name, limit.Measure.Words(GaugeOf(limit).Left()))
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -49,7 +49,7 @@ func story(page *RunPage) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(page.Story.Items)+len(page.Holds) == 0 {
-				templ_7745c5c3_Err = Empty("gauge", "No calls", "This run has made no model call, so it has cost nothing.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Empty("gauge", "No calls", "This run has made no call of its own.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -1,6 +1,8 @@
 package views
 
 import (
+	"strings"
+
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/models"
 )
@@ -15,6 +17,18 @@ func ToppedUp(terms *models.Terms, now models.Time) string {
 		text += toppedUpCap(terms, now, budget.USDPerDay, "day")
 	}
 	return text
+}
+
+// topUpNote says by how much the plan's caps are raised.
+func topUpNote(day, month budget.Money) string {
+	var raises []string
+	if day > 0 {
+		raises = append(raises, day.Dollars()+" more a day")
+	}
+	if month > 0 {
+		raises = append(raises, month.Dollars()+" more in this period")
+	}
+	return "Until the period ends, the plan allows " + strings.Join(raises, ", and ") + "."
 }
 
 func toppedUpCap(terms *models.Terms, now models.Time, kind *budget.Kind, window string) string {

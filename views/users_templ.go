@@ -167,7 +167,7 @@ func userCapsNote(terms *models.Terms) string {
 		caps = append(caps, capText(limit.Max, true)+" a "+limit.Scope.String())
 	}
 	if caps == nil {
-		return "No cap applies to every user. You can set one under Budgets."
+		return "There is no default cap per user. You can set one under Budgets."
 	}
 	return "Each may spend " + strings.Join(caps, " and ") + ", unless they have caps of their own."
 }
@@ -207,7 +207,7 @@ func userState(user *reports.User) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if user.Refused {
-			templ_7745c5c3_Err = Badge(Over, "Last call refused").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = refusedBadge().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -117,7 +117,7 @@ func (a *App) openCore(ctx context.Context) (err error) {
 	}
 	a.Catalog = catalog.New(a.Store, a.Config.Providers)
 	a.Tenants = tenants.New(a.Store, a.Catalog)
-	a.Reports = reports.New(a.Store)
+	a.Reports = reports.New(a.Store, a.Tenants.Terms)
 	a.Jobs = jobs.New(a.Store)
 	a.workers = append(a.workers, a.Jobs.Run)
 	a.Auth, err = auth.New(a.Store, a.Config.AdminKey)

@@ -120,7 +120,7 @@ func (t *Tenant) alertIfNearOne(run *models.Run, limit budget.Limit) {
 // alertBarelyFit alerts on a limit that a call barely fits, however little of the limit is used.
 func (t *Tenant) alertBarelyFit(run *models.Run, p payer, reason *budget.Reason) {
 	if limit, found := reason.In(t.limitsOf(run, p)); found {
-		t.alertNear(run, limit, "A call's worst case barely fit within this limit. ")
+		t.alertNear(run, limit, "The most that a call could cost was close to what this limit had left. ")
 	}
 }
 

@@ -150,10 +150,7 @@ func (t *Tenant) countRun(run *models.Run) {
 
 // recordCap keeps the cap with the run, so that an old bill doesn't change with the policy.
 func (t *Tenant) recordCap(run *models.Run, limits []budget.Limit) {
-	current := models.NoCap
-	if limit, set := budget.Find(limits, budget.USDPerRun); set {
-		current = budget.Money(limit.Max)
-	}
+	current := models.CapAmong(limits)
 	if run.Cap != current {
 		run.Cap = current
 		t.saveRun(run)

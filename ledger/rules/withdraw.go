@@ -145,7 +145,7 @@ func (t *Tenant) takeBack(refund, reversal *models.Entry) error {
 		return grant == nil || grant.Left < part.Amount
 	}
 	if restored > 0 && (slices.ContainsFunc(refund.Detail.Parts, isGone) || t.heldCharge > t.available()-restored) {
-		return models.Errorf(models.Conflict, "This refund went back to the prepaid balance, and that credit is in use, used or gone. It can't be reversed.")
+		return models.Errorf(models.Conflict, "This refund went back to the prepaid balance, and not all of that credit is still available there. It can't be reversed.")
 	}
 	for _, part := range refund.Detail.Parts {
 		reversal.Detail.Parts = append(reversal.Detail.Parts, balance.Active(part.Grant).Take(part.Amount))

@@ -127,7 +127,7 @@ func checkTotals(b *testing.B, s *site, data store.Config) {
 	testkit.Equal(b, "a statement", shown("/tenants/t0/statement?at="+monthAgo, "owed_usd"), sum("owed", inMonth, tenantID, month.Start, month.End))
 	testkit.Equal(b, "the margins' cost", shown("/margins?from="+monthAgo, "total.cost_usd"), sum("cost", "at >= ?", models.At(day)))
 
-	trace, err := reports.New(db).Trace(b.Context(), models.Farecap, reports.Selection{TenantID: tenantID, Span: month})
+	trace, err := reports.New(db, nil).Trace(b.Context(), models.Farecap, reports.Selection{TenantID: tenantID, Span: month})
 	testkit.Must(b, err)
 	user := trace.Users[0]
 	testkit.Equal(b, "the top user", user.Charge, sum("charge", inMonth+" AND user_label = ?", tenantID, month.Start, month.End, user.UserLabel))
