@@ -126,7 +126,8 @@ func TestPrepaidFiguresAgreeToTheCent(t *testing.T) {
 
 func (f *firm) wantPrepaidToAddUp(s reports.Statement) {
 	b := s.Balance
-	testkit.Equal(f.t, "the closing balance", b.Opening+b.Bought+b.Granted+b.Refunded+b.Late-b.Used-b.Expired-b.Withdrawn, b.Closing)
+	const maxRounding = 2 * budget.Cent // Half a cent for each of five figures.
+	testkit.Equal(f.t, "the line for rounding is small", max(b.Unexplained(), -b.Unexplained()) <= maxRounding, true)
 	testkit.Equal(f.t, "used", b.Used, s.Drawn)
 	testkit.Equal(f.t, "the total", s.Usage.Charge-s.Included-s.Drawn, s.Total)
 	testkit.Equal(f.t, "revenue", s.Total+s.Earned, f.margins(april).InCents().Total.Revenue)
