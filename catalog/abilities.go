@@ -23,6 +23,20 @@ type Abilities struct {
 	responsesOnly bool
 	// reasonsHard says that it reasons at more than low effort unless it is asked not to, and that it can be asked.
 	reasonsHard bool
+	chatTools   chatToolsRule
+}
+
+// chatToolsRule says when OpenAI accepts tools for a model on Chat. The zero rule is always.
+type chatToolsRule int
+
+const (
+	notWithNamedEffort chatToolsRule = iota + 1
+	onlyWithReasoningOff
+)
+
+func (a Abilities) withChatTools(rule chatToolsRule) Abilities {
+	a.chatTools = rule
+	return a
 }
 
 type abilitiesRow struct {
@@ -57,9 +71,11 @@ var abilitiesByName = []abilitiesRow{
 	modelsNamed(`o\d(?:$|-)`, "low medium high", Abilities{EncryptsReasoning: true, NoSampling: true, NoStop: true, reasonsHard: true}),
 	modelsNamed(`gpt-5(?:$|-)`, "minimal low medium high", gptReasoning),
 	modelsNamed(`gpt-5\.1`, "none low medium high", gptOnRequest),
-	modelsNamed(`gpt-5\.[2-4]`, "none low medium high xhigh", gptOnRequest),
-	modelsNamed(`gpt-5\.|gpt-6-(?:sol|luna)`, "none low medium high xhigh", gptReasoning),
-	modelsNamed(`gpt-[6-9]`, "low medium high xhigh", gptReasoning),
+	modelsNamed(`gpt-5\.[23]`, "none low medium high xhigh", gptOnRequest),
+	modelsNamed(`gpt-5\.4`, "none low medium high xhigh", gptOnRequest.withChatTools(notWithNamedEffort)),
+	modelsNamed(`gpt-5\.5`, "none low medium high xhigh", gptReasoning.withChatTools(notWithNamedEffort)),
+	modelsNamed(`gpt-5\.|gpt-6-(?:sol|luna)`, "none low medium high xhigh", gptReasoning.withChatTools(onlyWithReasoningOff)),
+	modelsNamed(`gpt-[6-9]`, "low medium high xhigh", gptReasoning.withChatTools(onlyWithReasoningOff)),
 
 	modelsNamed(`gemma|gemini-(?:1|2\.0|.*-image|.*-tts)`, "", Abilities{}),
 	modelsNamed(`gemini-2\.5-pro`, "minimal low medium high xhigh", Abilities{ThinksByBudget: true, reasonsHard: true}),
@@ -146,6 +162,14 @@ func (m *Model) SpeaksChat() bool {
 		return provider.Protocol == OpenAI && provider.OpenAIAPI == ChatAPI
 	}
 	return !m.Abilities().responsesOnly || !provider.PrefersResponses()
+}
+
+// NeedsResponsesForTools reports whether the model refuses tools on Chat at a reasoning effort, which may be empty,
+// and its provider has Responses. OpenAI's do from GPT-5.4, unless reasoning is off.
+func (m *Model) NeedsResponsesForTools(effort string) bool {
+	rule := m.Abilities().chatTools
+	isRefused := effort != "none" && (rule == onlyWithReasoningOff || rule == notWithNamedEffort && effort != "")
+	return isRefused && m.Provider.PrefersResponses() && m.SpeaksResponses()
 }
 
 // SpeaksResponses reports whether the model is served through Responses. A server that is not known is taken to.

@@ -44,19 +44,23 @@ type inputs struct {
 
 // inputFor returns the request that a model would get, with its stored history. It reuses and adds to known.
 func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, known *inputs) (in *input, err error) {
-	isNative := c.job == nil && speaks(model, c.request.Protocol)
 	switch {
-	case isNative && known.native != nil:
-		return known.native, nil
-	case isNative:
-		in = &input{Request: c.request}
 	case c.job != nil:
 		in, err = jobInput(c, model)
-	default:
+	case !speaks(model, c.request.Protocol):
 		in, err = g.translate(ctx, c, model, known)
+	case needsResponses(c.request, model):
+		in, err = g.translateIfPossible(ctx, c, model, known)
 	}
 	if err != nil {
 		return nil, err
+	}
+	isNative := in == nil
+	if isNative && known.native != nil {
+		return known.native, nil
+	}
+	if isNative {
+		in = &input{Request: c.request}
 	}
 	if err = g.recall(ctx, c, in); err != nil {
 		return nil, err

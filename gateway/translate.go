@@ -48,6 +48,20 @@ func (g *Gateway) translate(ctx context.Context, c *call, model *catalog.Model, 
 	return &input{Request: request, translatedFrom: known.decoded}, nil
 }
 
+// needsResponses reports whether a Chat request has tools that the model takes only through Responses.
+func needsResponses(request *wire.Request, model *catalog.Model) bool {
+	return request.Protocol == wire.Chat && request.OffersTools && model.NeedsResponsesForTools(request.Text(wire.EffortField))
+}
+
+// translateIfPossible returns nil for a request that Responses can't carry. That goes as it came, and the provider has the last word.
+func (g *Gateway) translateIfPossible(ctx context.Context, c *call, model *catalog.Model, known *inputs) (*input, error) {
+	in, err := g.translate(ctx, c, model, known)
+	if models.Is(err, models.InvalidRequest) || err == nil && in.Protocol != wire.Responses {
+		return nil, nil
+	}
+	return in, err
+}
+
 // explainUnsupported turns a request's misfit with a model into a refusal, whose note is for the bill of the model that serves it instead.
 func explainUnsupported(model *catalog.Model, err error) error {
 	unsupported, is := errors.AsType[*wire.Unsupported](err)

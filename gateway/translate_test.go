@@ -238,6 +238,34 @@ func TestAProviderThatFailsHalfwayEndsATranslatedStreamWithAnError(t *testing.T)
 	}
 }
 
+func TestChatToolsGoAsResponsesWhereOpenAIRefusesThem(t *testing.T) {
+	const tools = `[{"type":"function","function":{"name":"search"}}]`
+	for name, test := range map[string]struct {
+		model, vendor string
+		fields        []string
+		want          wire.Protocol
+	}{
+		"by default":              {"gpt-6.1-sol", "openai", []string{"tools", tools}, wire.Responses},
+		"without tools":           {"gpt-6.1-sol", "openai", nil, wire.Chat},
+		"with reasoning off":      {"gpt-5.6-sol", "openai", []string{"tools", tools, "reasoning_effort", `"none"`}, wire.Chat},
+		"5.4 by default":          {"gpt-5.4", "openai", []string{"tools", tools}, wire.Chat},
+		"5.4 with an effort":      {"gpt-5.4", "openai", []string{"tools", tools, "reasoning_effort", `"high"`}, wire.Responses},
+		"a field of Chat's alone": {"gpt-6.1-sol", "openai", []string{"tools", tools, "seed", "7"}, wire.Chat},
+		"a field that is unknown": {"gpt-6.1-sol", "openai", []string{"tools", tools, "novelty", "7"}, wire.Chat},
+		"at an unknown server":    {"gpt-6.1-sol", "", []string{"tools", tools}, wire.Chat},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := startChat(t, "{}")
+			r.API(http.MethodPut, "/providers/fake", `{"vendor":"`+test.vendor+`"}`)
+			r.PutModel("S", `{"upstream_model":"`+test.model+`"}`)
+			r.Provider.Always(calling("search"))
+			response := r.Call(with(r.unit("S"), test.fields...))
+			testkit.Equal(t, "sent as", r.Provider.Last().Protocol.Endpoint().Name, test.want.Endpoint().Name)
+			testkit.Equal(t, "the client's reply", response.Text("choices.0.message.tool_calls.0.function.name"), "search")
+		})
+	}
+}
+
 func TestAReplyWithNoEquivalentFailsOver(t *testing.T) {
 	r := startPair(t, form{wire.Chat, false}, wire.Gemini, policy(sThenH))
 	r.addModelH(wire.Messages)
