@@ -31,12 +31,19 @@ const (
 
 // FeedStatus says how the latest fetch of the price feed went.
 type FeedStatus struct {
+	Tried   time.Time `json:"tried_at,omitzero"`
+	Fetched time.Time `json:"fetched_at,omitzero"`
+	Problem string    `json:"problem,omitzero"`
+}
+
+// storedFeedStatus is a FeedStatus as it is stored.
+type storedFeedStatus struct {
 	Tried   models.Time `json:"tried_at,omitzero"`
 	Fetched models.Time `json:"fetched_at,omitzero"`
 	Problem string      `json:"problem,omitzero"`
 }
 
-const feedStatus store.Setting[FeedStatus] = "price_feed"
+const feedStatus store.Setting[storedFeedStatus] = "price_feed"
 
 // ParseFeedURL reads an admin's choice of price feed: an address, "off", or nothing for the public one.
 func ParseFeedURL(typed string) (string, error) {
@@ -96,7 +103,7 @@ func (c *Catalog) refresh(ctx context.Context, age time.Duration) error {
 }
 
 // claimFetch reports whether a fetch is due, and if so notes it, so that no other node makes the same one.
-func (c *Catalog) claimFetch(ctx context.Context, age time.Duration) (status FeedStatus, due bool, err error) {
+func (c *Catalog) claimFetch(ctx context.Context, age time.Duration) (status storedFeedStatus, due bool, err error) {
 	now := c.store.Clock.Now()
 	check := func(db *gorm.DB) error {
 		status, err = feedStatus.Get(db)

@@ -75,7 +75,7 @@ func (c *Catalog) Edition(ctx context.Context, actor models.Actor) (Edition, err
 		return edition, nil
 	}
 	status, err := feedStatus.Get(c.store.Read.WithContext(ctx))
-	edition.Feed = &status
+	edition.Feed = &FeedStatus{Tried: status.Tried.Time(), Fetched: status.Fetched.Time(), Problem: status.Problem}
 	return edition, err
 }
 

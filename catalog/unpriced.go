@@ -96,9 +96,9 @@ func (c *Catalog) openUnpriced(ctx context.Context) ([]unpricedModel, error) {
 
 // Unpriced is a model that a call has asked for, and that has no price.
 type Unpriced struct {
-	Name    string      `json:"name"`
-	Asked   models.Time `json:"first_asked_at"`
-	Similar []string    `json:"similar" doc:"Priced models with the most similar names, for price_like"`
+	Name    string    `json:"name"`
+	Asked   time.Time `json:"first_asked_at"`
+	Similar []string  `json:"similar" doc:"Priced models with the most similar names, for price_like"`
 }
 
 // Unpriced lists for an admin the models that calls were refused for, the latest first.
@@ -110,7 +110,7 @@ func (c *Catalog) Unpriced(ctx context.Context, actor models.Actor) ([]Unpriced,
 	rows, err := c.openUnpriced(ctx)
 	listed := make([]Unpriced, len(rows))
 	for at, row := range rows {
-		listed[at] = Unpriced{Name: row.Name, Asked: row.At, Similar: view.similarTo(row.Name)}
+		listed[at] = Unpriced{Name: row.Name, Asked: row.At.Time(), Similar: view.similarTo(row.Name)}
 	}
 	return listed, err
 }

@@ -152,6 +152,24 @@ func TestTheDocumentDescribesWhatIsAccepted(t *testing.T) {
 		"components.schemas.Bill.properties.charge_usd.anyOf.0.type", `"string"`)
 }
 
+func TestEveryTimeInTheAPIIsText(t *testing.T) {
+	document := apptest.Start(t).As("").API(http.MethodGet, "/openapi.json", "")
+	namesATime := regexp.MustCompile(`^(at|start|end|.*_at)$`)
+	var times int
+	for schema, described := range document.Get("components.schemas").Map() {
+		for name, property := range described.Get("properties").Map() {
+			if !namesATime.MatchString(name) {
+				continue
+			}
+			times++
+			if strings.Contains(property.Raw, `"integer"`) {
+				t.Errorf("%s.%s is a number", schema, name)
+			}
+		}
+	}
+	testkit.Equal(t, "there are times", times > 20, true)
+}
+
 func TestARemovedSecretIsAuditedAsRemoved(t *testing.T) {
 	server := apptest.Start(t)
 	for _, c := range []struct{ path, field, withSecret, without string }{
