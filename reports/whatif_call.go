@@ -61,7 +61,7 @@ func (c *pastCall) inputTokens() (tokens int64) {
 
 // playCall decides a call again and prices it. spent is what its run had really spent before it.
 func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error {
-	options, prices, failedOver, err := r.options(&call)
+	options, prices, failedModel, err := r.options(&call)
 	if len(options) == 0 {
 		run.would.note(models.Refused)
 		return err
@@ -69,9 +69,7 @@ func (r *replay) playCall(run *pastRun, call pastCall, spent budget.Money) error
 	// Whether it offered tools is not on record. One that follows a violation is taken to be the closing answer.
 	again := rules.Call{Run: r.refFor(run), Task: call.task, Options: options, Asked: call.asked, Keep: call.asked.Keep, OffersTools: !call.isMedia()}
 	again.Run.SingleCall = call.asked.SingleCall
-	if failedOver {
-		again.FailedModel = call.asked.Model
-	}
+	again.FailedModel = failedModel
 	run.peak = max(run.peak, r.capNeeded(again, &call, spent))
 	for {
 		authorization, toCount, err := r.tenant.Hold(&again, new(rules.Waiting))
@@ -140,8 +138,8 @@ func (c *pastCall) passesAt(price budget.Price, outputLimit int64) (passes []bud
 	return passes
 }
 
-// options returns the models of the call's route that could serve it now, and what each charges.
-func (r *replay) options(call *pastCall) (options []budget.Option, prices []budget.Price, failedOver bool, err error) {
+// options returns the models of the call's route that could serve it now, and what each charges. failedModel is one that failed before them, if any did.
+func (r *replay) options(call *pastCall) (options []budget.Option, prices []budget.Price, failedModel string, err error) {
 	route := gateway.RouteOf(r.terms, call.task, call.asked)
 	if call.isMedia() { // Its bound holds only for its own model.
 		route = budget.Route{Models: []string{call.model}}
@@ -150,7 +148,7 @@ func (r *replay) options(call *pastCall) (options []budget.Option, prices []budg
 	for _, name := range route.Models[first:] {
 		model, err := r.model(name)
 		if models.Is(err, models.Internal) {
-			return nil, nil, false, err
+			return nil, nil, "", err
 		}
 		if err != nil {
 			continue
@@ -161,7 +159,10 @@ func (r *replay) options(call *pastCall) (options []budget.Option, prices []budg
 			prices = append(prices, price)
 		}
 	}
-	return options, prices, first > 0, nil
+	if first > 0 {
+		failedModel = route.Models[first-1]
+	}
+	return options, prices, failedModel, nil
 }
 
 func (r *replay) canServe(model *catalog.Model, call *pastCall) bool {

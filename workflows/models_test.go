@@ -26,6 +26,18 @@ func TestAnAnswerInPartsIsRead(t *testing.T) {
 	is(t, u.run(), "status", "finished", "output", "It is done.")
 }
 
+func TestWhatIfReplaysAStepThatFailedOver(t *testing.T) {
+	u := newUser(t)
+	u.provider("openai", func(_ string, call fakeprovider.Call, reply *fakeprovider.Reply) {
+		if call.Model == "strong" {
+			*reply = fakeprovider.Reply{Status: http.StatusServiceUnavailable}
+		}
+	})
+	u.save(`{"kind":"agent","task":"Go."}`)
+	is(t, u.run(), "status", "finished")
+	is(t, u.API(http.MethodPost, acme+"/what-if", `{}`), "would.downgraded", "1", "changed_runs", "[]")
+}
+
 func TestLowEffortIsAskedOnlyOfModelsThatTakeIt(t *testing.T) {
 	for _, c := range []struct {
 		vendor, protocol, model string
