@@ -197,7 +197,7 @@ func checkBaseURL(text string) error {
 }
 
 // DeleteProvider removes a provider that no model names.
-// Without force, it refuses to leave a route with a model that can't be called.
+// Without force, it refuses to leave a route with a model that can't be called, or a provider batch that can't be read.
 func (c *Catalog) DeleteProvider(ctx context.Context, actor models.Actor, name string, force bool) error {
 	provider, err := c.Provider(ctx, actor, name)
 	if err != nil {
@@ -214,6 +214,11 @@ func (c *Catalog) DeleteProvider(ctx context.Context, actor models.Actor, name s
 		for _, model := range slices.Sorted(maps.Keys(overrides)) {
 			if overrides[model].Settings.namesProvider(name) {
 				return models.Errorf(models.Conflict, "The model %q uses this provider. Move or delete that model first.", model)
+			}
+		}
+		if !force {
+			if err = checkNoOpenBatches(tx, name); err != nil {
+				return err
 			}
 		}
 		if err = tx.Where("provider = ?", name).Delete(&tenantHeaderRow{}).Error; err != nil {

@@ -45,6 +45,15 @@ func (c *Catalog) removeUnlessRouted(tx *gorm.DB, force bool, remove func() erro
 	return models.Errorf(models.Conflict, "These routes would lose a model: %s. Change them first, or force the removal.", strings.Join(broken, "; "))
 }
 
+func checkNoOpenBatches(tx *gorm.DB, provider string) error {
+	var open int64
+	if err := tx.Table("provider_batches").Where("ended = 0 AND provider = ?", provider).Count(&open).Error; err != nil || open == 0 {
+		return err
+	}
+	return models.Errorf(models.Conflict, "This provider has open batches (%d). Without it they can't be booked, and their holds stay for seven days. "+
+		"Let them end or stop their runs first, or force the removal.", open)
+}
+
 func (v *view) canCall(model string) bool {
 	_, err := v.model(model)
 	return err == nil

@@ -49,6 +49,18 @@ func TestABatchThatCannotBeReadIsGivenUpAfterSevenDays(t *testing.T) {
 	has(t, r.API(http.MethodGet, "/alerts", "").Body, "has given up on the batch "+id)
 }
 
+func TestAProviderWithAnOpenBatchIsDeletedOnlyByForce(t *testing.T) {
+	r, _, _ := startBatches(t, wire.Chat)
+	startBatch(r.Caller, 2)
+	var named []string
+	testkit.Must(t, r.Store.Read.Table("overrides").Pluck("name", &named).Error)
+	for _, model := range named {
+		r.API(http.MethodDelete, "/models/"+model+"?force=true", "")
+	}
+	has(t, r.Do(http.MethodDelete, "/api/v1/providers/fake", "").Body, "conflict", "open batches (1)")
+	r.API(http.MethodDelete, "/providers/fake?force=true", "")
+}
+
 func startMessageBatch(client *apptest.Client, lines int) apptest.Response {
 	requests := make([]string, lines)
 	for line := range requests {

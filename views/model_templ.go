@@ -408,7 +408,7 @@ func forceRemoval() templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if Refused(ctx, currentAction(ctx)) != nil {
-			templ_7745c5c3_Err = Switch(Field{Name: "force", Label: "Remove even if routes use it", Hint: "Routes will skip this model. A route with no other model will refuse its calls."}, false).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Switch(Field{Name: "force", Label: "Remove even if it is in use", Hint: "Routes will skip this model. A route with no other model will refuse its calls."}, false).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

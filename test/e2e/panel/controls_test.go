@@ -112,7 +112,7 @@ func TestRemovingAModelThatRoutesUse(t *testing.T) {
 	tab.Click("Remove my settings")
 	tab.Follow("Remove my settings")
 	contains(t, "the dialog", tab.Text("dialog[open]"), "sort in the plan default; support in the tenant acme")
-	tab.Click("Remove even if routes use it")
+	tab.Click("Remove even if it is in use")
 	tab.Follow("Remove my settings")
 	contains(t, "the route", s.visitor("acme", false).send(http.MethodGet, budgetsPath, nil).Body, "mine (not available)")
 
