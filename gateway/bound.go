@@ -37,6 +37,8 @@ type candidate struct {
 	wouldRefuse *models.Note
 	// passedOver says which of the route's earlier models the request could not be carried to.
 	passedOver []models.Note
+	// lastProvider is as in routed.
+	lastProvider *models.ProviderObject
 }
 
 // bound returns the route's models that could serve the call, each with the most that it could cost.
@@ -77,6 +79,7 @@ func notePassedOver(notes []models.Note, refusal error) []models.Note {
 
 func (g *Gateway) candidateFor(ctx context.Context, c *call, step routed, known *inputs, isFirst bool) (next candidate, err error) {
 	next.model = step.model
+	next.lastProvider = step.lastProvider
 	if step.refusal != nil {
 		next.wouldRefuse = c.overlook(step.refusal, isFirst)
 		if next.wouldRefuse == nil {

@@ -18,12 +18,12 @@ const (
 	alertFailingEvery = time.Hour
 )
 
-// alertIfFailing tells the admin of a provider that keeps failing, as no tenant is charged for those calls.
+// alertIfFailing tells the admin of a provider that keeps failing.
 func (g *Gateway) alertIfFailing(ctx context.Context, model *catalog.Model, streak int) {
 	if streak == 0 || streak%failuresToAlert != 0 {
 		return
 	}
-	g.alertAbout(ctx, model.Provider.Name, fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. Tenants are not charged for them.",
+	g.alertAbout(ctx, model.Provider.Name, fmt.Sprintf("The last %d calls to the provider %s have failed, the latest on %s. A call that fails before any output is not charged.",
 		streak, model.Provider.Name, model.Name))
 }
 

@@ -90,11 +90,10 @@ type Gateway struct {
 	disk     *admission.Limiter
 	platform *http.ServeMux
 	// noCounter has when a counting endpoint was found missing.
-	noCounter     *lru.Cache[string, time.Time]
-	health        *health
-	lastProviders *lru.Cache[runModel, lastProvider]
-	credentials   cloud.Credentials
-	refused       *lru.Cache[servedModel, refusedFields]
+	noCounter   *lru.Cache[string, time.Time]
+	health      *health
+	credentials cloud.Credentials
+	refused     *lru.Cache[servedModel, refusedFields]
 }
 
 // timeouts is how long the gateway waits for others.
@@ -113,15 +112,14 @@ var defaultTimeouts = timeouts{silence: 15 * time.Minute, grace: 30 * time.Secon
 func New(config Config) *Gateway {
 	g := &Gateway{
 		config: config, transport: newTransport(config.Store.Clock), limiter: newLimiter(config),
-		disk:          newDiskLimiter(),
-		timeouts:      defaultTimeouts,
-		cache:         &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
-		lines:         &lines{store: config.Store},
-		turns:         turnMemory{newLRU[wire.Digest, turnUsage](maxRememberedTurns)},
-		noCounter:     newLRU[string, time.Time](maxRememberedTurns),
-		refused:       newLRU[servedModel, refusedFields](maxRememberedTurns),
-		health:        &health{providers: map[string]*providerRecord{}, skips: map[providerModel]skip{}},
-		lastProviders: newLRU[runModel, lastProvider](maxRememberedTurns),
+		disk:      newDiskLimiter(),
+		timeouts:  defaultTimeouts,
+		cache:     &cache{store: config.Store, size: cacheSize, flights: map[string]chan struct{}{}},
+		lines:     &lines{store: config.Store},
+		turns:     turnMemory{newLRU[wire.Digest, turnUsage](maxRememberedTurns)},
+		noCounter: newLRU[string, time.Time](maxRememberedTurns),
+		refused:   newLRU[servedModel, refusedFields](maxRememberedTurns),
+		health:    &health{providers: map[string]*providerRecord{}, skips: map[providerModel]skip{}},
 	}
 	g.platform = g.newPlatform()
 	return g

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -10,7 +11,11 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/catalog"
+	"github.com/farecap/farecap/models"
 )
+
+// lastProviderRewrite is how old the record of a run's provider gets before a call writes it again.
+const lastProviderRewrite = 5 * time.Minute
 
 // runModel is one model within one run.
 type runModel struct {
@@ -18,26 +23,38 @@ type runModel struct {
 	run, model string
 }
 
-// lastProvider is the one that last answered a run on a model.
-type lastProvider struct {
-	name string
-	at   time.Time
+func (c *call) onModel(model *catalog.Model) runModel {
+	return runModel{c.run.TenantID, c.run.Name, model.Name}
+}
+
+// objectID names the run's prompt cache among the things that its tenant has at providers. Every node can read those.
+func (key runModel) objectID() string {
+	return fmt.Sprintf("farecap-run-%x", sha256.Sum256([]byte(key.run+"\x00"+key.model)))
+}
+
+// lastProvider returns the record of who last answered a run on a model. It is empty once the prompt cache there has expired.
+func (g *Gateway) lastProvider(ctx context.Context, c *call, model *catalog.Model) (last models.ProviderObject, err error) {
+	if c.run.SingleCall {
+		return last, nil
+	}
+	id := c.onModel(model).objectID()
+	found, err := g.config.Store.ProviderObjects(ctx, c.run.TenantID, []string{id})
+	if record := found[id]; record != nil && c.now.Sub(record.At.Time()) <= longPromptCacheTime+lastProviderRewrite {
+		last = *record
+	}
+	return last, err
 }
 
 // providersInTurn returns a model at each of its providers, in the order to try them: the one that has the run's
 // prompt cache, then the others by weight or as listed, and last those that are being skipped.
-func (g *Gateway) providersInTurn(c *call, model *catalog.Model) []*catalog.Model {
-	key := runModel{c.run.TenantID, c.run.Name, model.Name}
-	last, _ := g.lastProviders.Get(key)
-	if c.now.Sub(last.at) > longPromptCacheTime {
-		last.name = ""
-	}
+func (g *Gateway) providersInTurn(c *call, model *catalog.Model, lastProvider string) []*catalog.Model {
+	key := c.onModel(model)
 	scores := make(map[*catalog.Model]float64, len(model.Providers))
 	for _, served := range model.Providers {
 		switch {
 		case g.health.isSkipped(served, c.now):
 			scores[served] = -1
-		case served.Provider.Name == last.name:
+		case served.Provider.Name == lastProvider:
 			scores[served] = math.Inf(1)
 		default:
 			scores[served] = drawByWeight(key, served)
@@ -56,11 +73,15 @@ func drawByWeight(key runModel, served *catalog.Model) float64 {
 	return -float64(served.Choice.Weight) / math.Log(uniform)
 }
 
-// stayWithProvider notes who answered, for the run's next call.
-func (g *Gateway) stayWithProvider(a *attempt) {
-	if model := a.candidate.model; model.Providers != nil && !a.call.run.SingleCall {
-		g.lastProviders.Add(runModel{a.call.run.TenantID, a.call.run.Name, model.Name}, lastProvider{model.Provider.Name, a.call.now})
+// providerToKeep returns the record of who answered, for the run's next call, unless the stored one will do.
+func providerToKeep(a *attempt) []*models.ProviderObject {
+	c := a.call
+	model := a.candidate.model
+	last := a.candidate.lastProvider
+	if last == nil || c.run.SingleCall || last.Provider == model.Provider.Name && c.now.Sub(last.At.Time()) < lastProviderRewrite {
+		return nil
 	}
+	return []*models.ProviderObject{{TenantID: c.run.TenantID, ID: c.onModel(model).objectID(), Provider: model.Provider.Name, At: models.At(c.now)}}
 }
 
 // isStoredElsewhere reports whether a request refers to something that another of the model's providers has.

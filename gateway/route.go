@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"slices"
 
 	"github.com/farecap/farecap/catalog"
 	"github.com/farecap/farecap/gateway/wire"
@@ -13,6 +14,8 @@ type routed struct {
 	model *catalog.Model
 	// refusal is why it can't serve the call, or nil.
 	refusal error
+	// lastProvider is who last answered the run on this model, if it has several providers. It is nil if it has one.
+	lastProvider *models.ProviderObject
 }
 
 // routingOf tells an app's call from a workflow's, which names no protocol.
@@ -37,10 +40,14 @@ func (g *Gateway) route(ctx context.Context, c *call) ([]routed, error) {
 		case refusal != nil:
 			route = append(route, routed{refusal: refusal})
 		case model.Providers == nil:
-			route = append(route, routed{model, c.refusalOf(model)})
+			route = append(route, routed{model: model, refusal: c.refusalOf(model)})
 		default:
-			for _, served := range g.providersInTurn(c, model) {
-				route = append(route, routed{served, c.refusalOf(served)})
+			last, err := g.lastProvider(ctx, c, model)
+			if err != nil {
+				return nil, err
+			}
+			for _, served := range g.providersInTurn(c, model, last.Provider) {
+				route = append(route, routed{model: served, refusal: c.refusalOf(served), lastProvider: &last})
 			}
 		}
 	}
@@ -53,6 +60,10 @@ func (g *Gateway) findModel(ctx context.Context, c *call, name string) (*catalog
 	}
 	if name == "" {
 		return nil, models.Errorf(models.InvalidRequest, "The request must name a model or a route.")
+	}
+	// An observed call first tries its model field as a model. If that only names a route, no price is missing.
+	if c.terms.HasOwnRoute(name) && !slices.Contains(c.routing.Route.Models, name) {
+		return g.config.Catalog.Model(ctx, name)
 	}
 	return g.config.Catalog.ModelForCall(ctx, name, c.terms.Tenant.ID)
 }

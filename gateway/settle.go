@@ -54,9 +54,6 @@ func (g *Gateway) settle(ctx context.Context, a *attempt, got *response) settlem
 		settled.result.flags = receipt.Entry.Flags
 		g.turns.remember(a, got.reply, receipt)
 	}
-	if got.answered() {
-		g.stayWithProvider(a)
-	}
 	streak := g.health.note(a.candidate.model, sampleOf(a, got, fault, g.config.Store.Clock()))
 	g.alertIfFailing(ctx, a.candidate.model, streak)
 	return settled
@@ -110,6 +107,9 @@ func (g *Gateway) toBook(ctx context.Context, a *attempt, got *response, fault *
 	if got.reply != nil && !outcome.Failed {
 		outcome.Conversation = models.Conversation{
 			Lines: g.lines.toKeep(a, got.reply), Objects: objectsMade(a, got.reply, &outcome), Reasoning: g.reasoningToKeep(a, got.reply),
+		}
+		if got.answered() {
+			outcome.Conversation.Objects = append(outcome.Conversation.Objects, providerToKeep(a)...)
 		}
 	}
 	return outcome

@@ -24,7 +24,7 @@ type BudgetLine struct {
 }
 
 // ProviderObject is something that a tenant's call made at a provider: a stored response or one of
-// its items, a container, a file. Tenants share the admin's account there, so this is all that
+// its items, a container, a file, a run's prompt cache. Tenants share the admin's account there, so this is all that
 // keeps one from reading another's.
 type ProviderObject struct {
 	TenantID int64  `cbor:"1,keyasint,omitempty" gorm:"primaryKey;autoIncrement:false"`

@@ -14,6 +14,7 @@ import (
 
 	"github.com/farecap/farecap/demo/fakestripe"
 	"github.com/farecap/farecap/test/apptest"
+	"github.com/farecap/farecap/test/fakeprovider"
 	"github.com/farecap/farecap/test/testkit"
 )
 
@@ -74,6 +75,26 @@ func TestNodesShareTheirLimits(t *testing.T) {
 	})
 	testkit.Equal(t, "irreversible tool calls allowed", allowed["true"], 2)
 	farecap(t, s.data, "verify")
+}
+
+func TestARunStaysWithItsProviderOnEveryNode(t *testing.T) {
+	t.Parallel()
+	s, nodes := cluster(t)
+	second := fakeprovider.Start(t)
+	second.Always(fullReply)
+	nodes[0].API("PUT", "/providers/second", fmt.Sprintf(`{"protocol":"openai","base_url":%q,"api_key":%q}`, second.BaseURL("openai"), fakeprovider.Key))
+	nodes[0].API("PUT", "/models/gpt", `{"providers":[{"provider":"fake-openai"},{"provider":"second"}]}`)
+	for _, node := range nodes {
+		testkit.Eventually(t, "the node has the list", func() bool { return node.API("GET", "/models/gpt", "").Text("providers.#") == "2" })
+	}
+	s.provider.Always(fakeprovider.Reply{Status: http.StatusInternalServerError})
+	s.call(nodes[0], "moved")
+	s.provider.Always(fullReply)
+	for _, node := range nodes {
+		s.call(node, "moved")
+		s.call(node, "other")
+	}
+	testkit.Equal(t, "calls at the second provider", len(second.Calls()), 1+len(nodes))
 }
 
 func TestACallWaitsForAnotherNodesHold(t *testing.T) {
