@@ -8,6 +8,19 @@ import (
 	"github.com/farecap/farecap/test/testkit"
 )
 
+func TestAnObservedAnswerIsFlaggedIfTheOutputLimitWouldHaveCutIt(t *testing.T) {
+	// A unit call's answer has 400 tokens.
+	for limit, why := range map[string]string{"399": "Enforcing would have cut the answer at 399 tokens.", "400": ""} {
+		t.Run(limit, func(t *testing.T) {
+			r := startChat(t, `{"observe_only":true,"policy":{"routes":{"draft":{"models":["S"],"max_output_tokens":`+limit+`}}}}`)
+			r.answer(r.Call(r.encode("draft", says("Hello", 4000)), "Farecap-Run", "r"))
+			testkit.Equal(t, "flagged", r.Entries()[0].Flags.Has(models.WouldChange), why != "")
+			testkit.Equal(t, "why", r.API(http.MethodGet, "/tenants/acme/runs/r/entries", "").Text("items.0.why"), why)
+			testkit.Equal(t, "models reported as unpriced", r.API(http.MethodGet, "/unpriced-models", "").Text("items.#"), "0")
+		})
+	}
+}
+
 func TestAnObservedCallIsFlaggedIfItsRouteWouldSendItElsewhere(t *testing.T) {
 	const rerouted = "With limits enforced, this would have been sent to H, by its route."
 	for name, test := range map[string]struct {

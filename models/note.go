@@ -22,6 +22,7 @@ const (
 	NoteUnbounded       NoteKind = "unbounded"
 	NoteModelNotAllowed NoteKind = "model_not_allowed"
 	NoteNoUsableModel   NoteKind = "no_usable_model"
+	NoteWouldCut        NoteKind = "would_cut"
 
 	NotePassedOver     NoteKind = "passed_over"
 	NoteUntranslatable NoteKind = "untranslatable"
@@ -68,6 +69,9 @@ var noteSentences = map[NoteKind]func(Note) string{
 	NoteUnbounded:       about("Farecap can't determine the maximum cost of this request: %s."),
 	NoteModelNotAllowed: about("Your plan doesn't allow the model %s."),
 	NoteNoUsableModel:   about("No model of the route %s could have served this call."),
+	NoteWouldCut: func(n Note) string {
+		return "Enforcing would have cut the answer at " + budget.Grouped(n.Number) + " tokens."
+	},
 
 	NotePassedOver:     about("Passed over %s."),
 	NoteUntranslatable: about("The provider's reply had %s, which has no equivalent in the client's protocol."),

@@ -15,6 +15,8 @@ type request struct {
 	detail    models.Detail
 	// waiting is the caller's own, which it passes again each time that it asks.
 	waiting *Waiting
+	// enforcedOutput is the output limit that enforcing would have sent for an observed call, or 0.
+	enforcedOutput int64
 }
 
 // decide puts a request to the budget's rules. It records and returns a refusal, or returns ErrWait; else the

@@ -113,6 +113,8 @@ type Authorization struct {
 	detail    models.Detail
 	// lowered and aboveShare are as in budget.Decision.
 	lowered, aboveShare bool
+	// enforcedOutput is as in request.
+	enforcedOutput int64
 }
 
 // Ref returns the run and the caller that the hold is for.
@@ -195,7 +197,7 @@ func (t *Tenant) authorize(run *models.Run, call *Call, r *request, decision *bu
 	return &Authorization{
 		Run: run.Name, Option: decision.Option, Output: decision.Output, Unlimited: decision.Unlimited, Flags: flags, Bound: bound,
 		Enforcement: t.enforcement(), ref: call.Run, ancestors: run.State.Tree.Ancestors,
-		plan: &t.Terms.Plan, detail: detail, lowered: decision.Lowered, aboveShare: decision.AboveShare,
+		plan: &t.Terms.Plan, detail: detail, lowered: decision.Lowered, aboveShare: decision.AboveShare, enforcedOutput: r.enforcedOutput,
 		Hold: models.Hold{
 			ID: t.env.NextID(t.Now), TenantID: run.TenantID, RunID: run.ID, NodeID: t.env.Node, At: t.Now, Spender: r.payer.Spender,
 			Task: r.task, Model: label(option.Model), Flags: flags,

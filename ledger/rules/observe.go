@@ -27,7 +27,19 @@ func (r *request) observed(would budget.Decision) models.Flags {
 	case would.Option > 0:
 		r.detail.WouldUse = r.Options[would.Option].Model
 	case would.Reason == nil:
+		if !would.Unlimited {
+			r.enforcedOutput = would.Output
+		}
 		return 0
 	}
 	return models.WouldChange
+}
+
+// noteIfLongerThanEnforced flags an observed answer that the output limit would have cut, which is known only once it has ended.
+func (a *Authorization) noteIfLongerThanEnforced(entry *models.Entry) {
+	allowed := a.enforcedOutput*a.Bound.Choices + a.Bound.ExtraOutput
+	if a.enforcedOutput > 0 && entry.OutputTokens > allowed && !entry.Flags.Has(models.WouldRefuse) {
+		entry.Flags |= models.WouldChange
+		entry.Detail.Notes = storableNotes(entry.Detail.Notes, models.Note{Kind: models.NoteWouldCut, Number: a.enforcedOutput})
+	}
 }

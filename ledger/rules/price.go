@@ -65,6 +65,7 @@ func (a *Authorization) Price(outcome *Outcome) *models.Entry {
 	if entry.Detail.Cut {
 		entry.Flags |= models.Trimmed
 	}
+	a.noteIfLongerThanEnforced(entry)
 	held := a.detail.Held
 	switch {
 	case outcome.Failed && outcome.Untranslatable:
