@@ -131,11 +131,11 @@ func (h *history) nextToClose() models.Span {
 }
 
 // linksIn returns the links by which Stripe invoices some of a period. A link that ended before
-// any sync saw it has sent nothing, and doesn't count.
+// any sync saw it has sent nothing, and doesn't count. Nor does a mistaken one.
 func (h *history) linksIn(period models.Span) []models.Link {
 	return slices.DeleteFunc(slices.Clone(h.tenant.Links()), func(link models.Link) bool {
 		unseen := link.Until < period.End && h.customers[link.Customer].WatchUntil <= period.Start
-		return unseen || !link.Span().Overlaps(period)
+		return unseen || link.Mistaken || !link.Span().Overlaps(period)
 	})
 }
 

@@ -29,10 +29,11 @@ const (
 
 // InvoiceItem is a line of a final invoice, or a credit note. It goes on the first statement that closes after At.
 type InvoiceItem struct {
-	ID          int64 `gorm:"primaryKey" json:"-"`
-	TenantID    int64 `json:"-"`
-	Live        bool  `json:"-"`
-	StatementID int64 `json:"-"`
+	ID          int64  `gorm:"primaryKey" json:"-"`
+	TenantID    int64  `json:"-"`
+	Live        bool   `json:"-"`
+	StatementID int64  `json:"-"`
+	Customer    string `json:"-"`
 
 	Invoice     string      `json:"invoice"`
 	Number      string      `json:"number"`
@@ -52,7 +53,7 @@ const maxMonthLength = 31 * 24 * time.Hour
 func (v *visit) itemOf(invoice *stripe.Invoice, line *stripe.InvoiceLineItem, billed budget.Money) (InvoiceItem, bool) {
 	period := periodOf(line)
 	item := InvoiceItem{
-		TenantID: v.owner.ID, Live: v.customer.Live, Invoice: invoice.ID, Number: invoice.Number, Line: line.ID, Kind: OtherItem,
+		TenantID: v.owner.ID, Live: v.customer.Live, Customer: v.customer.ID, Invoice: invoice.ID, Number: invoice.Number, Line: line.ID, Kind: OtherItem,
 		Description: models.Storable(line.Description, maxMessageLength), At: period.Start, Amount: Amount{string(invoice.Currency), netAmount(line)},
 	}
 	if credit := creditFrom(line.Metadata); credit != nil {
@@ -74,6 +75,8 @@ func (v *visit) itemOf(invoice *stripe.Invoice, line *stripe.InvoiceLineItem, bi
 		standing := link.Span()
 		if item.Value != 0 {
 			standing.End = models.Forever // A batch can reach Stripe after its link has ended.
+		} else if link.Mistaken {
+			return false
 		}
 		return link.Customer == v.customer.ID && standing.Overlaps(period) && item.At >= link.Since.Add(-maxMonthLength)
 	})
@@ -128,7 +131,7 @@ func recordNote(tx *gorm.DB, credit *stripeCredit) error {
 		return nil
 	}
 	return createNew(tx, []InvoiceItem{{
-		TenantID: credit.TenantID, Live: credit.Live, Invoice: credit.Invoice, Line: credit.StripeID, Kind: CreditItem, Description: "Credit note",
+		TenantID: credit.TenantID, Live: credit.Live, Customer: credit.Customer, Invoice: credit.Invoice, Line: credit.StripeID, Kind: CreditItem, Description: "Credit note",
 		At: credit.Created, Amount: Amount{credit.Amount.Currency, -credit.Amount.Minor}, Value: -credit.Value,
 	}})
 }

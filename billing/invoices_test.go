@@ -117,6 +117,30 @@ func TestACustomerThatMovesToAnotherTenantSharesItsInvoice(t *testing.T) {
 	testkit.Equal(t, "its status", w.standing("b").Status, Matched)
 }
 
+func TestALinkToTheWrongCustomerLeavesNoFeeBehind(t *testing.T) {
+	for name, correction := range map[string]struct{ change, statement string }{
+		"replaced": {linkA, "fee 49, owed 0, credited 0 = 49"},
+		"removed":  {unlinkA, "fee 7, owed 0, credited 0 = 7"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newCompany(t, `{"monthly_fee_usd": 7}`, fakestripe.Subscription{Fee: 4900})
+			w.stripe.SetSubscription("cus_x", fakestripe.Subscription{Anchor: anchor, Fee: 99900})
+			w.put("a", `{"stripe_customer": "cus_x"}`)
+			w.sync()
+			invoice := w.statementAt("a", "2027-01-21").Document.Items[0].Invoice
+			w.clock.Advance(10 * time.Minute)
+			w.put("a", correction.change)
+			w.put("x", `{"plan": "pro", "stripe_customer": "cus_x"}`)
+			testkit.Refused(t, errorOf(w.billing.Payment(t.Context(), models.Farecap, w.ids["a"], invoice)), models.NotFound)
+			w.sync()
+			w.wantStatement("2027-01-21", "open: "+correction.statement)
+			w.waitUntil("2027-02-16T00:00:00Z")
+			w.wantStatement("2027-01-21", "closed: "+correction.statement)
+			testkit.Equal(t, "the customer's own tenant", summarize(w.statementAt("x", "2027-01-21")), "closed: fee 999, owed 0, credited 0 = 999")
+		})
+	}
+}
+
 func TestALinkJustBeforeARenewalGrantsNothingTwice(t *testing.T) {
 	for name, created := range map[string]string{"an old tenant": "2027-01-20T12:00:00Z", "a new tenant": "2027-02-05T00:00:00Z"} {
 		for _, usedAfterLink := range []bool{false, true} {

@@ -74,6 +74,7 @@ func (w *world) newService(st *store.Store, key string) *Service {
 	service := New(st, Config{Key: key, Transport: w.stripe, Tenants: tenants.New(st, catalog.New(st, catalog.Env{})), Ledger: w.ledger.Ledger})
 	service.config.BalanceURL = func(tenant string) string { return "http://127.0.0.1/tenants/" + tenant + "/balance" }
 	service.config.Tenants.Anchor = service.Anchor
+	service.config.Tenants.LinkEnded = ForgetIfMistaken
 	service.sleep = func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
 	return service
 }

@@ -20,6 +20,8 @@ type Link struct {
 	Until    Time   `json:"until"`
 	// BillFrom is when the usage that this link bills began, which can be before or after Since.
 	BillFrom Time `json:"bill_from"`
+	// Mistaken says that it was taken back at once. The customer's fees are then not the tenant's.
+	Mistaken bool `json:"mistaken,omitzero"`
 }
 
 // Span returns the time during which the link stood.

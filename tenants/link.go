@@ -54,13 +54,13 @@ func (s *Service) Link(ctx context.Context, actor models.Actor, slug string, lin
 }
 
 // recordLink keeps the link that an edit ends, so that what was waiting under it is still billed.
-func recordLink(before models.Tenant, tenant *models.Tenant, now models.Time) {
+func (s *Service) recordLink(tx *gorm.DB, before models.Tenant, tenant *models.Tenant, now models.Time) error {
 	if before.StripeCustomer == tenant.StripeCustomer {
-		return
+		return nil
 	}
 	tenant.Linked = now
 	if before.StripeCustomer == "" {
-		return
+		return nil
 	}
 	links := before.Links()
 	ended := &links[len(links)-1]
@@ -69,4 +69,8 @@ func recordLink(before models.Tenant, tenant *models.Tenant, now models.Time) {
 		ended.BillFrom = now // The new link takes over what was waiting.
 	}
 	tenant.PastLinks = links
+	if s.LinkEnded == nil {
+		return nil
+	}
+	return s.LinkEnded(tx, tenant, ended)
 }

@@ -122,7 +122,9 @@ func (s *Service) save(ctx context.Context, actor models.Actor, edit store.Edit,
 		}
 		now := s.store.Clock.Now()
 		tenant.Suspensions = tenant.Suspensions.Switched(tenant.Suspended, now)
-		recordLink(before, &tenant, now)
+		if err = s.recordLink(tx, before, &tenant, now); err != nil {
+			return err
+		}
 		if err = scheduleCalendar(tx, before, &tenant, now); err != nil {
 			return err
 		}

@@ -19,6 +19,8 @@ type Service struct {
 	Anchor func(ctx context.Context, customer string) models.Time
 	// IsUnknownCustomer, if set, reports whether Stripe says that it has no such customer.
 	IsUnknownCustomer func(ctx context.Context, customer string) bool
+	// LinkEnded, if set, runs in the edit that ends a link, and may change that link.
+	LinkEnded func(tx *gorm.DB, tenant *models.Tenant, link *models.Link) error
 	// Welcome, if set, books the welcome credit of a tenant that has just been created. Without it, the ledger does so within a minute.
 	Welcome func(ctx context.Context, tenantID int64) error
 

@@ -35,6 +35,7 @@ func (a *App) openBilling(ctx context.Context) error {
 	a.Billing = billing.New(a.Store, config)
 	a.Tenants.Anchor = a.Billing.Anchor
 	a.Tenants.IsUnknownCustomer = a.Billing.IsUnknownCustomer
+	a.Tenants.LinkEnded = billing.ForgetIfMistaken
 	a.Tenants.Welcome = a.Ledger.UpdateBalance
 	a.metrics.gauge("sync_lag_seconds", "How long the oldest unsent batch, or the most overdue Stripe sync, has waited.", a.syncLag)
 	return a.Billing.Schedule(ctx, a.Jobs)
