@@ -34,7 +34,8 @@ func creditFrom(metadata map[string]string) *stripeCredit {
 }
 
 // credits lists Farecap's invoice items for a customer, and perhaps its credit notes, newest first.
-func (c *client) credits(ctx context.Context, customer string, withNotes bool) (credits []*stripeCredit, err error) {
+// The same list has the prorations that wait for an invoice.
+func (c *client) credits(ctx context.Context, customer string, withNotes bool) (credits []*stripeCredit, prorations []proration, err error) {
 	add := func(metadata map[string]string, id string, amount Amount, created int64) *stripeCredit {
 		credit := creditFrom(metadata)
 		if credit == nil {
@@ -52,6 +53,9 @@ func (c *client) credits(ctx context.Context, customer string, withNotes bool) (
 		return c.api.InvoiceItems.List(&stripe.InvoiceItemListParams{ListParams: listing(ctx), Customer: &customer}).Iter
 	})
 	for _, item := range items {
+		if item.Proration && item.Invoice == nil && item.Period != nil {
+			prorations = append(prorations, proration{At: fromUnix(item.Period.Start), Minor: item.Amount})
+		}
 		credit := add(item.Metadata, item.ID, Amount{string(item.Currency), -item.Amount}, item.Date)
 		if item.Invoice == nil {
 			credit.State = creditPending
@@ -61,7 +65,7 @@ func (c *client) credits(ctx context.Context, customer string, withNotes bool) (
 		}
 	}
 	if err != nil || !withNotes {
-		return credits, err
+		return credits, prorations, err
 	}
 	notes, err := all[stripe.CreditNote](ctx, c, func() *stripe.Iter {
 		return c.api.CreditNotes.List(&stripe.CreditNoteListParams{ListParams: listing(ctx), Customer: &customer}).Iter
@@ -71,7 +75,7 @@ func (c *client) credits(ctx context.Context, customer string, withNotes bool) (
 			add(note.Metadata, note.ID, Amount{string(note.Currency), note.Amount}, note.Created).Invoice = note.Invoice.ID
 		}
 	}
-	return credits, err
+	return credits, prorations, err
 }
 
 // createCredit makes the invoice item or the credit note, and returns its id and state.

@@ -68,13 +68,14 @@ func (v *visit) followCredits(ctx context.Context) error {
 		return err
 	}
 	sendingNote := slices.ContainsFunc(ours, func(c *stripeCredit) bool { return c.isNote() && c.State == creditSending })
-	theirs, err := v.stripe.credits(ctx, v.customer.ID, v.customer.SubscriptionProblem == NoSubscription || sendingNote)
+	theirs, prorations, err := v.stripe.credits(ctx, v.customer.ID, v.customer.SubscriptionProblem == NoSubscription || sendingNote)
 	if refusesKey(err) && !slices.ContainsFunc(v.books, func(b *book) bool { return b.account.Credited != 0 }) {
 		return nil // A key that may not read them holds up no tenant that has no credit.
 	}
 	if err != nil {
 		return needsCreditPermission(err)
 	}
+	v.customer.Pricing.Prorations = prorations
 	byIdentifier := groupBy(theirs, func(c *stripeCredit) string { return c.Identifier })
 	for _, credit := range ours {
 		v.creditedTenants[credit.TenantID] = true

@@ -39,7 +39,7 @@ type periodFee struct {
 	// billed is on the statement, and monthly is the same for a whole month.
 	billed, monthly budget.Money
 	fromStripe      bool
-	// estimate is what Stripe will invoice, while no final invoice has the fee.
+	// estimate is the part that Stripe will invoice, and that no final invoice has yet.
 	estimate Amount
 }
 
@@ -97,6 +97,9 @@ func (h *history) feeOf(period models.Span) periodFee {
 	case !invoiced && customer.FinalTo < period.End && customer.Trial.End < period.End:
 		fee.estimate = subscribed
 		fee.billed = h.rates.dollars(subscribed, prices)
+	case invoiced && h.now < period.End && prices.proratedIn(period).Minor != 0:
+		fee.estimate = prices.proratedIn(period)
+		fee.billed += h.rates.dollars(fee.estimate, prices)
 	}
 	fee.monthly = fee.billed
 	return fee

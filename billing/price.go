@@ -7,6 +7,7 @@ import (
 
 	"github.com/farecap/farecap/budget"
 	"github.com/farecap/farecap/internal/currency"
+	"github.com/farecap/farecap/models"
 )
 
 const usd = "usd"
@@ -153,6 +154,24 @@ type pricing struct {
 	FeeNotMonthly bool  `json:"fee_not_monthly,omitempty"`
 	// MainEnded says that only the usage subscription that Farecap made is left.
 	MainEnded bool `json:"main_ended,omitempty"`
+	// Prorations are on no invoice yet.
+	Prorations []proration `json:"prorations,omitempty"`
+}
+
+// proration is what a change of subscription at an instant adds to that period's fee, in minor units.
+type proration struct {
+	At    models.Time `json:"at"`
+	Minor int64       `json:"minor"`
+}
+
+func (p pricing) proratedIn(period models.Span) Amount {
+	sum := Amount{Currency: p.Currency}
+	for _, change := range p.Prorations {
+		if period.Contains(change.At) {
+			sum.Minor += change.Minor
+		}
+	}
+	return sum
 }
 
 // billsAtCharge reports whether a dollar of charge is invoiced as a dollar.

@@ -90,6 +90,8 @@ func TestAPeriodsFeeLiesOnTwoInvoicesAfterAnUpgrade(t *testing.T) {
 	w := newLinked(t, `{"monthly_fee_usd": 1}`, fakestripe.Subscription{Fee: 3000})
 	w.waitUntil("2027-01-30T21:00:00Z")
 	w.stripe.ChangeFee("cus_a", 6000)
+	w.sync()
+	w.wantStatement("2027-01-20", "open: fee 45, owed 0, credited 0 = 45")
 	w.waitUntil("2027-02-16T00:00:00Z")
 	w.wantInvoiceTotals(3000, 7500)
 	w.wantStatement("2027-01-20", "closed: fee 45, owed 0, credited 0 = 45")

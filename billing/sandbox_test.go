@@ -238,7 +238,7 @@ func (s *sandbox) checkCreditNote() {
 	}
 	notes[0].Identifier = randomIdentifier()
 	s.must(errorOf(s.client.createCredit(s.t.Context(), notes[0])))
-	listed, err := s.client.credits(s.t.Context(), s.customer, true)
+	listed, _, err := s.client.credits(s.t.Context(), s.customer, true)
 	s.must(err)
 	testkit.Equal(s.t, "the credit note, found by its metadata", listed[len(listed)-1].Identifier, notes[0].Identifier)
 }

@@ -65,9 +65,10 @@ func TestStripeMockAcceptsEveryRequest(t *testing.T) {
 		CollectionMethod: stripe.SubscriptionCollectionMethodSendInvoice, DaysUntilDue: 30, DefaultTaxRates: []*stripe.TaxRate{{ID: "txr_1"}},
 	}
 	usage := subscription{ID: "sub_2", all: []*stripe.Subscription{main}, raw: &stripe.Subscription{Metadata: map[string]string{mainSubscriptionKey: "sub_1"}}}
+	_, _, creditsErr := c.credits(ctx, "cus_1", true)
 	for _, err := range []error{
 		errorOf(c.invoices(ctx, "cus_1", now)), errorOf(c.invoice(ctx, "in_1")), errorOf(c.expandedPrice(ctx, "price_1", "eur")),
-		errorOf(c.credits(ctx, "cus_1", true)), errorOf(c.createCredit(ctx, item)), errorOf(c.createCredit(ctx, note)), c.deleteItem(ctx, "ii_1"),
+		creditsErr, errorOf(c.createCredit(ctx, item)), errorOf(c.createCredit(ctx, note)), c.deleteItem(ctx, "ii_1"),
 		c.setUpUsage(ctx, UsageSubscription, "cus_1", subscription{raw: main}, "price_1"), c.followPaymentMethod(ctx, usage),
 	} {
 		testkit.Must(t, err)

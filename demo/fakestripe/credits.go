@@ -1,6 +1,7 @@
 package fakestripe
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -78,6 +79,14 @@ func (s *Stripe) listInvoiceItems(request call) answer {
 	var items []object
 	for _, item := range slices.Backward(c.items) {
 		items = append(items, item.json())
+	}
+	for _, sub := range c.subscriptions {
+		for at, change := range sub.prorations {
+			items = append(items, object{
+				"id": fmt.Sprint("ii_", sub.id, "_", at), "object": "invoiceitem", "subscription": sub.id, "amount": change.amount, "currency": sub.Currency,
+				"date": change.period.Start.Unix(), "proration": true, "period": object{"start": change.period.Start.Unix(), "end": change.period.End.Unix()},
+			})
+		}
 	}
 	return list(items)
 }
