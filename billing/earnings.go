@@ -57,19 +57,40 @@ func (b *Books) Earnings(span models.Span, wholeFees bool) (map[int64]Earnings, 
 	return earnings, nil
 }
 
+// BilledShares returns, by tenant id, how much of its usage in a span to come would be invoiced: none of that in a trial,
+// and the rest less a coupon's percentage.
+func (b *Books) BilledShares(span models.Span) map[int64]budget.Percent {
+	const whole, basisPoints = 100 * budget.OnePercent, 10_000
+	shares := make(map[int64]budget.Percent, len(b.histories))
+	for _, h := range b.histories {
+		customer := h.customers[h.tenant.StripeCustomer]
+		afterTrial := max(span.End-max(span.Start, customer.Trial.End), 0)
+		share := budget.Prorate(budget.Money(whole), afterTrial, span.End-span.Start)
+		shares[h.tenant.ID] = budget.Percent(budget.Prorate(share, basisPoints-customer.Pricing.Discount.BasisPoints, basisPoints))
+	}
+	return shares
+}
+
 func (h *history) feesIn(span models.Span, wholeFees bool) (earned Earnings) {
 	closed := cmp.Or(h.tenant.Closed, models.Forever)
-	for at := max(span.Start, h.tenant.Created); at < span.End && at <= min(h.now, closed); {
+	for at := max(span.Start, h.tenant.Created); at < span.End && at <= h.now; {
 		month := models.SpanOf(budget.UTC.Month(at.Time()))
 		start := max(month.Start, h.tenant.Created)
 		// The period that has the middle of a month has most of it.
-		fee := h.monthlyFeeAround(min(max(month.Start.Add(15*24*time.Hour), start), closed))
+		middle := max(month.Start.Add(15*24*time.Hour), start)
+		var fee periodFee
+		switch {
+		case at <= closed:
+			fee = h.monthlyFeeAround(min(middle, closed))
+		case h.periodAround(middle).Start > closed: // Its subscription may still renew.
+			fee = h.monthlyFeeAround(middle)
+		}
 		covered := min(span.End, month.End) - at
 		if at == start && (span.End >= h.now || wholeFees) && (span.Start == month.Start || start == h.tenant.Created) {
 			covered = month.End - start
 		}
 		earned.Fee += budget.Prorate(fee.monthly, covered, month.End-start)
-		earned.Plan = fee.plan
+		earned.Plan = cmp.Or(fee.plan, earned.Plan)
 		at = month.End
 	}
 	return earned

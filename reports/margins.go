@@ -86,7 +86,10 @@ func (f *finances) margins(span models.Span, wholeFees bool) (Margins, error) {
 	}
 	margins := marginsOf(allTotals)
 	margins.Span = span
-	margins.Forecast = forecast(allTotals, span, f.now)
+	margins.Forecast, err = f.forecast(allTotals, span)
+	if err != nil {
+		return Margins{}, err
+	}
 	margins.Savings, err = savingsOf(f.tx, allTotals, span)
 	return margins, err
 }

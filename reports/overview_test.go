@@ -82,11 +82,16 @@ func TestOutlookSaysWhenTheCapIsReached(t *testing.T) {
 
 	capped := outlookWithCap(new(100 * budget.Dollar))
 	testkit.Equal(t, "forecast under a cap", capped.Forecast, 100*budget.Dollar)
+	testkit.Equal(t, "the same on Margins, under a cap", f.margins(april).Forecast.Revenue, capped.Forecast)
 	testkit.Equal(t, "reached", capped.CapReached.Time(), testkit.Time("2027-04-21T00:00:00Z"))
 
 	exceeded := outlookWithCap(new(10 * budget.Dollar))
 	testkit.Equal(t, "forecast over a lowered cap", exceeded.Forecast, 50*budget.Dollar)
 	testkit.Equal(t, "reached already", exceeded.CapReached.Time(), f.clock.Now())
+
+	_, err := f.tenants.Suspend(t.Context(), models.Farecap, "a", true)
+	testkit.Must(t, err)
+	testkit.Equal(t, "forecast while suspended", outlookWithCap(nil).Forecast, 50*budget.Dollar)
 }
 
 func TestAPeriodsUseSurvivesANewBillingDate(t *testing.T) {
