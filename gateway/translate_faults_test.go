@@ -137,7 +137,7 @@ func TestFaultToolCallIDsAreTooLong(t *testing.T) {
 func TestFaultToolResultsAreMergedWronglyOrEmptyMessagesAreSent(t *testing.T) {
 	for provider, test := range map[wire.Dialogue]struct{ path, want string }{
 		wire.Messages: {"messages.[#.role,2.content.#.type]", `[["user","assistant","user"],["tool_result","tool_result","text"]]`},
-		wire.Gemini:   {"contents.[#.role,2.parts.#.functionResponse.name]", `[["user","model","user"],["search","stripe_charge"]]`},
+		wire.Gemini:   {"contents.[#.role,2.parts.#.functionResponse.name]", `[["user","model","user","user"],["search","stripe_charge"]]`},
 	} {
 		t.Run(provider.Endpoint().Name, func(t *testing.T) {
 			r := startPair(t, form{wire.Responses, false}, provider, "{}")

@@ -23,7 +23,10 @@ func (g gemini) edit(r *Request, e *Edit, p *patch) {
 func (gemini) editHistory(r *Request, e *Edit, p *patch) {
 	for _, line := range e.Lines {
 		text := `{"text":` + quote(line.Text) + `}`
-		switch parts := r.messages[line.After-1].field("parts"); {
+		content := r.messages[line.After-1].value
+		switch parts := content.field("parts"); {
+		case hasFunctionResponse(parts) && r.body.field("contents").isList(): // Vertex refuses text after one in the same content.
+			p.wrap(content, "", `,{"role":"user","parts":[`+text+`]}`)
 		case parts.isList():
 			p.add(parts, text)
 		case parts.exists():
@@ -40,6 +43,15 @@ func (gemini) editHistory(r *Request, e *Edit, p *patch) {
 			}
 		}
 	}
+}
+
+func hasFunctionResponse(parts value) bool {
+	for part := range parts.oneOrMany() {
+		if part.field("functionResponse").exists() {
+			return true
+		}
+	}
+	return false
 }
 
 var geminiCountedFields = []string{"contents", "systemInstruction", "tools", "toolConfig", "generationConfig", "cachedContent"}

@@ -19,15 +19,36 @@ func (g gemini) encode(e *encoder) {
 	}
 	e.list("contents", func() {
 		for _, message := range e.Messages {
-			e.object(element, func() {
-				if message.Role == Assistant {
-					e.text("role", geminiModelRole)
-				} else {
-					e.text("role", string(User))
-				}
-				g.encodeParts(e, message.Parts, toolOfCall)
-			})
+			if message.Role == Assistant {
+				g.encodeContent(e, geminiModelRole, message.Parts, toolOfCall)
+				continue
+			}
+			results, others := splitResults(message.Parts)
+			g.encodeContent(e, string(User), results, toolOfCall)
+			g.encodeContent(e, string(User), others, toolOfCall)
 		}
+	})
+}
+
+// splitResults parts a user's tool results from all else, their own media included. Vertex refuses a content that has both.
+func splitResults(parts Parts) (results, others Parts) {
+	count := 0
+	for ; count < len(parts) && parts[count].Result != nil; count++ {
+		others = append(others, parts[count].Result.mediaParts()...)
+	}
+	if others == nil {
+		return parts[:count], parts[count:]
+	}
+	return parts[:count], append(others, parts[count:]...)
+}
+
+func (g gemini) encodeContent(e *encoder, role string, parts Parts, toolOfCall map[string]string) {
+	if len(parts) == 0 {
+		return
+	}
+	e.object(element, func() {
+		e.text("role", role)
+		g.encodeParts(e, parts, toolOfCall)
 	})
 }
 
@@ -111,15 +132,12 @@ func (gemini) encodeTools(e *encoder) {
 func (g gemini) encodeParts(e *encoder, parts Parts, toolOfCall map[string]string) {
 	firstCall := parts.FirstCall()
 	var signature string
-	var resultMedia Parts
 	e.list("parts", func() {
 		for _, part := range parts {
 			switch {
 			case part.Reasoning != nil:
 				signature = part.Reasoning.Signature
 				continue
-			case part.Result != nil:
-				resultMedia = append(resultMedia, part.Result.mediaParts()...)
 			case part.Call != nil && part.Call == firstCall:
 				signature = cmp.Or(signature, foreignSignature)
 			}
@@ -128,9 +146,6 @@ func (g gemini) encodeParts(e *encoder, parts Parts, toolOfCall map[string]strin
 				e.textIfAny(string(geminiSignature), signature)
 			})
 			signature = ""
-		}
-		for _, part := range resultMedia {
-			e.object(element, func() { g.encodePart(e, part, toolOfCall) })
 		}
 	})
 }

@@ -73,6 +73,8 @@ func contentObjection(content gjson.Result) string {
 		return "Please use a valid role: user, model."
 	case !content.Get("parts.0").Exists():
 		return "parts must not be empty"
+	case content.Get("parts.#(functionResponse)").Exists() && !content.Get("parts|@reverse|0.functionResponse").Exists(): // As Vertex does.
+		return "Requests ending with a model turn are not supported."
 	case firstCall.Exists() && signature == "":
 		return "Function call is missing a thought_signature in functionCall parts."
 	case firstCall.Exists() && signature != skipValidation && signature != GeminiSignature(firstCall.Get("functionCall.id").Str):
