@@ -126,6 +126,21 @@ func (m *Model) hasKnownServer() bool {
 	return provider.Traits().ID != ""
 }
 
+// HasSureAbilities reports whether the model is a known one at its maker or a cloud. Other servers may adapt a request themselves.
+func (m *Model) HasSureAbilities() bool {
+	provider := &m.Provider
+	switch vendor := provider.Traits().ID; {
+	case m.Abilities() == &abilitiesByName[len(abilitiesByName)-1].Abilities:
+		return false
+	case m.IsClaude():
+		return provider.Protocol == Anthropic && (provider.Cloud != "" || vendor == vendorAnthropic)
+	case provider.Protocol == Gemini:
+		return true
+	default:
+		return m.IsOpenAIs() && (provider.Cloud != "" || vendor == vendorOpenAI)
+	}
+}
+
 // makersName is the name that tells what a model is. A deployment's own name tells nothing, and so its listing's is used.
 func (m *Model) makersName() string {
 	if m.listing != nil && m.Provider.Cloud != "" {

@@ -47,7 +47,7 @@ func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, k
 	switch {
 	case c.job != nil:
 		in, err = jobInput(c, model)
-	case !speaks(model, c.request.Protocol):
+	case !speaks(model, c.request.Protocol), c.mustFitTo(model):
 		in, err = g.translate(ctx, c, model, known)
 	case needsResponses(c.request, model):
 		in, err = g.translateIfPossible(ctx, c, model, known)

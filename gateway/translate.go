@@ -48,6 +48,13 @@ func (g *Gateway) translate(ctx context.Context, c *call, model *catalog.Model, 
 	return &input{Request: request, translatedFrom: known.decoded}, nil
 }
 
+// mustFitTo reports whether a route has chosen a model that would refuse the request as it is, although in its own protocol.
+// The caller wrote it for another model, so it is translated like any other, or the model is passed over.
+func (c *call) mustFitTo(model *catalog.Model) bool {
+	isOurChoice := model.Name != c.request.Model && c.enforcement().EditsRequests
+	return isOurChoice && model.HasSureAbilities() && c.request.Misfits(dialectOf(model))
+}
+
 // needsResponses reports whether a Chat request has tools that the model takes only through Responses.
 func needsResponses(request *wire.Request, model *catalog.Model) bool {
 	return request.Protocol == wire.Chat && request.OffersTools && model.NeedsResponsesForTools(request.Text(wire.EffortField))

@@ -266,6 +266,58 @@ func TestChatToolsGoAsResponsesWhereOpenAIRefusesThem(t *testing.T) {
 	}
 }
 
+func TestAStepDownWithinOneProtocolFitsTheCheaperModel(t *testing.T) {
+	adaptive := []string{"thinking", `{"type":"adaptive"}`, "output_config", `{"effort":"low"}`, "max_tokens", "4000"}
+	for name, test := range map[string]struct {
+		protocol                  wire.Dialogue
+		vendor, cheaper           string
+		fields                    []string
+		path, sent, failsOverWith string
+	}{
+		"adaptive thinking":     {wire.Messages, "anthropic", "claude-haiku-4-5", adaptive, "[thinking.type,output_config]", `["enabled"]`, ""},
+		"that it takes":         {wire.Messages, "anthropic", "claude-haiku-5-5", append(adaptive, "novelty", "1"), "[thinking.type,novelty]", `["adaptive",1]`, ""},
+		"a thinking budget":     {wire.Messages, "anthropic", "claude-haiku-5-5", []string{"thinking", `{"type":"enabled","budget_tokens":1024}`, "max_tokens", "4000"}, "thinking.type", `"adaptive"`, ""},
+		"a temperature":         {wire.Messages, "anthropic", "claude-haiku-5-5", []string{"temperature", "0"}, "", "", "temperature is not accepted"},
+		"the usual temperature": {wire.Messages, "anthropic", "claude-haiku-5-5", []string{"temperature", "1"}, "temperature", "1", ""},
+		"at an unknown server":  {wire.Messages, "", "claude-haiku-5-5", []string{"temperature", "0"}, "temperature", "0", ""},
+		"an effort":             {wire.Responses, "openai", "gpt-4.1-nano", []string{"reasoning", `{"effort":"high"}`}, "reasoning", "", ""},
+		"a temperature on Chat": {wire.Chat, "openai", "gpt-6-luna", []string{"temperature", "0"}, "", "", "temperature is not accepted"},
+		"with reasoning off":    {wire.Chat, "openai", "gpt-6-luna", []string{"temperature", "0", "reasoning_effort", `"none"`}, "temperature", "0", ""},
+		"a thinking level": {
+			wire.Gemini, "", "gemini-2.5-flash", []string{"generationConfig.thinkingConfig", `{"thinkingLevel":"LOW"}`}, "generationConfig.thinkingConfig", `{"thinkingBudget":2048}`, "",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := form{test.protocol, false}.start(t, policy(`"routes":{"draft":{"models":["H","S"]}}`))
+			r.API(http.MethodPut, "/providers/fake", `{"vendor":"`+test.vendor+`"}`)
+			r.PutModel("H", `{"upstream_model":"`+test.cheaper+`"}`)
+			testkit.Equal(t, "answer", r.answer(r.Call(with(r.unit("draft"), test.fields...), "Farecap-Run", "r")).Text, unitReply.Text)
+			r.wentOut(1)
+			if test.failsOverWith != "" {
+				testkit.Equal(t, "model", r.Entries()[0].Model, "S")
+				has(t, r.API(http.MethodGet, "/tenants/acme/runs/r/entries", "").Body, "Passed over H, as "+test.failsOverWith)
+				return
+			}
+			testkit.Equal(t, "model", r.Entries()[0].Model, "H")
+			testkit.Equal(t, test.path, r.sent(test.path).Raw, test.sent)
+		})
+	}
+}
+
+func TestGeminiGetsTheBudgetLineApartFromToolResults(t *testing.T) {
+	for _, client := range []wire.Dialogue{wire.Gemini, wire.Messages} {
+		t.Run(client.Endpoint().Name, func(t *testing.T) {
+			r := startPair(t, form{client, false}, wire.Gemini, policy(`"max_tool_calls_per_run":30`))
+			prompt := agentPrompt()
+			prompt.Messages = append(prompt.Messages,
+				wire.Answer{Calls: []wire.ToolCall{{ID: "a", Name: "search", Arguments: "{}"}}}.Message(), wire.ResultsMessage(wire.ToolResult{ID: "a", Text: "found"}))
+			r.answer(r.Call(r.encode("S", prompt)))
+			testkit.Equal(t, "contents", r.sent("contents.[#.role,2.parts.#]").Raw, `[["user","model","user","user"],1]`)
+			has(t, r.sent("contents.3.parts.0.text").Str, "[Budget]")
+		})
+	}
+}
+
 func TestAReplyWithNoEquivalentFailsOver(t *testing.T) {
 	r := startPair(t, form{wire.Chat, false}, wire.Gemini, policy(sThenH))
 	r.addModelH(wire.Messages)

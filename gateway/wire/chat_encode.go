@@ -62,7 +62,7 @@ func (chat) encodeTools(e *encoder) {
 	}
 	e.list("tools", func() {
 		for _, tool := range e.Tools {
-			schema, strict := forOpenAI(tool.schema(), tool.Strict)
+			schema, strict := e.openAIToolSchema(tool)
 			e.typed(element, "function", func() {
 				e.object("function", func() {
 					e.describe(tool, "parameters", schema)

@@ -24,7 +24,7 @@ type Dialect struct {
 	TakesVerbosity bool
 	// These are settings that it refuses. OneSampler refuses temperature together with top_p.
 	NoSampling, OneSampler, NoTopK, NoForcedTool, NoStop bool
-	// HasOpenAILimits says that it takes only four stop sequences, and only an object as a structured answer.
+	// HasOpenAILimits says that it takes only four stop sequences, and only an object as a structured answer or a tool's arguments.
 	HasOpenAILimits bool
 
 	// The rest is for Chat, whose servers differ most.
@@ -262,6 +262,14 @@ func (e *encoder) openAIFormat() {
 	e.textIfAny("description", e.Format.Description)
 	e.flag("strict", strict)
 	e.raw("schema", schema)
+}
+
+// openAIToolSchema returns a tool's schema, and whether it can go in strict mode.
+func (e *encoder) openAIToolSchema(tool Tool) (schema string, strict bool) {
+	if e.dialect.HasOpenAILimits {
+		e.refuseUnionOfArguments(tool)
+	}
+	return forOpenAI(tool.schema(), tool.Strict)
 }
 
 // openAIToolChoice writes the choice, with name writing the members of one that forces a tool.

@@ -65,6 +65,13 @@ func (m messagesDecoder) setting(d *decoder, member value) {
 				d.refuseField("", member)
 			}
 		}
+	case "safeguards":
+		for safeguard := range member.oneOrMany() {
+			// Claude Code runs no tool unchecked: if a reply has no verdicts, it checks them itself or asks its user.
+			if !safeguard.get("type").is("dangerous_tool_use") {
+				d.refuseField("", member)
+			}
+		}
 	case "inference_geo":
 		if !member.is("global") {
 			d.refuseField("", member)

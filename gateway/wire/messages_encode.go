@@ -107,14 +107,19 @@ func (messages) encodeOutputConfig(e *encoder) {
 	})
 }
 
+const maxClaudeStrictTools = 20
+
 func (messages) encodeTools(e *encoder) {
 	if len(e.Tools) == 0 {
 		return
 	}
+	strictTools := 0
 	e.list("tools", func() {
 		for _, tool := range e.Tools {
+			e.refuseUnionOfArguments(tool)
 			e.object(element, func() {
 				if tool.Strict {
+					strictTools++
 					e.describe(tool, "input_schema", e.forClaude(tool.schema(), toolsFeature))
 					e.flag("strict", true)
 				} else {
@@ -124,6 +129,9 @@ func (messages) encodeTools(e *encoder) {
 			})
 		}
 	})
+	if strictTools > maxClaudeStrictTools {
+		e.refuse(toolsFeature, "has more than the "+digits(maxClaudeStrictTools)+" strict tools that this model takes")
+	}
 	choice := "auto"
 	switch {
 	case e.ToolsOff:
@@ -168,7 +176,11 @@ func (m messages) encodeBlock(e *encoder, part Part) {
 	case part.Result != nil:
 		e.text("type", "tool_result")
 		e.text("tool_use_id", part.Result.ID)
-		m.encodeContent(e, "content", slices.DeleteFunc(part.Result.content(part.resultText()), Part.isBlank))
+		content := slices.DeleteFunc(part.Result.content(part.resultText()), Part.isBlank)
+		if len(content) == 0 && part.Result.Failed { // Claude refuses an error that says nothing.
+			content = TextParts("Error")
+		}
+		m.encodeContent(e, "content", content)
 		if part.Result.Failed {
 			e.flag("is_error", true)
 		}

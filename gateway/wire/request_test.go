@@ -207,7 +207,7 @@ func TestAHistoryIsTheSameHoweverAClientWritesIt(t *testing.T) {
 
 var samplePrompt = wire.Conversation{
 	System: wire.TextParts("Be \"brief\"."), MaxOutput: 50, ToolsOff: true,
-	Tools: []wire.Tool{{Name: "search", Description: "Finds", Schema: `{"type":"object"}`}},
+	Tools: []wire.Tool{{Name: "search", Description: "Finds", Schema: `{"type":"object","properties":{}}`}},
 	Messages: []wire.Message{
 		wire.UserText("Find <it>\n"),
 		wire.Answer{Text: "Looking.", Calls: []wire.ToolCall{{ID: "1", Name: "search", Arguments: `{"q":"é"}`}, {ID: "2", Name: "search", Arguments: "{}"}}}.Message(),

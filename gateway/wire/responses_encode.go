@@ -69,7 +69,7 @@ func (responses) encodeTools(e *encoder) {
 	}
 	e.list("tools", func() {
 		for _, tool := range e.Tools {
-			schema, strict := forOpenAI(tool.schema(), tool.Strict)
+			schema, strict := e.openAIToolSchema(tool)
 			e.typed(element, "function", func() {
 				e.flag("strict", strict) // Unless told otherwise, OpenAI makes every argument required.
 				e.describe(tool, "parameters", schema)

@@ -1,6 +1,11 @@
 package wire
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
 
 // schemaEdit changes a JSON Schema by splicing, which keeps the order of its properties: models write them in that order.
 type schemaEdit struct {
@@ -99,23 +104,61 @@ func (s *schemaEdit) isRecursive() bool {
 // forOpenAI returns a schema, and whether it can go in strict mode, where every property must be required.
 func forOpenAI(schema string, strict bool) (string, bool) {
 	if !strict {
-		return schema, false
+		return withImpliedKeywords(schema), false
 	}
 	edit := editSchema([]byte(schema))
 	strict = edit.closeObjects() && describesObject(edit.root) && edit.firstKeyword("oneOf", "allOf", "not") == ""
 	visitSchemas(edit.root, func(schema value) {
-		strict = strict && schema.get("properties").childCount() == schema.get("required").childCount()
+		strict = strict && schema.get("properties").childCount() == schema.get("required").childCount() && !lacksItems(schema)
 	})
 	if !strict {
-		return schema, false
+		return withImpliedKeywords(schema), false
 	}
 	return edit.result(schema), true
+}
+
+func lacksItems(schema value) bool {
+	return !schema.get("items").exists() && slices.Contains(textsOf(schema.get("type")), "array")
+}
+
+// withImpliedKeywords spells out what OpenAI refuses a schema for leaving out: the root's properties, and every array's items.
+func withImpliedKeywords(schema string) string {
+	if !strings.Contains(schema, `"array"`) && gjson.Get(schema, "properties").Exists() {
+		return schema
+	}
+	edit := editSchema([]byte(schema))
+	if describesObject(edit.root) && !edit.root.get("properties").exists() {
+		edit.set(edit.root, "properties", "{}")
+	}
+	visitSchemas(edit.root, func(schema value) {
+		if lacksItems(schema) {
+			edit.set(schema, "items", "{}")
+		}
+	})
+	return edit.result(schema)
+}
+
+// refuseUnionOfArguments is for Claude and OpenAI, which refuse a tool whose whole schema is a choice among schemas.
+func (e *encoder) refuseUnionOfArguments(tool Tool) {
+	if !strings.Contains(tool.Schema, `Of"`) {
+		return
+	}
+	for _, keyword := range [...]string{"anyOf", "oneOf", "allOf"} {
+		if gjson.Get(tool.Schema, keyword).Exists() {
+			e.refuse(toolsFeature, "has "+keyword+" at the top of the schema of "+quotedName(tool.Name)+", which "+notTaken)
+		}
+	}
 }
 
 // forClaude returns a schema for Claude's strict mode, or refuses it as that feature.
 func (e *encoder) forClaude(schema string, what feature) string {
 	edit := editSchema([]byte(schema))
 	keyword := edit.firstKeyword("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "maxItems")
+	visitSchemas(edit.root, func(schema value) {
+		if keyword == "" && schema.get("minItems").number() > 1 {
+			keyword = "minItems above 1"
+		}
+	})
 	switch {
 	case keyword != "":
 		e.refuse(what, "has a schema with "+keyword+", which this model can't enforce")

@@ -47,7 +47,7 @@ func TestWhatARequestAsksIsCarried(t *testing.T) {
 			"[tools.#.name,tool_choice]", `[["a","c"],"required"]`,
 		},
 		"a tool's image to Chat":   {wire.Messages, wire.Chat, shot, "[messages.2.content,messages.3.content.1.image_url.url]", `["Error: Oh","data:image/png;base64,UE5H"]`},
-		"a tool's image to Gemini": {wire.Messages, wire.Gemini, shot, "contents.2.parts.[0.functionResponse.response,2.inlineData.data]", `[{"error":"Oh"},"UE5H"]`},
+		"a tool's image to Gemini": {wire.Messages, wire.Gemini, shot, "contents.[2.parts.0.functionResponse.response,3.parts.1.inlineData.data]", `[{"error":"Oh"},"UE5H"]`},
 		"stop sequences":           {wire.Messages, wire.Gemini, `"stop_sequences":["END"],"temperature":0`, "generationConfig", `{"stopSequences":["END"],"temperature":0}`},
 		"effort to Claude":         {wire.Chat, wire.Messages, `"reasoning_effort":"xhigh"`, "[thinking.type,output_config.effort]", `["adaptive","high"]`},
 		"a thinking budget":        {wire.Messages, wire.Responses, `"thinking":{"type":"enabled","budget_tokens":4000}`, "reasoning", `{"effort":"medium"}`},
@@ -71,6 +71,15 @@ func TestWhatARequestAsksIsCarried(t *testing.T) {
 		"a deferred tool, once found": {
 			wire.Messages, wire.Chat, `"messages":[{"role":"user","content":[{"type":"tool_reference","tool_name":"b"}]}],"tools":[{"name":"a","defer_loading":true},{"name":"b","defer_loading":true}]`,
 			"tools.#.function.name", `["b"]`,
+		},
+		"Claude Code's auto mode": {wire.Messages, wire.Responses, `"safeguards":[{"type":"dangerous_tool_use"}]`, "@keys", `["model","store","input"]`},
+		"what a schema implies": {
+			wire.Messages, wire.Responses, `"tools":[{"name":"a","input_schema":{"type":"object"}},{"name":"b","input_schema":{"properties":{"ids":{"type":"array"}}}}]`,
+			"tools.#.parameters", `[{"type":"object","properties":{}},{"type":"object","properties":{"ids":{"type":"array","items":{}}}}]`,
+		},
+		"an error with no text": {
+			wire.Gemini, wire.Messages, `"contents":[{"parts":[{"text":"Hi"}]},{"role":"model","parts":[{"functionCall":{"name":"a"}}]},{"parts":[{"functionResponse":{"name":"a","response":{"error":""}}}]}]`,
+			"messages.2.content.0.[content,is_error]", `["Error",true]`,
 		},
 		"Claude Code's billing line": {wire.Messages, wire.Responses, `"system":[{"type":"text","text":"x-anthropic-billing-header: 1"},{"type":"text","text":"Be brief."}]`, "instructions", `"Be brief."`},
 	} {
@@ -119,6 +128,11 @@ func TestWhatCantBeCarriedIsNamed(t *testing.T) {
 		fields, field string
 	}{
 		{wire.Chat, wire.Messages, `"n":2`, "n"},
+		{wire.Messages, wire.Responses, `"safeguards":[{"type":"another"}]`, "safeguards"},
+		{wire.Chat, wire.Messages, `"tools":[{"function":{"name":"a","parameters":{"anyOf":[{}]}}}]`, "tools"},
+		{wire.Messages, wire.Responses, `"tools":[{"name":"a","input_schema":{"oneOf":[{}]}}]`, "tools"},
+		{wire.Chat, wire.Messages, `"tools":[` + strings.Repeat(`{"function":{"name":"a","strict":true}},`, 21) + `{"function":{"name":"b"}}]`, "tools"},
+		{wire.Chat, wire.Messages, format(`{"properties":{"a":{"type":"array","minItems":3}}}`), "response_format"},
 		{wire.Chat, wire.Gemini, `"logit_bias":{"1":2}`, "logit_bias"},
 		{wire.Chat, wire.Messages, `"temperature":0.2`, "temperature"},
 		{wire.Chat, wire.Messages, `"seed":0`, "seed"},
