@@ -30,6 +30,7 @@ func FuzzTranslatedRequest(f *testing.F) {
 	f.Add(uint8(2), []byte(`{"thinking":{"budget_tokens":2000},"messages":[{"role":"system","content":[{"type":"tool_addition","tool":{"name":"a"}},{"type":"document","source":{"type":"text","data":"a"}}]}]}`))
 	f.Add(uint8(3), []byte(`{"generation_config":{"max_output_tokens":9,"response_schema":{"type":"ARRAY","nullable":true,"max_items":"2","any_of":[{"ref":"#/defs/a"}]}},"contents":{"parts":{"text":"a"}}}`))
 	f.Add(uint8(0), []byte(`{"messages":[{"role":"user","content":"half \ud83d a\/b"},{"role":"assistant","content":" \n","tool_calls":[{"id":"1","function":{"name":"a","arguments":"{\"a\":[1,{}]}"}}]},{"role":"tool","tool_call_id":"1","content":"\"x\""},{"role":"system","content":"b"}]}`))
+	f.Add(uint8(3), []byte(`{"tools":[{"functionDeclarations":[{"name":"a","parametersJsonSchema":{"type":"array"}}]}],"contents":[{"role":"model","parts":{"functionCall":{"name":"a"}}},{"parts":{"function_response":{"name":"a"}}}]}`))
 	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
 		from := allDialogues[int(which)%len(allDialogues)]
 		request, err := wire.Scan(from, body)
