@@ -32,6 +32,8 @@ type call struct {
 	passedOver []models.Note
 	// media takes the place of request in a call for images, audio or the like.
 	media *media.Request
+	// isBatchLine marks a line of a provider batch, which has one protocol for all and so is never translated.
+	isBatchLine bool
 	// trusted may refer to any provider-side object.
 	trusted bool
 	// ticket is its part of the memory.

@@ -47,6 +47,7 @@ func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, k
 	switch {
 	case c.job != nil:
 		in, err = jobInput(c, model)
+	case c.isBatchLine:
 	case !speaks(model, c.request.Protocol), c.mustFitTo(model):
 		in, err = g.translate(ctx, c, model, known)
 	case needsResponses(c.request, model):

@@ -139,6 +139,19 @@ func pollBatch(t *testing.T, r *gatewaytest.Rig) {
 	testkit.Must(t, err)
 }
 
+func TestABatchsLineIsNeverTranslated(t *testing.T) {
+	r, platform := gatewaytest.StartPlatform(t, wire.Chat, `{}`)
+	addBatchModel(r)
+	r.API(http.MethodPut, "/providers/fake", `{"vendor":"openai"}`)
+	r.PutModel("B", `{"upstream_model":"gpt-6-luna"}`)
+	r.API(http.MethodPut, "/tenants/acme/policy", `{"routes":{"draft":{"models":["B"]}}}`)
+	const line = `{"custom_id":"l","method":"POST","url":"/v1/chat/completions","body":{"model":"draft","temperature":0,"messages":[{"role":"user","content":"Hi"}]}}`
+	created := r.Caller.Do(http.MethodPost, "/v1/batches", batchOf(uploadFile(r.Caller, line).Text("id")))
+	testkit.Equal(t, created.Body, created.Status, http.StatusOK)
+	platform.Answer(1)
+	has(t, string(r.Provider.Last().Body()), `"temperature":0`, `"messages"`)
+}
+
 func TestATenantCannotReachAnothersFileOrBatch(t *testing.T) {
 	r, platform := gatewaytest.StartPlatform(t, wire.Chat, `{}`)
 	addBatchModel(r)

@@ -78,6 +78,7 @@ func (d *batchDraft) checkLine(line batchapi.Line) error {
 	g := d.request.gateway
 	c := g.appCall(d.request.to, d.headers, d.request.ticket, askedBy(request))
 	c.request = request
+	c.isBatchLine = true
 	next, err := d.candidateFor(d.request.Context(), c)
 	if err != nil {
 		return err

@@ -281,6 +281,7 @@ func TestAStepDownWithinOneProtocolFitsTheCheaperModel(t *testing.T) {
 		"the usual temperature": {wire.Messages, "anthropic", "claude-haiku-5-5", []string{"temperature", "1"}, "temperature", "1", ""},
 		"at an unknown server":  {wire.Messages, "", "claude-haiku-5-5", []string{"temperature", "0"}, "temperature", "0", ""},
 		"an effort":             {wire.Responses, "openai", "gpt-4.1-nano", []string{"reasoning", `{"effort":"high"}`}, "reasoning", "", ""},
+		"a high effort":         {wire.Responses, "openai", "gpt-5.3-codex", []string{"reasoning", `{"effort":"xhigh"}`}, "reasoning.effort", `"xhigh"`, ""},
 		"a temperature on Chat": {wire.Chat, "openai", "gpt-6-luna", []string{"temperature", "0"}, "", "", "temperature is not accepted"},
 		"with reasoning off":    {wire.Chat, "openai", "gpt-6-luna", []string{"temperature", "0", "reasoning_effort", `"none"`}, "temperature", "0", ""},
 		"a thinking level": {

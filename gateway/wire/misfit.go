@@ -30,7 +30,7 @@ func (r *Request) misfitsClaude(dialect *Dialect) bool {
 	case dialect.NoSampling && (r.samples() || r.body.get("top_k").exists()), dialect.OneSampler && setsBoth, dialect.NoForcedTool && r.ForcesTool:
 		return true
 	case dialect.ThinksByBudget:
-		return thinking.is("adaptive") || effort != ""
+		return thinking.is("adaptive")
 	case thinking.is("enabled"): // The models that dropped sampling dropped budgets too.
 		return dialect.NoSampling || len(dialect.Efforts) == 0
 	case thinking.is("disabled") && len(dialect.Efforts) > 0 && !dialect.takes(NoEffort):
@@ -40,7 +40,9 @@ func (r *Request) misfitsClaude(dialect *Dialect) bool {
 }
 
 func (r *Request) misfitsOpenAI(dialect *Dialect, effort Effort) bool {
-	return !dialect.takes(effort) || dialect.NoSampling && effort != NoEffort && r.samples()
+	// Which of the higher efforts a model takes changes from one variant to the next, so there OpenAI has the last word.
+	isSure := len(dialect.Efforts) == 0 || effort == NoEffort || effort == MinimalEffort
+	return isSure && !dialect.takes(effort) || dialect.NoSampling && effort != NoEffort && r.samples()
 }
 
 // takes reports whether the model accepts an effort. Every model accepts none being named.
