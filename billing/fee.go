@@ -86,6 +86,7 @@ func (h *history) feeOf(period models.Span) periodFee {
 		}
 	}
 	subscribed := Amount{prices.Currency, prices.MonthlyFee}
+	prorated := prices.proratedIn(period)
 	switch {
 	case !invoiced && !prices.HasFee:
 		return own
@@ -97,9 +98,9 @@ func (h *history) feeOf(period models.Span) periodFee {
 	case !invoiced && customer.FinalTo < period.End && customer.Trial.End < period.End:
 		fee.estimate = subscribed
 		fee.billed = h.rates.dollars(subscribed, prices)
-	case invoiced && h.now < period.End && prices.proratedIn(period).Minor != 0:
-		fee.estimate = prices.proratedIn(period)
-		fee.billed += h.rates.dollars(fee.estimate, prices)
+	case invoiced && h.now < period.End && prorated.Minor != 0:
+		fee.estimate = prorated
+		fee.billed += h.rates.dollars(prorated, prices)
 	}
 	fee.monthly = fee.billed
 	return fee

@@ -44,15 +44,7 @@ type inputs struct {
 
 // inputFor returns the request that a model would get, with its stored history. It reuses and adds to known.
 func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, known *inputs) (in *input, err error) {
-	switch {
-	case c.job != nil:
-		in, err = jobInput(c, model)
-	case c.isBatchLine:
-	case !speaks(model, c.request.Protocol), c.mustFitTo(model):
-		in, err = g.translate(ctx, c, model, known)
-	case needsResponses(c.request, model):
-		in, err = g.translateIfPossible(ctx, c, model, known)
-	}
+	in, err = g.rewrittenInput(ctx, c, model, known)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +67,21 @@ func (g *Gateway) inputFor(ctx context.Context, c *call, model *catalog.Model, k
 		known.native = in
 	}
 	return in, nil
+}
+
+// rewrittenInput returns the request that Farecap writes for a model, or nil if the model gets the app's own.
+func (g *Gateway) rewrittenInput(ctx context.Context, c *call, model *catalog.Model, known *inputs) (*input, error) {
+	switch {
+	case c.job != nil:
+		return jobInput(c, model)
+	case c.isBatchLine:
+		return nil, nil
+	case !speaks(model, c.request.Protocol), c.mustFitTo(model):
+		return g.translate(ctx, c, model, known)
+	case needsResponses(c.request, model):
+		return g.translateIfPossible(ctx, c, model, known)
+	}
+	return nil, nil
 }
 
 // smallOutput is an output limit that a model's usual reasoning could use up before it had answered.

@@ -34,8 +34,7 @@ func (p *Panel) connectPage(r *Request) (err error) {
 	}
 	page.ChatModel = p.sampleModel(r, page.Terms, catalog.OpenAI)
 	page.MessagesModel = p.sampleModel(r, page.Terms, catalog.Anthropic)
-	runs, err := p.liveRuns(r, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, arrivalsShown)
-	page.Latest = runs
+	page.Latest, err = p.liveRuns(r, reports.RunFilter{TenantID: page.Terms.Tenant.ID}, arrivalsShown)
 	return r.showUnless(err, views.Connect(&page))
 }
 

@@ -97,6 +97,9 @@ func (s RunState) Value() (driver.Value, error) {
 // Scan implements sql.Scanner.
 func (s *RunState) Scan(column any) error { return fromColumn(s, column) }
 
+// IsOpen reports whether a run of this status is running or paused.
+func (s RunStatus) IsOpen() bool { return s == Running || s == Paused }
+
 // ClosedByRule reports whether a violation is what keeps the run from going on.
 func (r *Run) ClosedByRule() bool {
 	return r.Status == Paused || r.Status == Stopped && !r.State.StoppedOutright

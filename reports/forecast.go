@@ -15,6 +15,9 @@ func (f *finances) forecast(allTotals []*tenantTotals, span models.Span) (*Margi
 		return nil, nil
 	}
 	ownLimits, err := f.ownLimits()
+	if err != nil {
+		return nil, err
+	}
 	billedShares := f.books.BilledShares(models.Span{Start: f.now, End: month.End})
 	whole := &Margin{}
 	for _, t := range allTotals {
@@ -30,7 +33,7 @@ func (f *finances) forecast(allTotals []*tenantTotals, span models.Span) (*Margi
 			whole.Revenue += t.revenueFrom(beyond, billedShares[t.tenant.ID])
 		}
 	}
-	return whole, err
+	return whole, nil
 }
 
 // ownLimits returns the limits of the tenants that have set a dollar cap themselves, by id.

@@ -64,9 +64,8 @@ type Outlook struct {
 	Unconfirmed budget.Money
 	// Forecast is what the period would be charged at its pace so far, within the month's cap if that is enforced.
 	Forecast budget.Money
-	// CapReached is when that pace meets MonthCap, or 0 if it doesn't.
+	// CapReached is when that pace meets the month's cap, or 0 if it doesn't.
 	CapReached models.Time
-	MonthCap   budget.Limit
 }
 
 // Outlook reads a tenant's outlook.
@@ -101,7 +100,6 @@ func (o *Outlook) forecast(terms *models.Terms, now models.Time) {
 		return
 	}
 	left := max(budget.Money(limit.Max)-charged, 0)
-	o.MonthCap = limit
 	o.CapReached = now + models.Time(budget.Prorate(budget.Money(month.End-now), left, more))
 	if terms.Plan.Enforcement().Refuses {
 		o.Forecast = charged + left

@@ -42,9 +42,7 @@ type Run struct {
 func (r *Run) Stuck() bool { return r.Flags.Has(models.Stuck) }
 
 // Open reports whether the run is running or paused.
-func (r *Run) Open() bool { return isOpen(r.Status) }
-
-func isOpen(status models.RunStatus) bool { return status == models.Running || status == models.Paused }
+func (r *Run) Open() bool { return r.Status.IsOpen() }
 
 func runFor(actor models.Actor, row *models.Run, tenant *models.Tenant) Run {
 	run := Run{

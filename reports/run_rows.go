@@ -54,7 +54,10 @@ func readRunRows(db *gorm.DB, runs []models.Run) (rows runRows, err error) {
 
 // runsFor describes the runs to an actor. Call it outside a snapshot, as loading terms can need a connection of its own.
 func (s *Service) runsFor(ctx context.Context, actor models.Actor, rows *runRows) ([]Run, error) {
-	if err := errors.Join(s.updateCaps(ctx, rows.runs), s.updateCaps(ctx, rows.ancestors)); err != nil {
+	if err := s.updateCaps(ctx, rows.runs); err != nil {
+		return nil, err
+	}
+	if err := s.updateCaps(ctx, rows.ancestors); err != nil {
 		return nil, err
 	}
 	caps := capsOf(rows.ancestors)
@@ -71,7 +74,7 @@ func (s *Service) runsFor(ctx context.Context, actor models.Actor, rows *runRows
 
 func (s *Service) updateCaps(ctx context.Context, runs []models.Run) error {
 	for index := range runs {
-		if !isOpen(runs[index].Status) {
+		if !runs[index].Status.IsOpen() {
 			continue
 		}
 		terms, err := s.terms(ctx, runs[index].TenantID)
@@ -85,7 +88,7 @@ func (s *Service) updateCaps(ctx context.Context, runs []models.Run) error {
 
 // updateCap gives an open run the cap that its next call would meet. The stored one is that of its latest decision.
 func updateCap(run *models.Run, terms *models.Terms, now models.Time) {
-	if isOpen(run.Status) {
+	if run.Status.IsOpen() {
 		run.Cap = models.CapAmong(terms.Limits(now, run))
 	}
 }

@@ -93,7 +93,7 @@ func (s *Service) outlastsBlock(ctx context.Context, run *Run) bool {
 }
 
 func canWait(terms *models.Terms, status models.RunStatus) bool {
-	return terms.Tenant.Closed == 0 && (status == models.Running || status == models.Paused)
+	return terms.Tenant.Closed == 0 && status.IsOpen()
 }
 
 // perform does the steps, until they end or the run is interrupted, and fills in their result.

@@ -67,7 +67,7 @@ func (m messagesDecoder) setting(d *decoder, member value) {
 		}
 	case "safeguards":
 		for safeguard := range member.oneOrMany() {
-			// Claude Code runs no tool unchecked: if a reply has no verdicts, it checks them itself or asks its user.
+			// Claude Code runs no tool unchecked: if a reply has no verdicts, it checks the tool itself or refuses it.
 			if !safeguard.get("type").is("dangerous_tool_use") {
 				d.refuseField("", member)
 			}

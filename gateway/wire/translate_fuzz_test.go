@@ -45,6 +45,9 @@ func FuzzTranslatedRequest(f *testing.F) {
 		dialect.CacheMarkers = which&4 != 0
 		dialect.DeveloperRole = which&8 != 0
 		dialect.ThinksByBudget = which&16 != 0
+		if request.Misfits(&dialect) && from == wire.Gemini && !dialect.ThinksByBudget {
+			t.Fatal("a thinking level misfits a model that takes levels")
+		}
 		for _, to := range allDialogues {
 			translated, err := wire.Encode(to, &conversation, &dialect)
 			if unsupported, refused := errors.AsType[*wire.Unsupported](err); refused && unsupported.Why != "" {
