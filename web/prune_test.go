@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/farecap/farecap/alerts"
+	"github.com/farecap/farecap/jobs"
 	"github.com/farecap/farecap/models"
 	"github.com/farecap/farecap/models/store"
 	"github.com/farecap/farecap/test/apptest"
@@ -36,6 +37,14 @@ func TestOldAlertsAndRefusalsArePruned(t *testing.T) {
 	work("old")
 	clock.Advance(2 * 24 * time.Hour)
 	work("recent")
+	// A clean-up that was still running when the clock jumped would next be due an hour after the jump, which never comes.
+	for _, kind := range []jobs.Kind{"refusals.prune", "alerts.prune"} {
+		testkit.Eventually(t, "the second day's "+string(kind)+" has ended", func() bool {
+			testkit.Must(t, s.Jobs.RunDue(t.Context()))
+			due, err := jobs.Due(s.Store.Read, kind, "")
+			return err == nil && due.Equal(clock.Now().Add(time.Hour))
+		})
+	}
 	clock.Advance(89 * 24 * time.Hour)
 
 	const events = "SELECT runs.name || ' ' || kind FROM events JOIN runs ON runs.id = run_id ORDER BY events.id"

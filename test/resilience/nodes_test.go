@@ -179,6 +179,10 @@ func TestBackgroundWorkRunsOnce(t *testing.T) {
 	db := testkit.Open(t, s.data)
 	testkit.Must(t, db.Write.Exec("UPDATE stripe_customers SET due = 1, claim_at = 1; UPDATE jobs SET due = 1").Error) // Their time has come.
 	testkit.Eventually(t, "the digest is announced and the usage sent", func() bool { return deliveries.Load() > 0 && meterEvents.Load() > 0 })
+	// A node that stops before it has recorded a delivery leaves it to be sent again.
+	testkit.Eventually(t, "the delivery is recorded", func() bool {
+		return count(t, db, "(SELECT id FROM deliveries WHERE status = 'pending') AS pending") == 0
+	})
 	for _, node := range nodes {
 		testkit.Equal(t, "exit code", node.Shutdown(), 0)
 	}
